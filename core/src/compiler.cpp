@@ -7,15 +7,6 @@ namespace {
 
 constexpr int max_decomposition_rounds = 32;
 
-void run_passes(Ir& graph, bool cleanup_only) {
-  for (const Pass* pass : graph.context().passes()) {
-    if (!cleanup_only || pass->raw.cleanup != 0) {
-      in_context([&] { return message("pass ", pass->name, " (plugin ", pass->plugin, ")"); },
-                 [&] { check_plugin(pass->raw.run(pass->raw.state, &graph)); });
-    }
-  }
-}
-
 void offer_to_backends(Ir& graph) {
   // A backend decides what to fuse by counting readers, so none may be left over from rewrites.
   for (IrNode* node : graph.all_nodes()) {
@@ -33,28 +24,24 @@ void offer_to_backends(Ir& graph) {
 bool decompose_unclaimed(Ir& graph) {
   bool changed = false;
   for (IrNode* node : graph.nodes_for(graph.output_values())) {
-    const Operation& operation = node->operation;
-    if (node->removed || node->claimed() || operation.op->runs()) {
-      continue;
+    if (!node->removed && !node->claimed() && !node->operation.op->runs()) {
+      changed = true;
+      decompose_node(graph, *node);
     }
-    changed = true;
-    graph.current_origin = operation.origin;
-    const std::size_t count = node->outputs.size();
-    in_context([&] { return describe(operation.origin); },
-               [&] {
-                 const Recipe recipe = decomposition_of(*operation.op, operation.properties, count);
-                 const IrValues results = add_recipe(graph, recipe, IrValues(node->inputs), count);
-                 for (std::size_t index = 0; index < count; ++index) {
-                   graph.replace(node->outputs[index], results[index]);
-                 }
-               });
-    graph.prune(node);
   }
-  graph.current_origin = nullptr;
   return changed;
 }
 
 }  // namespace
+
+void run_passes(Ir& graph, bool cleanup_only) {
+  for (const Pass* pass : graph.context().passes()) {
+    if (!cleanup_only || pass->raw.cleanup != 0) {
+      in_context([&] { return message("pass ", pass->name, " (plugin ", pass->plugin, ")"); },
+                 [&] { check_plugin(pass->raw.run(pass->raw.state, &graph)); });
+    }
+  }
+}
 
 std::shared_ptr<const Program> compile(Ir& graph) {
   run_passes(graph, false);

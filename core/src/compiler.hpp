@@ -8,6 +8,8 @@
 
 namespace opdock::core {
 
+void run_passes(Ir& graph, bool cleanup_only);
+
 /// Consumes a typed graph whose outputs are set.
 std::shared_ptr<const Program> compile(Ir& graph);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler.hpp"
+#include "differentiation.hpp"
 #include "lowering.hpp"
 #include "storage.hpp"
 
@@ -137,27 +138,21 @@ std::vector<Tensor> EagerOp::run(const PreparedCall& call, Given given,
 
 std::vector<Tensor> EagerOp::gradients(Given given, std::span<const Tensor> inputs,
                                        const Tensor& incoming) const {
-  require(op_.raw.gradient != nullptr, "it has no gradient rule");
   std::vector<const opdock_tensor*> tensors = arguments(given, inputs);
-  tensors.push_back(incoming.raw());
   const PropertySet set = compiled_properties(given);
-  IrValues results;
-  Specializer specializer(context_, [&](Ir& graph, const IrValues& all) {
-    const IrValues values(all.begin(), all.end() - 1);
-    const IrValues outputs = add_op(graph, op_, set, values, 1);
-    results.assign(values.size(), nullptr);
-    const opdock_rewrite rewrite{sizeof(rewrite), &graph,         set.raw(),   values.data(),
-                                 values.size(),   outputs.data(), &all.back(), 1,
-                                 results.data()};
-    check_plugin(op_.raw.gradient(op_.raw.state, &rewrite));
-    IrValues present = results;
-    std::erase(present, nullptr);
-    return present;
-  });
+  std::vector<bool> needed(tensors.size());
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    needed[index] = inputs[index] && is_float(inputs[index].dtype());
+  }
+  tensors.push_back(incoming.raw());
+  const Recipe forward = [&](Ir& graph, const IrValues& values) {
+    return add_op(graph, op_, set, values, 1);
+  };
+  Specializer specializer(context_, gradient_of(forward, 1, needed));
   std::vector<Tensor> computed = specializer.program_for(ActualTypes(tensors).get())->run(tensors);
   std::vector<Tensor> by_input(inputs.size());
   for (std::size_t index = 0, next = 0; index < inputs.size(); ++index) {
-    by_input[index] = results[index] != nullptr ? unshared(std::move(computed[next++])) : Tensor();
+    by_input[index] = needed[index] ? unshared(std::move(computed[next++])) : Tensor();
   }
   return by_input;
 }

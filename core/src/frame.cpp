@@ -32,6 +32,7 @@ void Frame::point_into_arena(Storage& header, const Engine* memory, std::size_t 
 }
 
 void Frame::bind(std::shared_ptr<const RunPlan> plan) {
+  memos_.clear();
   plan_ = std::move(plan);
   for (const auto& [memory, bytes] : plan_->arena_bytes) {
     Tensor& arena = arenas_[memory];
@@ -146,22 +147,74 @@ void Frame::observe(const Step& step, const PlannedStep& planned, const Observer
             operation.backend(), start, duration});
 }
 
+void Frame::release_last_uses(const Step& step) {
+  for (const SlotIndex slot : step.last_uses) {
+    if (owned_[slot]) {
+      owned_[slot] = {};
+    }
+  }
+}
+
+std::size_t Frame::batch_end(std::size_t first) const {
+  const Engine* engine = schedule_.steps[first].operation.output_memory();
+  if (engine == nullptr || engine->raw.run_batch == nullptr ||
+      plan_->steps[first].mode != PlannedStep::Mode::fixed) {
+    return first;
+  }
+  std::size_t end = first;
+  for (; end < schedule_.steps.size(); ++end) {
+    const Operation& operation = schedule_.steps[end].operation;
+    const PlannedStep::Mode mode = plan_->steps[end].mode;
+    if (mode != PlannedStep::Mode::skipped &&
+        (mode == PlannedStep::Mode::dynamic || operation.engine != engine || operation.is_copy)) {
+      break;
+    }
+  }
+  return end;
+}
+
+void Frame::run_batch(std::size_t first, std::size_t end) {
+  auto run_steps = [&] {
+    for (std::size_t index = first; index < end; ++index) {
+      const Step& step = schedule_.steps[index];
+      if (plan_->steps[index].mode != PlannedStep::Mode::skipped) {
+        in_context([&] { return describe(step); }, [&] { run_step(step, plan_->steps[index]); });
+      }
+    }
+  };
+  const opdock_engine& engine = schedule_.steps[first].operation.engine->raw;
+  const auto destroy = engine.destroy_memo != nullptr ? engine.destroy_memo : +[](void*) {};
+  auto& kept = memos_.try_emplace(first, nullptr, destroy).first->second;
+  void* memo = kept.release();
+  const opdock_batch batch{
+      sizeof(batch),
+      [](void* state) { return detail::guard(*static_cast<decltype(run_steps)*>(state)); },
+      &run_steps, &memo};
+  const opdock_status status = engine.run_batch(engine.state, &batch);
+  kept.reset(memo);
+  check_plugin(status);
+  for (std::size_t index = first; index < end; ++index) {
+    release_last_uses(schedule_.steps[index]);
+  }
+}
+
 std::vector<Tensor> Frame::run(InputTensors inputs, const Observer& observer,
                                TensorView destination) {
   destination_ = destination;
   std::copy(inputs.begin(), inputs.end(), tensors_.begin());
   for (std::size_t index = 0; index < schedule_.steps.size(); ++index) {
+    if (const std::size_t end = observer ? index : batch_end(index); end > index) {
+      run_batch(index, end);
+      index = end - 1;
+      continue;
+    }
     const Step& step = schedule_.steps[index];
     const PlannedStep& planned = plan_->steps[index];
     if (planned.mode != PlannedStep::Mode::skipped) {
       in_context([&] { return describe(step); },
                  [&] { observer ? observe(step, planned, observer) : run_step(step, planned); });
     }
-    for (const SlotIndex slot : step.last_uses) {
-      if (owned_[slot]) {
-        owned_[slot] = {};
-      }
-    }
+    release_last_uses(step);
   }
   std::vector<Tensor> results;
   results.reserve(schedule_.outputs.size());

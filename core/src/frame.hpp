@@ -27,12 +27,18 @@ class Frame {
   bool can_write_destination(const Step& step) const;
   void run_view(const Step& step);
   void run_fixed(const Step& step, const PlannedStep& planned);
+  void release_last_uses(const Step& step);
+  /// Where the batch that begins at a step ends; the step itself if it begins none.
+  std::size_t batch_end(std::size_t first) const;
+  void run_batch(std::size_t first, std::size_t end);
   void observe(const Step& step, const PlannedStep& planned, const Observer& observer);
 
   Context& context_;
   const Schedule& schedule_;
   std::shared_ptr<const RunPlan> plan_;
   std::map<const Engine*, Tensor> arenas_;
+  /// By a batch's first step: see opdock_batch::memo.
+  std::map<std::size_t, std::unique_ptr<void, void (*)(void*)>> memos_;
   // By slot.
   std::vector<const opdock_tensor*> tensors_;
   std::vector<Storage> headers_;

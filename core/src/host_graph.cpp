@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "differentiation.hpp"
 #include "foreign_node.hpp"
 #include "inference.hpp"
 #include "lowering.hpp"
@@ -79,7 +80,7 @@ void fill_building(opdock_host& host) {
     return guard_pointer([&] {
       IrValue* value = ir_of(graph).add_constant(Tensor(TensorView(tensor)));
       if (name != nullptr) {
-        ir_of(graph).add_name(value, name);
+        ir_of(graph).add_weight_name(value, name);
       }
       return value;
     });
@@ -136,11 +137,13 @@ void fill_inspecting(opdock_host& host) {
   };
   host.node_info = [](const opdock_node* node, opdock_node_info* info) {
     const Operation& operation = node->operation;
-    write_struct({0, operation.name().c_str(), node->inputs.data(), node->inputs.size(),
-                  node->outputs.data(), node->outputs.size(), operation.properties.raw(),
-                  operation.kernel ? &operation.kernel->raw : nullptr, node->claimed() ? 1 : 0,
-                  node->removed ? 1 : 0},
-                 info);
+    write_struct(
+        {0, operation.name().c_str(), node->inputs.data(), node->inputs.size(),
+         node->outputs.data(), node->outputs.size(), operation.properties.raw(),
+         operation.kernel ? &operation.kernel->raw : nullptr, node->claimed() ? 1 : 0,
+         node->removed ? 1 : 0,
+         operation.op != nullptr ? operation.op->raw_annotations.get() : opdock_properties{}},
+        info);
   };
   host.value_info = [](const opdock_value* value, opdock_value_info* info) {
     write_struct({0, value->graph, value->type.raw(), value->producer, value->users.data(),
@@ -181,12 +184,28 @@ void fill_rewriting(opdock_host& host) {
   };
 }
 
+void fill_composing(opdock_host& host) {
+  host.graph_inline = [](opdock_graph* graph, const opdock_tensor* subgraph,
+                         opdock_value* const* inputs, std::size_t input_count,
+                         opdock_value** outputs, std::size_t output_count) {
+    return guard([&] {
+      std::ranges::copy(add_subgraph(ir_of(graph), Tensor(TensorView(subgraph)),
+                                     IrValues(inputs, inputs + input_count), output_count),
+                        outputs);
+    });
+  };
+  host.graph_differentiate = [](opdock_graph* graph, const opdock_differentiation* request) {
+    return guard([&] { differentiate_sketch(ir_of(graph), read_struct(request)); });
+  };
+}
+
 }  // namespace
 
 void fill_graph_functions(opdock_host& host) {
   fill_building(host);
   fill_inspecting(host);
   fill_rewriting(host);
+  fill_composing(host);
 }
 
 }  // namespace opdock::core

@@ -43,6 +43,14 @@ Type type_of(TensorView tensor) {
   return type;
 }
 
+Type without_symbols(const Type& type) {
+  Type bare = type.without_contents();
+  for (std::int64_t& dim : bare.shape) {
+    dim = std::max(dim, unknown_dim);
+  }
+  return bare;
+}
+
 ActualTypes::ActualTypes(InputTensors tensors) {
   types_.reserve(tensors.size());
   pointers_.reserve(tensors.size());

@@ -159,6 +159,11 @@ void Ir::add_name(IrValue* value, const std::string& name) {
           "'");
 }
 
+void Ir::add_weight_name(IrValue* constant, const std::string& name) {
+  add_name(constant, name);
+  weights_.push_back({name, constant});
+}
+
 void Ir::replace(IrValue* value, IrValue* replacement) {
   check_owned(value);
   check_owned(replacement);

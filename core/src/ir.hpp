@@ -39,6 +39,8 @@ struct opdock_value {
   std::vector<std::size_t> user_ports;
   bool is_input = false;
   bool is_output = false;
+  /// In a sketch: a node that differentiates computes this value again, by itself.
+  bool is_recomputed = false;
   bool removed = false;
 };
 
@@ -54,8 +56,12 @@ struct opdock_node {
   std::vector<std::size_t> use_positions;
   opdock::core::IrValues outputs;
   bool removed = false;
+  /// In a typed graph, it passes on a value whose gradient is wanted. In a sketch, its recipe
+  /// computes gradients.
+  bool is_for_gradients = false;
 
-  // In a sketch, a node has an op, a recipe or a reason why it is unsupported.
+  // In a sketch, a node has an op, a recipe or a reason why it is unsupported. In a typed graph,
+  // one with a recipe is deferred or a watch.
   opdock::core::Recipe recipe;
   std::unique_ptr<opdock::UnsupportedOp> unsupported;
   /// The subgraphs among its properties.
@@ -69,6 +75,11 @@ struct Port {
   TensorInfo info;
   IrValue* value = nullptr;
   Tensor fallback;
+};
+
+struct Weight {
+  std::string name;
+  IrValue* value;
 };
 
 /// What a sketch shares with its subgraphs.
@@ -91,6 +102,7 @@ class Ir : public opdock_graph {
   const std::vector<Port>& outputs() const { return outputs_; }
   IrValues output_values() const;
   const NameMap<IrValue*>& names() const { return names_; }
+  const std::vector<Weight>& weights() const { return weights_; }
   std::size_t value_count() const { return values_.size(); }
 
   IrValue* add_input(TensorInfo info, Tensor fallback = {});
@@ -98,6 +110,7 @@ class Ir : public opdock_graph {
   IrNode& add_node(Operation operation, const IrValues& inputs, std::size_t output_count);
   void add_output(TensorInfo info, IrValue* value);
   void add_name(IrValue* value, const std::string& name);
+  void add_weight_name(IrValue* constant, const std::string& name);
   /// Gives each unknown dimension a new symbol.
   void set_type(IrValue& value, Type type);
   /// Keeps new symbols apart from those of an enclosing graph.
@@ -122,6 +135,8 @@ class Ir : public opdock_graph {
   IrValues wanted;
   /// How deeply decompositions are nested at the moment.
   std::size_t recipe_depth = 0;
+  /// In a typed graph that will be differentiated, an op with a gradient rule stays whole.
+  bool keeps_gradient_rules = false;
   std::shared_ptr<ImportRecord> record = std::make_shared<ImportRecord>();
   /// For a subgraph: its output types, by input types.
   mutable BoundedCache<const std::vector<Type>> inferred{32};
@@ -136,6 +151,7 @@ class Ir : public opdock_graph {
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   NameMap<IrValue*> names_;
+  std::vector<Weight> weights_;
   std::int64_t next_symbol_ = unknown_dim - 1;
 };
 

@@ -54,6 +54,7 @@ LoadedModel::LoadedModel(std::shared_ptr<Context> context, std::string title,
                          const std::function<void(Ir&)>& fill)
     : context_(std::move(context)), title_(std::move(title)), sketch_(*context_, Ir::Kind::sketch) {
   in_context([&] { return title_; }, [&] { fill(sketch_); });
+  compiles_for_sizes_ = std::ranges::any_of(sketch_.all_nodes(), &IrNode::is_for_gradients);
   for (const Port& input : sketch_.inputs()) {
     inputs_.push_back(input.info);
     input_ports_[input.value] = &input;
@@ -75,10 +76,14 @@ LoadedModel::Feed LoadedModel::feed_for(const std::string& name, TensorView tens
   require(static_cast<bool>(tensor), "input '", name, "' is given no tensor");
   const IrValue* value = found->second;
   const Type& declared = value->is_input ? input_ports_.at(value)->info.type : *value->type;
-  return {value, type_to_compile(name, declared.without_contents(), tensor)};
+  Type type = type_to_compile(name, declared.without_contents(), tensor);
+  if (compiles_for_sizes_ && !is_container(type.dtype)) {
+    type.shape = tensor.shape();
+  }
+  return {value, std::move(type)};
 }
 
-IrValue* LoadedModel::fetched(const std::string& name) const {
+IrValue* LoadedModel::fetched(const std::string& name, const char* purpose) const {
   for (const NameMap<IrValue*>* names : {&outputs_by_name_, &sketch_.names()}) {
     if (const auto found = names->find(name); found != names->end()) {
       return found->second;
@@ -90,7 +95,7 @@ IrValue* LoadedModel::fetched(const std::string& name) const {
       known.push_back(other);
     }
   }
-  fail("there is no tensor '", name, "' to fetch", suggestion(name, known));
+  fail("there is no tensor '", name, "'", purpose, suggestion(name, known));
 }
 
 std::shared_ptr<const Program> LoadedModel::program_for(const std::vector<Feed>& feeds,
@@ -100,7 +105,7 @@ std::shared_ptr<const Program> LoadedModel::program_for(const std::vector<Feed>&
   for (const Feed& feed : feeds) {
     const opdock_type type = feed.type.raw();
     append_address(key, feed.value);
-    append_type(key, &type, false);
+    append_type(key, &type, compiles_for_sizes_);
   }
   for (const IrValue* fetch : fetches) {
     append_address(key, fetch);

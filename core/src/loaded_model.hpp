@@ -26,6 +26,12 @@ class LoadedModel {
   Inspection inspect();
   std::vector<NodeInfo> nodes();
 
+  // In derived_models.cpp.
+  std::vector<TensorInfo> weights() const;
+  std::shared_ptr<LoadedModel> with_weights(const Tensors& weights);
+  std::shared_ptr<LoadedModel> extended(const std::function<void(Graph, const TensorLookup&)>& add);
+  Gradients gradients(const Tensors& inputs, const GradientOptions& options);
+
  private:
   /// A value of the sketch that a caller supplies, with the type that it is compiled for.
   struct Feed {
@@ -34,7 +40,10 @@ class LoadedModel {
   };
 
   Feed feed_for(const std::string& name, TensorView tensor) const;
-  IrValue* fetched(const std::string& name) const;
+  /// `purpose` ends the error if there is none.
+  IrValue* fetched(const std::string& name, const char* purpose = " to fetch") const;
+  /// As `fetched`, but an input wins over an output of the same name.
+  IrValue* varied(const std::string& name) const;
   std::shared_ptr<const Program> program_for(const std::vector<Feed>& feeds,
                                              const IrValues& fetches);
 
@@ -46,9 +55,12 @@ class LoadedModel {
   IrValues output_values_;
   NameMap<IrValue*> outputs_by_name_;
   std::unordered_map<const IrValue*, const Port*> input_ports_;
+  /// Gradient rules need sizes, so a model that differentiates is compiled for each set of them.
+  bool compiles_for_sizes_ = false;
   std::mutex compiling_;
   /// Each program holds its own packed weights, so few are kept.
   BoundedCache<const Program> programs_{8};
+  BoundedCache<LoadedModel> differentiated_{4};
 };
 
 }  // namespace opdock::core

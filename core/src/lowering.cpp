@@ -35,12 +35,33 @@ IrValues add_deferred(Ir& graph, const Recipe& recipe, IrValues inputs, std::siz
       constants[index] = std::exchange(inputs[index], nullptr)->type.value();
     }
   }
+  const Recipe bound = with_constants(recipe, std::move(constants));
   Operation operation;
-  operation.kernel = deferred_kernel(graph.context(), with_constants(recipe, std::move(constants)));
-  return add_operation(graph, std::move(operation), inputs, output_count);
+  operation.kernel = deferred_kernel(graph.context(), bound);
+  IrValues outputs = add_operation(graph, std::move(operation), inputs, output_count);
+  outputs.front()->producer->recipe = bound;
+  return outputs;
 }
 
+/// A node that cannot run, with the types that its decomposition has.
+IrValues add_undecomposed(Ir& graph, Operation operation, const IrValues& inputs,
+                          const IrValues& decomposed) {
+  const IrNode& node = graph.add_node(std::move(operation), inputs, decomposed.size());
+  for (std::size_t index = 0; index < decomposed.size(); ++index) {
+    graph.set_type(*node.outputs[index], decomposed[index]->type->without_contents());
+  }
+  return node.outputs;
+}
+
+bool is_variable(const IrValue* value) { return value != nullptr && !value->type.value(); }
+
 }  // namespace
+
+bool have_dtypes(const IrValues& values) {
+  return std::ranges::all_of(values, [](const IrValue* value) {
+    return value == nullptr || value->type->dtype != DType::unknown;
+  });
+}
 
 void check_inputs(const Op& op, IrValues& inputs) {
   while (!inputs.empty() && inputs.back() == nullptr) {
@@ -87,9 +108,7 @@ IrValues add_recipe(Ir& graph, const Recipe& recipe, const IrValues& inputs,
     node.recipe = recipe;
     return node.outputs;
   }
-  if (std::all_of(inputs.begin(), inputs.end(), [](const IrValue* input) {
-        return input == nullptr || input->type->dtype != DType::unknown;
-      })) {
+  if (have_dtypes(inputs)) {
     try {
       return follow(graph, recipe, inputs);
     } catch (const Deferred&) {
@@ -103,9 +122,9 @@ Recipe decomposition_of(const Op& op, PropertySet properties, std::size_t output
   return
       [&op, properties = std::move(properties), output_count](Ir& graph, const IrValues& inputs) {
         IrValues results(output_count);
-        const opdock_rewrite rewrite{sizeof(rewrite), &graph,        properties.raw(),
-                                     inputs.data(),   inputs.size(), nullptr,
-                                     nullptr,         output_count,  results.data()};
+        const opdock_rewrite rewrite{sizeof(rewrite), &graph,  properties.raw(), inputs.data(),
+                                     inputs.size(),   nullptr, nullptr,          output_count,
+                                     results.data(),  nullptr};
         in_context([&] { return graph.recipe_depth <= 1 ? op.title() : ""; },
                    [&] {
                      check_plugin(op.raw.decompose(op.raw.state, &rewrite));
@@ -119,6 +138,37 @@ Recipe decomposition_of(const Op& op, PropertySet properties, std::size_t output
       };
 }
 
+void decompose_node(Ir& graph, IrNode& node) {
+  const Operation& operation = node.operation;
+  const std::shared_ptr<const Origin> outer = std::exchange(graph.current_origin, operation.origin);
+  const std::size_t count = node.outputs.size();
+  in_context([&] { return describe(operation.origin); },
+             [&] {
+               const Recipe recipe = decomposition_of(*operation.op, operation.properties, count);
+               const IrValues results = add_recipe(graph, recipe, IrValues(node.inputs), count);
+               for (std::size_t index = 0; index < count; ++index) {
+                 graph.replace(node.outputs[index], results[index]);
+               }
+             });
+  graph.prune(&node);
+  graph.current_origin = outer;
+}
+
+IrValues add_subgraph(Ir& graph, const Tensor& holder, const IrValues& inputs,
+                      std::size_t output_count) {
+  const std::size_t available = subgraph_in(holder).outputs().size();
+  require(output_count == available && available > 0, "a subgraph has ", available,
+          " outputs, but ", output_count, " are asked for");
+  const Recipe recipe = [holder](Ir& target, const IrValues& values) {
+    return replay_subgraph(subgraph_in(holder), target, values);
+  };
+  IrValues outputs = add_recipe(graph, recipe, inputs, output_count);
+  if (!graph.is_typed()) {
+    outputs.front()->producer->subgraphs.push_back(holder);
+  }
+  return outputs;
+}
+
 IrValues add_op(Ir& graph, const Op& op, PropertySet properties, IrValues inputs,
                 std::size_t output_count) {
   check_inputs(op, inputs);
@@ -126,16 +176,21 @@ IrValues add_op(Ir& graph, const Op& op, PropertySet properties, IrValues inputs
           " outputs, but ", output_count, " are asked for");
   in_context([&] { return op.name; }, [&] { op.validate(properties); });
   const std::size_t count = std::max({output_count, op.raw.min_outputs, std::size_t{1}});
+  Operation operation;
+  operation.op = &op;
+  operation.kernel = op.kernel;
+  operation.properties = std::move(properties);
   IrValues outputs;
-  if (graph.is_typed() && !op.infers()) {
-    outputs = add_recipe(graph, decomposition_of(op, std::move(properties), count), inputs, count);
+  if (!graph.is_typed()) {
+    outputs = graph.add_node(std::move(operation), inputs, count).outputs;
+  } else if (op.infers()) {
+    outputs = add_operation(graph, std::move(operation), inputs, count);
   } else {
-    Operation operation;
-    operation.op = &op;
-    operation.kernel = op.kernel;
-    operation.properties = std::move(properties);
-    outputs = graph.is_typed() ? add_operation(graph, std::move(operation), inputs, count)
-                               : graph.add_node(std::move(operation), inputs, count).outputs;
+    outputs = add_recipe(graph, decomposition_of(op, operation.properties, count), inputs, count);
+    if (graph.keeps_gradient_rules && op.raw.gradient != nullptr &&
+        std::ranges::any_of(inputs, is_variable)) {
+      outputs = add_undecomposed(graph, std::move(operation), inputs, outputs);
+    }
   }
   outputs.resize(output_count);
   return outputs;

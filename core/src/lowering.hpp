@@ -21,13 +21,24 @@ IrValues add_operation(Ir& graph, Operation operation, const IrValues& inputs,
 
 Recipe decomposition_of(const Op& op, PropertySet properties, std::size_t output_count);
 
+/// Replaces a node of a typed graph by its op's decomposition.
+void decompose_node(Ir& graph, IrNode& node);
+
+/// See opdock_host::graph_inline.
+IrValues add_subgraph(Ir& graph, const Tensor& holder, const IrValues& inputs,
+                      std::size_t output_count);
+
+/// Whether each value that is present has a known dtype.
+bool have_dtypes(const IrValues& values);
+
 /// Fails unless the op takes such inputs. Drops absent ones from the end.
 void check_inputs(const Op& op, IrValues& inputs);
 
 /// Values of a sketch, and what stands for them in a typed graph.
 using Bindings = std::unordered_map<const IrValue*, IrValue*>;
 
-/// Adds to `graph` what `results` of the sketch need, and returns their counterparts.
+/// Adds to `graph` what `results` of the sketch need, and returns their counterparts. A typed graph
+/// that no backend has seen can serve as the sketch.
 IrValues replay(const Ir& sketch, Ir& graph, const Bindings& bound, const IrValues& results);
 
 /// Replays a whole subgraph on these inputs.

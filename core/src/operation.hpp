@@ -44,6 +44,9 @@ class OwnedType {
 /// The type of an existing tensor; its value is borrowed, and only known on the CPU.
 Type type_of(TensorView tensor);
 
+/// The dtype and the known sizes, which mean the same in any graph.
+Type without_symbols(const Type& type);
+
 using InputTypes = std::span<const opdock_type* const>;
 using InputTensors = std::span<const opdock_tensor* const>;
 

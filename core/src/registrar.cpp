@@ -67,6 +67,8 @@ void opdock_registrar::add(const opdock_op* given) {
   op->summary = core::text_of(op->raw.summary);
   op->aliases = core::names_of(op->raw.aliases);
   op->inputs = core::names_of(op->raw.input_names);
+  op->annotations = opdock::PropertyReader(op->raw.annotations).properties();
+  op->raw_annotations = opdock::detail::RawProperties(op->annotations);
   if (op->raw.number != nullptr) {
     op->number = *op->raw.number;
   }

@@ -70,6 +70,14 @@ template class Catalog<Importer>;
 template class Catalog<Pass>;
 template class Catalog<Backend>;
 
+const Op& Registry::op_for(Role role) const {
+  const auto found = std::ranges::find(ops.all(), static_cast<std::uint32_t>(role),
+                                       [](const auto& op) { return op->raw.role; });
+  require(found != ops.all().end(), "no plugin has an op for gradient role ",
+          static_cast<int>(role), "; the built-in one is ops_control");
+  return **found;
+}
+
 void Registry::add(const opdock_registrar& plugin, bool preferred) {
   ops.add(plugin.ops, plugin.info, preferred);
   adapters.add(plugin.adapters, plugin.info, preferred);

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <opdock/mapping.hpp>
+#include <opdock/op.hpp>
 #include <opdock/runtime.hpp>
 #include <string>
 #include <string_view>
@@ -50,6 +51,9 @@ struct Op : Provided<opdock_op> {
   std::vector<std::string> inputs;
   std::optional<std::int64_t> number;
   std::shared_ptr<const OwnedKernel> kernel;
+  Properties annotations;
+  /// Borrows from `annotations`.
+  detail::RawProperties raw_annotations{{}};
 };
 
 /// For one OPDOCK_FAMILY bit.
@@ -134,6 +138,8 @@ class Catalog {
 /// Filled while a runtime starts, and constant from then on.
 struct Registry {
   void add(const opdock_registrar& plugin, bool preferred);
+  /// The first op with this role. Fails if there is none.
+  const Op& op_for(Role role) const;
 
   Catalog<Op> ops{"op"};
   Catalog<Adapter> adapters{"adapter"};

@@ -45,6 +45,9 @@ class Replay {
     graph_.current_origin = outer;
     for (std::size_t index = 0; index < outputs.size(); ++index) {
       counterparts_[node.outputs[index]->id] = outputs[index];
+      if (sketch_.is_typed() && outputs[index]->type->dtype == DType::unknown) {
+        graph_.set_type(*outputs[index], without_symbols(*node.outputs[index]->type));
+      }
     }
   }
 

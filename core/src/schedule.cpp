@@ -1,5 +1,6 @@
 #include "schedule.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "specializer.hpp"
@@ -22,6 +23,24 @@ Operation copy_operation(const Engine& engine, bool downloads) {
   return operation;
 }
 
+/// The nodes that the outputs need, those of the shallowest output first. So a layer's weights get
+/// their gradient as the backward pass goes by, and its activations can be freed.
+std::vector<IrNode*> running_order(const Ir& graph) {
+  IrValues outputs = graph.output_values();
+  std::vector<std::size_t> depths(graph.value_count());
+  for (const IrNode* node : graph.nodes_for(outputs)) {
+    std::size_t deepest = 0;
+    for (const IrValue* input : node->inputs) {
+      deepest = std::max(deepest, input != nullptr ? depths[input->id] : 0);
+    }
+    for (const IrValue* output : node->outputs) {
+      depths[output->id] = deepest + 1;
+    }
+  }
+  std::ranges::stable_sort(outputs, {}, [&](const IrValue* output) { return depths[output->id]; });
+  return graph.nodes_for(outputs);
+}
+
 class Scheduler {
  public:
   explicit Scheduler(const Ir& graph) : slot_of_value_(graph.value_count(), absent_slot) {
@@ -29,7 +48,7 @@ class Scheduler {
       slot_of_value_[input.value->id] = new_slot(nullptr);
     }
     schedule_.input_count = graph.inputs().size();
-    for (const IrNode* node : graph.nodes_for(graph.output_values())) {
+    for (const IrNode* node : running_order(graph)) {
       add_node(*node);
     }
     for (const Port& output : graph.outputs()) {

@@ -45,8 +45,8 @@ class Op {
   OPDOCK_API Tensor run(const Shape& dimensions) const;
   /// Every output that `bind` asked for, as new tensors.
   OPDOCK_API std::vector<Tensor> run_all() const;
-  /// The gradient with respect to each input, by the op's own rule, given that with respect to the
-  /// result. An input that has none gives an empty Tensor.
+  /// The gradient with respect to each input, given that with respect to the result. An input
+  /// that is no float gives an empty Tensor.
   OPDOCK_API std::vector<Tensor> gradients(const Tensor& incoming) const;
 
   /// The mappings that turn a foreign op into this op alone, in every framework.

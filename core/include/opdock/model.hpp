@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <opdock/api.hpp>
+#include <opdock/graph.hpp>
 #include <opdock/property.hpp>
 #include <opdock/tensor.hpp>
 #include <opdock/type.hpp>
@@ -88,18 +89,53 @@ struct RunOptions {
   std::function<void(const StepTiming&)> observer = nullptr;
 };
 
+struct GradientOptions {
+  /// The outputs, or any other named tensors, whose elements are summed.
+  std::vector<std::string> of;
+  /// Inputs, weights or any other named tensors.
+  std::vector<std::string> wrt;
+  /// By the names in `of`: the factor of each element in that sum, in place of 1.
+  Tensors cotangents = {};
+  /// As in RunOptions.
+  std::function<void(const StepTiming&)> observer = nullptr;
+};
+
+struct Gradients {
+  /// By the names in `of`.
+  Tensors values;
+  /// By the names in `wrt`.
+  Tensors gradients;
+};
+
+/// Finds an input, weight or other tensor of a model by its name.
+using TensorLookup = std::function<Value(const std::string& name)>;
+
 /// Copies share the model, which keeps its runtime alive. Any number of threads may use it at
 /// once. It compiles on first use, once for each set of fed and fetched names.
 class Model {
  public:
   OPDOCK_API const std::vector<TensorInfo>& inputs() const;
   OPDOCK_API const std::vector<TensorInfo>& outputs() const;
+  /// The named constants, in the order of the file. `run` fetches or overrides them by these names.
+  OPDOCK_API std::vector<TensorInfo> weights() const;
   /// The nodes that have named outputs, producers first.
   OPDOCK_API std::vector<NodeInfo> nodes() const;
 
   /// `inputs` may also name weights, to override them. The results are the caller's own, and
   /// their keys are the names as fetched. Throws Error, after which the model is still usable.
   OPDOCK_API Tensors run(const Tensors& inputs, const RunOptions& options = {}) const;
+
+  /// Runs forwards and backwards, compiling once for each set of names and of input shapes. A path
+  /// through an op that has no gradient is an error that names the node.
+  OPDOCK_API Gradients gradients(const Tensors& inputs, const GradientOptions& options) const;
+
+  /// Another model, in which these weights are replaced. Unlike those given to `run`, they are
+  /// folded and packed, so it is as fast. Each must have the dtype and shape of the one it
+  /// replaces.
+  OPDOCK_API Model with_weights(const Tensors& weights) const;
+  /// Another model, with this one's graph and whatever `add` appends: inputs, nodes, gradients and
+  /// its outputs. Every name of this model stands for the same tensor in it.
+  OPDOCK_API Model extended(const std::function<void(Graph, const TensorLookup&)>& add) const;
 
   /// Compiles the model, if it can, for its declared inputs and outputs.
   OPDOCK_API Inspection inspect() const;

@@ -10,5 +10,6 @@ namespace opdock::ops {
 [[gnu::cold]] void define_scan(Registry& registry);
 [[gnu::cold]] void define_sequence(Registry& registry);
 [[gnu::cold]] void define_optional(Registry& registry);
+[[gnu::cold]] void define_gradient_roles(Registry& registry);
 
 }  // namespace opdock::ops

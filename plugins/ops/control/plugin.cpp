@@ -7,4 +7,5 @@ OPDOCK_PLUGIN("ops_control", "0.1.0", registry) {
   opdock::ops::define_scan(registry);
   opdock::ops::define_sequence(registry);
   opdock::ops::define_optional(registry);
+  opdock::ops::define_gradient_roles(registry);
 }

@@ -277,6 +277,7 @@ typedef struct opdock_node_info {
   const opdock_kernel* kernel; /* a portable kernel lives as long as the runtime */
   int32_t claimed;             /* a backend or the host has taken it; leave it alone */
   int32_t removed;
+  opdock_properties annotations; /* its op's */
 } opdock_node_info;
 
 typedef struct opdock_value_info {
@@ -299,9 +300,27 @@ typedef struct opdock_rewrite {
   opdock_value* const* outputs;          /* gradient only */
   opdock_value* const* output_gradients; /* gradient only; NULL where none flows */
   size_t output_count;
-  /* To fill: a decomposition's outputs, or each input's gradient (NULL where it has none). */
+  /* To fill: a decomposition's outputs, or each input's gradient in that input's type. A gradient
+   * left NULL is zero. The host sums those of an elementwise op over the broadcast axes. */
   opdock_value** results;
+  const uint8_t* needed; /* gradient only: for each input, whether its gradient is wanted */
 } opdock_rewrite;
+
+/* Asks for the gradients of the sum of each `of` times its cotangent. */
+typedef struct opdock_differentiation {
+  size_t size;
+  opdock_value* const* of;
+  opdock_value* const* cotangents; /* one for each of `of`; a NULL entry stands for ones */
+  size_t of_count;
+  opdock_value* const* wrt;
+  size_t wrt_count;
+  opdock_value** gradients; /* to fill: one for each of `wrt` */
+  /* To fill: `of` as the forward pass of these gradients computes it. A gradient rule that repeats
+   * its node's forward pass leaves this NULL. Then a random draw on the way is an error, since it
+   * would differ, and what reaches `of` only through integers and bools has a gradient of zeros,
+   * where otherwise that is an error. */
+  opdock_value** values;
+} opdock_differentiation;
 
 /* ---- What a plugin registers --------------------------------------------------------------- */
 
@@ -315,6 +334,14 @@ enum {
   OPDOCK_FAMILY_LOSS = 32,
   OPDOCK_FAMILY_GRADIENT = 64,
   OPDOCK_FAMILY_SHAPE = 128
+};
+
+/* What the host, which knows no op, uses an op for when it differentiates. */
+enum {
+  OPDOCK_ROLE_GRADIENT_SUM = 1,  /* (a, b): the sum of two gradients of one value */
+  OPDOCK_ROLE_GRADIENT_ZERO = 2, /* (x): the gradient of x where none flows */
+  OPDOCK_ROLE_GRADIENT_ONE = 3,  /* (x): the gradient of the sum of x */
+  OPDOCK_ROLE_GRADIENT_FIT = 4   /* (g, x): g summed over the axes along which x was broadcast */
 };
 
 /* An op needs a kernel or a decomposition. With no `infer` (and no `map`) it is decomposed as soon
@@ -338,7 +365,12 @@ typedef struct opdock_op {
   void (*destroy)(void* state);
   opdock_status (*validate)(void* state, opdock_properties properties);
   opdock_status (*decompose)(void* state, const opdock_rewrite* rewrite);
+  /* Without it, the op is differentiated through its decomposition. It is called only if a
+   * gradient flows into an output and that of an input is needed. */
   opdock_status (*gradient)(void* state, const opdock_rewrite* rewrite);
+  uint32_t role; /* or 0 */
+  /* Anything that a pass or backend looks for by name, such as the source of a device kernel. */
+  opdock_properties annotations;
 } opdock_op;
 
 /* Where one property of a mapped op comes from. An attribute that is present wins over `input`. */
@@ -418,6 +450,17 @@ typedef struct opdock_pass {
 
 typedef opdock_status (*opdock_task)(void* state, size_t begin, size_t end);
 
+/* Consecutive nodes of one engine in one run, all with shapes that were inferred beforehand. */
+typedef struct opdock_batch {
+  size_t size;
+  /* Calls each node's kernel, on this thread. */
+  opdock_status (*run)(void* host_state);
+  void* host_state;
+  /* The engine's own; NULL at first. It is kept for as long as `run` would make the same calls on
+   * the same addresses, so the engine can record those once and replay them in its place. */
+  void** memo;
+} opdock_batch;
+
 /* A started backend. The host zeroes it and sets `size`; `start` fills in the rest. */
 typedef struct opdock_engine {
   size_t size;
@@ -436,6 +479,10 @@ typedef struct opdock_engine {
   void* (*allocate)(void* state, size_t bytes);
   void (*deallocate)(void* state, void* memory);
   opdock_status (*copy)(void* state, const opdock_tensor* from, const opdock_tensor* to);
+  /* Optional, with device memory. The batch's work is complete when this returns, so its kernels
+   * need only queue theirs. A kernel that is called outside a batch must complete its own. */
+  opdock_status (*run_batch)(void* state, const opdock_batch* batch);
+  void (*destroy_memo)(void* memo);
 } opdock_engine;
 
 typedef struct opdock_backend {
@@ -542,6 +589,13 @@ typedef struct opdock_host {
   void (*node_prune)(opdock_node* node);
   /* Runs the portable kernel of a node whose inputs are all known. The outputs are owned. */
   opdock_status (*node_evaluate)(const opdock_node* node, const opdock_tensor** outputs);
+
+  /* Adds the nodes of a finished subgraph, which has these many inputs and outputs. */
+  opdock_status (*graph_inline)(opdock_graph* graph, const opdock_tensor* subgraph,
+                                opdock_value* const* inputs, size_t input_count,
+                                opdock_value** outputs, size_t output_count);
+  /* Only in a graph that is being built: a model's, or a subgraph. */
+  opdock_status (*graph_differentiate)(opdock_graph* graph, const opdock_differentiation* request);
 } opdock_host;
 
 typedef struct opdock_plugin {

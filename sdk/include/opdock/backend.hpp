@@ -5,12 +5,32 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <opdock/graph.hpp>
 #include <opdock/property.hpp>
 #include <string>
 #include <utility>
 
 namespace opdock {
+
+/// Consecutive nodes of one engine in one run: see opdock_batch.
+class Batch {
+ public:
+  explicit Batch(const opdock_batch& raw) : raw_(&raw) {}
+
+  /// Calls each node's kernel, on this thread.
+  void run() const { detail::check(raw_->run(raw_->host_state)); }
+  /// Empty at first, and kept for as long as `run` would make the same calls on the same addresses.
+  std::shared_ptr<void>& memo() const {
+    if (*raw_->memo == nullptr) {
+      *raw_->memo = new std::shared_ptr<void>();
+    }
+    return *static_cast<std::shared_ptr<void>*>(*raw_->memo);
+  }
+
+ private:
+  const opdock_batch* raw_;
+};
 
 /// A started backend. Only `compile` is required; see opdock_engine for the contracts.
 struct Engine {
@@ -27,6 +47,7 @@ struct Engine {
   std::function<void*(std::size_t bytes)> allocate;
   std::function<void(void* memory)> deallocate;
   std::function<void(TensorView from, TensorView to)> copy;
+  std::function<void(const Batch&)> run_batch;
 };
 
 /// Its properties are the keys of its entry in the config.
@@ -58,6 +79,12 @@ class BackendBuilder : public PropertyDeclarations<BackendBuilder> {
     raw.copy = [](void* state, const opdock_tensor* from, const opdock_tensor* to) {
       return detail::guard([&] { self(state).copy(TensorView(from), TensorView(to)); });
     };
+    if (engine.run_batch) {
+      raw.run_batch = [](void* state, const opdock_batch* batch) {
+        return detail::guard([&] { self(state).run_batch(Batch(*batch)); });
+      };
+      raw.destroy_memo = detail::destroy<std::shared_ptr<void>>;
+    }
   }
 
   static void describe(Engine engine, opdock_engine& raw) {

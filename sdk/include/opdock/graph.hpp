@@ -112,6 +112,15 @@ inline Values wrap_values(opdock_value* const* raw, std::size_t count) {
   return values;
 }
 
+inline std::vector<opdock_value*> raw_values(const Values& values) {
+  std::vector<opdock_value*> raw;
+  raw.reserve(values.size());
+  for (const Value value : values) {
+    raw.push_back(value.raw());
+  }
+  return raw;
+}
+
 }  // namespace detail
 
 /// A node of a graph, or nothing.
@@ -157,6 +166,17 @@ class Node {
     return properties().property<T>(name);
   }
 
+  /// What OpBuilder::annotate gave its op under this name, or nothing.
+  TensorView annotation(std::string_view name) const {
+    const opdock_properties all = info().annotations;
+    for (std::size_t index = 0; index < all.count; ++index) {
+      if (name == all.items[index].name) {
+        return TensorView(all.items[index].value);
+      }
+    }
+    return {};
+  }
+
   /// Runs the portable kernel now. Every input must be constant.
   std::vector<Tensor> evaluate() const {
     std::vector<const opdock_tensor*> owned(info().output_count);
@@ -193,6 +213,13 @@ struct ForeignOp {
   std::string node_name;
 };
 
+/// The results of Graph::differentiate.
+struct Differentiated {
+  /// `of`, from the same forward pass as the gradients, so that it is computed once.
+  Values values;
+  Values gradients;
+};
+
 /// A graph, valid until the callback that was given it returns. Except during an import and in a
 /// subgraph, the types of a node's outputs are inferred as it is added.
 class Graph {
@@ -210,6 +237,14 @@ class Graph {
   Values add(const std::string& op, const Values& inputs, const Properties& properties,
              std::size_t output_count) const {
     return add_node({}, op, inputs, properties, output_count);
+  }
+  /// Adds the nodes of a subgraph that has `output_count` outputs.
+  Values add_subgraph(TensorView subgraph, const Values& inputs, std::size_t output_count) const {
+    std::vector<opdock_value*> outputs(output_count);
+    detail::check(detail::host().graph_inline(raw_, subgraph.raw(),
+                                              detail::raw_values(inputs).data(), inputs.size(),
+                                              outputs.data(), output_count));
+    return detail::wrap_values(outputs.data(), output_count);
   }
   Value constant(TensorView tensor) const {
     return Value(detail::check(detail::host().graph_constant(raw_, nullptr, tensor.raw())));
@@ -308,15 +343,39 @@ class Graph {
     build(Graph(*holder.data_as<opdock_graph*>()));
     return holder;
   }
+  /// The gradient, with respect to each of `wrt`, of the sum of each `of` times its cotangent. An
+  /// absent cotangent is all ones.
+  Differentiated differentiate(const Values& of, const Values& wrt,
+                               const Values& cotangents = {}) const {
+    std::vector<opdock_value*> values(of.size());
+    Values gradients = add_gradients(of, wrt, cotangents, values.data());
+    return {detail::wrap_values(values.data(), values.size()), std::move(gradients)};
+  }
+  /// The same for a gradient rule that repeats its node's forward pass in a subgraph: see
+  /// opdock_differentiation::values.
+  Values differentiate_again(const Values& of, const Values& wrt, const Values& cotangents) const {
+    return add_gradients(of, wrt, cotangents, nullptr);
+  }
 
  private:
+  Values add_gradients(const Values& of, const Values& wrt, const Values& cotangents,
+                       opdock_value** values) const {
+    require(cotangents.size() <= of.size(), "there are more cotangents than values");
+    const std::vector<opdock_value*> raw_of = detail::raw_values(of);
+    const std::vector<opdock_value*> raw_wrt = detail::raw_values(wrt);
+    std::vector<opdock_value*> raw_cotangents = detail::raw_values(cotangents);
+    raw_cotangents.resize(of.size());
+    std::vector<opdock_value*> gradients(wrt.size());
+    const opdock_differentiation request{sizeof(request),  raw_of.data(),  raw_cotangents.data(),
+                                         of.size(),        raw_wrt.data(), wrt.size(),
+                                         gradients.data(), values};
+    detail::check(detail::host().graph_differentiate(raw_, &request));
+    return detail::wrap_values(gradients.data(), gradients.size());
+  }
+
   Values add_node(opdock_node_spec spec, const std::string& op, const Values& inputs,
                   const Properties& properties, std::size_t output_count) const {
-    std::vector<opdock_value*> raw_inputs;
-    raw_inputs.reserve(inputs.size());
-    for (const Value input : inputs) {
-      raw_inputs.push_back(input.raw());
-    }
+    const std::vector<opdock_value*> raw_inputs = detail::raw_values(inputs);
     const detail::RawProperties raw_properties(properties);
     spec.size = sizeof(spec);
     spec.op = op.c_str();

@@ -33,6 +33,14 @@ enum class Family : std::uint8_t {
   shape = OPDOCK_FAMILY_SHAPE,
 };
 
+/// See OPDOCK_ROLE_GRADIENT_SUM and its siblings.
+enum class Role : std::uint8_t {
+  gradient_sum = OPDOCK_ROLE_GRADIENT_SUM,
+  gradient_zero = OPDOCK_ROLE_GRADIENT_ZERO,
+  gradient_one = OPDOCK_ROLE_GRADIENT_ONE,
+  gradient_fit = OPDOCK_ROLE_GRADIENT_FIT,
+};
+
 /// An op needs one of: `elementwise`; `infer` with `kernel`, `plan`, `map` or Trait::view; or
 /// `decompose`. A decomposed op needs `infer` only if passes and backends should see it whole.
 class OpBuilder : public PropertyDeclarations<OpBuilder> {
@@ -71,6 +79,15 @@ class OpBuilder : public PropertyDeclarations<OpBuilder> {
   }
   OpBuilder& trait(Trait trait) {
     kernel_.add(trait);
+    return *this;
+  }
+  OpBuilder& role(Role role) {
+    role_ = static_cast<std::uint32_t>(role);
+    return *this;
+  }
+  /// Attaches a value that a pass or backend looks for, such as the source of a device kernel.
+  [[gnu::noinline]] OpBuilder& annotate(const char* name, const Property& value) {
+    annotations_.push_back({name, value});
     return *this;
   }
 
@@ -119,6 +136,10 @@ class OpBuilder : public PropertyDeclarations<OpBuilder> {
     rules_.gradient = detail::returning_values<Backward>(std::move(rule));
     return *this;
   }
+  /// For an op whose outputs stay the same under any small change of its inputs.
+  [[gnu::noinline]] OpBuilder& zero_gradient() {
+    return gradient([](const Backward& node) { return Values(node.input_count()); });
+  }
 
   /// Maps a foreign op ("Name" or "domain::Name") to this one. A property that `properties` does
   /// not list takes the attribute of its own name.
@@ -138,15 +159,27 @@ class OpBuilder : public PropertyDeclarations<OpBuilder> {
     std::function<Values(Backward&)> gradient;
   };
 
-  template <class Context>
-  static opdock_status apply(const std::function<Values(Context&)>& rule,
-                             const opdock_rewrite& rewrite, std::size_t result_count) {
+  static void give(const Values& results, const opdock_rewrite& rewrite, std::size_t count) {
+    for (std::size_t index = 0; index < std::min(count, results.size()); ++index) {
+      rewrite.results[index] = results[index].raw();
+    }
+  }
+
+  static opdock_status call_decompose(void* state, const opdock_rewrite* rewrite) {
     return detail::guard([&] {
-      Context context(rewrite);
-      const Values results = rule(context);
-      for (std::size_t index = 0; index < std::min(result_count, results.size()); ++index) {
-        rewrite.results[index] = results[index].raw();
+      Decomposition node(*rewrite);
+      give(static_cast<Rules*>(state)->decompose(node), *rewrite, node.output_count());
+    });
+  }
+
+  static opdock_status call_gradient(void* state, const opdock_rewrite* rewrite) {
+    return detail::guard([&] {
+      Backward node(*rewrite);
+      const Values results = static_cast<Rules*>(state)->gradient(node);
+      for (std::size_t index = results.size(); index < node.input_count(); ++index) {
+        require(!node.needs(index), "it has no gradient with respect to input ", index);
       }
+      give(results, *rewrite, node.input_count());
     });
   }
 
@@ -163,16 +196,8 @@ class OpBuilder : public PropertyDeclarations<OpBuilder> {
             [&] { static_cast<Rules*>(state)->validate(PropertyReader(properties)); });
       };
     }
-    if (rules_.decompose) {
-      op.decompose = [](void* state, const opdock_rewrite* rewrite) {
-        return apply(static_cast<Rules*>(state)->decompose, *rewrite, rewrite->output_count);
-      };
-    }
-    if (rules_.gradient) {
-      op.gradient = [](void* state, const opdock_rewrite* rewrite) {
-        return apply(static_cast<Rules*>(state)->gradient, *rewrite, rewrite->input_count);
-      };
-    }
+    op.decompose = rules_.decompose ? call_decompose : nullptr;
+    op.gradient = rules_.gradient ? call_gradient : nullptr;
     op.destroy = detail::destroy<Rules>;
     op.state = new Rules(std::move(rules_));
   }
@@ -190,6 +215,7 @@ class OpBuilder : public PropertyDeclarations<OpBuilder> {
     const detail::RawNames raw_aliases(aliases_);
     const detail::RawNames raw_inputs(names);
     const detail::RawSpecs raw_specs(specs());
+    const detail::RawProperties raw_annotations(annotations_);
     const opdock_kernel raw_kernel = detail::release_kernel(std::move(kernel_));
     op.size = sizeof(op);
     op.name = name_.c_str();
@@ -202,6 +228,8 @@ class OpBuilder : public PropertyDeclarations<OpBuilder> {
     op.families = families_;
     op.number = number_ ? &*number_ : nullptr;
     op.kernel = &raw_kernel;
+    op.role = role_;
+    op.annotations = raw_annotations.get();
     describe_rules(op);
     detail::check(detail::host().add_op(registrar, &op));
     for (const Mapping& mapping : mappings_) {
@@ -218,6 +246,8 @@ class OpBuilder : public PropertyDeclarations<OpBuilder> {
   std::size_t max_outputs_ = 1;
   std::uint32_t families_ = 0;
   std::optional<std::int64_t> number_;
+  std::uint32_t role_ = 0;
+  Properties annotations_;
   Kernel kernel_;
   Rules rules_;
   std::vector<Mapping> mappings_;

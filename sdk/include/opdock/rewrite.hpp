@@ -39,8 +39,9 @@ class Decomposition : public PropertyReader {
   const opdock_rewrite* raw_;
 };
 
-/// The node to differentiate. A rule returns one gradient for each input, in that input's shape,
-/// or an empty Value where the input has none.
+/// The node to differentiate. A rule returns one gradient for each input, in that input's type, or
+/// an empty Value for zero. Needing one beyond the last that it returns is an error. The gradients
+/// of an elementwise op may have the output's shape. Sizes are known, unless they depend on data.
 class Backward : public Decomposition {
  public:
   using Decomposition::Decomposition;
@@ -52,6 +53,8 @@ class Backward : public Decomposition {
   Value grad(std::size_t index) const {
     return Value(index < output_count() ? raw().output_gradients[index] : nullptr);
   }
+  /// Whether the gradient of an input is wanted. One that is not is dropped, unread.
+  bool needs(std::size_t index) const { return index < input_count() && raw().needed[index] != 0; }
 };
 
 namespace detail {

@@ -1,0 +1,61 @@
+// The ops with which the host starts, sums and fits gradients.
+#include "definitions.hpp"
+
+namespace opdock::ops {
+namespace {
+
+/// What has no gradient, such as an integer or a string, stands for its own; nothing reads that.
+Value filled_like(Value x, double number) {
+  require(!is_container(x.dtype()), "a ", x.dtype(), " has no gradient");
+  return is_float(x.dtype()) ? x.graph().add("broadcast", {x.like(number), x.apply("shape_of")})
+                             : x;
+}
+
+Value sum_gradients(const Decomposition& node) {
+  const Value first = node.input(0);
+  require(!is_container(first.dtype()), "a ", first.dtype(), " has no gradient");
+  return is_float(first.dtype()) ? first + node.input(1) : first;
+}
+
+Value fit_gradient(const Decomposition& node) {
+  const Value gradient = node.input(0);
+  if (gradient.shape() == node.input(1).shape()) {
+    return gradient;
+  }
+  const Shape shape = node.input(1).known_shape();
+  const Shape own = gradient.known_shape();
+  const Shape full = broadcast_shapes(own, shape);
+  const Value spread =
+      own == full ? gradient : node.add("broadcast", {gradient, node.graph().integers(full)});
+  const std::size_t added = full.size() - shape.size();
+  Shape axes;
+  for (std::size_t axis = 0; axis < full.size(); ++axis) {
+    if (full[axis] != (axis < added ? 1 : shape[axis - added])) {
+      axes.push_back(static_cast<std::int64_t>(axis));
+    }
+  }
+  const Value summed =
+      axes.empty() ? spread : spread.apply("reduce", {{"kind", "sum"}, {"axes", axes}});
+  return node.add("reshape", {summed, node.graph().integers(shape)});
+}
+
+}  // namespace
+
+void define_gradient_roles(Registry& registry) {
+  registry.op("gradient_sum", "The sum of two gradients of one value")
+      .inputs({"a", "b"})
+      .role(Role::gradient_sum)
+      .decompose(sum_gradients);
+  registry.op("gradient_zero", "The gradient of x where none flows")
+      .role(Role::gradient_zero)
+      .decompose([](const Decomposition& node) { return filled_like(node.input(0), 0); });
+  registry.op("gradient_one", "The gradient of the sum of x")
+      .role(Role::gradient_one)
+      .decompose([](const Decomposition& node) { return filled_like(node.input(0), 1); });
+  registry.op("gradient_fit", "A gradient summed over the axes along which x was broadcast")
+      .inputs({"gradient", "x"})
+      .role(Role::gradient_fit)
+      .decompose(fit_gradient);
+}
+
+}  // namespace opdock::ops
