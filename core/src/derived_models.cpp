@@ -40,6 +40,15 @@ SketchCopy copy_sketch(Ir& source, Ir& target, const Replacements& replacements)
   return copy;
 }
 
+/// Keeps the outputs' names in a copy that has other outputs.
+void name_outputs(const Ir& source, SketchCopy& copy, Ir& target) {
+  for (const Port& output : source.outputs()) {
+    if (!output.info.name.empty() && !target.names().contains(output.info.name)) {
+      target.add_name(copy[output.value], output.info.name);
+    }
+  }
+}
+
 std::string cotangent_input(const std::string& name) { return "cotangent of " + name; }
 
 void check_names(const GradientOptions& options) {
@@ -104,11 +113,7 @@ std::shared_ptr<LoadedModel> LoadedModel::extended(
     const std::function<void(Graph, const TensorLookup&)>& add) {
   return std::make_shared<LoadedModel>(context_, title_, [&](Ir& target) {
     SketchCopy copy = copy_sketch(sketch_, target, {});
-    for (const auto& [name, value] : outputs_by_name_) {
-      if (!target.names().contains(name)) {
-        target.add_name(copy[value], name);
-      }
-    }
+    name_outputs(sketch_, copy, target);
     add(Graph(&target), [&](const std::string& name) { return Value(copy[fetched(name, "")]); });
   });
 }
@@ -136,6 +141,7 @@ Gradients LoadedModel::gradients(const Tensors& inputs, const GradientOptions& o
   // The outputs are numbered, since a tensor can have a value and a gradient.
   const auto fill = [&](Ir& target) {
     SketchCopy copy = copy_sketch(sketch_, target, {});
+    name_outputs(sketch_, copy, target);
     const Graph graph(&target);
     Values of;
     Values cotangents;

@@ -54,7 +54,8 @@ TEST(Backends, SeeAnOpWholeAndThenItsDecomposition) {
   EXPECT_EQ(parts.inspect().placement, (Placement{{"second", 2}}));
 }
 
-// The mock device's kernels refuse host memory, and reading its memory on the host faults.
+// The mock device's kernels refuse host memory, and reading its memory on the host faults. It
+// replays what it recorded of each batch, so a memo that outlived its addresses would show.
 TEST(DeviceMemory, IsCopiedToAndFromAsShapesChange) {
   const Model model = unary_model(runtime_on({{"device"}}), [](Value x) {
     const Value twice = mock_add(x, x);
@@ -64,6 +65,7 @@ TEST(DeviceMemory, IsCopiedToAndFromAsShapesChange) {
   });
   EXPECT_EQ(model.inspect().placement.at("device"), 3);
   EXPECT_TRUE(gives(model, {1, 2}, {8, 16}));
+  EXPECT_TRUE(gives(model, {3, 4}, {24, 32}));
   EXPECT_TRUE(gives(model, {1, 2, 3}, {8, 16, 24}));
   EXPECT_TRUE(gives(model, {}, {}));
   const Tensors both = model.run({{"x", row({1})}}, {.fetch = {"twice", "y"}});

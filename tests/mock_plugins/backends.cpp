@@ -2,6 +2,8 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
+#include <memory>
 #include <opdock/plugin.hpp>
 #include <string>
 #include <vector>
@@ -26,6 +28,25 @@ float* elements_of(TensorView tensor) {
   return reinterpret_cast<float*>(static_cast<char*>(base) + tensor.raw()->byte_offset);
 }
 
+using Recording = std::vector<std::function<void()>>;
+/// Where kernels put their work instead of doing it, during a batch that is being recorded.
+thread_local Recording* recording = nullptr;
+
+/// Records a batch once, and from then on only replays it.
+void replay_batch(const Batch& batch) {
+  std::shared_ptr<void>& memo = batch.memo();
+  if (!memo) {
+    const auto made = std::make_shared<Recording>();
+    recording = made.get();
+    batch.run();
+    recording = nullptr;
+    memo = made;
+  }
+  for (const std::function<void()>& work : *static_cast<Recording*>(memo.get())) {
+    work();
+  }
+}
+
 Kernel kernel_for(const std::string& op, bool on_device) {
   Kernel kernel;
   kernel.infer = [](const Inference& inference) {
@@ -39,9 +60,16 @@ Kernel kernel_for(const std::string& op, bool on_device) {
     const float* x = elements_of(call.input(0));
     const float* y = elements_of(last);
     float* result = elements_of(call.output(0));
-    for (std::int64_t index = 0; index < last.size(); ++index) {
-      const float product = x[index] * y[index] * (op == "mock.cube" ? x[index] : 1);
-      result[index] = op == "mock.add" ? x[index] + y[index] : product;
+    const auto work = [=, count = last.size()] {
+      for (std::int64_t index = 0; index < count; ++index) {
+        const float product = x[index] * y[index] * (op == "mock.cube" ? x[index] : 1);
+        result[index] = op == "mock.add" ? x[index] + y[index] : product;
+      }
+    };
+    if (recording != nullptr) {
+      recording->emplace_back(work);
+    } else {
+      work();
     }
   };
   return kernel;
@@ -73,6 +101,7 @@ Engine start_on_device(const PropertyReader& options) {
     require(is_on_device(from) || is_on_device(to), "the host asked for a copy within itself");
     std::memcpy(elements_of(to), elements_of(from), from.byte_size());
   };
+  engine.run_batch = replay_batch;
   return engine;
 }
 
