@@ -1,4 +1,5 @@
 #include "claims.hpp"
+#include "elementwise.hpp"
 
 namespace opdock::cpu {
 
@@ -23,6 +24,7 @@ void compile_graph(Graph graph, const Kernels& kernels) {
       cancel_permute(node);
     }
   });
+  claim_elementwise_chains(graph, kernels);
   graph.for_each_node([&](Node node) {
     if (node.is("permute")) {
       claim_permute_as_view(node);

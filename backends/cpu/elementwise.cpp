@@ -1,4 +1,6 @@
 // Vector forms of elementwise ops. The host broadcasts and tiles for them, as for portable ones.
+#include "elementwise.hpp"
+
 #include <algorithm>
 
 #include "claims.hpp"
@@ -15,14 +17,15 @@ constexpr std::array<std::string_view, binary_count> binary_ops{"add", "sub",   
                                                                 "div", "maximum", "minimum"};
 
 template <class T>
-MapFunction vector_map(Node node, const ElementKernels<T>& kernels) {
+ArrayFunction typed_function(Node node, const ElementKernels<T>& kernels) {
   if (const std::optional<UnaryCall> call = unary_call_of(node)) {
     const auto apply = kernels.unary[static_cast<std::size_t>(call->function)];
     if (apply == nullptr) {
       return nullptr;
     }
-    return [apply, parameter = static_cast<T>(call->parameter)](const Tile& tile) {
-      apply(tile.input<T>(0), tile.output<T>(), static_cast<Index>(tile.count()), parameter);
+    return [apply, parameter = static_cast<T>(call->parameter)](const void* const* inputs,
+                                                                void* output, Index count) {
+      apply(static_cast<const T*>(inputs[0]), static_cast<T*>(output), count, parameter);
     };
   }
   const auto* name = std::find(binary_ops.begin(), binary_ops.end(), node.op());
@@ -39,8 +42,9 @@ MapFunction vector_map(Node node, const ElementKernels<T>& kernels) {
   if (apply == nullptr) {
     return nullptr;
   }
-  return [apply](const Tile& tile) {
-    apply(tile.input<T>(0), tile.input<T>(1), tile.output<T>(), static_cast<Index>(tile.count()));
+  return [apply](const void* const* inputs, void* output, Index count) {
+    apply(static_cast<const T*>(inputs[0]), static_cast<const T*>(inputs[1]),
+          static_cast<T*>(output), count);
   };
 }
 
@@ -59,13 +63,22 @@ std::optional<UnaryCall> unary_call_of(Node node) {
   return call;
 }
 
-void claim_elementwise(Node node, const Kernels& kernels) {
-  Kernel kernel;
+ArrayFunction vector_function(Node node, const Kernels& kernels) {
+  ArrayFunction function;
   if (is_worth_vectors(node.output())) {
     dispatch<VectorTypes>(node.output().dtype(),
-                          [&]<class T>() { kernel.map = vector_map(node, kernels.of<T>()); });
+                          [&]<class T>() { function = typed_function(node, kernels.of<T>()); });
   }
-  if (kernel.map) {
+  return function;
+}
+
+void claim_elementwise(Node node, const Kernels& kernels) {
+  if (ArrayFunction function = vector_function(node, kernels)) {
+    Kernel kernel;
+    kernel.map = [function = std::move(function)](const Tile& tile) {
+      const std::array inputs{tile.input(0), tile.input(tile.input_count() - 1)};
+      function(inputs.data(), tile.output(), static_cast<Index>(tile.count()));
+    };
     replace_with(node, std::string(node.op()), std::move(kernel), node.inputs());
   }
 }
