@@ -20,14 +20,20 @@ struct InputArgument {
   std::filesystem::path file;
 };
 
+/// The tensors that an option's files can be for.
+struct Recipients {
+  std::vector<TensorInfo> declared;
+  const char* noun;  ///< also the option's name
+};
+
 /// The type that the model declares for an input, or for an item of a sequence.
-Type declared_type(const Model& model, const std::string& key) {
-  for (const TensorInfo& input : model.inputs()) {
+Type declared_type(const Recipients& recipients, const std::string& key) {
+  for (const TensorInfo& input : recipients.declared) {
     if (input.name == key) {
       return input.type;
     }
   }
-  for (const TensorInfo& input : model.inputs()) {
+  for (const TensorInfo& input : recipients.declared) {
     if (is_container(input.type.dtype) && is_item_key(key, input.name)) {
       return input.type.item_dtype;
     }
@@ -37,7 +43,7 @@ Type declared_type(const Model& model, const std::string& key) {
 
 /// Names and paths may both hold '='. Of the possible readings, prefers one whose file exists,
 /// and then one that names an input.
-InputArgument split_argument(const Model& model, const std::string& text) {
+InputArgument split_argument(const Recipients& recipients, const std::string& text) {
   std::vector<InputArgument> readings;
   for (std::size_t equals = text.find('='); equals != std::string::npos;
        equals = text.find('=', equals + 1)) {
@@ -46,36 +52,54 @@ InputArgument split_argument(const Model& model, const std::string& text) {
   readings.push_back({std::nullopt, text});
   return std::ranges::max(readings, {}, [&](const InputArgument& reading) {
     std::error_code ignored;
-    const auto& inputs = model.inputs();
+    const auto& inputs = recipients.declared;
     return std::pair(exists(reading.file, ignored),
                      reading.name && std::ranges::count(inputs, *reading.name, &TensorInfo::name));
   });
 }
 
-std::string only_input_name(const Model& model, const std::filesystem::path& file) {
+std::string only_name(const Recipients& recipients, const std::filesystem::path& file) {
   std::vector<std::string> needed;
-  for (const TensorInfo& input : model.inputs()) {
-    if (!input.has_default || model.inputs().size() == 1) {
+  for (const TensorInfo& input : recipients.declared) {
+    if (!input.has_default || recipients.declared.size() == 1) {
       needed.push_back(input.name);
     }
   }
-  require(!needed.empty(), file.native(), ": the model needs no input");
-  require(needed.size() == 1, file.native(), ": the model has several inputs (", joined(needed),
-          "): say which with --input NAME=FILE");
+  require(!needed.empty(), file.native(), ": the model needs no ", recipients.noun);
+  require(needed.size() == 1, file.native(), ": the model has several ", recipients.noun, "s (",
+          joined(needed), "): say which with --", recipients.noun, " NAME=FILE");
   return needed.front();
 }
 
-Tensors read_argument(const Runtime& runtime, const Model& model, const InputArgument& argument) {
+Tensors read_argument(const Runtime& runtime, const Recipients& recipients,
+                      const InputArgument& argument) {
   const std::filesystem::path& file = argument.file;
   if (file.extension() == ".npz") {
     require(!argument.name, file.native(), ": a .npz names its own arrays, so give it without '",
             argument.name.value_or(""), "='");
-    return read_npz(file, [&](const auto& key) { return array_dtype(declared_type(model, key)); });
+    return read_npz(file,
+                    [&](const auto& key) { return array_dtype(declared_type(recipients, key)); });
   }
-  const std::string name = argument.name ? *argument.name : only_input_name(model, file);
-  const Type type = declared_type(model, name);
+  const std::string name = argument.name ? *argument.name : only_name(recipients, file);
+  const Type type = declared_type(recipients, name);
   return {{name, file.extension() == ".npy" ? read_npy(file, array_dtype(type))
                                             : runtime.read_tensor(file, type.dtype)}};
+}
+
+Tensors read_arguments(const Runtime& runtime, const Recipients& recipients,
+                       const std::vector<std::string>& arguments) {
+  Tensors tensors;
+  for (const std::string& text : arguments) {
+    const InputArgument argument = split_argument(recipients, text);
+    for (const auto& [key, array] : read_argument(runtime, recipients, argument)) {
+      try {
+        tensors[key] = convert_to_declared(array, array_dtype(declared_type(recipients, key)));
+      } catch (const Error& error) {
+        fail(argument.file.native(), ": ", recipients.noun, " '", key, "': ", error.what());
+      }
+    }
+  }
+  return tensors;
 }
 
 /// Integers are 1, which suits masks, divisors and most indices.
@@ -101,19 +125,22 @@ Tensor make_input(const TensorInfo& input) {
 
 Tensors read_inputs(const Runtime& runtime, const Model& model,
                     const std::vector<std::string>& arguments) {
-  Tensors inputs;
-  for (const std::string& text : arguments) {
-    const InputArgument argument = split_argument(model, text);
-    for (const auto& [key, array] : read_argument(runtime, model, argument)) {
-      try {
-        inputs[key] = convert_to_declared(array, array_dtype(declared_type(model, key)));
-      } catch (const Error& error) {
-        fail(argument.file.native(), ": input '", key, "': ", error.what());
-      }
-    }
-  }
+  Tensors inputs = read_arguments(runtime, {model.inputs(), "input"}, arguments);
   gather_containers(inputs, model.inputs());
   return inputs;
+}
+
+Tensors read_cotangents(const Runtime& runtime, const Model& model,
+                        const std::vector<std::string>& of,
+                        const std::vector<std::string>& arguments) {
+  Recipients recipients{{}, "cotangent"};
+  recipients.declared.reserve(of.size());
+  for (const std::string& name : of) {
+    const auto output = std::ranges::find(model.outputs(), name, &TensorInfo::name);
+    recipients.declared.push_back(output != model.outputs().end() ? *output
+                                                                  : TensorInfo{name, {}, {}});
+  }
+  return read_arguments(runtime, recipients, arguments);
 }
 
 Tensors make_inputs(const Model& model) {

@@ -11,6 +11,11 @@ namespace opdock::cli {
 Tensors read_inputs(const Runtime& runtime, const Model& model,
                     const std::vector<std::string>& arguments);
 
+/// Reads the values of --cotangent, for the tensors that `of` names.
+Tensors read_cotangents(const Runtime& runtime, const Model& model,
+                        const std::vector<std::string>& of,
+                        const std::vector<std::string>& arguments);
+
 /// Inputs of the declared types, with 1 for each dynamic dimension.
 Tensors make_inputs(const Model& model);
 

@@ -69,10 +69,17 @@ void add_model(CLI::App& verb, std::string& path) {
   verb.add_option("MODEL", path, "The model's file")->type_name("")->required();
 }
 
+void add_inputs(CLI::App& verb, std::vector<std::string>& inputs) {
+  add_list(verb, "--input", "[NAME=]FILE", inputs, "A .npz of inputs, or one input as .npy or .pb");
+}
+
+void add_results_file(CLI::App& verb, std::optional<std::string>& output) {
+  add_text(verb, "--output", "FILE.npz", output, "Save the results, and print no summary");
+}
+
 void add_invocation(CLI::App& verb, Invocation& invocation) {
   add_model(verb, invocation.model);
-  add_list(verb, "--input", "[NAME=]FILE", invocation.inputs,
-           "A .npz of inputs, or one input as .npy or .pb");
+  add_inputs(verb, invocation.inputs);
   add_list(verb, "--fetch", "NAME", invocation.fetch, "An output, or any tensor of the model");
 }
 
@@ -101,6 +108,7 @@ class CommandLine {
     add_text(add_verb("ops", "List the ops, or describe one", [this] { ops(common_, op_name_); }),
              "NAME", "", op_name_, "An op's name or alias");
     add_call();
+    add_grad();
     add_verb("plugins", "Show which plugins loaded and which failed", [this] { plugins(common_); });
     for (CLI::App* verb : app_.get_subcommands(nullptr)) {
       add_common_options(*verb, common_);
@@ -136,7 +144,7 @@ class CommandLine {
   void add_run() {
     CLI::App& verb = add_verb("run", "Run a model once", [this] { run(common_, run_); });
     add_invocation(verb, run_.invocation);
-    add_text(verb, "--output", "FILE.npz", run_.output, "Save the results, and print no summary");
+    add_results_file(verb, run_.output);
   }
 
   void add_bench() {
@@ -184,7 +192,21 @@ class CommandLine {
     add_list(verb, "--set", "PROPERTY=VALUE", call_.settings, "A property of the op")
         ->check(check_assignment);
     add_count(verb, "--outputs", call_.output_count, 100'000, "How many outputs: z, z1, z2...");
-    add_text(verb, "--output", "FILE.npz", call_.output, "Save the results, and print no summary");
+    add_results_file(verb, call_.output);
+  }
+
+  void add_grad() {
+    CLI::App& verb = add_verb("grad", "Differentiate a model", [this] { grad(common_, grad_); });
+    add_model(verb, grad_.model);
+    add_inputs(verb, grad_.inputs);
+    add_list(verb, "--of", "OUTPUT", grad_.of, "The output, or any tensor, whose sum is taken")
+        ->required();
+    verb.add_option("--wrt", grad_.wrt, "The inputs, weights or other tensors that vary")
+        ->type_name("NAME")
+        ->required();
+    add_list(verb, "--cotangent", "[OUTPUT=]FILE", grad_.cotangents,
+             "The factor of each element in the sum, in place of 1");
+    add_results_file(verb, grad_.output);
   }
 
   CLI::App app_{"Runs machine-learning models through plugins.", "opdock"};
@@ -193,6 +215,7 @@ class CommandLine {
   RunArguments run_;
   BenchArguments bench_;
   CallArguments call_;
+  GradArguments grad_;
   CheckArguments check_;
   CompareArguments compare_;
   InspectArguments inspect_;

@@ -33,6 +33,15 @@ struct RunArguments {
   std::optional<std::string> output;
 };
 
+struct GradArguments {
+  std::string model;
+  std::vector<std::string> inputs;
+  std::vector<std::string> of;
+  std::vector<std::string> wrt;
+  std::vector<std::string> cotangents;
+  std::optional<std::string> output;
+};
+
 struct BenchArguments {
   Invocation invocation;
   std::size_t runs = 20;
@@ -77,6 +86,7 @@ void check(const CommonArguments& common, const CheckArguments& arguments);
 void compare(const CommonArguments& common, const CompareArguments& arguments);
 void ops(const CommonArguments& common, const std::optional<std::string>& name);
 void call(const CommonArguments& common, const CallArguments& arguments);
+void grad(const CommonArguments& common, const GradArguments& arguments);
 void plugins(const CommonArguments& common);
 
 }  // namespace opdock::cli

@@ -1,0 +1,20 @@
+// opdock grad
+#include "inputs.hpp"
+#include "results.hpp"
+#include "startup.hpp"
+#include "verbs.hpp"
+
+namespace opdock::cli {
+
+void grad(const CommonArguments& common, const GradArguments& arguments) {
+  const Runtime runtime = start_runtime(common);
+  const Model model = load_model(runtime, common, arguments.model);
+  const Tensors inputs = read_inputs(runtime, model, arguments.inputs);
+  const GradientOptions options{
+      .of = arguments.of,
+      .wrt = arguments.wrt,
+      .cotangents = read_cotangents(runtime, model, arguments.of, arguments.cotangents)};
+  deliver_results(model.gradients(inputs, options).gradients, arguments.output, common.json);
+}
+
+}  // namespace opdock::cli
