@@ -56,6 +56,7 @@ inline Operand fed(const Tensor& tensor) { return {Operand::Kind::fed, tensor}; 
 
 /// The gradient of the float outputs, each times a random cotangent, is compared with float64
 /// central differences for every varying input, plain and optimised. So is the gradient of that.
+/// A row without `build` must also give the same gradient in float32.
 struct GradientCase {
   /// The registry op that the row is about.
   std::string op;
@@ -75,6 +76,9 @@ struct GradientCase {
   std::string first_order_only = {};
   /// For an op that computes in float32 whatever it is given: longer steps, float32's tolerance.
   bool single_precision = false;
+  /// In place of differences, at a kink or where a convention decides: the gradient of the sum of
+  /// the outputs, for each varying input.
+  std::vector<std::vector<double>> expected = {};
 };
 
 using GradientCases = std::vector<GradientCase>;
