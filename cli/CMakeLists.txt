@@ -7,11 +7,13 @@ pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
 # NumPy's file formats, which the examples and tests read too.
 opdock_sources(sources arrays)
 add_library(opdock_arrays STATIC ${sources})
-target_include_directories(opdock_arrays PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(opdock_arrays PUBLIC opdock::core PRIVATE PkgConfig::LIBZIP)
+target_include_directories(opdock_arrays PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
+                                                ${PROJECT_SOURCE_DIR}/core/files)
+target_link_libraries(opdock_arrays PUBLIC opdock::core opdock_output_file PRIVATE PkgConfig::LIBZIP)
 
 opdock_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
-add_executable(opdock_cli ${sources})
+opdock_sources(training_sources training)
+add_executable(opdock_cli ${sources} ${training_sources})
 target_link_libraries(opdock_cli PRIVATE opdock_arrays CLI11::CLI11 nlohmann_json::nlohmann_json)
 # One batch parses CLI11 and one nlohmann-json. Neither has a hot loop, and both compile much
 # sooner with little optimisation.

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <vector>
 
-#include "arrays/output_file.hpp"
 #include "inputs.hpp"
 #include "json.hpp"
+#include "output_file.hpp"
 #include "profile.hpp"
 #include "startup.hpp"
 #include "terminal.hpp"

@@ -5,9 +5,9 @@
 #include <set>
 #include <string>
 
-#include "arrays/output_file.hpp"
 #include "arrays/utf8.hpp"
 #include "filter_program.hpp"
+#include "output_file.hpp"
 
 namespace opdock::cli {
 namespace {

@@ -10,6 +10,7 @@
 #include "startup.hpp"
 #include "terminal.hpp"
 #include "verbs.hpp"
+#include "weight_survey.hpp"
 
 namespace opdock::cli {
 namespace {
@@ -96,13 +97,6 @@ std::vector<Row> count_rows(const NodeCounts& counts) {
   return rows;
 }
 
-std::string some_names(std::vector<std::string> names) {
-  constexpr std::size_t most = 5;
-  const std::size_t left_out = names.size() - std::min(most, names.size());
-  names.resize(names.size() - left_out);
-  return joined(names) + (left_out > 0 ? message(" and ", left_out, " more") : "");
-}
-
 void print_unsupported(const std::vector<UnsupportedOp>& unsupported) {
   if (unsupported.empty()) {
     print_line("Every op is supported.");
@@ -120,10 +114,40 @@ void print_unsupported(const std::vector<UnsupportedOp>& unsupported) {
   std::cout << starter_mappings(unsupported);
 }
 
+/// Each weight's name, its type, and why a wildcard of finetune would not choose it.
+void list_weights(const Runtime& runtime, const Model& model, bool json) {
+  Json list = Json::array();
+  std::vector<Row> rows;
+  model.extended([&](Graph /*graph*/, const TensorLookup& lookup) {
+    Values outputs(model.outputs().size());
+    std::ranges::transform(model.outputs(), outputs.begin(), lookup, &TensorInfo::name);
+    const WeightSurvey survey(runtime, outputs);
+    for (const TensorInfo& weight : model.weights()) {
+      const std::string objection = survey.objection(lookup(weight.name), weight);
+      rows.push_back({weight.name, to_string(weight.type), objection});
+      list.push_back({{"name", weight.name},
+                      {"dtype", to_string(weight.type.dtype)},
+                      {"shape", shape_json(weight.type.shape)},
+                      {"left_out", text_or_null(objection)}});
+    }
+  });
+  if (json) {
+    print_json({{"weights", std::move(list)}});
+  } else {
+    print_line(counted(rows.size(), "weight"));
+    print_table(rows, 2);
+  }
+}
+
 }  // namespace
 
 void inspect(const CommonArguments& common, const InspectArguments& arguments) {
-  const Model model = load_model(start_runtime(common), common, arguments.model);
+  const Runtime runtime = start_runtime(common);
+  const Model model = load_model(runtime, common, arguments.model);
+  if (arguments.list_weights) {
+    list_weights(runtime, model, common.json);
+    return;
+  }
   const Inspection inspection = model.inspect();
   if (arguments.drawing) {
     require(inspection.unsupported.empty(), arguments.model,

@@ -2,10 +2,13 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <cstdlib>
 #include <exception>
 #include <functional>
 #include <iostream>
+#include <limits>
 #include <new>
+#include <opdock/error.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -65,10 +68,6 @@ void add_common_options(CLI::App& verb, CommonArguments& common) {
   verb.set_version_flag("--version", version_text);
 }
 
-void add_model(CLI::App& verb, std::string& path) {
-  verb.add_option("MODEL", path, "The model's file")->type_name("")->required();
-}
-
 void add_inputs(CLI::App& verb, std::vector<std::string>& inputs) {
   add_list(verb, "--input", "[NAME=]FILE", inputs, "A .npz of inputs, or one input as .npy or .pb");
 }
@@ -77,10 +76,47 @@ void add_results_file(CLI::App& verb, std::optional<std::string>& output) {
   add_text(verb, "--output", "FILE.npz", output, "Save the results, and print no summary");
 }
 
-void add_invocation(CLI::App& verb, Invocation& invocation) {
-  add_model(verb, invocation.model);
-  add_inputs(verb, invocation.inputs);
-  add_list(verb, "--fetch", "NAME", invocation.fetch, "An output, or any tensor of the model");
+/// A number from 0 up to, but without, `limit`.
+CLI::Option* add_number(CLI::App& verb, const char* name, double& value, double limit,
+                        const char* help) {
+  const auto check = [limit](const std::string& text) {
+    const double number = std::strtod(text.c_str(), nullptr);
+    return number >= 0 && number < limit
+               ? ""
+               : message("expected a number from 0 to under ", limit, ", but got ", text);
+  };
+  return verb.add_option(name, value, help)->type_name("X")->check(check)->capture_default_str();
+}
+
+void add_optimizer(CLI::App& verb, OptimizerArguments& optimizer) {
+  constexpr double any = std::numeric_limits<double>::infinity();
+  verb.add_option("--optimizer", optimizer.name, "adam or sgd")
+      ->type_name("NAME")
+      ->check(CLI::IsMember({"adam", "sgd"}).description(""))
+      ->capture_default_str();
+  add_number(verb, "--learning-rate", optimizer.learning_rate, any, "The size of a step");
+  // Options are read in the order in which they are added, so the name is known by now.
+  add_number(verb, "--momentum", optimizer.momentum, 1, "The momentum of sgd")
+      ->check([&optimizer](const std::string& /*text*/) {
+        return std::string(optimizer.name == "sgd" ? "" : "it needs --optimizer sgd");
+      });
+  add_number(verb, "--weight-decay", optimizer.weight_decay, any,
+             "This times a weight is added to its gradient");
+}
+
+void add_schedule(CLI::App& verb, FinetuneArguments& arguments) {
+  constexpr int most = std::numeric_limits<int>::max();
+  add_count(verb, "--epochs", arguments.epochs, most, "Passes over the examples")
+      ->capture_default_str();
+  add_count(verb, "--batch-size", arguments.batch_size, most,
+            "Examples in a step: 32, or as the model fixes it");
+  verb.add_option("--seed", arguments.seed, "The seed of the shuffling")
+      ->type_name("N")
+      ->check(CLI::Range(0, most).description(""))
+      ->capture_default_str();
+  verb.add_flag("--no-shuffle", arguments.no_shuffle, "Keep the examples in order");
+  add_count(verb, "--checkpoint-every", arguments.checkpoint_every, most,
+            "Save every N steps, in place of every epoch");
 }
 
 void add_tolerance(CLI::App& verb, Tolerance& tolerance) {
@@ -109,6 +145,7 @@ class CommandLine {
              "NAME", "", op_name_, "An op's name or alias");
     add_call();
     add_grad();
+    add_finetune();
     add_verb("plugins", "Show which plugins loaded and which failed", [this] { plugins(common_); });
     for (CLI::App* verb : app_.get_subcommands(nullptr)) {
       add_common_options(*verb, common_);
@@ -141,6 +178,17 @@ class CommandLine {
     return verb;
   }
 
+  void add_model(CLI::App& verb, std::string& path) {
+    verb.add_option("MODEL", path, "The model's file")->type_name("")->required();
+    add_text(verb, "--weights", "FILE", common_.weights, "Safetensors to lay over its weights");
+  }
+
+  void add_invocation(CLI::App& verb, Invocation& invocation) {
+    add_model(verb, invocation.model);
+    add_inputs(verb, invocation.inputs);
+    add_list(verb, "--fetch", "NAME", invocation.fetch, "An output, or any tensor of the model");
+  }
+
   void add_run() {
     CLI::App& verb = add_verb("run", "Run a model once", [this] { run(common_, run_); });
     add_invocation(verb, run_.invocation);
@@ -160,8 +208,11 @@ class CommandLine {
         add_verb("inspect", "Show a model's inputs, outputs, placement and unsupported ops",
                  [this] { inspect(common_, inspect_); });
     add_model(verb, inspect_.model);
+    CLI::Option* list =
+        verb.add_flag("--list-weights", inspect_.list_weights, "List its weights instead");
     add_text(verb, "--draw", "FILE", inspect_.drawing, "Draw the compiled graph, as .dot or .svg")
-        ->check(check_drawing_name);
+        ->check(check_drawing_name)
+        ->excludes(list);
   }
 
   void add_compare() {
@@ -209,6 +260,31 @@ class CommandLine {
     add_results_file(verb, grad_.output);
   }
 
+  void add_finetune() {
+    CLI::App& verb = add_verb("finetune", "Train some of a model's weights, and save those",
+                              [this] { finetune(common_, finetune_); });
+    const auto add_required = [&](const char* name, const char* value_name, std::string& value,
+                                  const char* help) {
+      verb.add_option(name, value, help)->type_name(value_name)->required();
+    };
+    add_model(verb, finetune_.model);
+    add_required("--data", "FILE.npz", finetune_.data, "Inputs and labels, an example in each row");
+    add_text(verb, "--labels", "KEY", finetune_.labels, "The array of labels, if it is in doubt");
+    add_text(verb, "--validation", "FILE.npz", finetune_.validation, "Held-out examples to score");
+    add_list(verb, "--input", "[NAME=]FILE", finetune_.inputs, "Inputs that every batch shares");
+    add_text(verb, "--of", "OUTPUT", finetune_.of, "The output, or any tensor, that predicts");
+    add_required("--loss", "NAME", finetune_.loss,
+                 "softmax_cross_entropy_loss for logits, mcxent for probabilities, mse...");
+    add_list(verb, "--set", "PROPERTY=VALUE", finetune_.settings, "A property of the loss")
+        ->check(check_assignment);
+    add_list(verb, "--train", "PATTERN", finetune_.train, "Weights to train, such as 'head.*'")
+        ->required();
+    add_list(verb, "--freeze", "PATTERN", finetune_.freeze, "Exceptions to --train");
+    add_optimizer(verb, finetune_.optimizer);
+    add_schedule(verb, finetune_);
+    add_required("--output", "FILE", finetune_.output, "The safetensors file to write");
+  }
+
   CLI::App app_{"Runs machine-learning models through plugins.", "opdock"};
   std::function<void()> action_;
   CommonArguments common_;
@@ -216,6 +292,7 @@ class CommandLine {
   BenchArguments bench_;
   CallArguments call_;
   GradArguments grad_;
+  FinetuneArguments finetune_;
   CheckArguments check_;
   CompareArguments compare_;
   InspectArguments inspect_;

@@ -16,6 +16,7 @@ class ProgressBar {
   void show(std::size_t done, std::size_t total, std::string_view label);
   /// Clears the line, so that other text can be printed.
   void hide();
+  bool is_shown() const { return shown_; }
 
  private:
   std::size_t columns_ = 0;  ///< 0 if there is no terminal

@@ -1,6 +1,7 @@
 #include "startup.hpp"
 
 #include <algorithm>
+#include <opdock/weights.hpp>
 
 #include "terminal.hpp"
 
@@ -70,7 +71,8 @@ Model load_model(const Runtime& runtime, const CommonArguments& common, const st
   if (common.signature) {
     options["signature"] = *common.signature;
   }
-  return runtime.load(path, options);
+  const Model model = runtime.load(path, options);
+  return common.weights ? load_weights(model, *common.weights) : model;
 }
 
 }  // namespace opdock::cli

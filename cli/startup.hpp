@@ -14,6 +14,7 @@ Config make_config(const CommonArguments& common);
 /// Warns of plugins that did not load, and of a default backend that did not start.
 Runtime start_runtime(const CommonArguments& common);
 
+/// With the weights of --weights laid over it.
 Model load_model(const Runtime& runtime, const CommonArguments& common, const std::string& path);
 
 }  // namespace opdock::cli

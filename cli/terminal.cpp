@@ -70,6 +70,13 @@ std::string joined(const std::vector<std::string>& items) {
   return text;
 }
 
+std::string some_names(std::vector<std::string> names) {
+  constexpr std::size_t most = 5;
+  const std::size_t left_out = names.size() - std::min(most, names.size());
+  names.resize(names.size() - left_out);
+  return joined(names) + (left_out > 0 ? message(" and ", left_out, " more") : "");
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return message(count, " ", noun, count == 1 ? "" : "s");
 }

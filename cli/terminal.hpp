@@ -24,6 +24,9 @@ void print_section(std::string_view title, const std::vector<Row>& rows);
 /// "a, b, c".
 std::string joined(const std::vector<std::string>& items);
 
+/// "a, b, c, d, e and 3 more".
+std::string some_names(std::vector<std::string> names);
+
 /// "1 node", "3 nodes".
 std::string counted(std::size_t count, std::string_view noun);
 

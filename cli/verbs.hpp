@@ -19,6 +19,7 @@ struct CommonArguments {
   bool json = false;
   std::vector<std::string> load_options;  ///< KEY=VALUE
   std::optional<std::string> signature;
+  std::optional<std::string> weights;  ///< only of the verbs that take one model
 };
 
 /// What to run.
@@ -42,6 +43,33 @@ struct GradArguments {
   std::optional<std::string> output;
 };
 
+struct OptimizerArguments {
+  std::string name = "adam";
+  double learning_rate = 1e-3;
+  double momentum = 0;
+  double weight_decay = 0;
+};
+
+struct FinetuneArguments {
+  std::string model;
+  std::string data;
+  std::optional<std::string> labels;
+  std::optional<std::string> validation;
+  std::vector<std::string> inputs;
+  std::optional<std::string> of;
+  std::string loss;
+  std::vector<std::string> settings;  ///< PROPERTY=VALUE
+  std::vector<std::string> train;
+  std::vector<std::string> freeze;
+  OptimizerArguments optimizer;
+  std::size_t epochs = 1;
+  std::size_t batch_size = 0;  ///< 0 for the default
+  std::size_t seed = 0;
+  bool no_shuffle = false;
+  std::size_t checkpoint_every = 0;  ///< in steps; 0 for each epoch
+  std::string output;
+};
+
 struct BenchArguments {
   Invocation invocation;
   std::size_t runs = 20;
@@ -63,6 +91,7 @@ struct CompareArguments {
 struct InspectArguments {
   std::string model;
   std::optional<std::string> drawing;
+  bool list_weights = false;
 };
 
 struct CheckArguments {
@@ -87,6 +116,7 @@ void compare(const CommonArguments& common, const CompareArguments& arguments);
 void ops(const CommonArguments& common, const std::optional<std::string>& name);
 void call(const CommonArguments& common, const CallArguments& arguments);
 void grad(const CommonArguments& common, const GradArguments& arguments);
+void finetune(const CommonArguments& common, const FinetuneArguments& arguments);
 void plugins(const CommonArguments& common);
 
 }  // namespace opdock::cli

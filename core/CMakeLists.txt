@@ -1,7 +1,11 @@
 find_package(Boost REQUIRED COMPONENTS filesystem)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(Threads REQUIRED)
+
+add_library(opdock_output_file STATIC files/output_file.cpp)
+target_link_libraries(opdock_output_file PRIVATE opdock::sdk)
 
 opdock_sources(sources src)
 add_library(opdock_core SHARED ${sources})
@@ -9,8 +13,12 @@ add_library(opdock::core ALIAS opdock_core)
 set_target_properties(opdock_core PROPERTIES OUTPUT_NAME opdock)
 target_include_directories(opdock_core PUBLIC include)
 target_link_libraries(opdock_core PUBLIC opdock::sdk
-                      PRIVATE Boost::filesystem fmt::fmt yaml-cpp Threads::Threads ${CMAKE_DL_LIBS})
+                      PRIVATE Boost::filesystem fmt::fmt yaml-cpp Threads::Threads ${CMAKE_DL_LIBS}
+                              nlohmann_json::nlohmann_json opdock_output_file)
 target_link_options(opdock_core PRIVATE "LINKER:--no-undefined")
+# It alone parses nlohmann-json, which compiles much sooner with little optimisation.
+set_source_files_properties(src/weights_header.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                              COMPILE_OPTIONS -Og)
 
 install(TARGETS opdock_core LIBRARY DESTINATION lib)
 install(DIRECTORY include/opdock DESTINATION include)

@@ -1,11 +1,11 @@
-// Writing a file so that nobody ever sees half of it.
+// Writing a file so that nobody ever sees half of it. The core and the program both link it.
 #pragma once
 
 #include <cstdio>
 #include <filesystem>
 #include <string_view>
 
-namespace opdock::cli {
+namespace opdock {
 
 /// Writes to a temporary file that `commit` renames; without that call the target is untouched.
 /// A device or pipe, which must not be replaced, is written directly.
@@ -17,6 +17,8 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::string_view bytes);
+  /// Waits for the disk, so that a file which is then committed is whole after a power cut too.
+  void sync();
   void commit();
 
  private:
@@ -28,4 +30,4 @@ class OutputFile {
   std::FILE* stream_ = nullptr;
 };
 
-}  // namespace opdock::cli
+}  // namespace opdock

@@ -8,7 +8,7 @@
 #include <random>
 #include <utility>
 
-namespace opdock::cli {
+namespace opdock {
 
 OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)), target_(path_) {
   std::error_code ignored;  // opening the file gives the better message
@@ -38,6 +38,10 @@ void OutputFile::write(std::string_view bytes) {
   check(bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), stream_) == bytes.size());
 }
 
+void OutputFile::sync() {
+  check(std::fflush(stream_) == 0 && (temporary_.empty() || fsync(fileno(stream_)) == 0));
+}
+
 void OutputFile::commit() {
   check(std::fclose(std::exchange(stream_, nullptr)) == 0);
   check(temporary_.empty() || std::rename(temporary_.c_str(), target_.c_str()) == 0);
@@ -50,4 +54,4 @@ void OutputFile::check(bool succeeded) const {
   }
 }
 
-}  // namespace opdock::cli
+}  // namespace opdock

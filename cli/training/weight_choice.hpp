@@ -1,0 +1,26 @@
+// From the patterns of --train and --freeze to the weights that are trained.
+#pragma once
+
+#include <map>
+#include <opdock/runtime.hpp>
+#include <string>
+#include <vector>
+
+#include "verbs.hpp"
+
+namespace opdock::cli {
+
+struct WeightChoice {
+  /// The trained weights, as they start.
+  Tensors trained;
+  /// The names that only wildcards matched and that are not trained, by the reason.
+  std::map<std::string, std::vector<std::string>> left_out;
+  /// Those of `overrides` that are not trained, under this name or another.
+  Tensors kept;
+};
+
+/// `overrides` are what --weights has laid over the model. Fails if a pattern chooses nothing.
+WeightChoice choose_weights(const Runtime& runtime, const Model& model, const std::string& output,
+                            const FinetuneArguments& arguments, const Tensors& overrides);
+
+}  // namespace opdock::cli
