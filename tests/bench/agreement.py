@@ -54,9 +54,14 @@ def largest_error(actual: Transcript, expected: Transcript) -> tuple[float, str]
     )
 
 
-def transcripts(file: Path, session: Session, threads: int) -> tuple[Transcript, Transcript]:
+def transcripts(
+    file: Path, session: Session, threads: int, instructions: str
+) -> tuple[Transcript, Transcript]:
     """Ours, and ONNX Runtime's."""
-    with closing(Opdock(file, threads)) as ours, closing(OnnxRuntime(file, threads)) as theirs:
+    with (
+        closing(Opdock(file, threads, instructions)) as ours,
+        closing(OnnxRuntime(file, threads)) as theirs,
+    ):
         names = theirs.output_names
         return record(session, ours, names), record(session, theirs, names)
 
@@ -80,7 +85,7 @@ def cut_before(op: str, file: Path, folder: Path) -> tuple[Path, Path, list[str]
 
 
 def staged_transcripts(
-    op: str, file: Path, session: Session, threads: int
+    op: str, file: Path, session: Session, threads: int, instructions: str
 ) -> tuple[Transcript, Transcript]:
     """With the same numbers, ONNX Runtime's, going into each node of this op in both runtimes."""
     with tempfile.TemporaryDirectory() as folder:
@@ -90,7 +95,7 @@ def staged_transcripts(
                 inputs | {f"{name}/fed": outputs[name] for name in names}
                 for inputs, outputs in record(session, theirs, names)
             ]
-        return transcripts(cut, each_of(*cases), threads)
+        return transcripts(cut, each_of(*cases), threads, instructions)
 
 
 def report(title: str, actual: Transcript, expected: Transcript) -> bool:
@@ -102,9 +107,9 @@ def report(title: str, actual: Transcript, expected: Transcript) -> bool:
     return error <= 1
 
 
-def check(model: Model, threads: int) -> bool:
+def check(model: Model, threads: int, instructions: str) -> bool:
     file, title = model.fetch(), f"{model.name}, threads {threads}"
-    actual, expected = transcripts(file, model.checked_runs, threads)
+    actual, expected = transcripts(file, model.checked_runs, threads, instructions)
     if report(title, actual, expected):
         return True
     with closing(OnnxRuntime(file, threads, optimize=False)) as plain:
@@ -116,4 +121,5 @@ def check(model: Model, threads: int) -> bool:
     if model.stage_start is None or own_error <= 1:
         return False
     title = f"  stage by stage, from identical inputs to each {model.stage_start}"
-    return report(title, *staged_transcripts(model.stage_start, file, model.checked_runs, threads))
+    stages = staged_transcripts(model.stage_start, file, model.checked_runs, threads, instructions)
+    return report(title, *stages)

@@ -37,10 +37,11 @@ const char* error_of(const Body& body) noexcept {
 // Handles are void*, since a function whose signature has a private type cannot be exported.
 extern "C" {
 
-OPDOCK_API const char* bench_open(const char* path, std::size_t threads, void** session) {
+OPDOCK_API const char* bench_open(const char* path, std::size_t threads, const char* instructions,
+                                  void** session) {
   return error_of([&] {
     opdock::Config config;
-    config.backends = {{.name = "cpu"}};
+    config.backends = {{.name = "cpu", .options = {{"instructions", instructions}}}};
     config.threads = threads;
     *session = new Session{opdock::Runtime(config).load(path)};
   });
@@ -64,6 +65,19 @@ OPDOCK_API const char* bench_run(void* session) {
     auto& [model, inputs, outputs] = *static_cast<Session*>(session);
     outputs.clear();
     outputs = model.run(inputs);
+  });
+}
+
+/// Makes the gradients the outputs. What was fed under the name `of` is the cotangent.
+OPDOCK_API const char* bench_differentiate(void* session, const char* of, const char* const* wrt,
+                                           std::size_t count) {
+  return error_of([&] {
+    auto& [model, inputs, outputs] = *static_cast<Session*>(session);
+    opdock::Tensors fed = inputs;
+    opdock::GradientOptions options{{of}, {wrt, wrt + count}};
+    options.cotangents.insert(fed.extract(of));
+    outputs.clear();
+    outputs = model.gradients(fed, options).gradients;
   });
 }
 

@@ -1,63 +1,28 @@
-"""Checks opdock's results against ONNX Runtime's, and times both."""
+"""Checks and times opdock beside ONNX Runtime and OpenVINO."""
 
 import argparse
 import itertools
-import statistics
+import os
 import sys
-import time
-from contextlib import closing
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
 
-import onnxruntime
 from agreement import check
-from engines import Engine, OnnxRuntime, Opdock, OpdockError
-from models import MODELS, TIMED_BY_DEFAULT, Model
+from chart import chart
+from engines import OpdockError
+from figures import OURS, REFERENCE, RUNTIME_TITLES, Figures, write_file
+from machine import INSTRUCTION_SETS, Machine, processor
+from measurement import Plan, measure
+from models import MODELS, Model
+from sessions import each_of
+from tables import print_figures, progress_line
+from turns import take_turn as take_turn
+from turns import wait_until_idle as wait_until_idle
+from worker import WorkerError
+from workloads import MOST_ROUNDS, OTHER_WORKLOADS, WORKLOADS, Workload
 
-SECONDS_PER_TURN = 0.5
-LEAST_RUNS_PER_TURN = 3
-
-
-def wait_until_idle() -> None:
-    """Both runtimes' threads spin for a while after a run, which would slow the other."""
-    pause = 0.05
-    for _ in range(100):
-        before = time.process_time()
-        time.sleep(pause)
-        if time.process_time() - before < pause / 20:
-            return
-    sys.exit("threads keep spinning after a run, so timings would be unfair")
-
-
-def take_turn(engine: Engine) -> list[float]:
-    wait_until_idle()
-    engine.run()  # wakes its threads and refills the caches
-    times: list[float] = []
-    end = time.perf_counter() + SECONDS_PER_TURN
-    while len(times) < LEAST_RUNS_PER_TURN or time.perf_counter() < end:
-        start = time.perf_counter()
-        engine.run()
-        times.append(1000 * (time.perf_counter() - start))
-    return times
-
-
-def median_latencies(model: Model, threads: int, rounds: int) -> tuple[float, float]:
-    """The engines take turns, in alternating order, so that a machine's drift affects all alike."""
-    file = model.fetch()
-    with closing(Opdock(file, threads)) as ours, closing(OnnxRuntime(file, threads)) as theirs:
-        times: dict[Engine, list[float]] = {ours: [], theirs: []}
-        for engine in times:
-            engine.feed(model.timed_inputs)
-        for round_number in range(rounds):
-            for engine in reversed(times) if round_number % 2 else times:
-                times[engine] += take_turn(engine)
-    return statistics.median(times[ours]), statistics.median(times[theirs])
-
-
-def print_latencies(rows: list[tuple[str, int, float, float]]) -> None:
-    print(f"\nMedian latency in ms, beside ONNX Runtime {onnxruntime.__version__}\n")
-    print("| Model           | Threads |   opdock | ONNX Runtime | Ratio |")
-    print("|-----------------|--------:|---------:|-------------:|------:|")
-    for name, threads, ours, theirs in rows:
-        print(f"| {name:15} | {threads:7} | {ours:8.2f} | {theirs:12.2f} | {ours / theirs:5.2f} |")
+BY_NAME = {workload.name: workload for workload in WORKLOADS + OTHER_WORKLOADS}
 
 
 def positive(text: str) -> int:
@@ -66,36 +31,112 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def destination(text: str) -> Path:
+    if not Path(text).parent.is_dir() or Path(text).is_dir():
+        raise argparse.ArgumentTypeError("must name a file in a folder that exists")
+    return Path(text)
+
+
 def parse_arguments() -> argparse.Namespace:
-    names = [model.name for model in MODELS]
+    peers = [runtime for runtime in RUNTIME_TITLES if runtime != OURS]
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=names)
-    parser.add_argument("--threads", nargs="+", type=positive, default=[1, 2])
-    parser.add_argument("--rounds", type=positive, default=8, help="turns that each runtime takes")
-    parser.add_argument("--check-only", action="store_true", help="check all models; time none")
+    add = parser.add_argument
+    add("--models", nargs="+", choices=BY_NAME, metavar="NAME", help="of %(choices)s")
+    add("--threads", nargs="+", type=positive, default=[1, 2], metavar="N")
+    add("--rounds", type=positive, default=9, metavar="N", help="turns that each runtime takes")
+    add("--peers", nargs="*", choices=peers, default=peers)
+    add("--instructions", choices=["auto", *INSTRUCTION_SETS], default="auto", help="opdock's")
+    add("--starts", type=int, default=3, metavar="N", help="start-ups to measure; may be 0")
+    add("--no-check", action="store_true", help="do not compare the results")
+    add("--check-only", action="store_true", help="check every model on many inputs; time none")
+    add("--save", type=destination, metavar="FILE.json", help="write the figures")
+    add("--load", type=Path, metavar="FILE.json", help="read the figures; measure nothing")
+    add("--chart", type=destination, metavar="FILE.svg", help="draw the figures")
     arguments = parser.parse_args()
-    arguments.models = arguments.models or (names if arguments.check_only else TIMED_BY_DEFAULT)
+    arguments.peers = [peer for peer in peers if peer in arguments.peers]
+    arguments.threads = sorted(set(arguments.threads))
+    if arguments.rounds > MOST_ROUNDS:
+        parser.error(f"--rounds must be at most {MOST_ROUNDS}")
+    if arguments.starts < 0:
+        parser.error("--starts must not be negative")
+    if arguments.check_only and (arguments.save or arguments.load or arguments.chart):
+        parser.error("--check-only has no figures to save, load or draw")
+    processors = len(os.sched_getaffinity(0))
+    if arguments.threads[-1] > processors and not (arguments.check_only or arguments.load):
+        parser.error(f"--threads must be at most {processors}, the number of processors")
     return arguments
+
+
+def passes(model: Model, threads: int, instructions: str) -> bool:
+    try:
+        return check(model, threads, instructions)
+    except OpdockError as error:
+        print(f"{model.name}, threads {threads}: REFUSED: {error}", flush=True)
+        return False
+
+
+def plans(arguments: argparse.Namespace) -> list[tuple[Workload, Plan]]:
+    """Start-up, and the further rows unless they are named, get only the most threads."""
+    chosen = [BY_NAME[name] for name in arguments.models] if arguments.models else WORKLOADS
+    checks = REFERENCE in arguments.peers and not arguments.no_check
+    runtimes = [OURS, *arguments.peers]
+    pairs = []
+    for threads, workload in itertools.product(arguments.threads, chosen):
+        is_most = threads == arguments.threads[-1]
+        starts = arguments.starts if is_most and workload.is_main else 0
+        if is_most or workload.is_main or arguments.models:
+            plan = Plan(runtimes, threads, arguments.instructions, arguments.rounds, starts, checks)
+            pairs.append((workload, plan))
+    return pairs
+
+
+def run_benchmark(arguments: argparse.Namespace) -> tuple[Figures, bool]:
+    """The figures, and whether opdock ran everything and gave the right results."""
+    machine = Machine()
+    instructions = arguments.instructions.replace("auto", machine.instruction_sets[0])
+    rows = []
+    all_right = True
+    for workload, plan in plans(arguments):
+        machine.probe(plan.threads)
+        try:
+            row = measure(workload, plan)
+        except WorkerError as error:
+            print(f"{workload.title}: FAILED: {error}", flush=True)
+            all_right = False
+            continue
+        rows.append(row)
+        print(progress_line(row), flush=True)
+        if OURS in row.errors:
+            # A model that amplifies rounding gets a second hearing, stage by stage.
+            model = replace(workload.model, session=each_of())
+            if model.stage_start is None or not passes(model, plan.threads, plan.instructions):
+                print(f"{workload.title}: DIFFERS from ONNX Runtime", flush=True)
+                all_right = False
+    versions = {peer: version(peer) for peer in arguments.peers}
+    return Figures(processor(), instructions, versions, machine.peaks(), rows), all_right
 
 
 def main() -> int:
     arguments = parse_arguments()
-    chosen = [model for model in MODELS if model.name in arguments.models]
-    verdicts = []
-    rows = []
-    for model, threads in itertools.product(chosen, arguments.threads):
-        try:
-            verdicts.append(check(model, threads))
-            if not arguments.check_only:
-                ours, theirs = median_latencies(model, threads, arguments.rounds)
-                rows.append((model.name, threads, ours, theirs))
-        except OpdockError as error:
-            print(f"{model.name}, threads {threads}: REFUSED: {error}", flush=True)
-            verdicts.append(False)
-    if rows:
-        print_latencies(rows)
-    return 0 if all(verdicts) else 1
+    if arguments.check_only:
+        models = [BY_NAME[name].model for name in arguments.models] if arguments.models else MODELS
+        pairs = itertools.product(models, arguments.threads)
+        verdicts = [passes(model, threads, arguments.instructions) for model, threads in pairs]
+        return 0 if all(verdicts) else 1
+    if arguments.load:
+        figures, all_right = Figures.load(arguments.load), True
+    else:
+        figures, all_right = run_benchmark(arguments)
+    print_figures(figures)
+    if arguments.save:
+        figures.save(arguments.save)
+    if arguments.chart:
+        write_file(arguments.chart, chart(figures))
+    return 0 if all_right else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except (OSError, ValueError) as error:
+        sys.exit(f"tests/bench/run: {error}")

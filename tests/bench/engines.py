@@ -8,8 +8,10 @@ from typing import Any, Protocol
 
 import numpy as np
 import numpy.typing as npt
-import onnxruntime
 from sessions import Arrays
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
 
 BINDING = Path(__file__).resolve().parents[2] / "build" / "tests" / "libopdock_bench_binding.so"
 
@@ -72,10 +74,11 @@ class _Array(ctypes.Structure):
 class Opdock:
     """Through binding.cpp."""
 
-    def __init__(self, file: Path, threads: int) -> None:
+    def __init__(self, file: Path, threads: int, instructions: str = "auto") -> None:
         self._library = ctypes.CDLL(str(BINDING))
         self._session = ctypes.c_void_p()
-        self._call("open", os.fsencode(file), ctypes.c_size_t(threads), ctypes.byref(self._session))
+        settings = ctypes.c_size_t(threads), instructions.encode()
+        self._call("open", os.fsencode(file), *settings, ctypes.byref(self._session))
 
     def feed(self, inputs: Arrays) -> None:
         for name, values in inputs.items():

@@ -68,14 +68,14 @@ def double_convolution(inputs: int, outputs: int) -> Any:
 def unet() -> Network:
     """Upsamples in both of the usual ways, and pads to the skip connection for odd sizes."""
     nn = torch.nn
-    down = [double_convolution(*widths) for widths in [(3, 32), (32, 64), (64, 128), (128, 256)]]
+    down = [double_convolution(*widths) for widths in [(3, 16), (16, 32), (32, 64), (64, 128)]]
     enlarge = [
-        nn.ConvTranspose2d(256, 128, 2, stride=2),
-        nn.Sequential(nn.Upsample(scale_factor=2, mode="bilinear"), nn.Conv2d(128, 64, 1)),
-        nn.ConvTranspose2d(64, 32, 2, stride=2),
+        nn.ConvTranspose2d(128, 64, 2, stride=2),
+        nn.Sequential(nn.Upsample(scale_factor=2, mode="bilinear"), nn.Conv2d(64, 32, 1)),
+        nn.ConvTranspose2d(32, 16, 2, stride=2),
     ]
-    up = [double_convolution(2 * width, width) for width in (128, 64, 32)]
-    head = nn.Conv2d(32, 2, 1)
+    up = [double_convolution(2 * width, width) for width in (64, 32, 16)]
+    head = nn.Conv2d(16, 2, 1)
 
     def forward(image: Any) -> Any:
         skips = [down[0](image)]

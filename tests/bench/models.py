@@ -4,22 +4,32 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from sessions import (
     Arrays,
     Session,
     Step,
     bert_tokens,
     detect_speech,
-    digits,
     each_of,
     generate_32_tokens,
-    gpt2_prompt,
+    gpt2_token,
     noise,
     spectrogram,
     speech_chunks,
     whisper_tokens,
 )
-from sources import CACHE, Source, hub_file, package_file, pytorch_export, random_forest
+from sklearn.datasets import load_digits
+from sources import (
+    CACHE,
+    Source,
+    hub_file,
+    in_four_bits,
+    package_file,
+    pytorch_export,
+    random_forest,
+    with_any_batch,
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,10 @@ def exported(name: str, exporter: str, timed_inputs: Arrays, session: Session) -
     return Model(name, pytorch_export(name, exporter), timed_inputs, session)
 
 
+def digits(count: int) -> Arrays:
+    return {"X": load_digits().data[-count:].astype(np.float32)}
+
+
 IMAGE = noise(1, 3, 224, 224)
 OTHER_IMAGES = each_of(noise(3, 3, 224, 224), noise(2, 3, 161, 250))
 SENTENCES = each_of(
@@ -66,16 +80,30 @@ SENTENCES = each_of(
 )
 MINILM = "Xenova/all-MiniLM-L6-v2"
 SILERO = package_file("silero-vad", "6.3", "silero_vad/data", "silero_vad.onnx")
+RESNET50 = exported("resnet50", "torchscript", IMAGE, each_of())
+DISTILGPT2 = exported("distilgpt2", "dynamo", gpt2_token(cached=127), generate_32_tokens)
 
 MODELS = [
-    exported("resnet50", "torchscript", IMAGE, each_of()),
+    RESNET50,
+    Model("resnet50_batch8", with_any_batch(RESNET50.fetch), noise(8, 3, 224, 224), each_of()),
     Model("minilm", hub_file(MINILM, "onnx/model.onnx"), bert_tokens(128), SENTENCES),
     exported("mobilenetv2", "torchscript", IMAGE, OTHER_IMAGES),
     exported("efficientnet_b0", "dynamo", IMAGE, OTHER_IMAGES),
-    exported("unet", "torchscript", IMAGE, each_of(noise(2, 3, 64, 96), noise(1, 3, 75, 101))),
+    exported(
+        "unet",
+        "torchscript",
+        noise(1, 3, 256, 256),
+        each_of(noise(2, 3, 64, 96), noise(1, 3, 75, 101)),
+    ),
     exported("bert", "dynamo", bert_tokens(128), each_of(bert_tokens(7), bert_tokens(5, 61, 40))),
     exported("vit", "torchscript", IMAGE, each_of(noise(2, 3, 224, 224))),
-    exported("distilgpt2", "dynamo", gpt2_prompt(), generate_32_tokens),
+    DISTILGPT2,
+    Model(
+        "distilgpt2_4bit",
+        in_four_bits(DISTILGPT2.fetch),
+        DISTILGPT2.timed_inputs,
+        generate_32_tokens,
+    ),
     Model(
         "whisper_encoder",
         pytorch_export("whisper_encoder", "torchscript"),
@@ -103,5 +131,3 @@ MODELS = [
     Model("forest", random_forest(zipmap=False), digits(500), each_of(digits(1))),
     Model("forest_zipmap", random_forest(zipmap=True), digits(500), each_of(digits(1))),
 ]
-
-TIMED_BY_DEFAULT = ["resnet50", "minilm"]

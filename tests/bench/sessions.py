@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import numpy.typing as npt
-from sklearn.datasets import load_digits
 
 Arrays = dict[str, npt.NDArray[Any]]
 Step = Callable[[Arrays], Arrays]
@@ -49,11 +48,19 @@ def gpt2_inputs(ids: list[int], cache: Arrays) -> Arrays:
     }
 
 
+def gpt2_cache(length: int) -> Arrays:
+    names = [f"past.{layer}.{part}" for layer in range(6) for part in ("key", "value")]
+    return dict(zip(names, noise(len(names), 1, 12, length, 64)["input"], strict=True))
+
+
+def gpt2_token(cached: int) -> Arrays:
+    fox = 21831
+    return gpt2_inputs([fox], gpt2_cache(cached))
+
+
 def gpt2_prompt() -> Arrays:
-    empty = np.zeros((1, 12, 0, 64), np.float32)
-    cache = {f"past.{layer}.{part}": empty for layer in range(6) for part in ("key", "value")}
     the_quick_brown_fox = [464, 2068, 7586, 21831]
-    return gpt2_inputs(the_quick_brown_fox, cache)
+    return gpt2_inputs(the_quick_brown_fox, gpt2_cache(0))
 
 
 def generate_32_tokens(step: Step) -> None:
@@ -112,7 +119,3 @@ def detect_speech(step: Step) -> None:
         carried: Arrays = {}
         for chunk in speech_chunks(rate):
             carried = {"state": step(chunk | carried)["stateN"]}
-
-
-def digits(count: int) -> Arrays:
-    return {"X": load_digits().data[-count:].astype(np.float32)}

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import onnx
 import skl2onnx
 from huggingface_hub import hf_hub_download
 from sklearn.datasets import load_digits
@@ -49,6 +50,23 @@ def pytorch_export(name: str, exporter: str) -> Source:
         run(pytorch_python(), Path(__file__).with_name("export_pytorch.py"), name, exporter, file)
 
     return export
+
+
+def in_four_bits(original: Callable[[], Path]) -> Source:
+    def quantize(file: Path) -> None:
+        run(sys.executable, Path(__file__).with_name("quantize_weights.py"), original(), file)
+
+    return quantize
+
+
+def with_any_batch(original: Callable[[], Path]) -> Source:
+    def relax(file: Path) -> None:
+        model = onnx.load(original())
+        for value in (*model.graph.input, *model.graph.output):
+            value.type.tensor_type.shape.dim[0].dim_param = "batch"
+        onnx.save(model, file)
+
+    return relax
 
 
 def hub_file(repository: str, path: str) -> Source:

@@ -1,0 +1,74 @@
+"""The rows of the benchmark."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from models import MODELS, Model
+from sessions import Arrays, bert_tokens, gpt2_token
+
+CASES_PER_ROUND = 6
+MOST_ROUNDS = 80
+"""More would use up the 512 lengths that MiniLM takes."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    title: str
+    model: Model
+    is_main: bool = False
+    """One of the nine that make the geometric means."""
+    new_case: Callable[[int], Arrays] | None = None
+    """If given, what is timed is these inputs, each of a shape that no earlier one had."""
+
+    def cases(self, round_number: int) -> list[Arrays]:
+        first = round_number * CASES_PER_ROUND
+        numbers = range(first, first + CASES_PER_ROUND)
+        return [self.new_case(number) for number in numbers] if self.new_case else []
+
+
+def sentence_of_new_length(number: int) -> Arrays:
+    """Lengths of 16 to 127 in random order, and then longer ones. The first run had 128."""
+    shuffled = np.random.default_rng(0).permutation
+    lengths = [*shuffled(range(16, 128)), *shuffled(range(129, 513))]
+    return bert_tokens(int(lengths[number]))
+
+
+BY_NAME = {model.name: model for model in MODELS}
+MAIN_TITLES = {
+    "resnet50": "ResNet-50",
+    "unet": "U-Net",
+    "mobilenetv2": "MobileNetV2",
+    "efficientnet_b0": "EfficientNet-B0",
+    "minilm": "MiniLM",
+    "bert": "BERT-base",
+    "vit": "ViT-B/16",
+    "distilgpt2": "distilgpt2",
+    "lstm": "LSTM",
+}
+MINILM_BATCH8 = replace(BY_NAME["minilm"], timed_inputs=bert_tokens(*[128] * 8))
+
+WORKLOADS = [
+    *(Workload(name, title, BY_NAME[name], is_main=True) for name, title in MAIN_TITLES.items()),
+    Workload("resnet50_batch8", "ResNet-50, batch 8", BY_NAME["resnet50_batch8"]),
+    Workload("minilm_batch8", "MiniLM, batch 8", MINILM_BATCH8),
+    Workload("minilm_int8", "MiniLM, int8", BY_NAME["minilm_int8"]),
+    Workload("distilgpt2_4bit", "distilgpt2, 4 bits", BY_NAME["distilgpt2_4bit"]),
+    Workload(
+        "minilm_lengths", "MiniLM, new lengths", BY_NAME["minilm"], new_case=sentence_of_new_length
+    ),
+    Workload(
+        "distilgpt2_growing",
+        "distilgpt2, growing cache",
+        BY_NAME["distilgpt2"],
+        new_case=lambda number: gpt2_token(cached=128 + number),
+    ),
+]
+
+OTHER_WORKLOADS = [
+    Workload(model.name, model.name, model)
+    for model in MODELS
+    if all(model.name != workload.name for workload in WORKLOADS)
+]
+"""Timed only when they are asked for."""
