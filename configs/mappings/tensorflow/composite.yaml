@@ -1,6 +1,6 @@
 - {op: Square, to: mul, inputs: [0, 0]}
 - {op: [Reciprocal, Inv], to: reciprocal}
-- {op: ClipByValue, expand: [{name: capped, to: minimum, inputs: [0, 2]}, {to: maximum, inputs: [capped, 1]}]}
+- {op: ClipByValue, expand: [{name: high, to: maximum, inputs: [1, 2]}, {to: clip, inputs: [0, 1, high]}]}
 - {op: AddN, to: add_n}
 - {op: AccumulateNV2, to: add_n, ignore: [shape]}
 

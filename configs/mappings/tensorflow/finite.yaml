@@ -14,34 +14,42 @@
     - {name: distance, to: abs, inputs: [difference]}
     - {to: less, inputs: [distance, {attribute: tolerance, default: 1.0e-5}]}
 
+# Where the result is 0, a harmless operand goes into the formula, to keep its gradient finite too.
 - op: DivNoNan
   expand:
-    - {name: plain, to: div, inputs: [0, 1]}
     - {name: vanishes, to: equal, inputs: [1, {value: 0}]}
-    - {to: where, inputs: [vanishes, {value: 0}, plain]}
+    - &harmless {name: y, to: where, inputs: [vanishes, {value: 1}, 1]}
+    - &quotient {name: plain, to: div, inputs: [0, y]}
+    - &result {to: where, inputs: [vanishes, {value: 0}, plain]}
 
 - op: MulNoNan
   expand:
-    - {name: plain, to: mul, inputs: [0, 1]}
     - {name: vanishes, to: equal, inputs: [1, {value: 0}]}
-    - {to: where, inputs: [vanishes, {value: 0}, plain]}
+    - {name: size, to: abs, inputs: [0]}
+    - {name: finite, to: less, inputs: [size, {value: .inf}]}
+    - {name: tamed, to: where, inputs: [finite, 0, {value: 0}]}
+    - {name: x, to: where, inputs: [vanishes, tamed, 0]}
+    - {to: mul, inputs: [x, 1]}
 
 - op: Xdivy
   expand:
-    - {name: plain, to: div, inputs: [0, 1]}
-    - {name: vanishes, to: equal, inputs: [0, {value: 0}]}
-    - {to: where, inputs: [vanishes, {value: 0}, plain]}
+    - &x_vanishes {name: vanishes, to: equal, inputs: [0, {value: 0}]}
+    - *harmless
+    - *quotient
+    - *result
 
 - op: Xlogy
   expand:
-    - {name: logarithm, to: log, inputs: [1]}
-    - {name: plain, to: mul, inputs: [0, logarithm]}
-    - {name: vanishes, to: equal, inputs: [0, {value: 0}]}
-    - {to: where, inputs: [vanishes, {value: 0}, plain]}
+    - *x_vanishes
+    - *harmless
+    - {name: logarithm, to: log, inputs: [y]}
+    - &product {name: plain, to: mul, inputs: [0, logarithm]}
+    - *result
 
 - op: Xlog1py
   expand:
-    - {name: logarithm, to: log1p, inputs: [1]}
-    - {name: plain, to: mul, inputs: [0, logarithm]}
-    - {name: vanishes, to: equal, inputs: [0, {value: 0}]}
-    - {to: where, inputs: [vanishes, {value: 0}, plain]}
+    - *x_vanishes
+    - *harmless
+    - {name: logarithm, to: log1p, inputs: [y]}
+    - *product
+    - *result

@@ -1,6 +1,7 @@
 - {op: [Snapshot, DeepCopy], to: identity}
 - {op: IdentityN, to: tensorflow.IdentityN}
-- {op: [StopGradient, PreventGradient], to: stop_gradient, ignore: [message]}
+- {op: StopGradient, to: stop_gradient}
+- {op: PreventGradient, to: tensorflow.PreventGradient, attributes: [message]}
 - {op: EnsureShape, to: ensure_shape, attributes: [shape]}
 
 - op: [Shape, ShapeN]

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "../common/elementwise_gradient.hpp"
 #include "../common/extrema.hpp"
 #include "definitions.hpp"
 
@@ -72,6 +73,24 @@ T nearest_remainder(T x, T y) {
   }
 }
 
+Values quotient_gradient(const Backward& node) {
+  const Value of_dividend = node.grad(0) / node.input(1);
+  return {of_dividend, -(of_dividend * node.output(0))};
+}
+
+/// Every kind of remainder is x - n * y for a whole n.
+Values remainder_gradient(const Pullback& at) {
+  return {at.g, at.g * ((at.y - at.x) / at.input(1)).apply("round")};
+}
+
+/// Equal inputs get half each.
+Values winner_gradient(const Backward& node, const char* loses) {
+  const Value x = node.input(0);
+  const Value y = node.input(1);
+  const Value share = choice(holds(x, "equal", y), node.grad(0) * 0.5, node.grad(0));
+  return {zeroed_where(holds(x, loses, y), share), zeroed_where(holds(y, loses, x), share)};
+}
+
 Value combine_inputs(const Decomposition& node, const char* op) {
   Value result = node.input(0);
   for (std::size_t index = 1; index < node.input_count(); ++index) {
@@ -104,35 +123,46 @@ void define_arithmetic(Registry& registry) {
       .family(Family::transform)
       .number(0)
       .trait(Trait::commutative)
-      .elementwise<Numbers>([](auto x, auto y) { return x + y; });
+      .elementwise<Numbers>([](auto x, auto y) { return x + y; })
+      .gradient([](const Backward& node) { return Values{node.grad(0), node.grad(0)}; });
   registry.op("sub", "x - y")
       .alias("subtract")
       .family(Family::transform)
       .number(9)
-      .elementwise<Numbers>([](auto x, auto y) { return x - y; });
+      .elementwise<Numbers>([](auto x, auto y) { return x - y; })
+      .gradient([](const Backward& node) { return Values{node.grad(0), -node.grad(0)}; });
   registry.op("mul", "x * y")
       .alias("multiply")
       .family(Family::transform)
       .number(6)
       .trait(Trait::commutative)
-      .elementwise<Numbers>([](auto x, auto y) { return x * y; });
+      .elementwise<Numbers>([](auto x, auto y) { return x * y; })
+      .gradient([](const Backward& node) {
+        return Values{node.grad(0) * node.input(1), node.grad(0) * node.input(0)};
+      });
   registry.op("div", "x / y; integers truncate, and fail on a zero divisor")
       .alias("divide")
       .family(Family::transform)
       .number(2)
-      .elementwise<Numbers>([](auto x, auto y) { return quotient(x, y); });
+      .elementwise<Numbers>([](auto x, auto y) { return quotient(x, y); })
+      .gradient(quotient_gradient);
   registry.op("mod", "The remainder of floored division, which has the sign of y")
-      .elementwise<Numbers>([](auto x, auto y) { return floored_remainder(x, y); });
+      .elementwise<Numbers>([](auto x, auto y) { return floored_remainder(x, y); })
+      .gradient(by_formulas(remainder_gradient));
   registry.op("fmod", "The remainder of truncated division, which has the sign of x")
-      .elementwise<Numbers>([](auto x, auto y) { return truncated_remainder(x, y); });
+      .elementwise<Numbers>([](auto x, auto y) { return truncated_remainder(x, y); })
+      .gradient(by_formulas(remainder_gradient));
   registry.op("ieee_remainder", "x - n * y, where n is the integer nearest x / y, ties to even")
-      .elementwise<SignedNumbers>([](auto x, auto y) { return nearest_remainder(x, y); });
+      .elementwise<SignedNumbers>([](auto x, auto y) { return nearest_remainder(x, y); })
+      .gradient(by_formulas(remainder_gradient));
   registry.op("maximum", "The larger of x and y, NaN if either is")
       .trait(Trait::commutative)
-      .elementwise<Numbers>([](auto x, auto y) { return larger(x, y); });
+      .elementwise<Numbers>([](auto x, auto y) { return larger(x, y); })
+      .gradient([](const Backward& node) { return winner_gradient(node, "less"); });
   registry.op("minimum", "The smaller of x and y, NaN if either is")
       .trait(Trait::commutative)
-      .elementwise<Numbers>([](auto x, auto y) { return smaller(x, y); });
+      .elementwise<Numbers>([](auto x, auto y) { return smaller(x, y); })
+      .gradient([](const Backward& node) { return winner_gradient(node, "greater"); });
 
   registry.op("onnx.Mod", "mod or fmod, as the property says")
       .inputs({"x", "y"})

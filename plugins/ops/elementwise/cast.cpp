@@ -127,7 +127,8 @@ void define_cast(Registry& registry) {
           .op("cast", "x in another dtype; floats truncate and saturate to integers, which wrap")
           .required_property("to", PropertyKind::dtype))
       .infer(infer_cast)
-      .map(map_cast);
+      .map(map_cast)
+      .gradient([](const Backward& node) { return cast_to(node.grad(0), node.input(0).dtype()); });
   registry.op("cast_text", "Numbers written as strings, or strings read as numbers")
       .required_property("to", PropertyKind::dtype)
       .infer(infer_cast_text)

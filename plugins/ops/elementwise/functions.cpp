@@ -1,9 +1,12 @@
 // The mathematical functions of one number.
 #include <cmath>
 #include <cstdlib>
+#include <numbers>
 #include <type_traits>
 
+#include "../common/elementwise_gradient.hpp"
 #include "../common/extrema.hpp"
+#include "../common/gradient_routes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -44,36 +47,51 @@ void infer_identity(const Inference& node) {
   node.set_output(0, output);
 }
 
+Value arcsine_gradient(const Pullback& at) {
+  return at.g / ((1 - at.x) * (1 + at.x)).apply("sqrt");
+}
+
+Value erf_gradient(const Pullback& at) {
+  return at.g * (-(at.x * at.x)).apply("exp") * (2 * std::numbers::inv_sqrtpi);
+}
+
 [[gnu::cold]] void define_rounding(Registry& registry) {
   registry.op("ceil", "Rounds toward +infinity")
       .family(Family::transform)
       .number(1)
-      .elementwise<Numbers>(keeping_integers([](auto x) { return std::ceil(x); }));
+      .elementwise<Numbers>(keeping_integers([](auto x) { return std::ceil(x); }))
+      .zero_gradient();
   registry.op("floor", "Rounds toward -infinity")
       .family(Family::transform)
       .number(4)
-      .elementwise<Numbers>(keeping_integers([](auto x) { return std::floor(x); }));
+      .elementwise<Numbers>(keeping_integers([](auto x) { return std::floor(x); }))
+      .zero_gradient();
   registry.op("round", "Rounds to the nearest integer, ties away from zero")
       .family(Family::transform)
       .number(8)
-      .elementwise<Numbers>(keeping_integers([](auto x) { return std::round(x); }));
+      .elementwise<Numbers>(keeping_integers([](auto x) { return std::round(x); }))
+      .zero_gradient();
   registry.op("round_even", "Rounds to the nearest integer, ties to even")
-      .elementwise<Numbers>(keeping_integers([](auto x) { return std::nearbyint(x); }));
+      .elementwise<Numbers>(keeping_integers([](auto x) { return std::nearbyint(x); }))
+      .zero_gradient();
 }
 
 [[gnu::cold]] void define_inverse_trigonometry(Registry& registry) {
   registry.op("acos", "The inverse cosine, in radians")
       .family(Family::transform)
       .number(16)
-      .elementwise([](auto x) { return std::acos(x); });
+      .elementwise([](auto x) { return std::acos(x); })
+      .gradient(by_formula([](const Pullback& at) { return -arcsine_gradient(at); }));
   registry.op("asin", "The inverse sine, in radians")
       .family(Family::transform)
       .number(17)
-      .elementwise([](auto x) { return std::asin(x); });
+      .elementwise([](auto x) { return std::asin(x); })
+      .gradient(by_formula(arcsine_gradient));
   registry.op("atan", "The inverse tangent, in radians")
       .family(Family::transform)
       .number(18)
-      .elementwise([](auto x) { return std::atan(x); });
+      .elementwise([](auto x) { return std::atan(x); })
+      .gradient(by_formula([](const Pullback& at) { return at.g / (1 + (at.x * at.x)); }));
 }
 
 }  // namespace
@@ -83,46 +101,61 @@ void define_functions(Registry& registry) {
       .family(Family::transform)
       .number(27)
       .trait(Trait::view)
-      .infer(infer_identity);
+      .infer(infer_identity)
+      .gradient(pass_gradient_on);
   registry.op("abs", "The absolute value")
       .family(Family::transform)
       .number(0)
-      .elementwise<Numbers>([](auto x) { return magnitude(x); });
+      .elementwise<Numbers>([](auto x) { return magnitude(x); })
+      .gradient(by_formula([](const Pullback& at) { return at.g * at.x.apply("sign"); }));
   registry.op("neg", "-x")
       .alias("negative")
       .family(Family::transform)
       .number(6)
-      .elementwise<Numbers>([](auto x) { return -x; });
+      .elementwise<Numbers>([](auto x) { return -x; })
+      .gradient(by_formula([](const Pullback& at) { return -at.g; }));
   registry.op("sign", "1 where x is positive, -1 where it is negative, else 0; keep_nan spares NaN")
       .family(Family::transform)
       .number(11)
       .property("keep_nan", false)
-      .elementwise<Numbers>([](auto x, auto keep_nan) { return sign_of(x, keep_nan != 0); });
-  registry.op("reciprocal", "1 / x").elementwise([](auto x) { return 1 / x; });
+      .elementwise<Numbers>([](auto x, auto keep_nan) { return sign_of(x, keep_nan != 0); })
+      .zero_gradient();
+  registry.op("reciprocal", "1 / x")
+      .elementwise([](auto x) { return 1 / x; })
+      .gradient(by_formula([](const Pullback& at) { return -(at.g * at.y * at.y); }));
   registry.op("sqrt", "The square root")
       .family(Family::transform)
       .number(14)
-      .elementwise([](auto x) { return std::sqrt(x); });
-  registry.op("exp", "e^x").family(Family::transform).number(3).elementwise([](auto x) {
-    return std::exp(x);
-  });
+      .elementwise([](auto x) { return std::sqrt(x); })
+      .gradient(by_formula([](const Pullback& at) { return at.g / (at.y * 2); }));
+  registry.op("exp", "e^x")
+      .family(Family::transform)
+      .number(3)
+      .elementwise([](auto x) { return std::exp(x); })
+      .gradient(by_formula([](const Pullback& at) { return at.g * at.y; }));
   registry.op("log", "The natural logarithm")
       .family(Family::transform)
       .number(5)
-      .elementwise([](auto x) { return std::log(x); });
+      .elementwise([](auto x) { return std::log(x); })
+      .gradient(by_formula([](const Pullback& at) { return at.g / at.x; }));
   registry.op("sin", "The sine of radians")
       .family(Family::transform)
       .number(12)
-      .elementwise([](auto x) { return std::sin(x); });
+      .elementwise([](auto x) { return std::sin(x); })
+      .gradient(by_formula([](const Pullback& at) { return at.g * at.x.apply("cos"); }));
   registry.op("cos", "The cosine of radians")
       .family(Family::transform)
       .number(2)
-      .elementwise([](auto x) { return std::cos(x); });
+      .elementwise([](auto x) { return std::cos(x); })
+      .gradient(by_formula([](const Pullback& at) { return -(at.g * at.x.apply("sin")); }));
   registry.op("tanh", "The hyperbolic tangent")
       .family(Family::transform)
       .number(15)
-      .elementwise([](auto x) { return std::tanh(x); });
-  registry.op("erf", "The error function").elementwise([](auto x) { return std::erf(x); });
+      .elementwise([](auto x) { return std::tanh(x); })
+      .gradient(by_formula([](const Pullback& at) { return at.g * (1 - (at.y * at.y)); }));
+  registry.op("erf", "The error function")
+      .elementwise([](auto x) { return std::erf(x); })
+      .gradient(by_formula(erf_gradient));
   define_inverse_trigonometry(registry);
   define_rounding(registry);
 }

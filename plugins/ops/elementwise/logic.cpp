@@ -1,6 +1,7 @@
 // Comparisons, boolean operators and selection.
 #include <string_view>
 
+#include "../common/masks.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -40,6 +41,11 @@ void map_where(const Tile& tile) {
   });
 }
 
+Values where_gradient(const Backward& node) {
+  const Value condition = node.input(0);
+  return {Value(), kept_where(condition, node.grad(0)), zeroed_where(condition, node.grad(0))};
+}
+
 }  // namespace
 
 void define_logic(Registry& registry) {
@@ -70,7 +76,8 @@ void define_logic(Registry& registry) {
   registry.op("where", "x where the condition holds, else y")
       .inputs({"condition", "x", "y"})
       .infer(infer_where)
-      .map(map_where);
+      .map(map_where)
+      .gradient(where_gradient);
 }
 
 }  // namespace opdock::ops

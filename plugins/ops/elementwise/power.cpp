@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "../common/dtypes.hpp"
+#include "../common/elementwise_gradient.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -90,6 +91,20 @@ void map_power(const Tile& tile) {
   }
 }
 
+/// x^0 is flat in x, and 0^y in y, though the formulas give 0 times infinity there.
+Values power_gradient(const Pullback& at) {
+  const Value given = at.node.input(1);
+  const Value exponent = cast_to(given, at.x.dtype());
+  const Value is_zero = holds(at.x, "equal", 0);
+  Value is_flat = holds(exponent, "equal", 0);
+  if (!given.is_constant()) {
+    is_flat = both_hold(is_flat, is_zero);
+  }
+  const Value lowered = at.node.add("power", {at.x, zeroed_where(is_flat, exponent - 1)});
+  const Value base = one_where(both_hold(is_zero, holds(exponent, "greater_equal", 0)), at.x);
+  return {at.g * exponent * lowered, at.g * at.y * base.apply("log")};
+}
+
 }  // namespace
 
 void define_power(Registry& registry) {
@@ -99,7 +114,8 @@ void define_power(Registry& registry) {
         supported(node.dtype(1), is_number);
         infer_broadcast(node, supported(node.dtype(0), is_number));
       })
-      .map(map_power);
+      .map(map_power)
+      .gradient(by_formulas(power_gradient));
   registry.op("pow", "x^p")
       .family(Family::transform)
       .number(7)

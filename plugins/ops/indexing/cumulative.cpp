@@ -5,7 +5,9 @@
 #include <functional>
 
 #include "../common/dtypes.hpp"
+#include "../common/gradient_routes.hpp"
 #include "../common/indices.hpp"
+#include "../common/precision.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 
@@ -61,19 +63,50 @@ void run_cumulative(const Call& call) {
   }
 }
 
+Value cumsum_gradient(const Backward& node) {
+  return node.grad(0).apply("cumsum", {{"axis", node.property<std::int64_t>("axis")},
+                                       {"exclusive", node.property<bool>("exclusive")},
+                                       {"reverse", !node.property<bool>("reverse")}});
+}
+
+/// Element i gets the product of those before it, times r[i] = g[i] + x[i + 1] r[i + 1]. Each round
+/// doubles the reach of that recurrence. Nothing is divided, so zeros need no special case.
+Value cumprod_gradient(const Backward& node) {
+  const Value x = widened(node.input(0));
+  const auto axis = node.property<std::int64_t>("axis");
+  const auto reverse = node.property<bool>("reverse");
+  const auto ahead = [&](Value lines, std::int64_t distance) {
+    return shifted_along(lines, axis, reverse ? -distance : distance);
+  };
+  const Value gradient = widened(node.grad(0));
+  Value later = node.property<bool>("exclusive") ? ahead(gradient, 1) : gradient;
+  Value factors = ahead(x, 1);
+  for (std::int64_t reach = 1; reach < x.dim(axis); reach *= 2) {
+    later = later + (factors * ahead(later, reach));
+    factors = factors * ahead(factors, reach);
+  }
+  const Value earlier =
+      x.apply("cumprod", {{"axis", axis}, {"exclusive", true}, {"reverse", reverse}});
+  return cast_to(earlier * later, node.input(0).dtype());
+}
+
 }  // namespace
 
 void define_cumulative(Registry& registry) {
-  const auto define = [&](const char* name, const char* summary, RunFunction run) {
+  const auto define = [&](const char* name, const char* summary, RunFunction run,
+                          Value (*rule)(const Backward&)) {
     registry.op(name, summary)
         .property("axis", 0)
         .property("exclusive", false)
         .property("reverse", false)
         .infer(infer_cumulative)
-        .kernel(std::move(run));
+        .kernel(std::move(run))
+        .gradient(rule);
   };
-  define("cumsum", "The running sum along an axis", run_cumulative<std::plus<>, 0>);
-  define("cumprod", "The running product along an axis", run_cumulative<std::multiplies<>, 1>);
+  define("cumsum", "The running sum along an axis", run_cumulative<std::plus<>, 0>,
+         cumsum_gradient);
+  define("cumprod", "The running product along an axis", run_cumulative<std::multiplies<>, 1>,
+         cumprod_gradient);
 }
 
 }  // namespace opdock::ops

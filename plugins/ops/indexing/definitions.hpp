@@ -15,4 +15,7 @@ namespace opdock::ops {
 [[gnu::cold]] void define_reverse_sequence(Registry& registry);
 [[gnu::cold]] void define_spatial(Registry& registry);
 
+Values scatter_nd_gradient(const Backward& node);
+Values scatter_elements_gradient(const Backward& node);
+
 }  // namespace opdock::ops

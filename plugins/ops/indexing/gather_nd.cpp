@@ -3,6 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "../common/axis_size.hpp"
+#include "../common/dtypes.hpp"
+#include "../common/gradient_routes.hpp"
 #include "definitions.hpp"
 #include "index_tuples.hpp"
 
@@ -31,6 +34,22 @@ void run_gather_nd(const Call& call) {
   call.threads().parallel_for(std::ssize(slices.offsets), grain_for(slices.width), copy_slices);
 }
 
+/// scatter_nd has no batch axes, so each tuple first gets the position of its batch item.
+Value gather_nd_gradient(const Backward& node) {
+  const Value indices = node.input(1);
+  Values columns;
+  for (const std::int64_t axis : axis_range(0, node.property<std::size_t>("batch_dims"))) {
+    Shape column = indices.known_shape();
+    column.back() = 1;
+    columns.push_back(cast_to(positions_along(indices, axis), indices.dtype())
+                          .apply("broadcast", {{"shape", column}}));
+  }
+  columns.push_back(indices);
+  const Value tuples = columns.size() == 1 ? indices : node.add("concat", columns, {{"axis", -1}});
+  return node.add("scatter_nd", {zeros_shaped_like(node.input(0)), tuples, node.grad(0)},
+                  {{"reduction", "add"}});
+}
+
 }  // namespace
 
 void define_gather_nd(Registry& registry) {
@@ -39,7 +58,8 @@ void define_gather_nd(Registry& registry) {
       .property("batch_dims", 0)
       .at_least(0)
       .infer(infer_gather_nd)
-      .kernel(run_gather_nd);
+      .kernel(run_gather_nd)
+      .gradient(gather_nd_gradient);
 }
 
 }  // namespace opdock::ops

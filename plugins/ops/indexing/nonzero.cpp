@@ -58,7 +58,8 @@ Value decompose_compress(const Decomposition& node) {
 void define_nonzero(Registry& registry) {
   registry.op("nonzero", "The int64 indices, as [rank, count], of the elements that are not zero")
       .infer(infer_nonzero)
-      .kernel(run_nonzero);
+      .kernel(run_nonzero)
+      .zero_gradient();
   registry
       .op("compress", "The slices along an axis, or elements if it is unset, whose condition holds")
       .inputs({"x", "condition"})

@@ -68,7 +68,10 @@ void define_reverse_sequence(Registry& registry) {
       .property("batch_axis", 1)
       .property("time_axis", 0)
       .infer(infer_reverse_sequence)
-      .kernel(run_reverse_sequence);
+      .kernel(run_reverse_sequence)
+      .gradient([](const Backward& node) {
+        return node.add("reverse_sequence", {node.grad(0), node.input(1)}, node.properties());
+      });
 }
 
 }  // namespace opdock::ops

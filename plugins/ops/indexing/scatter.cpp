@@ -153,12 +153,14 @@ void define_scatter(Registry& registry) {
       .infer(infer_scatter_nd)
       .kernel([](const Call& call) {
         scatter_slices(call, locate_slices(call.input(0).dims(), call.input(1), 0));
-      });
+      })
+      .gradient(scatter_nd_gradient);
   declare_scatter(registry, "scatter_elements",
                   "x with updates to the elements that gather_elements would read")
       .property("axis", 0)
       .infer(infer_scatter_elements)
-      .kernel(run_scatter_elements);
+      .kernel(run_scatter_elements)
+      .gradient(scatter_elements_gradient);
   registry
       .op("update_cache", "The cache with an update along an axis, from each batch item's start")
       .inputs({"cache", "update", "starts?"})

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "../common/dtypes.hpp"
+#include "../common/gradient_routes.hpp"
 #include "../common/indices.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
@@ -82,7 +83,11 @@ void define_top_k(Registry& registry) {
       .property("axis", -1)
       .property("largest", true)
       .infer(infer_top_k)
-      .kernel(run_top_k);
+      .kernel(run_top_k)
+      .gradient([](const Backward& node) {
+        return added_back_to_elements(node.grad(0), node.output(1),
+                                      node.property<std::int64_t>("axis"), node.input(0));
+      });
 }
 
 }  // namespace opdock::ops

@@ -95,7 +95,8 @@ void define_unique(Registry& registry) {
       .property("axis", 0)
       .property("sorted", true)
       .infer(infer_distinct_slices)
-      .kernel(run_distinct_slices);
+      .kernel(run_distinct_slices)
+      .zero_gradient();
   registry
       .op("unique",
           "The distinct slices along an axis, or elements if it is unset, followed by the results "

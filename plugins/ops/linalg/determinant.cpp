@@ -2,10 +2,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <vector>
 
 #include "../common/dtypes.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
+#include "matrix_algebra.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -58,12 +60,55 @@ void run_determinant(const Call& call) {
   call.output(0).copy_from(results.cast(call.output(0).dtype()));
 }
 
+/// The signed determinant of what is left without each cell's row and column.
+Value cofactors_from_minors(Value x) {
+  const Graph graph = x.graph();
+  const std::int64_t order = x.dim(-1);
+  std::vector<std::int64_t> others;
+  std::vector<double> signs(order * order);
+  for (std::int64_t row = 0; row < order; ++row) {
+    for (std::int64_t column = 0; column < order; ++column) {
+      signs[(row * order) + column] = (row + column) % 2 == 0 ? 1 : -1;
+      if (column != row) {
+        others.push_back(column);
+      }
+    }
+  }
+  const Value kept = graph.constant(Tensor::of({order, order - 1}, others));
+  const Value rows = graph.add("gather", {x, kept}, {{"axis", -2}});
+  Shape axes = axis_range(0, x.rank() - 2);
+  axes.append(Shape{-4, -2, -3, -1});
+  const Value minors =
+      graph.add("gather", {rows, kept}, {{"axis", -1}}).apply("permute", {{"order", axes}});
+  return minors.apply("determinant") * graph.constant(Tensor::of({order, order}, signs));
+}
+
+/// Both factors come from the same LU factors, so the error of a tiny pivot cancels.
+Value cofactors_from_inverse(Value x) {
+  const Values parts = x.graph().add("log_determinant", {x}, {}, 2);
+  return with_axis_at(parts[0] * parts[1].apply("exp"), {-2, -1}) *
+         x.apply("matrix_inverse", {{"adjoint", true}});
+}
+
+/// Minors serve singular matrices too, but their work grows with the fifth power of the order.
+Value determinant_gradient(const Backward& node) {
+  constexpr std::int64_t largest_by_minors = 4;
+  const Value x = cast_to(node.input(0), DType::float64);
+  if (x.dim(-1) == 0) {
+    return {};
+  }
+  const Value cofactors =
+      x.dim(-1) <= largest_by_minors ? cofactors_from_minors(x) : cofactors_from_inverse(x);
+  return with_axis_at(node.grad(0), {-2, -1}) * cast_to(cofactors, node.input(0).dtype());
+}
+
 }  // namespace
 
 void define_determinant(Registry& registry) {
   registry.op("determinant", "The determinant of each matrix in the last two axes")
       .infer(infer_determinant)
-      .kernel(run_determinant);
+      .kernel(run_determinant)
+      .gradient(determinant_gradient);
 }
 
 }  // namespace opdock::ops

@@ -6,6 +6,7 @@
 
 #include "../common/dtypes.hpp"
 #include "definitions.hpp"
+#include "gradients.hpp"
 #include "lapack.hpp"
 #include "matrix_batch.hpp"
 
@@ -160,32 +161,38 @@ void define_factorizations(Registry& registry) {
   registry
       .op("cholesky", "The lower triangular l with l l^T = x; NaN unless x is positive definite")
       .infer(infer_cholesky)
-      .kernel(for_each_matrix(factor_cholesky));
+      .kernel(for_each_matrix(factor_cholesky))
+      .gradient(cholesky_gradient);
   registry.op("lu", "l and u in one matrix, and the order of the rows of x that l u equals")
       .outputs(2)
       .property("index_dtype", PropertyKind::dtype, DType::int32)
       .infer(infer_lu)
-      .kernel(for_each_matrix(factor_lu));
+      .kernel(for_each_matrix(factor_lu))
+      .gradient(lu_gradient);
   registry.op("log_determinant", "The sign of each determinant, and the logarithm of its size")
       .outputs(2)
       .infer(infer_log_determinant)
-      .kernel(for_each_matrix(log_determinant));
+      .kernel(for_each_matrix(log_determinant))
+      .gradient(log_determinant_gradient);
   registry.op("qr", "An orthonormal q and an upper triangular r with q r = x")
       .outputs(2)
       .property("full_matrices", false)
       .infer(infer_qr)
-      .kernel(for_each_matrix(factor_qr));
+      .kernel(for_each_matrix(factor_qr))
+      .gradient(qr_gradient);
   registry.op("svd", "Falling singular values s, and u and v with u diag(s) v^T = x")
       .outputs(3)
       .property("compute_uv", true)
       .property("full_matrices", false)
       .infer(infer_svd)
-      .kernel(for_each_matrix(factor_svd));
+      .kernel(for_each_matrix(factor_svd))
+      .gradient(svd_gradient);
   registry.op("symmetric_eigen", "Rising eigenvalues and their vectors, from the lower triangle")
       .outputs(2)
       .property("compute_v", true)
       .infer(infer_symmetric_eigen)
-      .kernel(for_each_matrix(symmetric_eigen));
+      .kernel(for_each_matrix(symmetric_eigen))
+      .gradient(symmetric_eigen_gradient);
 }
 
 }  // namespace opdock::ops

@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "../common/dtypes.hpp"
+#include "../common/gradient_routes.hpp"
 #include "../common/matrix_product.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
+#include "matrix_algebra.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -93,6 +95,41 @@ void run_matmul(const Call& call) {
                               multiply_blocks);
 }
 
+Values matmul_gradient(const Backward& node) {
+  Value a = node.input(0);
+  Value b = node.input(1);
+  Value g = node.grad(0);
+  const bool transpose_a = a.rank() > 1 && node.property<bool>("transpose_a");
+  const bool transpose_b = b.rank() > 1 && node.property<bool>("transpose_b");
+  if (b.rank() == 1) {
+    b = with_axis_at(b, {-1});
+    g = with_axis_at(g, {-1});
+  }
+  if (a.rank() == 1) {
+    a = with_axis_at(a, {0});
+    g = with_axis_at(g, {-2});
+  }
+  // With one matrix on the right, the batch is just more rows, which a single product sums over.
+  if (b.rank() == 2 && a.rank() > 2 && !transpose_a) {
+    a = a.apply("flatten", {{"axis", -1}});
+    g = g.apply("flatten", {{"axis", -1}});
+  }
+  const auto fitted = [&](Value gradient, Value operand, std::size_t input) {
+    const Value sum = summed_to(gradient, operand);
+    return operand == node.input(input) ? sum : in_shape_of(sum, node.input(input));
+  };
+  Values gradients(2);
+  if (node.needs(0)) {
+    gradients[0] = fitted(
+        transpose_a ? times(b, g, transpose_b, true) : times(g, b, false, !transpose_b), a, 0);
+  }
+  if (node.needs(1)) {
+    gradients[1] =
+        fitted(transpose_b ? times(g, a, true, transpose_a) : times(a, g, !transpose_a), b, 1);
+  }
+  return gradients;
+}
+
 }  // namespace
 
 void define_matmul(Registry& registry) {
@@ -101,7 +138,8 @@ void define_matmul(Registry& registry) {
       .property("transpose_a", false)
       .property("transpose_b", false)
       .infer(infer_matmul)
-      .kernel(widen_halves(run_matmul));
+      .kernel(widen_halves(run_matmul))
+      .gradient(matmul_gradient);
 }
 
 }  // namespace opdock::ops

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "definitions.hpp"
+#include "gradients.hpp"
 #include "lapack.hpp"
 #include "matrix_batch.hpp"
 
@@ -109,22 +110,26 @@ void define_solvers(Registry& registry) {
   registry.op("matrix_inverse", "The inverse of each matrix, or with adjoint of its transpose")
       .property("adjoint", false)
       .infer(infer_square_system)
-      .kernel(for_each_matrix(solve_general));
+      .kernel(for_each_matrix(solve_general))
+      .gradient(matrix_inverse_gradient);
   registry.op("solve", "The x with a x = b, or with adjoint a^T x = b")
       .inputs({"a", "b"})
       .property("adjoint", false)
       .infer(infer_square_system)
-      .kernel(for_each_matrix(solve_general));
+      .kernel(for_each_matrix(solve_general))
+      .gradient(solve_gradient);
   registry.op("triangular_solve", "solve, reading only one triangle of a")
       .inputs({"a", "b"})
       .property("lower", true)
       .property("adjoint", false)
       .infer(infer_square_system)
-      .kernel(for_each_matrix(solve_triangular));
+      .kernel(for_each_matrix(solve_triangular))
+      .gradient(triangular_solve_gradient);
   registry.op("tridiagonal_solve", "solve, given the upper, main and lower diagonal as rows")
       .inputs({"diagonals", "b"})
       .infer(infer_tridiagonal)
-      .kernel(for_each_matrix(solve_tridiagonal));
+      .kernel(for_each_matrix(solve_tridiagonal))
+      .gradient(tridiagonal_solve_gradient);
   registry
       .op("least_squares",
           "The smallest x that minimises |a x - b|^2, plus l2 |x|^2 if it is to regularize")
@@ -133,7 +138,8 @@ void define_solvers(Registry& registry) {
       .at_least(0)
       .property("regularize", true)
       .infer(infer_least_squares)
-      .kernel(for_each_matrix(solve_least_squares));
+      .kernel(for_each_matrix(solve_least_squares))
+      .gradient(least_squares_gradient);
 }
 
 }  // namespace opdock::ops

@@ -3,10 +3,26 @@
 
 #include "../common/axis_size.hpp"
 #include "../common/dtypes.hpp"
+#include "../common/elementwise_gradient.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
+
+Value selu_gradient(const Pullback& at) {
+  const double gamma = at.number("gamma");
+  return at.g *
+         choice(holds(at.x, "greater", 0), at.x.like(gamma), at.y + (gamma * at.number("alpha")));
+}
+
+Value celu_gradient(const Pullback& at) {
+  return at.g * one_where(holds(at.x, "greater", 0), (at.y / at.number("alpha")) + 1);
+}
+
+Values prelu_gradient(const Pullback& at) {
+  const Value is_positive = holds(at.x, "greater", 0);
+  return {choice(is_positive, at.g, at.g * at.input(1)), zeroed_where(is_positive, at.g * at.x)};
+}
 
 Value decompose_onnx_prelu(const Decomposition& node) {
   const Value x = node.input(0);
@@ -41,16 +57,19 @@ void define_rectifiers(Registry& registry) {
       .property("gamma", 1.0507009873554805)
       .elementwise([](auto x, auto alpha, auto gamma) {
         return gamma * (x > 0 ? x : alpha * std::expm1(x));
-      });
+      })
+      .gradient(by_formula(selu_gradient));
   registry.op("celu", "x where it is positive, else alpha * (e^(x / alpha) - 1)")
       .property("alpha", 1.0)
       .validate([](const PropertyReader& properties) {
         require(properties.property<double>("alpha") != 0, "alpha cannot be 0");
       })
-      .elementwise([](auto x, auto alpha) { return x > 0 ? x : alpha * std::expm1(x / alpha); });
+      .elementwise([](auto x, auto alpha) { return x > 0 ? x : alpha * std::expm1(x / alpha); })
+      .gradient(by_formula(celu_gradient));
   registry.op("prelu", "slope * x where x is negative, else x")
       .inputs({"x", "slope"})
-      .elementwise<Numbers>([](auto x, auto slope) { return x > 0 ? x : slope * x; });
+      .elementwise<Numbers>([](auto x, auto slope) { return x > 0 ? x : slope * x; })
+      .gradient(by_formulas(prelu_gradient));
   registry.op("onnx.PRelu", "prelu; with per_channel, a vector of slopes lies along axis 1")
       .inputs({"x", "slope"})
       .property("per_channel", false)

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "../common/dtypes.hpp"
+#include "../common/masks.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 #include "model_attributes.hpp"
@@ -47,7 +48,7 @@ Value decompose_normalizer(const Decomposition& node) {
   } else if (kind == "L1") {
     norm = along_features(x.apply("abs"), "sum");
   } else {
-    norm = along_features(x * x, "sum").apply("sqrt");
+    norm = norm_of_squares(along_features(x * x, "sum"));
   }
   const Value divisor = node.add("where", {node.add("equal", {norm, x.like(0)}), x.like(1), norm});
   return cast_to(x / divisor, DType::float32);

@@ -1,5 +1,6 @@
 // Reductions over the whole tensor or over `dimensions`. One whose result is not whole gives
 // float64 for integers.
+#include "../common/masks.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 
@@ -11,7 +12,7 @@ Value accumulate(const Decomposition& node, const char* kind, Value x) {
 }
 
 Value root_of_squares(const Decomposition& node, Value x) {
-  return accumulate(node, "sum", squared(x)).apply("sqrt");
+  return norm_of_squares(accumulate(node, "sum", squared(x)));
 }
 
 /// Subtracts the mean first, which keeps the precision when it is large.
@@ -106,7 +107,7 @@ Value position_of_magnitude(const Decomposition& node) {
   accumulation(registry, "std", 1, "The square root of var")
       .property("biasCorrected", true)
       .decompose(
-          rounding_once([](const Decomposition& node) { return variance(node).apply("sqrt"); }));
+          rounding_once([](const Decomposition& node) { return norm_of_squares(variance(node)); }));
 }
 
 [[gnu::cold]] void define_distances(Registry& registry) {

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "../common/gradient_routes.hpp"
+#include "../common/masks.hpp"
 #include "definitions.hpp"
 #include "exact_numbers.hpp"
 #include "operands.hpp"
@@ -99,30 +101,14 @@ Value replace_matches(const Decomposition& node, Subject subject) {
   return node.add("where", {mask, y ? y : exact_like(x, node.property<double>("set")), x});
 }
 
-/// Sums a gradient over the axes along which `input` was broadcast.
-Value summed_like(Value gradient, Value input) {
-  if (same_dims(gradient.shape(), input.shape())) {
-    return gradient;
-  }
-  const Shape shape = input.known_shape();
-  const std::size_t added = gradient.rank() - shape.size();
-  Shape axes = axis_range(0, added);
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 1) {
-      axes.push_back(static_cast<std::int64_t>(added + axis));
-    }
-  }
-  return reshaped(reduce_along("sum", gradient, axes), shape);
-}
-
 Values route_gradient(const Backward& node, Subject subject) {
   const Value gradient = node.grad(0);
   const Value x = node.input(0);
   const Value y = node.input(1);
   const Value mask = replaced_where(node, subject, x, y);
-  Values routed{summed_like(node.add("where", {mask, gradient.like(0), gradient}), x)};
+  Values routed{summed_to(zeroed_where(mask, gradient), x)};
   if (y) {
-    routed.push_back(summed_like(node.add("where", {mask, gradient, gradient.like(0)}), y));
+    routed.push_back(summed_to(kept_where(mask, gradient), y));
   }
   return routed;
 }

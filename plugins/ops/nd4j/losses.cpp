@@ -2,6 +2,7 @@
 // last axis. Integers give float64.
 #include <string_view>
 
+#include "../common/masks.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 
@@ -55,7 +56,7 @@ Value divergence(const LossInputs& in) {
 
 Value cosine_proximity(const LossInputs& in) {
   const auto norm = [](Value x) {
-    return x.graph().add("maximum", {row_sum(squared(x)).apply("sqrt"), x.like(1e-5)});
+    return x.graph().add("maximum", {norm_of_squares(row_sum(squared(x))), x.like(1e-5)});
   };
   return -row_sum(in.t * in.p) / norm(in.t) / norm(in.p);
 }
@@ -83,8 +84,8 @@ Value smoothed_labels(const LossInputs& in, std::int64_t classes) {
 }
 
 Value sigmoid_cross_entropy(const LossInputs& in) {
-  return in.p.apply("relu") - (in.p * smoothed_labels(in, 2)) +
-         (-in.p.apply("abs")).apply("softplus");
+  const Value t = smoothed_labels(in, 2);
+  return (t * (-in.p).apply("softplus")) + ((1 - t) * in.p.apply("softplus"));
 }
 
 Value softmax_cross_entropy(const LossInputs& in) {
@@ -108,7 +109,6 @@ Value reduce_unweighted(Value losses, std::string_view mode) {
 }
 
 Value reduce_weighted(Value losses, Value given, std::string_view mode) {
-  const Graph graph = losses.graph();
   const Shape shape = losses.known_shape();
   require(may_broadcast_to(given.known_shape(), shape), "weights of shape ", given.shape(),
           " do not broadcast to the losses, of shape ", shape);
@@ -116,13 +116,11 @@ Value reduce_weighted(Value losses, Value given, std::string_view mode) {
   if (mode == "NONE" || mode == "SUM") {
     return reduce_unweighted(losses * weights, mode);
   }
-  const Value zero = losses.like(0);
-  const Value shares = mode == "MEAN_BY_WEIGHT"
-                           ? weights
-                           : cast_to(graph.add("not_equal", {weights, zero}), losses.dtype());
+  const Value shares =
+      mode == "MEAN_BY_WEIGHT" ? weights : cast_to(holds(weights, "not_equal", 0), losses.dtype());
   const Value divisor = reduce_all("sum", shares.apply("broadcast", {{"shape", shape}}));
-  return graph.add("where", {graph.add("equal", {divisor, zero}), zero,
-                             reduce_all("sum", losses * weights) / divisor});
+  const Value is_void = holds(divisor, "equal", 0);
+  return zeroed_where(is_void, reduce_all("sum", losses * weights) / one_where(is_void, divisor));
 }
 
 using LossFunction = Value (*)(const LossInputs&);

@@ -1,6 +1,7 @@
 // The transforms of one or two inputs that only ND4J has.
 #include <cmath>
 
+#include "../common/elementwise_gradient.hpp"
 #include "definitions.hpp"
 #include "exact_numbers.hpp"
 #include "operands.hpp"
@@ -8,9 +9,13 @@
 namespace opdock::ops {
 namespace {
 
+constexpr double stable_limit = 3.79297773665;
+constexpr double rational_height = 1.7159;
+constexpr double rational_quartic = 1.41645;
+
 template <class T>
 T stabilize(T x, T k) {
-  constexpr auto cutoff = static_cast<T>(3.79297773665);
+  constexpr auto cutoff = static_cast<T>(stable_limit);
   return std::abs(k * x) > cutoff ? std::copysign(cutoff, k * x) / k : x;
 }
 
@@ -18,8 +23,21 @@ T stabilize(T x, T k) {
 template <class T>
 T rational_tanh(T x) {
   const T u = x / 3 * 2;
-  const T series = std::abs(u) + (u * u * (1 + (static_cast<T>(1.41645) * u * u)));
-  return std::copysign(static_cast<T>(1.7159), x) / (1 + (1 / series));
+  const T series = std::abs(u) + (u * u * (1 + (static_cast<T>(rational_quartic) * u * u)));
+  return std::copysign(static_cast<T>(rational_height), x) / (1 + (1 / series));
+}
+
+Value stabilize_gradient(const Pullback& at) {
+  return zeroed_where(holds((at.x * at.number("k")).apply("abs"), "greater", stable_limit), at.g);
+}
+
+Value rational_tanh_gradient(const Pullback& at) {
+  // The slope is below 1e-44 from here on, and the series would soon overflow.
+  constexpr double flat_from = 1e9;
+  const Value u = at.node.add("minimum", {at.x.apply("abs") * (2.0 / 3), at.x.like(flat_from)});
+  const Value quartic = squared(u) * rational_quartic;
+  const Value divisor = 1 + u + (squared(u) * (1 + quartic));
+  return at.g * (rational_height * 2 / 3) * ((1 + (u * (2 + (4 * quartic)))) / divisor / divisor);
 }
 
 Value decompose_step(const Decomposition& node) {
@@ -77,12 +95,14 @@ void define_transforms(Registry& registry) {
       .family(Family::transform)
       .number(28)
       .property("k", 1.0)
-      .elementwise([](auto x, auto k) { return stabilize(x, k); });
+      .elementwise([](auto x, auto k) { return stabilize(x, k); })
+      .gradient(by_formula(stabilize_gradient));
   registry.op("rationaltanh", "A rational function close to 1.7159 * tanh(2 * x / 3)")
       .alias("rational_tanh")
       .family(Family::transform)
       .number(53)
-      .elementwise([](auto x) { return rational_tanh(x); });
+      .elementwise([](auto x) { return rational_tanh(x); })
+      .gradient(by_formula(rational_tanh_gradient));
   registry.op("maxout", "m in place of every element; this is not the maxout layer")
       .family(Family::transform)
       .required_property("m", PropertyKind::real)

@@ -5,7 +5,9 @@
 #include <limits>
 
 #include "../common/dtypes.hpp"
+#include "../common/gradient_routes.hpp"
 #include "../common/narrow_formats.hpp"
+#include "../common/precision.hpp"
 #include "definitions.hpp"
 #include "granularity.hpp"
 
@@ -161,6 +163,46 @@ void run_dequantize(const Call& call) {
   }
 }
 
+/// Sums, for each scale or zero point, the terms of the elements that it serves.
+Value sum_for_parameters(const Backward& node, Value terms, Value parameters) {
+  Shape shape = terms.known_shape();
+  Shape summed = axis_range(0, shape.size());
+  if (element_count(parameters.known_shape()) != 1) {
+    const auto given = node.property<std::int64_t>("axis");
+    const std::size_t axis = normalize_axis(given, shape.size());
+    summed.erase(axis);
+    if (const auto block = std::min(node.property<std::int64_t>("block_size"), shape[axis]);
+        block > 0) {
+      terms = padded_along(terms, given, 0, (parameters.dim(given) * block) - shape[axis]);
+      shape[axis] = block;
+      shape.insert(axis, parameters.dim(given));
+      summed = {static_cast<std::int64_t>(axis) + 1};
+    }
+  }
+  const Value sums = terms.apply("reshape", {{"shape", shape}}).apply("reduce", {{"axes", summed}});
+  return cast_to(in_shape_of(sums, parameters), parameters.dtype());
+}
+
+/// Codes have no gradient. A zero point has one only if it is a float.
+Values dequantize_gradient(const Backward& node) {
+  const Value gradient = widened(node.grad(0));
+  const Properties granularity{{"axis", node.property<std::int64_t>("axis")},
+                               {"block_size", node.property<std::int64_t>("block_size")},
+                               {"to", to_string(gradient.dtype())}};
+  Values gradients(3);
+  if (node.needs(1)) {
+    const Value steps =
+        node.add("dequantize", {node.input(0), gradient.like(1), node.input(2)}, granularity);
+    gradients[1] = sum_for_parameters(node, gradient * steps, node.input(1));
+  }
+  if (node.needs(2)) {
+    const Value codes = repeated_like(node.graph().constant(Tensor::of(std::int8_t{-1})), gradient);
+    const Value slopes = node.add("dequantize", {codes, node.input(1)}, granularity);
+    gradients[2] = sum_for_parameters(node, gradient * slopes, node.input(2));
+  }
+  return gradients;
+}
+
 Values decompose_dynamic_quantize(const Decomposition& node) {
   const Value x = cast_to(node.input(0), DType::float32);
   const Value zero = x.like(0);
@@ -192,7 +234,8 @@ void define_quantize(Registry& registry) {
       .kernel(run_quantize);
   with_granularity(registry.op("dequantize", "(x - zero_point) * scale, the inverse of quantize"))
       .infer(infer_dequantize)
-      .kernel(run_dequantize);
+      .kernel(run_dequantize)
+      .gradient(dequantize_gradient);
   registry.op("dynamic_quantize", "x in uint8, with the scale and zero point that span it and 0")
       .outputs(1, 3)
       .decompose(decompose_dynamic_quantize);

@@ -81,7 +81,8 @@ void define_arg_reduce(Registry& registry) {
       .property("select_last", false)
       .property("skip_nan", false)
       .infer(infer_arg_reduce)
-      .kernel(widen_halves(run_arg_reduce));
+      .kernel(widen_halves(run_arg_reduce))
+      .zero_gradient();
 }
 
 }  // namespace opdock::ops

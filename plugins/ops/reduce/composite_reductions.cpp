@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "../common/dtypes.hpp"
+#include "../common/masks.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 
@@ -35,7 +36,7 @@ Value reduce_in_floats(const Reducer& reduce, std::string_view kind, Value input
   const bool fits_single = is_half(dtype) || dtype == DType::float32;
   const Value x = cast_to(input, fits_single ? DType::float32 : DType::float64);
   if (kind == "l2") {
-    return cast_to(reduce("sum", x * x).apply("sqrt"), dtype);
+    return cast_to(norm_of_squares(reduce("sum", x * x)), dtype);
   }
   return cast_to(kind == "log_sum" ? reduce("sum", x).apply("log") : log_sum_exp(reduce, x), dtype);
 }

@@ -10,4 +10,6 @@ namespace opdock::ops {
 [[gnu::cold]] void define_arg_reduce(Registry& registry);
 [[gnu::cold]] void define_softmax(Registry& registry);
 
+Value reduce_gradient(const Backward& node);
+
 }  // namespace opdock::ops

@@ -177,7 +177,8 @@ void define_reduce(Registry& registry) {
       .property("axes", PropertyKind::integers)
       .property("keep_dims", false)
       .infer(infer_reduce)
-      .kernel(widen_halves(run_reduce));
+      .kernel(widen_halves(run_reduce))
+      .gradient(reduce_gradient);
 }
 
 }  // namespace opdock::ops

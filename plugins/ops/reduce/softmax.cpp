@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "../common/dtypes.hpp"
+#include "../common/elementwise_gradient.hpp"
 #include "../common/extrema.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
@@ -60,6 +61,19 @@ void run_softmax(const Call& call, bool logarithm) {
   call.threads().parallel_for(lines.outer * lines.inner, grain_for(lines.extent), normalize_lines);
 }
 
+Value sum_of_each_line(const Pullback& at, Value terms) {
+  const Shape axes = terms.rank() == 0 ? Shape{} : Shape{at.node.property<std::int64_t>("axis")};
+  return terms.apply("reduce", {{"axes", axes}, {"keep_dims", true}});
+}
+
+Value softmax_gradient(const Pullback& at) {
+  return at.y * (at.g - sum_of_each_line(at, at.g * at.y));
+}
+
+Value logsoftmax_gradient(const Pullback& at) {
+  return at.g - (at.y.apply("exp") * sum_of_each_line(at, at.g));
+}
+
 Value decompose_flat_softmax(const Decomposition& node) {
   const Value x = node.input(0);
   const char* op = node.property<bool>("logarithm") ? "logsoftmax" : "softmax";
@@ -79,14 +93,16 @@ void define_softmax(Registry& registry) {
       .property("axis", -1)
       .trait(Trait::in_place)
       .infer(infer_softmax)
-      .kernel(widen_halves([](const Call& call) { run_softmax(call, false); }));
+      .kernel(widen_halves([](const Call& call) { run_softmax(call, false); }))
+      .gradient(by_formula(softmax_gradient));
   registry.op("logsoftmax", "The logarithm of softmax, without its underflow")
       .family(Family::transform)
       .number(40)
       .property("axis", -1)
       .trait(Trait::in_place)
       .infer(infer_softmax)
-      .kernel(widen_halves([](const Call& call) { run_softmax(call, true); }));
+      .kernel(widen_halves([](const Call& call) { run_softmax(call, true); }))
+      .gradient(by_formula(logsoftmax_gradient));
   registry.op("flat_softmax", "softmax or logsoftmax over all the axes from `axis` on")
       .property("axis", 1)
       .property("logarithm", false)

@@ -1,6 +1,7 @@
 // Ops that repeat elements.
 #include <cstdint>
 
+#include "../common/gradient_routes.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
@@ -65,6 +66,20 @@ void run_tile(const Call& call) {
   copy_to_output(call, shape, {x, strides});
 }
 
+Value tile_gradient(const Backward& node) {
+  const Shape own = node.input(0).known_shape();
+  if (element_count(own) == 0) {
+    return {};
+  }
+  Shape shape;
+  Shape repeated;
+  for (const std::int64_t axis : axis_range(0, own.size())) {
+    shape.append(Shape{node.grad(0).dim(axis) / own[axis], own[axis]});
+    repeated.push_back(2 * axis);
+  }
+  return node.grad(0).apply("reshape", {{"shape", shape}}).apply("reduce", {{"axes", repeated}});
+}
+
 }  // namespace
 
 void define_broadcast(Registry& registry) {
@@ -74,7 +89,8 @@ void define_broadcast(Registry& registry) {
       .property("shape", PropertyKind::integers)
       .property("two_way", false)
       .infer(infer_broadcast_to)
-      .kernel(run_broadcast);
+      .kernel(run_broadcast)
+      .gradient([](const Backward& node) { return summed_to(node.grad(0), node.input(0)); });
   registry.op("fill", "A tensor of this shape that holds one value everywhere")
       .inputs({"shape"})
       .property("value", PropertyKind::tensor, Tensor::of(0.0F))
@@ -83,7 +99,8 @@ void define_broadcast(Registry& registry) {
       .inputs({"x", "repeats?"})
       .property("axis", PropertyKind::integers)
       .infer(infer_tile)
-      .kernel(run_tile);
+      .kernel(run_tile)
+      .gradient(tile_gradient);
 }
 
 }  // namespace opdock::ops

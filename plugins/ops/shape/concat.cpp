@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "../common/gradient_routes.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
@@ -147,6 +148,24 @@ void run_split(const Call& call) {
   }
 }
 
+Values concat_gradient(const Backward& node) {
+  const std::size_t axis = joined_axis(node, node.grad(0).rank());
+  Shape sizes;
+  for (const Value part : node.inputs()) {
+    sizes.push_back(part.dim(static_cast<std::int64_t>(axis)));
+  }
+  return node.graph().add("split", {node.grad(0), node.graph().integers(sizes)}, {{"axis", axis}},
+                          sizes.size());
+}
+
+Value split_gradient(const Backward& node) {
+  Values parts(node.output_count());
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    parts[index] = gradient_or_zeros(node, index);
+  }
+  return node.add("concat", parts, {{"axis", node.property<std::int64_t>("axis")}});
+}
+
 }  // namespace
 
 void define_concat(Registry& registry) {
@@ -154,7 +173,8 @@ void define_concat(Registry& registry) {
       .inputs({"parts..."})
       .required_property("axis", PropertyKind::integer)
       .infer(infer_concat)
-      .kernel(run_concat);
+      .kernel(run_concat)
+      .gradient(concat_gradient);
   registry
       .op("split",
           "Cuts x along an axis into parts of these sizes (one may be -1), or into equal parts; "
@@ -166,7 +186,8 @@ void define_concat(Registry& registry) {
       .at_least(1)
       .property("uneven", false)
       .infer(infer_split)
-      .kernel(run_split);
+      .kernel(run_split)
+      .gradient(split_gradient);
 }
 
 }  // namespace opdock::ops

@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "../common/gradient_routes.hpp"
 #include "../common/indices.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
@@ -126,6 +127,16 @@ void run_gather_elements(const Call& call) {
   call.threads().parallel_for(output.size() / width, grain_for(width), gather_rows);
 }
 
+Value gather_gradient(const Backward& node) {
+  const std::size_t axis = indexed_axis(node, node.input(0).rank());
+  return added_back_along(node.grad(0), node.input(1), axis, extent_along(node.input(0), axis));
+}
+
+Value gather_elements_gradient(const Backward& node) {
+  return added_back_to_elements(node.grad(0), node.input(1), node.property<std::int64_t>("axis"),
+                                node.input(0));
+}
+
 }  // namespace
 
 void define_gather(Registry& registry) {
@@ -133,12 +144,14 @@ void define_gather(Registry& registry) {
       .inputs({"x", "indices"})
       .property("axis", 0)
       .infer(infer_gather)
-      .kernel(run_gather);
+      .kernel(run_gather)
+      .gradient(gather_gradient);
   registry.op("gather_elements", "For each index, the element of x that it names along an axis")
       .inputs({"x", "indices"})
       .property("axis", 0)
       .infer(infer_gather_elements)
-      .kernel(run_gather_elements);
+      .kernel(run_gather_elements)
+      .gradient(gather_elements_gradient);
 }
 
 }  // namespace opdock::ops

@@ -48,11 +48,12 @@ void define_measures(Registry& registry) {
       .kernel([](const Call& call) {
         const Shape sizes = selected_sizes(call, call.input(0).shape());
         std::copy(sizes.begin(), sizes.end(), call.output(0).data<std::int64_t>());
-      });
+      })
+      .zero_gradient();
   registry.op("size_of", "The number of elements of x, as int64")
       .infer(infer_size_of)
-      .kernel(
-          [](const Call& call) { *call.output(0).data<std::int64_t>() = call.input(0).size(); });
+      .kernel([](const Call& call) { *call.output(0).data<std::int64_t>() = call.input(0).size(); })
+      .zero_gradient();
 }
 
 }  // namespace opdock::ops

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "../common/gradient_routes.hpp"
+#include "../common/masks.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
@@ -171,6 +173,42 @@ void run_pad(const Call& call) {
   }
 }
 
+Values constant_pad_gradient(const Backward& node) {
+  const Value pads = node.input(1);
+  const Value axes = node.input(3);
+  Values gradients{node.add("pad", {node.grad(0), -pads, Value(), axes}), Value(), Value()};
+  if (node.needs(2)) {
+    const Value x = node.input(0);
+    const Value border = node.add("pad", {zeros_shaped_like(x), pads, x.like(1), axes});
+    const Value sum = kept_where(holds(border, "equal", 1), node.grad(0)).apply("reduce");
+    gradients[2] = in_shape_of(sum, node.input(2));
+  }
+  return gradients;
+}
+
+/// Padding the positions along an axis tells where each cell was copied from.
+Values pad_gradient(const Backward& node) {
+  if (node.property<std::string_view>("mode") == "constant") {
+    return constant_pad_gradient(node);
+  }
+  const Value x = node.input(0);
+  const auto pads = node.input(1).constant().to_vector<std::int64_t>();
+  const Shape axes = node.input(3) ? Shape(node.input(3).constant().to_vector<std::int64_t>())
+                                   : axis_range(0, x.rank());
+  Value gradient = node.grad(0);
+  for (std::size_t entry = 0; entry < axes.size(); ++entry) {
+    const Shape own{pads[entry], pads[entry + axes.size()]};
+    if (own != Shape{0, 0}) {
+      const std::size_t axis = normalize_axis(axes[entry], x.rank());
+      const Value extent = extent_along(x, axis);
+      const Value sources = node.add("pad", {positions_before(extent), node.graph().integers(own)},
+                                     node.properties());
+      gradient = added_back_along(gradient, sources, axis, extent);
+    }
+  }
+  return {gradient, Value(), Value()};
+}
+
 }  // namespace
 
 void define_pad(Registry& registry) {
@@ -180,7 +218,8 @@ void define_pad(Registry& registry) {
       .property("mode", "constant")
       .one_of({"constant", "reflect", "edge", "wrap"})
       .infer(infer_pad)
-      .kernel(run_pad);
+      .kernel(run_pad)
+      .gradient(pad_gradient);
 }
 
 }  // namespace opdock::ops

@@ -45,6 +45,15 @@ void run_permute(const Call& call) {
                  {x, permuted(strides_of(x.dims()), call.property<Dims>("order"))});
 }
 
+Value permute_gradient(const Backward& node) {
+  const auto order = node.property<Dims>("order");
+  Shape inverse = order;
+  for (std::size_t axis = 0; axis < order.size(); ++axis) {
+    inverse[normalize_axis(order[axis], order.size())] = static_cast<std::int64_t>(axis);
+  }
+  return node.grad(0).apply("permute", {{"order", inverse}});
+}
+
 Value reverse_axes(const Decomposition& node) {
   Shape order = axis_range(0, node.input(0).rank());
   std::reverse(order.begin(), order.end());
@@ -59,7 +68,8 @@ void define_permute(Registry& registry) {
       .required_property("order", PropertyKind::integers)
       .validate(validate_order)
       .infer(infer_permute)
-      .kernel(run_permute);
+      .kernel(run_permute)
+      .gradient(permute_gradient);
   registry.op("transpose", "Reverses the axes").family(Family::shape).decompose(reverse_axes);
   registry.op("onnx.Transpose", "permute if there is a permutation, else transpose")
       .property("perm", PropertyKind::integers)

@@ -6,6 +6,8 @@
 #include <limits>
 
 #include "../common/dtypes.hpp"
+#include "../common/gradient_routes.hpp"
+#include "../common/precision.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -81,6 +83,15 @@ void write_range(const Call& call) {
   }
 }
 
+Values range_gradient(const Backward& node) {
+  const Value gradient = widened(node.grad(0));
+  const Value steps = cast_to(positions_before(extent_along(gradient, 0)), gradient.dtype());
+  const auto total = [&](Value terms, std::size_t input) {
+    return in_shape_of(cast_to(terms.apply("reduce"), node.grad(0).dtype()), node.input(input));
+  };
+  return {total(gradient, 0), Value(), total(gradient * steps, 2)};
+}
+
 }  // namespace
 
 void define_range(Registry& registry) {
@@ -89,7 +100,8 @@ void define_range(Registry& registry) {
       .infer(infer_range)
       .kernel([](const Call& call) {
         (is_float(call.output(0).dtype()) ? write_range<double> : write_range<std::uint64_t>)(call);
-      });
+      })
+      .gradient(range_gradient);
 }
 
 }  // namespace opdock::ops

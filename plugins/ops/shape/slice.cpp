@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "../common/gradient_routes.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
@@ -107,6 +108,44 @@ void run_slice(const Call& call) {
   copy_to_output(call, call.output(0).dims(), source);
 }
 
+/// Entry `entry` of a list of bounds, as a list. It stays a value, so that a bound that a loop
+/// counts needs no compilation for each step.
+Value one_bound(Value bounds, std::int64_t entry) {
+  if (!bounds) {
+    return {};
+  }
+  return bounds.graph().add("gather", {bounds.apply("reshape", {{"shape", Shape{-1}}}),
+                                       bounds.graph().integers({entry})});
+}
+
+Value slice_gradient(const Backward& node) {
+  const Value x = node.input(0);
+  const Shape axes = node.input(3) ? Shape(node.input(3).constant().to_vector<std::int64_t>())
+                                   : axis_range(0, element_count(node.input(1).known_shape()));
+  Value gradient = node.grad(0);
+  for (const std::int64_t entry : axis_range(0, axes.size())) {
+    const std::size_t axis = normalize_axis(axes[entry], x.rank());
+    const Value start = one_bound(node.input(1), entry);
+    const Value end = one_bound(node.input(2), entry);
+    const Value step = one_bound(node.input(4), entry);
+    const auto number = [](Value bound) { return bound.constant().scalar<std::int64_t>(); };
+    if (start.is_constant() && end.is_constant() &&
+        (!step || (step.is_constant() && number(step) == 1))) {
+      const std::int64_t size = x.dim(axes[entry]);
+      const Progression taken = clamp_to_axis(number(start), number(end), 1, size);
+      if (taken.count != size) {
+        gradient =
+            padded_along(gradient, axes[entry], taken.first, size - taken.first - taken.count);
+      }
+    } else {
+      const Value extent = extent_along(x, axis);
+      const Value taken = node.add("slice", {positions_before(extent), start, end, Value(), step});
+      gradient = added_back_along(gradient, taken, axis, extent);
+    }
+  }
+  return gradient;
+}
+
 }  // namespace
 
 void define_slice(Registry& registry) {
@@ -116,7 +155,8 @@ void define_slice(Registry& registry) {
           "are clamped")
       .inputs({"x", "starts", "ends", "axes?", "steps?"})
       .infer(infer_slice)
-      .kernel(run_slice);
+      .kernel(run_slice)
+      .gradient(slice_gradient);
 }
 
 }  // namespace opdock::ops

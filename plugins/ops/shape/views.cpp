@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "../common/gradient_routes.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
@@ -125,6 +126,8 @@ void infer_flatten(const Inference& node) {
   set_view(node, {element_count(input.slice(0, cut)), element_count(input.slice(cut, rank))});
 }
 
+Value view_gradient(const Backward& node) { return in_shape_of(node.grad(0), node.input(0)); }
+
 }  // namespace
 
 void define_views(Registry& registry) {
@@ -135,19 +138,23 @@ void define_views(Registry& registry) {
       .property("shape", PropertyKind::integers)
       .property("copy_zeros", false)
       .trait(Trait::view)
-      .infer(infer_reshape);
+      .infer(infer_reshape)
+      .gradient(view_gradient);
   registry.op("squeeze", "Removes these axes of size 1, or all such axes if none are set")
       .property("axes", PropertyKind::integers)
       .trait(Trait::view)
-      .infer(infer_squeeze);
+      .infer(infer_squeeze)
+      .gradient(view_gradient);
   registry.op("unsqueeze", "Inserts axes of size 1 at these positions of the result")
       .required_property("axes", PropertyKind::integers)
       .trait(Trait::view)
-      .infer(infer_unsqueeze);
+      .infer(infer_unsqueeze)
+      .gradient(view_gradient);
   registry.op("flatten", "A matrix whose rows span the axes from `axis` on")
       .property("axis", 1)
       .trait(Trait::view)
-      .infer(infer_flatten);
+      .infer(infer_flatten)
+      .gradient(view_gradient);
 }
 
 }  // namespace opdock::ops

@@ -2,10 +2,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "../common/axis_size.hpp"
 #include "../common/dtypes.hpp"
+#include "../common/gradient_routes.hpp"
 #include "../common/indices.hpp"
+#include "../common/precision.hpp"
 #include "definitions.hpp"
 #include "fourier_transform.hpp"
 
@@ -129,6 +132,32 @@ void run_dft(const Call& call) {
   convert(target.bytes(), target.dtype(), output.bytes(), output.dtype(), output.size());
 }
 
+/// The transform is linear, and its transpose is the opposite one, scaled.
+Value dft_gradient(const Backward& node) {
+  const Graph graph = node.graph();
+  const Value x = node.input(0);
+  const Direction direction(node);
+  const auto axis = static_cast<std::int64_t>(indexed_axis(node, x.rank()));
+  const std::int64_t length =
+      node.input(1) ? given_length(node.input(1).constant()) : direction.length_for(x.dim(axis));
+  const Value gradient = widened(node.grad(0));
+  Value result = node.add(
+      "dft", {gradient, graph.constant(Tensor::of(length))},
+      {{"axis", axis}, {"inverse", !direction.inverse}, {"onesided", direction.reads_half()}});
+  const auto size = static_cast<double>(length);
+  result = direction.inverse ? result / size : result * size;
+  if (direction.reads_half()) {
+    // All bins but the first and the middle one also stand for their mirror images.
+    std::vector<double> copies((length / 2) + 1, 2);
+    copies.front() = 1;
+    copies.back() = length % 2 == 0 ? 1 : copies.back();
+    const Value weights = graph.constant(Tensor::of(copies).cast(result.dtype()));
+    result = result * with_trailing_axes(weights, 1, x.rank() - 1 - axis);
+  }
+  result = padded_along(result, axis, 0, x.dim(axis) - result.dim(axis));
+  return cast_to(padded_along(result, -1, 0, x.dim(-1) - 2), x.dtype());
+}
+
 AxisSize frame_length(const Decomposition& node) {
   if (node.has("frame_length")) {
     return node.property<std::int64_t>("frame_length");
@@ -168,7 +197,8 @@ void define_dft(Registry& registry) {
       .property("inverse", false)
       .property("onesided", false)
       .infer(infer_dft)
-      .kernel(run_dft);
+      .kernel(run_dft)
+      .gradient(dft_gradient);
   registry.op("stft", "The dft of each windowed frame of a signal [batch, samples, 1 or 2]")
       .inputs({"signal", "window?"})
       .required_property("frame_step", PropertyKind::integer)

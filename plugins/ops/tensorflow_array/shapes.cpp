@@ -1,7 +1,9 @@
 // Ops that pass tensors on, or work on their shapes.
 #include <algorithm>
 #include <cstdint>
+#include <string_view>
 
+#include "../common/gradient_routes.hpp"
 #include "../shape/operands.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
@@ -73,7 +75,15 @@ void run_common_shape(const Call& call) {
 
 void define_shapes(Registry& registry) {
   registry.op("stop_gradient", "x itself, through which no gradient flows")
-      .decompose(decompose_identities);
+      .decompose(decompose_identities)
+      .zero_gradient();
+  registry
+      .op("tensorflow.PreventGradient", "x itself; a gradient through it fails with the message")
+      .property("message", "")
+      .decompose(decompose_identities)
+      .gradient([](const Backward& node) -> Value {
+        fail("the model forbids it: ", node.property<std::string_view>("message"));
+      });
   registry.op("tensorflow.IdentityN", "Each input itself")
       .inputs({"tensors..."})
       .outputs(1, OpBuilder::any_number)
@@ -93,7 +103,8 @@ void define_shapes(Registry& registry) {
   registry.op("ensure_shape", "x itself, if it has this shape; -1 stands for any size")
       .property("shape", PropertyKind::integers)
       .trait(Trait::view)
-      .infer(infer_ensured_shape);
+      .infer(infer_ensured_shape)
+      .gradient(pass_gradient_on);
   registry.op("common_shape", "The shape that two shapes broadcast to")
       .inputs({"left", "right"})
       .infer(infer_common_shape)

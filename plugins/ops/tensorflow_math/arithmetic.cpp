@@ -4,6 +4,7 @@
 
 #include "../common/axis_size.hpp"
 #include "../common/dtypes.hpp"
+#include "../common/elementwise_gradient.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -76,6 +77,15 @@ Value decompose_linspace(const Decomposition& node) {
   return node.add("concat", {start + (positions * step), reshape_to(stop, {1})}, {{"axis", 0}});
 }
 
+/// Both are 0 at the origin.
+Values atan2_gradient(const Pullback& at) {
+  const Value rise = at.input(0);
+  const Value run = at.input(1);
+  const Value squares = (rise * rise) + (run * run);
+  const Value scale = at.g / one_where(holds(squares, "equal", 0), squares);
+  return {scale * run, -(scale * rise)};
+}
+
 }  // namespace
 
 void define_arithmetic(Registry& registry) {
@@ -85,20 +95,22 @@ void define_arithmetic(Registry& registry) {
   registry.op("truncate_div", "x / y, rounded toward 0")
       .inputs({"x", "y"})
       .decompose(decompose_truncate_div);
-  registry.op("expm1", "e^x - 1, accurate near 0").elementwise([](auto x) {
-    return std::expm1(x);
-  });
-  registry.op("log1p", "log(1 + x), accurate near 0").elementwise([](auto x) {
-    return std::log1p(x);
-  });
+  registry.op("expm1", "e^x - 1, accurate near 0")
+      .elementwise([](auto x) { return std::expm1(x); })
+      .gradient(by_formula([](const Pullback& at) { return at.g * at.x.apply("exp"); }));
+  registry.op("log1p", "log(1 + x), accurate near 0")
+      .elementwise([](auto x) { return std::log1p(x); })
+      .gradient(by_formula([](const Pullback& at) { return at.g / (1 + at.x); }));
   registry.op("atan2", "The angle of the point (x, y), in radians")
       .inputs({"y", "x"})
-      .elementwise([](auto y, auto x) { return std::atan2(y, x); });
+      .elementwise([](auto y, auto x) { return std::atan2(y, x); })
+      .gradient(by_formulas(atan2_gradient));
   registry.op("next_after", "The neighbour of x in the direction of y, in float32 or float64")
       .elementwise([](auto x, auto y) { return std::nextafter(x, y); })
       .infer([](const Inference& node) {
         infer_broadcast(node, supported(node.common_dtype(), Floats::contains));
-      });
+      })
+      .gradient([](const Backward& node) { return Values{node.grad(0), Value()}; });
   registry.op("cross", "The cross product of vectors along the last axis")
       .inputs({"a", "b"})
       .decompose(decompose_cross);

@@ -68,7 +68,12 @@ void define_conditions(Registry& registry) {
         supported(node.dtype(0), is_float);
         node.set_output(0, node.input(0).without_contents());
       })
-      .kernel(run_check_finite);
+      .kernel(run_check_finite)
+      .gradient([](const Backward& node) {
+        const auto text = node.property<std::string_view>("message");
+        return node.grad(0).apply("check_finite",
+                                  {{"message", message(text, ", in its gradient")}});
+      });
 }
 
 }  // namespace opdock::ops

@@ -15,4 +15,7 @@ namespace opdock::ops {
 [[gnu::cold]] void define_segments(Registry& registry);
 [[gnu::cold]] void define_special_functions(Registry& registry);
 
+Value segment_reduce_gradient(const Backward& node);
+Values bincount_gradient(const Backward& node);
+
 }  // namespace opdock::ops

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "../common/elementwise_gradient.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -25,6 +26,20 @@ float fake_quantize(float x, float low, float high, float bits, float first_code
   return (std::floor(steps + 0.5F) * scale) + moved_low;
 }
 
+/// The rounding counts as no change. Outside the moved range the gradient goes to the nearer limit.
+Values fake_quantize_gradient(const Pullback& at) {
+  const Value low = at.input(1);
+  const Value first_code = low.like(at.number("narrow_range"));
+  const Value last_code = low.like(std::exp2(at.number("num_bits")) - 1);
+  const Value scale = (at.input(2) - low) / (last_code - first_code);
+  const Value zero_code =
+      at.node.add("clip", {first_code - (low / scale), first_code, last_code}).apply("round");
+  const Value is_below = holds(at.x, "less", (first_code - zero_code) * scale);
+  const Value is_above = holds(at.x, "greater", (last_code - zero_code) * scale);
+  return {zeroed_where(either_holds(is_below, is_above), at.g), kept_where(is_below, at.g),
+          kept_where(is_above, at.g)};
+}
+
 }  // namespace
 
 void define_fake_quantize(Registry& registry) {
@@ -38,7 +53,8 @@ void define_fake_quantize(Registry& registry) {
       })
       .elementwise<Types<float>>([](float x, float low, float high, float bits, float narrow) {
         return fake_quantize(x, low, high, bits, narrow);
-      });
+      })
+      .gradient(by_formulas(fake_quantize_gradient));
 }
 
 }  // namespace opdock::ops

@@ -61,7 +61,8 @@ void define_search_sorted(Registry& registry) {
       .property("right", false)
       .property("dtype", PropertyKind::dtype, DType::int32)
       .infer(infer_search)
-      .kernel(run_search);
+      .kernel(run_search)
+      .zero_gradient();
 }
 
 }  // namespace opdock::ops

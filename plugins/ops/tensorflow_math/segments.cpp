@@ -207,18 +207,21 @@ void define_segments(Registry& registry) {
       .one_of({"sum", "mean", "sqrt_n", "prod", "max", "min"})
       .property("sorted", true)
       .infer(infer_segment_reduce)
-      .kernel(run_segment_reduce);
+      .kernel(run_segment_reduce)
+      .gradient(segment_reduce_gradient);
   registry.op("bincount", "For each value below size, the sum of its weights, or if none its count")
       .inputs({"x", "size", "weights"})
       .property("by_row", false)
       .property("binary", false)
       .infer(infer_bincount)
-      .kernel(run_bincount);
+      .kernel(run_bincount)
+      .gradient(bincount_gradient);
   registry.op("histogram", "Counts in equal bins; the outer bins take what lies beyond the range")
       .inputs({"x", "range", "bins"})
       .property("dtype", PropertyKind::dtype, DType::int32)
       .infer(infer_histogram)
-      .kernel(run_histogram);
+      .kernel(run_histogram)
+      .zero_gradient();
 }
 
 }  // namespace opdock::ops

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "definitions.hpp"
+#include "special_gradients.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -211,42 +212,59 @@ double scaled_bessel_i(double order, double x) {
 }
 
 void define_gamma_functions(Registry& registry) {
-  registry.op("lgamma", "log(|gamma(x)|)").elementwise([](auto x) { return log_gamma(x); });
-  registry.op("digamma", "The derivative of lgamma").elementwise([](auto x) { return digamma(x); });
+  registry.op("lgamma", "log(|gamma(x)|)")
+      .elementwise([](auto x) { return log_gamma(x); })
+      .gradient(by_formula([](const Pullback& at) { return at.g * at.x.apply("digamma"); }));
+  registry.op("digamma", "The derivative of lgamma")
+      .elementwise([](auto x) { return digamma(x); })
+      .gradient(by_formula([](const Pullback& at) {
+        return at.g * at.node.add("polygamma", {at.x.like(1), at.x});
+      }));
   registry.op("polygamma", "Derivative n of digamma")
       .inputs({"n", "x"})
-      .elementwise([](auto n, auto x) { return polygamma(n, x); });
+      .elementwise([](auto n, auto x) { return polygamma(n, x); })
+      .gradient(by_formulas(polygamma_gradient));
   registry.op("zeta", "The sum of (q + k)^-x for k from 0")
       .inputs({"x", "q"})
-      .elementwise([](auto x, auto q) { return hurwitz_zeta(x, q); });
+      .elementwise([](auto x, auto q) { return hurwitz_zeta(x, q); })
+      .gradient(by_formulas(zeta_gradient));
   registry.op("igamma", "The regularised lower incomplete gamma function")
       .inputs({"a", "x"})
-      .elementwise([](auto a, auto x) { return x == 0 ? 0 : gamma_shares(a, x).first; });
+      .elementwise([](auto a, auto x) { return x == 0 ? 0 : gamma_shares(a, x).first; })
+      .gradient(by_formulas(igamma_gradient));
   registry.op("igammac", "The regularised upper incomplete gamma function")
       .inputs({"a", "x"})
-      .elementwise([](auto a, auto x) { return gamma_shares(a, x).second; });
+      .elementwise([](auto a, auto x) { return gamma_shares(a, x).second; })
+      .gradient(by_formulas(igammac_gradient));
   registry.op("betainc", "The regularised incomplete beta function")
       .inputs({"a", "b", "x"})
-      .elementwise([](auto a, auto b, auto x) { return incomplete_beta(a, b, x); });
+      .elementwise([](auto a, auto b, auto x) { return incomplete_beta(a, b, x); })
+      .gradient(by_formulas(incomplete_beta_gradient));
 }
 
 }  // namespace
 
 void define_special_functions(Registry& registry) {
   define_gamma_functions(registry);
-  registry.op("erfc", "1 - erf(x), accurate for large x").elementwise([](auto x) {
-    return std::erfc(x);
-  });
-  registry.op("erfinv", "The inverse of erf").elementwise([](auto x) { return inverse_erf(x); });
-  registry.op("ndtri", "The quantile of the standard normal distribution").elementwise([](auto p) {
-    return normal_quantile(p);
-  });
-  registry.op("bessel_i0e", "e^-|x| times the Bessel function I0").elementwise([](auto x) {
-    return scaled_bessel_i(0, x);
-  });
-  registry.op("bessel_i1e", "e^-|x| times the Bessel function I1").elementwise([](auto x) {
-    return scaled_bessel_i(1, x);
-  });
+  registry.op("erfc", "1 - erf(x), accurate for large x")
+      .elementwise([](auto x) { return std::erfc(x); })
+      .gradient(by_formula([](const Pullback& at) { return -(at.g * error_density(at.x)); }));
+  registry.op("erfinv", "The inverse of erf")
+      .elementwise([](auto x) { return inverse_erf(x); })
+      .gradient(by_formula([](const Pullback& at) { return at.g / error_density(at.y); }));
+  registry.op("ndtri", "The quantile of the standard normal distribution")
+      .elementwise([](auto p) { return normal_quantile(p); })
+      .gradient(by_formula([](const Pullback& at) {
+        return at.g * (2 * std::numbers::sqrt2) / error_density(at.y / std::numbers::sqrt2);
+      }));
+  registry.op("bessel_i0e", "e^-|x| times the Bessel function I0")
+      .elementwise([](auto x) { return scaled_bessel_i(0, x); })
+      .gradient(by_formula([](const Pullback& at) {
+        return at.g * (at.x.apply("bessel_i1e") - (at.x.apply("sign") * at.y));
+      }));
+  registry.op("bessel_i1e", "e^-|x| times the Bessel function I1")
+      .elementwise([](auto x) { return scaled_bessel_i(1, x); })
+      .gradient(by_formula(bessel_i1e_gradient));
 }
 
 }  // namespace opdock::ops

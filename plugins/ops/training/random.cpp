@@ -219,7 +219,8 @@ void define_random(Registry& registry) {
       .at_least(0)
       .trait(Trait::random)
       .infer(infer_categorical)
-      .kernel(run_categorical);
+      .kernel(run_categorical)
+      .zero_gradient();
 }
 
 }  // namespace opdock::ops
