@@ -11,6 +11,11 @@
 
 namespace opdock::test {
 
+Arguments with(Arguments first, const Arguments& more) {
+  first.insert(first.end(), more.begin(), more.end());
+  return first;
+}
+
 std::filesystem::path source_folder() { return OPDOCK_SOURCE_DIR; }
 
 std::string fixture(const std::string& name) { return source_folder() / "tests/cli/data" / name; }
@@ -35,7 +40,7 @@ void Program::TearDown() {
   std::filesystem::remove_all(folder_);
 }
 
-Outcome Program::spawn(const std::string& program, Arguments arguments) {
+pid_t Program::start(const std::string& program, Arguments arguments) {
   arguments.insert(arguments.begin(), program);
   std::vector<char*> pointers(arguments.size() + 1);
   for (std::size_t index = 0; index < arguments.size(); ++index) {
@@ -49,10 +54,19 @@ Outcome Program::spawn(const std::string& program, Arguments arguments) {
   pid_t child = 0;
   const int error = posix_spawn(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
+  require(error == 0, "cannot run ", program);
+  return child;
+}
+
+Outcome Program::finish(pid_t child) {
   int status = 0;
-  require(error == 0 && waitpid(child, &status, 0) == child, "cannot run ", program);
+  require(waitpid(child, &status, 0) == child, "cannot wait for the program");
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file("stdout"),
           read_file("stderr")};
+}
+
+Outcome Program::spawn(const std::string& program, const Arguments& arguments) {
+  return finish(start(program, arguments));
 }
 
 Outcome Program::opdock(const Arguments& arguments) { return spawn(OPDOCK_PROGRAM, arguments); }

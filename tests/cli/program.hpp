@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gmock/gmock.h>
+#include <sys/types.h>
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -23,6 +24,8 @@ struct Outcome {
   std::string err;
 };
 
+Arguments with(Arguments first, const Arguments& more);
+
 std::filesystem::path source_folder();
 /// A file of tests/cli/data.
 std::string fixture(const std::string& name);
@@ -35,7 +38,10 @@ class Program : public testing::Test {
   void SetUp() override;
   void TearDown() override;
 
-  static Outcome spawn(const std::string& program, Arguments arguments);
+  /// Its output goes to the files "stdout" and "stderr".
+  static pid_t start(const std::string& program, Arguments arguments);
+  static Outcome finish(pid_t child);
+  static Outcome spawn(const std::string& program, const Arguments& arguments);
   static Outcome opdock(const Arguments& arguments);
   /// These expect success and silence on standard error.
   static std::string printed(const Arguments& arguments);
