@@ -1,25 +1,12 @@
 // If, Loop, Scan and SequenceMap, and the sequences and optionals that they pass around.
-#include <functional>
-
+#include "../../plugins/ops/common/subgraph_of.hpp"
 #include "ops/single_op.hpp"
 
 namespace opdock::test {
 namespace {
 
-using Body = std::function<Values(Graph, const Values&)>;
-
-Tensor subgraph_of(Graph outer, std::size_t input_count, const Body& body) {
-  return outer.subgraph([&](Graph graph) {
-    Values inputs;
-    while (inputs.size() < input_count) {
-      inputs.push_back(graph.add_input(message("input", inputs.size())));
-    }
-    std::size_t index = 0;
-    for (const Value output : body(graph, inputs)) {
-      graph.add_output(message("output", index++), output);
-    }
-  });
-}
+using ops::subgraph_of;
+using Body = ops::SubgraphBody;
 
 /// A model that takes tensors of the examples' dtypes and ranks. An empty example is absent.
 Model model_of(const Runtime& runtime, const std::vector<Tensor>& examples, const Body& body) {

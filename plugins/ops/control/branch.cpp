@@ -1,6 +1,8 @@
 // Running one of two subgraphs.
+#include "../common/subgraph_of.hpp"
 #include "definitions.hpp"
 #include "subgraph.hpp"
+#include "typed_gradient.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -30,6 +32,47 @@ void run_branch(const Call& call) {
   }
 }
 
+/// Another `if`, whose branches take the arguments and then the gradients of the outputs.
+Values branch_gradient(const Backward& node) {
+  const auto argument_count = static_cast<std::ptrdiff_t>(node.input_count() - 1);
+  Values inputs = node.inputs();
+  std::vector<std::size_t> needed;
+  for (std::size_t index = 1; index < node.input_count(); ++index) {
+    if (node.needs(index)) {
+      needed.push_back(index);
+    }
+  }
+  for (std::size_t index = 0; index < node.output_count(); ++index) {
+    if (node.grad(index)) {
+      inputs.push_back(node.grad(index));
+    }
+  }
+  const auto differentiated = [&](bool condition) {
+    return subgraph_of(node.graph(), inputs.size() - 1, [&](Graph graph, const Values& given) {
+      const auto cotangents = given.begin() + argument_count;
+      const Values results = graph.add_subgraph(branch_for(node, condition),
+                                                {given.begin(), cotangents}, node.output_count());
+      Values of;
+      for (std::size_t index = 0; index < results.size(); ++index) {
+        if (node.grad(index)) {
+          of.push_back(results[index]);
+        }
+      }
+      Values wrt(needed.size());
+      std::ranges::transform(needed, wrt.begin(), [&](std::size_t at) { return given[at - 1]; });
+      return graph.differentiate_again(of, wrt, {cotangents, given.end()});
+    });
+  };
+  const Values outputs = node.graph().add(
+      "if", inputs, {{"then_branch", differentiated(true)}, {"else_branch", differentiated(false)}},
+      needed.size());
+  Values gradients(node.input_count());
+  for (std::size_t index = 0; index < needed.size(); ++index) {
+    gradients[needed[index]] = typed_like(outputs[index], node.input(needed[index]));
+  }
+  return gradients;
+}
+
 }  // namespace
 
 void define_branch(Registry& registry) {
@@ -39,7 +82,8 @@ void define_branch(Registry& registry) {
       .required_property("then_branch", PropertyKind::graph)
       .required_property("else_branch", PropertyKind::graph)
       .infer(infer_branch)
-      .kernel(run_branch);
+      .kernel(run_branch)
+      .gradient(branch_gradient);
 }
 
 }  // namespace opdock::ops

@@ -6,19 +6,30 @@ namespace {
 
 /// What has no gradient, such as an integer or a string, stands for its own; nothing reads that.
 Value filled_like(Value x, double number) {
-  require(!is_container(x.dtype()), "a ", x.dtype(), " has no gradient");
+  if (is_container(x.dtype())) {
+    return x.apply("container_fill", {{"value", number}});
+  }
   return is_float(x.dtype()) ? x.graph().add("broadcast", {x.like(number), x.apply("shape_of")})
                              : x;
 }
 
 Value sum_gradients(const Decomposition& node) {
   const Value first = node.input(0);
-  require(!is_container(first.dtype()), "a ", first.dtype(), " has no gradient");
+  if (is_container(first.dtype())) {
+    return node.add("container_sum", node.inputs());
+  }
   return is_float(first.dtype()) ? first + node.input(1) : first;
 }
 
 Value fit_gradient(const Decomposition& node) {
   const Value gradient = node.input(0);
+  const bool is_optional = gradient.dtype() == DType::optional;
+  if (node.input(1).dtype() == DType::optional) {
+    return is_optional ? gradient : gradient.apply("optional_of");
+  }
+  if (is_optional) {
+    return gradient.apply("optional_value");
+  }
   if (gradient.shape() == node.input(1).shape()) {
     return gradient;
   }
@@ -52,7 +63,9 @@ void define_gradient_roles(Registry& registry) {
   registry.op("gradient_one", "The gradient of the sum of x")
       .role(Role::gradient_one)
       .decompose([](const Decomposition& node) { return filled_like(node.input(0), 1); });
-  registry.op("gradient_fit", "A gradient summed over the axes along which x was broadcast")
+  registry
+      .op("gradient_fit",
+          "A gradient summed over the axes along which x was broadcast, and optional if x is")
       .inputs({"gradient", "x"})
       .role(Role::gradient_fit)
       .decompose(fit_gradient);

@@ -1,11 +1,12 @@
 // The loop with a count, a condition or both.
 //   inputs:  count?, condition?, states..., captures...
 //   body:    (iteration, condition, states..., captures...) -> (condition, states..., items...)
-//   outputs: the last states, then each item stacked over the iterations
+//   outputs: the last states, then each item stacked over the iterations, or as a sequence
 // With only a count, the body's condition is ignored. With neither, it alone ends the loop.
 #include <limits>
 
 #include "definitions.hpp"
+#include "iteration_gradient.hpp"
 #include "subgraph.hpp"
 
 namespace opdock::ops {
@@ -20,6 +21,13 @@ std::size_t loop_state_count(const Context& node) {
   require(count <= node.output_count(), "it carries ", count, " values, but has ",
           node.output_count(), " outputs");
   return count;
+}
+
+template <class Context>
+Collection loop_collection(const Context& node, std::size_t output) {
+  const std::size_t states = loop_state_count(node);
+  const Shape flags = entry_for_each(node, "sequence_outputs", node.output_count() - states);
+  return {.is_sequence = flags[output - states] != 0};
 }
 
 std::int64_t trip_count(TensorView count) {
@@ -45,7 +53,9 @@ void infer_loop(const Inference& node) {
   const TypeList results = infer_iterations(node, inputs, 1, 1 + states, 1 + node.output_count());
   for (std::size_t index = 0; index < node.output_count(); ++index) {
     const Type& result = results[1 + index];
-    node.set_output(index, index < states ? result : stacked_type(node, result, 0, count));
+    node.set_output(index, index < states
+                               ? result
+                               : collected_type(node, result, loop_collection(node, index), count));
   }
 }
 
@@ -68,9 +78,19 @@ void run_loop(const Call& call) {
     if (index < states) {
       call.set_output(index, loop.carried(1 + index));
     } else {
-      loop.stack(index - states, index, 0, false);
+      loop.give(index - states, index, loop_collection(call, index));
     }
   }
+}
+
+Values loop_gradient(const Backward& node) {
+  const StateLayout states{loop_state_count(node), first_loop_state, 1};
+  std::vector<Stream> item_gradients;
+  for (std::size_t index = states.count; index < node.output_count(); ++index) {
+    item_gradients.push_back({node.grad(index)});
+  }
+  return iterate_backwards(node, states, record_arguments(node, "loop", {}, states),
+                           item_gradients);
 }
 
 }  // namespace
@@ -80,8 +100,10 @@ void define_loop(Registry& registry) {
                         "Repeats body(iteration, condition, states) -> (condition, states, items); "
                         "gives the last states and the stacked items"))
       .inputs({"count?", "condition?", "states?..."})
+      .property("sequence_outputs", PropertyKind::integers)
       .infer(infer_loop)
-      .kernel(run_loop);
+      .kernel(run_loop)
+      .gradient(loop_gradient);
 }
 
 }  // namespace opdock::ops

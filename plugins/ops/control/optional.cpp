@@ -1,5 +1,6 @@
 // Optionals, which hold a tensor, a sequence or nothing. A plain value counts as one that is held.
 #include "definitions.hpp"
+#include "typed_gradient.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -37,14 +38,22 @@ void define_optional(Registry& registry) {
         if (call.has_input(0)) {
           call.output(0).set_item(0, call.input(0));
         }
+      })
+      .gradient([](const Backward& node) {
+        return typed_like(node.grad(0).apply("optional_value"), node.input(0));
       });
   registry.op("optional_has_value", "False if x is absent or an empty optional")
       .inputs({"x?"})
       .infer([](const Inference& node) { node.set_output(0, DType::boolean, {}); })
-      .kernel([](const Call& call) { *call.output(0).data<bool>() = has_optional_value(call); });
+      .kernel([](const Call& call) { *call.output(0).data<bool>() = has_optional_value(call); })
+      .zero_gradient();
   registry.op("optional_value", "What an optional holds, or x itself if it is no optional")
       .infer(infer_optional_value)
-      .kernel(run_optional_value);
+      .kernel(run_optional_value)
+      .gradient([](const Backward& node) {
+        const Value gradient = node.grad(0);
+        return node.input(0).dtype() == DType::optional ? gradient.apply("optional_of") : gradient;
+      });
 }
 
 }  // namespace opdock::ops

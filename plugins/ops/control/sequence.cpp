@@ -1,16 +1,15 @@
 // Sequences: lists of tensors of one dtype and any shapes. Their items are shared, not copied.
+#include <algorithm>
+#include <numeric>
+
+#include "../common/subgraph_of.hpp"
 #include "definitions.hpp"
 #include "pieces.hpp"
+#include "sequence_gradient.hpp"
 #include "subgraph.hpp"
 
 namespace opdock::ops {
 namespace {
-
-Type sequence_type(DType item_dtype, std::int64_t length) {
-  Type type(DType::sequence, {length});
-  type.item_dtype = item_dtype;
-  return type;
-}
 
 /// Input 0, which must be a sequence, with its length as its shape.
 Type sequence_input(const Inference& node) {
@@ -32,13 +31,6 @@ std::vector<Tensor> items_of(TensorView sequence) {
     items.emplace_back(sequence.item(index));
   }
   return items;
-}
-
-void give_sequence(const Call& call, const std::vector<Tensor>& items, std::size_t output = 0) {
-  const TensorView sequence = call.allocate(output, DType::sequence, {std::ssize(items)});
-  for (std::int64_t index = 0; index < std::ssize(items); ++index) {
-    sequence.set_item(index, items[index]);
-  }
 }
 
 /// The place in input 0, at most `last`, that an input names; `last` if it is absent.
@@ -138,45 +130,33 @@ void run_sequence_split(const Call& call) {
   give_sequence(call, pieces);
 }
 
-void infer_sequence_map(const Inference& node) {
-  const std::int64_t length = sequence_input(node).shape[0];
-  TypeList arguments = input_types_from(node, 0, false);
-  for (Type& type : std::span(arguments).first(own_input_count(node, arguments.size()))) {
-    if (type.dtype == DType::sequence) {
-      type = Type(type.item_dtype);
-    }
-  }
-  const TypeList items =
-      node.infer_graph(node.property<TensorView>("body"), arguments, node.output_count());
-  for (std::size_t index = 0; index < items.size(); ++index) {
-    node.set_output(index, sequence_type(items[index].dtype, length));
-  }
-}
-
-void run_sequence_map(const Call& call) {
-  const std::int64_t length = call.input(0).size();
-  std::vector<TensorView> arguments = inputs_from(call, 0);
-  std::vector<std::size_t> mapped;
-  for (std::size_t index = 0; index < own_input_count(call, arguments.size()); ++index) {
-    if (arguments[index].dtype() == DType::sequence) {
-      require(arguments[index].size() == length, "the sequences have lengths ", length, " and ",
-              arguments[index].size());
-      mapped.push_back(index);
-    }
-  }
-  for (std::size_t index = 0; index < call.output_count(); ++index) {
-    call.allocate(index, DType::sequence, {length});
-  }
-  for (std::int64_t position = 0; position < length; ++position) {
-    for (const std::size_t index : mapped) {
-      arguments[index] = call.input(index).item(position);
-    }
-    const std::vector<Tensor> results =
-        call.run_graph(call.property<TensorView>("body"), arguments, call.output_count());
-    for (std::size_t index = 0; index < results.size(); ++index) {
-      call.output(index).set_item(position, results[index]);
-    }
-  }
+/// A scan, which takes the sequences before the other inputs.
+Values decompose_sequence_map(const Decomposition& node) {
+  const std::size_t own = own_input_count(node, node.input_count());
+  const auto is_mapped = [&](std::size_t index) {
+    return index < own && node.input(index).dtype() == DType::sequence;
+  };
+  require(is_mapped(0), "expected a sequence, but got ", node.input(0).type());
+  std::vector<std::size_t> order(node.input_count());
+  std::iota(order.begin(), order.end(), 0);
+  const auto mapped = std::stable_partition(order.begin(), order.end(), is_mapped) - order.begin();
+  const Tensor body =
+      subgraph_of(node.graph(), order.size(), [&](Graph graph, const Values& given) {
+        Values arguments(given.size());
+        for (std::size_t index = 0; index < given.size(); ++index) {
+          arguments[order[index]] = given[index];
+        }
+        return graph.add_subgraph(node.property<TensorView>("body"), arguments,
+                                  node.output_count());
+      });
+  Values inputs(order.size());
+  std::ranges::transform(order, inputs.begin(), [&](std::size_t at) { return node.input(at); });
+  return node.graph().add("scan", inputs,
+                          {{"body", body},
+                           {"scanned", mapped},
+                           {"captures", std::ssize(inputs) - mapped},
+                           {"sequence_outputs", Shape::filled(node.output_count(), 1)}},
+                          node.output_count());
 }
 
 }  // namespace
@@ -195,30 +175,35 @@ void define_sequence(Registry& registry) {
         for (std::size_t index = 0; index < call.input_count(); ++index) {
           call.output(0).set_item(static_cast<std::int64_t>(index), call.input(index));
         }
-      });
+      })
+      .gradient(sequence_of_gradient);
   registry.op("sequence_insert", "The sequence with one more item, by default at its end")
       .inputs({"sequence", "item", "position?"})
       .infer(infer_sequence_insert)
-      .kernel(run_sequence_insert);
+      .kernel(run_sequence_insert)
+      .gradient(sequence_insert_gradient);
   registry.op("sequence_erase", "The sequence without one item, by default its last")
       .inputs({"sequence", "position?"})
       .infer(infer_sequence_erase)
-      .kernel(run_sequence_erase);
+      .kernel(run_sequence_erase)
+      .gradient(sequence_erase_gradient);
   registry.op("sequence_at", "One item of a sequence; a negative position counts from the end")
       .inputs({"sequence", "position"})
       .infer(infer_item_dtype)
-      .kernel(run_sequence_at);
+      .kernel(run_sequence_at)
+      .gradient(sequence_at_gradient);
   registry.op("sequence_length", "The number of items of a sequence, as int64")
       .inputs({"sequence"})
       .infer(infer_sequence_length)
-      .kernel(
-          [](const Call& call) { *call.output(0).data<std::int64_t>() = call.input(0).size(); });
+      .kernel([](const Call& call) { *call.output(0).data<std::int64_t>() = call.input(0).size(); })
+      .zero_gradient();
   registry.op("sequence_concat", "Joins the items of a sequence along an axis, or a new one")
       .inputs({"sequence"})
       .required_property("axis", PropertyKind::integer)
       .property("new_axis", false)
       .infer(infer_item_dtype)
-      .kernel(run_sequence_concat);
+      .kernel(run_sequence_concat)
+      .gradient(sequence_concat_gradient);
   registry
       .op("sequence_split",
           "Cuts x along an axis into a sequence of pieces of one size (by default 1), or of "
@@ -229,12 +214,12 @@ void define_sequence(Registry& registry) {
       .infer([](const Inference& node) {
         node.set_output(0, sequence_type(item_input(node, 0), unknown_dim));
       })
-      .kernel(run_sequence_split);
+      .kernel(run_sequence_split)
+      .gradient(sequence_split_gradient);
   with_body(registry.op("sequence_map",
                         "Runs the body on each item of the sequences; tensors are passed whole"))
       .inputs({"sequence", "others?..."})
-      .infer(infer_sequence_map)
-      .kernel(run_sequence_map);
+      .decompose(decompose_sequence_map);
 }
 
 }  // namespace opdock::ops

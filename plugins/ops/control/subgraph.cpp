@@ -46,6 +46,18 @@ std::size_t own_input_count(const PropertyReader& node, std::size_t input_count)
   return input_count - captures;
 }
 
+Shape entry_for_each(const PropertyReader& node, const char* name, std::size_t count) {
+  Shape entries = node.property_or(name, Shape::filled(count, 0));
+  require(entries.size() == count, "'", name, "' has ", entries.size(), " entries, not ", count);
+  return entries;
+}
+
+Type sequence_type(DType item_dtype, std::int64_t length) {
+  Type type(DType::sequence, {length});
+  type.item_dtype = item_dtype;
+  return type;
+}
+
 std::vector<TensorView> inputs_from(const Call& call, std::size_t first) {
   std::vector<TensorView> inputs;
   for (std::size_t index = first; index < call.input_count(); ++index) {
@@ -121,11 +133,15 @@ TypeList infer_iterations(const Inference& node, TypeList inputs, std::size_t fi
   return outputs;
 }
 
-Type stacked_type(const Inference& node, const Type& item, std::int64_t axis, std::int64_t count) {
+Type collected_type(const Inference& node, const Type& item, const Collection& collection,
+                    std::int64_t count) {
+  if (collection.is_sequence) {
+    return sequence_type(item.dtype, count);
+  }
   Type stack(item.dtype);
   if (item.ranked) {
     stack = Type(item.dtype, item.shape);
-    stack.shape.insert(normalize_axis(axis, item.shape.size() + 1), count);
+    stack.shape.insert(normalize_axis(collection.axis, item.shape.size() + 1), count);
   }
   if (count != 0 || !has_all_contents(node)) {
     return stack;
@@ -136,6 +152,13 @@ Type stacked_type(const Inference& node, const Type& item, std::int64_t axis, st
     dim = std::max<std::int64_t>(dim, 0);
   }
   return item.ranked ? stack : Type(item.dtype, {0});
+}
+
+void give_sequence(const Call& call, const std::vector<Tensor>& items, std::size_t output) {
+  const TensorView sequence = call.allocate(output, DType::sequence, {std::ssize(items)});
+  for (std::int64_t index = 0; index < std::ssize(items); ++index) {
+    sequence.set_item(index, items[index]);
+  }
 }
 
 Iterations::Iterations(const Call& call, std::vector<TensorView> arguments, std::size_t first,
@@ -163,13 +186,15 @@ void Iterations::run() {
   }
 }
 
-void Iterations::stack(std::size_t index, std::size_t output, std::int64_t axis, bool reversed) {
+void Iterations::give(std::size_t index, std::size_t output, const Collection& collection) {
   std::vector<Tensor> items = std::move(collected_[index]);
-  if (reversed) {
+  if (collection.reversed) {
     std::reverse(items.begin(), items.end());
   }
-  if (!items.empty()) {
-    join_into_output(call_, output, items, axis, true);
+  if (collection.is_sequence) {
+    give_sequence(call_, items, output);
+  } else if (!items.empty()) {
+    join_into_output(call_, output, items, collection.axis, true);
   }
 }
 

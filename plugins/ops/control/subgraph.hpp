@@ -17,6 +17,11 @@ OpBuilder& with_body(OpBuilder& op);
 /// The number of inputs before the captures.
 std::size_t own_input_count(const PropertyReader& node, std::size_t input_count);
 
+/// A list with an entry for each of `count` tensors, all 0 if it is not set.
+Shape entry_for_each(const PropertyReader& node, const char* name, std::size_t count);
+
+Type sequence_type(DType item_dtype, std::int64_t length);
+
 /// The inputs from `first` on.
 std::vector<TensorView> inputs_from(const Call& call, std::size_t first);
 
@@ -39,9 +44,20 @@ Type either_type(const Type& first, const Type& second);
 TypeList infer_iterations(const Inference& node, TypeList inputs, std::size_t first,
                           std::size_t count, std::size_t output_count);
 
-/// The type of `count` items stacked along a new axis. No run shows the sizes of the items of an
-/// empty stack, so those that inference cannot find in the end are 0.
-Type stacked_type(const Inference& node, const Type& item, std::int64_t axis, std::int64_t count);
+/// How the items that the iterations leave behind become an output.
+struct Collection {
+  std::int64_t axis = 0;
+  bool reversed = false;
+  /// Whether it is a sequence of the items, and not their stack.
+  bool is_sequence = false;
+};
+
+/// The type of `count` collected items. No run shows the sizes of the items of an empty stack, so
+/// those that inference cannot find in the end are 0.
+Type collected_type(const Inference& node, const Type& item, const Collection& collection,
+                    std::int64_t count);
+
+void give_sequence(const Call& call, const std::vector<Tensor>& items, std::size_t output = 0);
 
 /// The values that pass from one iteration to the next, and those that each one leaves behind.
 class Iterations {
@@ -56,8 +72,8 @@ class Iterations {
   void run();
 
   TensorView carried(std::size_t index) const { return arguments_[first_ + index]; }
-  /// Makes an output of what was collected. If nothing was, inference has made it.
-  void stack(std::size_t index, std::size_t output, std::int64_t axis, bool reversed);
+  /// Makes an output of what was collected. An empty stack has been made by inference.
+  void give(std::size_t index, std::size_t output, const Collection& collection);
 
  private:
   const Call& call_;

@@ -4,9 +4,8 @@ namespace opdock::ops {
 namespace {
 
 Value gate(const Step& step, std::size_t activation, Value x) {
-  if (step.layer.has("clip")) {
-    const auto limit = step.layer.property<double>("clip");
-    x = x.graph().add("clip", {x, x.like(-limit), x.like(limit)});
+  if (const std::optional<double> limit = step.options.clip) {
+    x = x.graph().add("clip", {x, x.like(-*limit), x.like(*limit)});
   }
   return step.activations[activation](x);
 }
@@ -39,9 +38,8 @@ Values gru_step(const Step& step) {
   };
   const Value kept = gate(step, 0, recurrence(update, hidden) + inputs[update]);
   const Value exposed = gate(step, 0, recurrence(reset, hidden) + inputs[reset]);
-  const Value memory = step.layer.property<bool>("linear_before_reset")
-                           ? exposed * recurrence(candidate, hidden)
-                           : recurrence(candidate, exposed * hidden);
+  const Value memory = step.options.linear_before_reset ? exposed * recurrence(candidate, hidden)
+                                                        : recurrence(candidate, exposed * hidden);
   return {((1 - kept) * gate(step, 1, memory + inputs[candidate])) + (kept * hidden)};
 }
 
@@ -54,8 +52,7 @@ Values lstm_step(const Step& step) {
   };
   const Value previous = step.states[1];
   const Value admitted = opening(input, previous);
-  const Value kept =
-      step.layer.property<bool>("input_forget") ? 1 - admitted : opening(forget, previous);
+  const Value kept = step.options.input_forget ? 1 - admitted : opening(forget, previous);
   const Value cell = (kept * previous) + (admitted * gate(step, 1, sums[candidate]));
   return {opening(output, cell) * step.activations[2](cell), cell};
 }

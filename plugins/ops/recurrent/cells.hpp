@@ -2,15 +2,22 @@
 #pragma once
 
 #include <opdock/graph.hpp>
+#include <optional>
 #include <vector>
 
 #include "activation.hpp"
 
 namespace opdock::ops {
 
+struct CellOptions {
+  std::optional<double> clip = {};
+  bool input_forget = false;
+  bool linear_before_reset = false;
+};
+
 /// The values that a step reads, in the graph of the loop's body.
 struct Step {
-  const PropertyReader& layer;
+  CellOptions options;
   std::span<const Activation> activations;
   Values states = {};    ///< the hidden state and, for an LSTM, the cell: [batch, hidden]
   Value projected = {};  ///< the input times its weights, plus their bias: [batch, gates * hidden]

@@ -4,6 +4,7 @@
 
 #include "../common/dtypes.hpp"
 #include "../common/sizes.hpp"
+#include "recurrence.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -134,48 +135,53 @@ class LayerBuilder {
       return of_direction(wide_input(index), direction);
     };
     const Values biases = equal_parts(parameter(bias_input), 0, 2);
-    Values inputs;
+    const std::size_t each = cell_.default_activations.size();
+    Recurrence recurrence{.step = cell_.step,
+                          .options = options(),
+                          .activations = std::span(activations_).subspan(direction * each, each),
+                          .states = {},
+                          .projected = project(x_, parameter(input_weights), biases[0]),
+                          .mask = mask_,
+                          .weights = parameter(hidden_weights),
+                          .bias = biases[1],
+                          .peepholes = parameter(peepholes_input),
+                          .reverse = direction == 1 || direction_ == "reverse"};
     for (std::size_t state = 0; state < cell_.states; ++state) {
-      inputs.push_back(initial_state(state, direction));
+      recurrence.states.push_back(initial_state(state, direction));
     }
-    inputs.insert(inputs.end(), {project(x_, parameter(input_weights), biases[0]), mask_,
-                                 parameter(hidden_weights), biases[1], parameter(peepholes_input)});
-    std::erase(inputs, Value());
-    const std::size_t scanned = mask_ ? 2 : 1;
-    const std::int64_t backwards = direction == 1 || direction_ == "reverse" ? 1 : 0;
-    return graph_.add("scan", inputs,
-                      {{"body", graph_.subgraph([&](Graph body) { build_step(body, direction); })},
-                       {"scanned", scanned},
-                       {"captures", inputs.size() - cell_.states - scanned},
-                       {"reverse_inputs", Shape::filled(scanned, backwards)},
-                       {"reverse_outputs", Shape{backwards}}},
-                      cell_.states + 1);
+    const char* whole = whole_op(recurrence);
+    if (whole == nullptr) {
+      return scan_steps(recurrence);
+    }
+    Values inputs{recurrence.projected, recurrence.weights};
+    inputs.insert(inputs.end(), recurrence.states.begin(), recurrence.states.end());
+    inputs.push_back(recurrence.bias);
+    return graph_.add(whole, inputs, {{"reverse", recurrence.reverse}}, cell_.states + 1);
   }
 
-  /// Beyond the end of its sequence, an entry of the batch keeps its states and gives zeros.
-  void build_step(Graph body, std::size_t direction) const {
-    const auto input_if = [&](Value present, const char* name) {
-      return present ? body.add_input(name) : Value();
-    };
-    const std::size_t each = cell_.default_activations.size();
-    Step step{node_, std::span(activations_).subspan(direction * each, each)};
-    for (std::size_t state = 0; state < cell_.states; ++state) {
-      step.states.push_back(body.add_input(message("state", state)));
-    }
-    step.projected = body.add_input("projected");
-    const Value within = input_if(mask_, "within");
-    step.weights = body.add_input("weights");
-    step.bias = input_if(node_.input(bias_input), "bias");
-    step.peepholes = input_if(node_.input(peepholes_input), "peepholes");
+  CellOptions options() const {
+    return {
+        .clip = node_.has("clip") ? std::optional(node_.property<double>("clip")) : std::nullopt,
+        .input_forget = cell_.step == lstm_step && node_.property<bool>("input_forget"),
+        .linear_before_reset =
+            cell_.step == gru_step && node_.property<bool>("linear_before_reset")};
+  }
 
-    const Values next = cell_.step(step);
-    for (std::size_t state = 0; state < cell_.states; ++state) {
-      body.add_output(
-          message("next", state),
-          within ? body.add("where", {within, next[state], step.states[state]}) : next[state]);
+  /// The op that is all the steps, if the layer has nothing unusual.
+  const char* whole_op(const Recurrence& recurrence) const {
+    const std::vector<std::string> names = activation_names();
+    const std::vector<std::string>& defaults = cell_.default_activations;
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      if (names[index] != defaults[index % defaults.size()]) {
+        return nullptr;
+      }
     }
-    body.add_output("hidden",
-                    within ? body.add("where", {within, next[0], next[0].like(0)}) : next[0]);
+    const CellOptions& given = recurrence.options;
+    if (mask_ || recurrence.peepholes || given.clip || given.input_forget) {
+      return nullptr;
+    }
+    return cell_.step == lstm_step ? "lstm_steps"
+                                   : (given.linear_before_reset ? "gru_steps" : nullptr);
   }
 
   /// A sequence that is given length 0 ends in zeros, as it does in ONNX Runtime.
@@ -251,7 +257,8 @@ void define_step_mask(Registry& registry) {
   registry.op("step_mask", "[steps, batch, 1]: whether each step of x is within its entry's length")
       .inputs({"lengths", "x"})
       .infer(infer_step_mask)
-      .kernel(run_step_mask);
+      .kernel(run_step_mask)
+      .zero_gradient();
 }
 
 }  // namespace opdock::ops

@@ -20,6 +20,8 @@ struct CellKind {
 /// are x, w, r, bias, lengths, each initial state, and peepholes.
 [[gnu::cold]] OpBuilder& as_layer(OpBuilder& op, const CellKind& cell);
 
+[[gnu::cold]] void define_steps(Registry& registry);
+
 /// Defines the op that tells a layer which steps lie within each sequence.
 [[gnu::cold]] void define_step_mask(Registry& registry);
 

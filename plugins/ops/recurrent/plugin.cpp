@@ -19,5 +19,6 @@ OPDOCK_PLUGIN("ops_recurrent", "0.1.0", registry) {
       .inputs(
           {"x", "w", "r", "bias?", "lengths?", "initial_hidden?", "initial_cell?", "peepholes?"})
       .property("input_forget", false);
+  define_steps(registry);
   define_step_mask(registry);
 }

@@ -13,7 +13,6 @@ constexpr std::int64_t fan_out = 1 << bits_per_level;
 constexpr std::int64_t packed_parts = 4;
 
 Tensor unset() { return Tensor::container(DType::optional, {}); }
-bool is_unset(TensorView subtree) { return subtree.dtype() == DType::optional; }
 
 int levels_for(std::int64_t length) {
   int levels = 1;
@@ -28,7 +27,7 @@ std::int64_t slot_of(std::int64_t index, int level) {
 }
 
 Tensor with_child(TensorView subtree, std::int64_t slot, TensorView child) {
-  Tensor copy = is_unset(subtree)
+  Tensor copy = TensorList::is_unset(subtree)
                     ? Tensor::container(DType::sequence, std::vector<Tensor>(fan_out, unset()))
                     : subtree.clone();
   copy.set_item(slot, child);
@@ -40,7 +39,7 @@ Tensor with_leaf(TensorView subtree, int level, std::int64_t index, TensorView l
     return Tensor(leaf);
   }
   const std::int64_t slot = slot_of(index, level);
-  const TensorView child = is_unset(subtree) ? subtree : subtree.item(slot);
+  const TensorView child = TensorList::is_unset(subtree) ? subtree : subtree.item(slot);
   return with_child(subtree, slot, with_leaf(child, level - 1, index, leaf));
 }
 
@@ -52,15 +51,19 @@ TensorList::TensorList(Type item_type, std::int64_t length, bool grows)
 }
 
 TensorList::TensorList(TensorView packed) {
-  require(packed.dtype() == DType::sequence && packed.size() == packed_parts &&
-              packed.item(1).size() == 3,
-          "expected a tensor list, but got ", packed.dtype(), packed.shape());
+  require(is_packed(packed), "expected a tensor list, but got ", packed.dtype(), packed.shape());
   const auto* numbers = packed.item(1).data<std::int64_t>();
   const DType dtype = packed.item(0).dtype();
   length_ = numbers[0];
   grows_ = numbers[1] != 0;
   item_type_ = numbers[2] != 0 ? Type(dtype, Dims(packed.item(2).values<std::int64_t>())) : dtype;
   root_ = Tensor(packed.item(3));
+}
+
+bool TensorList::is_packed(TensorView value) {
+  return value.dtype() == DType::sequence && value.size() == packed_parts &&
+         value.item(1).dtype() == DType::int64 && value.item(1).size() == 3 &&
+         is_container(value.item(3).dtype());
 }
 
 Type TensorList::packed_type(DType item_dtype) {
@@ -123,15 +126,19 @@ void TensorList::set(std::int64_t index, TensorView item) {
   root_ = with_leaf(root_, levels_for(length_), index, item);
 }
 
+void TensorList::clear(std::int64_t index) {
+  if (find(index)) {
+    root_ = with_leaf(root_, levels_for(length_), index, unset());
+  }
+}
+
 void TensorList::resize(std::int64_t length) {
   require(length >= 0 && length <= std::numeric_limits<std::int32_t>::max(),
           "a list cannot have length ", length);
-  int levels = levels_for(length_);
   for (std::int64_t index = length; index < length_; ++index) {
-    if (find(index)) {
-      root_ = with_leaf(root_, levels, index, unset());
-    }
+    clear(index);
   }
+  int levels = levels_for(length_);
   for (; levels < levels_for(length); ++levels) {
     root_ = with_child(unset(), 0, root_);
   }

@@ -18,6 +18,11 @@ class TensorList {
 
   static Type packed_type(DType item_dtype);
   Tensor packed() const;
+  /// Whether a value is a list, and not a plain sequence.
+  static bool is_packed(TensorView value);
+  static bool is_unset(TensorView subtree) {
+    return subtree.dtype() == DType::optional && subtree.size() == 0;
+  }
 
   std::int64_t length() const { return length_; }
   const Type& item_type() const { return item_type_; }
@@ -29,6 +34,7 @@ class TensorList {
   /// Zeros for an item that was never set.
   Tensor get(std::int64_t index) const;
   void set(std::int64_t index, TensorView item);
+  void clear(std::int64_t index);
   void resize(std::int64_t length);
 
  private:

@@ -5,7 +5,9 @@
 #include <opdock/plugin.hpp>
 
 #include "../control/pieces.hpp"
+#include "containers.hpp"
 #include "list.hpp"
+#include "list_gradient.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -93,14 +95,18 @@ void run_list_scatter(const Call& call) {
   const Positions positions = positions_from(call, 2, x.dim(0));
   require(std::ssize(positions) == x.dim(0), positions.size(), " indices are given for ", x.dim(0),
           " rows");
-  if (positions.empty()) {
+  const auto adds = call.property<bool>("adds");
+  if (positions.empty() && !adds) {
     list.refine({x.dtype(), x.dims().subspan(1)});
   }
   for (std::int64_t row = 0; row < x.dim(0); ++row) {
     if (call.property<bool>("grows") && positions[row] >= list.length()) {
       list.resize(add_dims(positions[row], 1));
     }
-    list.set(positions[row], layer_of(x, 0, row));
+    const Tensor item = layer_of(x, 0, row);
+    const TensorView earlier =
+        adds && positions[row] < list.length() ? list.find(positions[row]) : TensorView();
+    list.set(positions[row], earlier ? sum_of(earlier, item) : item);
   }
   call.set_output(0, list.packed());
 }
@@ -119,6 +125,14 @@ void run_list_split(const Call& call) {
   }
   require(start == x.dim(0), "the lengths add up to ", start, ", but there are ", x.dim(0),
           " rows");
+  call.set_output(0, list.packed());
+}
+
+void run_list_clear(const Call& call) {
+  TensorList list(call.input(0));
+  for (const std::int64_t index : call.input(1).to_vector<std::int64_t>()) {
+    list.clear(index);
+  }
   call.set_output(0, list.packed());
 }
 
@@ -171,16 +185,22 @@ void define_list_writers(Registry& registry) {
       .inputs({"list", "item", "index?"})
       .property("grows", false)
       .infer(infer_same_list)
-      .kernel(run_list_set);
-  registry.op("list_scatter", "The list with the rows of x as its items, by default its first")
+      .kernel(run_list_set)
+      .gradient(list_set_gradient);
+  registry
+      .op("list_scatter",
+          "The list with the rows of x as, or added to, its items, by default its first")
       .inputs({"list", "x", "indices?", "item_shape?"})
       .property("grows", false)
+      .property("adds", false)
       .infer(infer_same_list)
-      .kernel(run_list_scatter);
+      .kernel(run_list_scatter)
+      .gradient(list_scatter_gradient);
   registry.op("list_split", "The list with runs of the rows of x as its first items")
       .inputs({"list", "x", "lengths"})
       .infer(infer_same_list)
-      .kernel(run_list_split);
+      .kernel(run_list_split)
+      .gradient(list_split_gradient);
   registry.op("list_resize", "The list cut short, or lengthened by items that are not set")
       .inputs({"list", "length"})
       .infer(infer_same_list)
@@ -188,7 +208,13 @@ void define_list_writers(Registry& registry) {
         TensorList list(call.input(0));
         list.resize(call.input(1).scalar<std::int64_t>());
         call.set_output(0, list.packed());
-      });
+      })
+      .gradient(list_resize_gradient);
+  registry.op("list_clear", "The list in which the items at these indices are not set")
+      .inputs({"list", "indices"})
+      .infer(infer_same_list)
+      .kernel(run_list_clear)
+      .gradient(list_clear_gradient);
 }
 
 void define_list_readers(Registry& registry) {
@@ -200,12 +226,14 @@ void define_list_readers(Registry& registry) {
         node.set_output(0, inferred_item(node, 2, 0));
         node.set_output(1, TensorList::packed_type(node.property<DType>("dtype")));
       })
-      .kernel(run_list_get);
+      .kernel(run_list_get)
+      .gradient(list_get_gradient);
   registry.op("list_stack", "Items of a list, by default all, along a new first axis")
       .inputs({"list", "indices?", "item_shape?"})
       .required_property("dtype", PropertyKind::dtype)
       .infer([](const Inference& node) { node.set_output(0, inferred_item(node, 2, 1)); })
-      .kernel(run_list_stack);
+      .kernel(run_list_stack)
+      .gradient(list_stack_gradient);
   registry.op("list_concat", "The items joined along their first axis, and the length of each")
       .inputs({"list"})
       .outputs(2)
@@ -214,14 +242,16 @@ void define_list_readers(Registry& registry) {
         node.set_output(0, node.property<DType>("dtype"));
         node.set_output(1, DType::int64, {unknown_dim});
       })
-      .kernel(run_list_concat);
+      .kernel(run_list_concat)
+      .gradient(list_concat_gradient);
   registry.op("list_length", "The number of items of a list, as int32")
       .inputs({"list"})
       .infer([](const Inference& node) { node.set_output(0, DType::int32, {}); })
       .kernel([](const Call& call) {
         *call.output(0).data<std::int32_t>() =
             static_cast<std::int32_t>(TensorList(call.input(0)).length());
-      });
+      })
+      .zero_gradient();
 }
 
 }  // namespace
@@ -230,4 +260,5 @@ void define_list_readers(Registry& registry) {
 OPDOCK_PLUGIN("ops_tensor_list", "0.1.0", registry) {
   opdock::ops::define_list_writers(registry);
   opdock::ops::define_list_readers(registry);
+  opdock::ops::define_containers(registry);
 }
