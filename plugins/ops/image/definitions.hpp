@@ -12,4 +12,6 @@ namespace opdock::ops {
 [[gnu::cold]] void define_deformable_convolution(Registry& registry);
 [[gnu::cold]] void define_pool_indices(Registry& registry);
 
+Value resize_gradient(const Backward& node);
+
 }  // namespace opdock::ops

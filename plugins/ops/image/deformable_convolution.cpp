@@ -2,11 +2,11 @@
 // ordinary convolution with a window of 1.
 #include <vector>
 
-#include "../common/dtypes.hpp"
+#include "../common/precision.hpp"
 #include "../common/window.hpp"
 #include "../nn/window_properties.hpp"
 #include "definitions.hpp"
-#include "sampler.hpp"
+#include "sampler_graph.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -68,6 +68,55 @@ void run_deformed_patches(const Call& call) {
   sample_images(call, input[0] * call.property<std::int64_t>("offset_groups"), describe);
 }
 
+/// [taps, windows]: where each tap would lie along an axis with no offset.
+Tensor regular_positions(const Window& window, std::size_t axis) {
+  Shape dims = window.size;
+  dims.append(window.output);
+  Shape steps = Shape::filled(dims.size(), 0);
+  steps[axis] = window.dilations[axis];
+  steps[window.size.size() + axis] = window.strides[axis];
+  Tensor positions(DType::float64, {element_count(window.size), element_count(window.output)});
+  for (std::int64_t point = 0; point < positions.size(); ++point) {
+    positions.data<double>()[point] =
+        static_cast<double>(offset_of(point, dims, steps) - window.pad_begin[axis]);
+  }
+  return positions;
+}
+
+/// Each offset group is an image of its own, whose points are [taps, windows].
+Value decompose_deformed_patches(const Decomposition& node) {
+  const Graph graph = node.graph();
+  const Shape input = node.input(0).known_shape();
+  const Window window = deformed_window(node, input);
+  const auto groups = node.property<std::int64_t>("offset_groups");
+  const std::int64_t images = input[0] * groups;
+  const std::int64_t taps = element_count(window.size);
+  const std::int64_t windows = element_count(window.output);
+  const std::int64_t rank = std::ssize(window.size);
+  const auto input_as = [&](std::size_t index, const Shape& shape) {
+    return widened(node.input(index)).apply("reshape", {{"shape", shape}});
+  };
+  const Value offsets = cast_to(input_as(1, {images, taps, rank, windows}), DType::float64);
+  Values positions;
+  positions.reserve(rank);
+  for (std::int64_t axis = 0; axis < rank; ++axis) {
+    positions.push_back(entry_along(offsets, 2, axis) +
+                        graph.constant(regular_positions(window, axis)));
+  }
+  Shape grouped = input;
+  grouped[0] = images;
+  grouped[1] = input[1] / groups;
+  const SamplerGraph sampler({}, with_axis_moved(input_as(0, grouped), 1, rank + 1), 3);
+  Value samples = sampler.samples(counting(graph, images, 2, DType::int64), positions);
+  if (node.input(2)) {
+    samples = samples * input_as(2, {images, taps, windows, 1});
+  }
+  Shape shape{input[0], input[1] * taps};
+  shape.append(window.output);
+  return cast_to(with_axis_moved(samples, 3, 1).apply("reshape", {{"shape", shape}}),
+                 node.input(0).dtype());
+}
+
 Value decompose_deformable_convolution(const Decomposition& node) {
   const Value weights = node.input(1);
   const Shape shape = weights.known_shape();
@@ -101,7 +150,8 @@ void define_deformable_convolution(Registry& registry) {
       .property("offset_groups", 1)
       .at_least(1)
       .infer(infer_deformed_patches)
-      .kernel(run_deformed_patches);
+      .kernel(run_deformed_patches)
+      .decompose(decompose_deformed_patches);
   with_window_properties(
       registry.op("deformable_convolution",
                   "A convolution whose taps are displaced, and scaled by a mask"))

@@ -2,10 +2,10 @@
 #include <string_view>
 #include <vector>
 
-#include "../common/dtypes.hpp"
+#include "../common/precision.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
-#include "sampler.hpp"
+#include "sampler_graph.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -65,6 +65,26 @@ void run_grid_sample(const Call& call) {
   sample_images(call, call.input(0).dim(0), describe);
 }
 
+Value decompose_grid_sample(const Decomposition& node) {
+  const Value x = node.input(0);
+  const Shape shape = x.known_shape();
+  const std::size_t rank = shape.size() - 2;
+  require(is_float(x.dtype()), "the samples of an image of ", x.dtype(), " have no gradient");
+  const Value grid = widened(node.input(1));
+  Values positions;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    const Value shifted = entry_along(grid, -1, static_cast<std::int64_t>(rank - 1 - axis)) + 1;
+    const auto size = static_cast<double>(shape[axis + 2]);
+    positions.push_back(node.property<bool>("align_corners") ? shifted / 2 * (size - 1)
+                                                             : ((shifted * size) - 1) / 2);
+  }
+  const SamplerGraph sampler({interpolation_of(node), outside_of(node)},
+                             with_axis_moved(widened(x), 1, rank + 1), rank + 1);
+  const Value samples =
+      sampler.samples(counting(node.graph(), shape[0], rank, DType::int64), positions);
+  return cast_to(with_axis_moved(samples, rank + 1, 1), x.dtype());
+}
+
 /// The centres of so many cells that span [-1, 1].
 Value cell_centres(Value count, DType dtype, bool aligns_corners) {
   const Graph graph = count.graph();
@@ -83,16 +103,13 @@ Value decompose_affine_grid(const Decomposition& node) {
   const Shape shape = theta.shape();
   require(shape.size() == 3 && may_equal(shape[1], rank) && may_equal(shape[2], rank + 1),
           "theta of shape ", shape, " does not map ", rank, " axes");
-  const auto entry = [&](Value from, std::int64_t index, std::int64_t axis) {
-    return node.add("gather", {from, node.graph().constant(Tensor::of(index))}, {{"axis", axis}});
-  };
   const auto column = [&](std::int64_t index) {
-    return entry(theta, index, 2).apply("unsqueeze", {{"axes", axis_range(1, rank + 1)}});
+    return entry_along(theta, 2, index).apply("unsqueeze", {{"axes", axis_range(1, rank + 1)}});
   };
   Value grid = column(rank);
   for (std::int64_t axis = 0; axis < rank; ++axis) {
-    const Value centres =
-        cell_centres(entry(size, axis + 2, 0), theta.dtype(), node.property<bool>("align_corners"));
+    const Value centres = cell_centres(entry_along(size, 0, axis + 2), theta.dtype(),
+                                       node.property<bool>("align_corners"));
     const Value along_axis = centres.apply("unsqueeze", {{"axes", axis_range(1, rank - axis + 1)}});
     grid = grid + (along_axis * column(rank - 1 - axis));
   }
@@ -112,7 +129,8 @@ void define_grid_sample(Registry& registry) {
       .one_of({"zeros", "border", "reflection"})
       .property("align_corners", false)
       .infer(infer_grid_sample)
-      .kernel(run_grid_sample);
+      .kernel(run_grid_sample)
+      .decompose(decompose_grid_sample);
   registry.op("affine_grid", "The grid with which grid_sample applies a batch of affine maps")
       .inputs({"theta", "size"})
       .property("align_corners", false)

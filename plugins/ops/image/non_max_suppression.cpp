@@ -140,7 +140,8 @@ void define_non_max_suppression(Registry& registry) {
       .inputs({"boxes", "scores", "most_per_class?", "overlap_threshold?", "score_threshold?"})
       .property("centred_boxes", false)
       .infer(infer_non_max_suppression)
-      .kernel(run_non_max_suppression);
+      .kernel(run_non_max_suppression)
+      .zero_gradient();
 }
 
 }  // namespace opdock::ops

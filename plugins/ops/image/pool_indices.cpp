@@ -9,6 +9,7 @@
 #include "../common/window_taps.hpp"
 #include "../nn/window_properties.hpp"
 #include "definitions.hpp"
+#include "flat_scatter.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -96,6 +97,28 @@ Values decompose_onnx_max_pool(const Decomposition& node) {
   return {maxima, node.input(0).apply("max_pool_indices", node.properties())};
 }
 
+void infer_max_pool_gradient(const Inference& node) {
+  supported(node.common_dtype(), is_float);
+  node.set_output(0, node.input(0).without_contents());
+  Shape pooled = node.shape(0);
+  std::ranges::copy(maximum_window(node, pooled).output, pooled.begin() + 2);
+  require(std::ranges::equal(node.shape(1), pooled, may_equal), "the gradient must have shape ",
+          pooled, ", not ", node.shape(1));
+}
+
+Value decompose_max_pool_gradient(const Decomposition& node) {
+  const Value x = node.input(0);
+  return added_at(node.input(1), x.apply("max_pool_indices", node.properties()), x.known_shape());
+}
+
+/// A window that holds only padding has the index -1, and reads the zero at the end.
+Values gradient_of_max_pool_gradient(const Backward& node) {
+  const Value cells = node.add("pad", {node.grad(0).apply("reshape", {{"shape", Shape{-1}}}),
+                                       node.graph().integers({0, 1})});
+  return {{},
+          node.add("gather", {cells, node.input(0).apply("max_pool_indices", node.properties())})};
+}
+
 /// The window of the pooling that gave `pooled`. Its `output` is the smallest size of the input.
 Window undone_window(const PropertyReader& properties, Dims pooled) {
   const auto size = properties.property<Dims>("window");
@@ -181,9 +204,20 @@ void run_max_unpool(const Call& call) {
   }
 }
 
+/// Unpooling the positions themselves tells which value each cell kept.
+Value max_unpool_gradient(const Backward& node) {
+  const Shape shape = node.input(0).known_shape();
+  const auto number = [&](std::int64_t value) { return node.graph().constant(Tensor::of(value)); };
+  const Value ordinals = node.add("range", {number(1), number(element_count(shape) + 1), number(1)})
+                             .apply("reshape", {{"shape", shape}});
+  const Value kept =
+      node.add("max_unpool", {ordinals, node.input(1), node.input(2)}, node.properties());
+  return added_at(node.grad(0), kept - 1, shape);
+}
+
 OpBuilder& with_maximum_properties(OpBuilder& op) {
   op.required_property("window", PropertyKind::integers).at_least(1);
-  return with_window_properties(op).property("ceil_mode", false).property("column_major", false);
+  return with_window_properties(op).property("ceil_mode", false);
 }
 
 }  // namespace
@@ -191,10 +225,19 @@ OpBuilder& with_maximum_properties(OpBuilder& op) {
 void define_pool_indices(Registry& registry) {
   with_maximum_properties(
       registry.op("max_pool_indices", "The flat position in x of the first maximum of each window"))
+      .property("column_major", false)
       .infer(infer_max_pool_indices)
-      .kernel(run_max_pool_indices);
+      .kernel(run_max_pool_indices)
+      .zero_gradient();
+  with_maximum_properties(registry.op("max_pool_gradient",
+                                      "Adds the gradient of each window to its first maximum in x"))
+      .inputs({"x", "gradient"})
+      .infer(infer_max_pool_gradient)
+      .decompose(decompose_max_pool_gradient)
+      .gradient(gradient_of_max_pool_gradient);
   with_maximum_properties(
       registry.op("onnx.MaxPool", "The maximum of each window, and on request its position"))
+      .property("column_major", false)
       .outputs(1, 2)
       .decompose(decompose_onnx_max_pool);
   registry.op("max_unpool", "Zeros, with x at the positions that max_pool_indices gave")
@@ -204,7 +247,8 @@ void define_pool_indices(Registry& registry) {
       .property("strides", PropertyKind::integers)
       .property("pads", PropertyKind::integers)
       .infer(infer_max_unpool)
-      .kernel(run_max_unpool);
+      .kernel(run_max_unpool)
+      .gradient(max_unpool_gradient);
 }
 
 }  // namespace opdock::ops

@@ -1,14 +1,16 @@
 // Pooling regions of images to a fixed size.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <string_view>
 #include <vector>
 
 #include "../common/dtypes.hpp"
-#include "../common/extrema.hpp"
+#include "../common/precision.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
-#include "sampler.hpp"
+#include "flat_scatter.hpp"
+#include "sampler_graph.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -17,14 +19,18 @@ void infer_pooled_regions(const Inference& node, std::int64_t columns, Dims bins
   const DType dtype = supported(node.dtype(0), is_float);
   supported(node.dtype(1), is_float);
   require(bins.size() == 2, "expected a height and a width, but got ", list_text(bins));
-  node.set_output(0, dtype, {unknown_dim, unknown_dim, bins[0], bins[1]});
+  const auto set_outputs = [&](std::int64_t count, std::int64_t channels) {
+    node.set_output(0, dtype, {count, channels, bins[0], bins[1]});
+    node.set_output(1, DType::int64, {count, channels, bins[0], bins[1]});
+  };
+  set_outputs(unknown_dim, unknown_dim);
   const Shape x = node.shape(0);
   const Shape regions = node.shape(1);
   require(x.size() == 4 && x[2] != 0 && x[3] != 0,
           "expected images [batch, channels, height, width], but got ", x);
   require(regions.size() == 2 && may_equal(regions[1], columns), "expected regions [count, ",
           columns, "], but got ", regions);
-  node.set_output(0, dtype, {regions[0], x[1], bins[0], bins[1]});
+  set_outputs(regions[0], x[1]);
 }
 
 /// The corners of the regions, in cells. They are scaled in the precision that they came in.
@@ -142,6 +148,76 @@ void run_roi_align(const Call& call) {
   pool_regions(call, call.input(2).to_vector<double>(), align);
 }
 
+/// AlignedBins in a graph, for points [row samples, column samples, regions, rows, columns]. Where
+/// the regions take different numbers of samples, each has as many as the largest.
+struct AlignedPoints {
+  AlignedPoints(const Decomposition& node, Value corners, std::int64_t axis) {
+    const Graph graph = node.graph();
+    const auto corner = [&](std::int64_t index) {
+      return with_trailing_axes(entry_along(corners, 1, index), 1, 2);
+    };
+    const auto at_least = [&](Value x, double least) {
+      return node.add("maximum", {x, x.like(least)});
+    };
+    const bool is_half_pixel = node.property<bool>("half_pixel");
+    const auto bins = node.property<std::int64_t>(axis == 0 ? "height" : "width");
+    const Value length = corner(3 - axis) - corner(1 - axis);
+    const Value step = (is_half_pixel ? length : at_least(length, 1)) / static_cast<double>(bins);
+    const auto ratio = node.property<double>("sampling_ratio");
+    const Value wanted = ratio > 0
+                             ? step.like(ratio)
+                             : cast_to(cast_to(step, DType::float32).apply("ceil"), DType::float64)
+                                   .apply("stop_gradient");
+    samples = at_least(wanted, 1);
+    const Value most = at_least(samples.apply("reduce", {{"kind", "max"}}), 1);
+    const Value sample =
+        with_trailing_axes(node.add("range", {most.like(0), most, most.like(1)}), 1, 4 - axis);
+    const Value exact =
+        corner(1 - axis) - (is_half_pixel ? 0.5 : 0) +
+        (step * (counting(graph, bins, 1 - axis, DType::float64) + ((sample + 0.5) / samples)));
+    const auto size = static_cast<double>(node.input(0).dim(2 + axis));
+    position = clipped(exact, 0, size - 1);
+    is_repeat = node.add("greater_equal", {sample, samples});
+    counts = node.add("logical_and", {node.add("less", {sample, wanted}),
+                                      node.add("equal", {exact, clipped(exact, -1, size)})});
+  }
+
+  Value samples;
+  Value position;
+  /// Whether a sample is there only because another region has more.
+  Value is_repeat;
+  /// Whether a sample is the region's own, and near enough to the image.
+  Value counts;
+};
+
+Value decompose_roi_align(const Decomposition& node) {
+  const Value x = node.input(0);
+  const Value regions = widened(node.input(1));
+  const Value scaled = cast_to(regions, DType::float64) * node.property<double>("spatial_scale");
+  const Value corners = cast_to(cast_to(scaled, regions.dtype()), DType::float64);
+  const AlignedPoints rows(node, corners, 0);
+  const AlignedPoints columns(node, corners, 1);
+  const auto per_channel = [](Value points) {
+    return points.apply("unsqueeze", {{"axes", Shape{-1}}});
+  };
+  const SamplerGraph sampler({.outside = Outside::border}, with_axis_moved(widened(x), 1, 3), 5);
+  Value terms = sampler.terms(with_trailing_axes(cast_to(node.input(2), DType::int64), 1, 2),
+                              {rows.position, columns.position});
+  terms = node.add("where", {per_channel(node.add("logical_and", {rows.counts, columns.counts})),
+                             terms, terms.like(0)});
+  Value pooled;
+  if (node.property<std::string_view>("kind") == "average") {
+    pooled = terms.apply("reduce", {{"axes", axis_range(0, 4)}}) /
+             per_channel(cast_to(rows.samples * columns.samples, terms.dtype()));
+  } else {
+    const Value repeats = per_channel(node.add("logical_or", {rows.is_repeat, columns.is_repeat}));
+    pooled =
+        node.add("where", {repeats, terms.like(-std::numeric_limits<double>::infinity()), terms})
+            .apply("reduce", {{"kind", "max"}, {"axes", axis_range(0, 4)}});
+  }
+  return cast_to(with_axis_moved(pooled, 3, 1), x.dtype());
+}
+
 struct CellRange {
   std::int64_t begin;
   std::int64_t end;
@@ -165,16 +241,16 @@ std::vector<CellRange> whole_bins(const Call& call, const double* corners, std::
   return bins;
 }
 
-/// 0 for an empty box.
+/// The position of the first maximum, or -1 for an empty box.
 template <class T>
-T box_maximum(const T* image, std::int64_t width, CellRange rows, CellRange columns) {
-  if (rows.begin == rows.end || columns.begin == columns.end) {
-    return 0;
-  }
-  T best = image[(rows.begin * width) + columns.begin];
+std::int64_t box_maximum(const T* image, std::int64_t width, CellRange rows, CellRange columns) {
+  std::int64_t best = -1;
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-    for (std::int64_t column = columns.begin; column < columns.end; ++column) {
-      best = larger(best, image[(row * width) + column]);
+    for (std::int64_t cell = (row * width) + columns.begin; cell < (row * width) + columns.end;
+         ++cell) {
+      if (best < 0 || (!std::isnan(image[best]) && !(image[cell] <= image[best]))) {
+        best = cell;
+      }
     }
   }
   return best;
@@ -191,14 +267,31 @@ void run_roi_max_pool(const Call& call) {
   pool_regions(call, images, [&](std::int64_t region, const auto* x, auto* y) {
     const std::vector<CellRange> rows = whole_bins(call, &corners[(5 * region) + 1], 0);
     const std::vector<CellRange> columns = whole_bins(call, &corners[(5 * region) + 1], 1);
-    for (std::int64_t channel = 0; channel < input[1]; ++channel) {
+    const std::int64_t cells = input[2] * input[3];
+    const std::int64_t first = static_cast<std::int64_t>(images[region]) * input[1] * cells;
+    std::int64_t* position = call.output_count() > 1
+                                 ? call.output(1).data<std::int64_t>() +
+                                       (region * input[1] * std::ssize(rows) * std::ssize(columns))
+                                 : nullptr;
+    for (std::int64_t plane = 0; plane < input[1] * cells; plane += cells) {
       for (const CellRange row : rows) {
         for (const CellRange column : columns) {
-          *y++ = box_maximum(x + (channel * input[2] * input[3]), input[3], row, column);
+          const std::int64_t best = box_maximum(x + plane, input[3], row, column);
+          *y++ = best < 0 ? 0 : x[plane + best];
+          if (position != nullptr) {
+            *position++ = best < 0 ? -1 : first + plane + best;
+          }
         }
       }
     }
   });
+}
+
+/// The bins are whole cells, which a small move of a region does not change.
+Values roi_max_pool_gradient(const Backward& node) {
+  const Shape shape = node.input(0).known_shape();
+  const Values pooled = node.graph().add("roi_max_pool", node.inputs(), node.properties(), 2);
+  return {added_at(node.grad(0), pooled[1], shape), {}};
 }
 
 }  // namespace
@@ -216,15 +309,21 @@ void define_region_pooling(Registry& registry) {
       .property("spatial_scale", 1.0)
       .property("half_pixel", true)
       .infer(infer_roi_align)
-      .kernel(run_roi_align);
-  registry.op("roi_max_pool", "The maxima of the bins of regions (image, x1, y1, x2, y2)")
+      .kernel(run_roi_align)
+      .decompose(decompose_roi_align);
+  registry
+      .op("roi_max_pool",
+          "The maxima of the bins of regions (image, x1, y1, x2, y2), and on request their flat "
+          "positions in x")
       .inputs({"x", "regions"})
+      .outputs(1, 2)
       .required_property("bins", PropertyKind::integers)
       .at_least(1)
       .property("spatial_scale", 1.0)
       .infer(
           [](const Inference& node) { infer_pooled_regions(node, 5, node.property<Dims>("bins")); })
-      .kernel(run_roi_max_pool);
+      .kernel(run_roi_max_pool)
+      .gradient(roi_max_pool_gradient);
 }
 
 }  // namespace opdock::ops

@@ -15,8 +15,6 @@
 namespace opdock::ops {
 namespace {
 
-enum ResizeInput : std::uint8_t { scales_input = 1, sizes_input, region_input };
-
 /// An empty list counts as an absent one.
 bool has_list(const Inference& node, std::size_t index) {
   return node.has_input(index) && element_count(node.known_shape(index)) > 0;
@@ -57,39 +55,6 @@ void infer_resize(const Inference& node) {
   if (has_sizes && !is_known(shape)) {
     node.constant(sizes_input);  // Asks for the sizes when the model runs.
   }
-}
-
-void read_region(const Call& call, Dims listed, std::vector<ResizedAxis>& axes) {
-  const std::vector<double> region = call.input(region_input).to_vector<double>();
-  require(region.size() == 2 * listed.size(), "the region must have ", 2 * listed.size(),
-          " entries, but has ", region.size());
-  for (std::size_t index = 0; index < listed.size(); ++index) {
-    axes[listed[index]].region_start = region[index];
-    axes[listed[index]].region_end = region[listed.size() + index];
-  }
-}
-
-std::vector<AxisTaps> resize_taps(const Call& call) {
-  const auto is_given = [&](std::size_t index) {
-    return call.has_input(index) && call.input(index).size() > 0;
-  };
-  const Dims input = call.input(0).dims();
-  const Shape listed = listed_resize_axes(call, input.size());
-  std::vector<ResizedAxis> axes =
-      is_given(sizes_input)
-          ? axes_from_sizes(input, listed, call.input(sizes_input).to_vector<std::int64_t>(),
-                            call.property<std::string_view>("aspect_ratio"))
-          : axes_from_scales(input, listed, call.input(scales_input));
-  if (is_given(region_input) &&
-      call.property<std::string_view>("coordinates") == "tf_crop_and_resize") {
-    read_region(call, listed, axes);
-  }
-  std::vector<AxisTaps> taps;
-  taps.reserve(axes.size());
-  for (const ResizedAxis& axis : axes) {
-    taps.push_back(taps_along(axis, call));
-  }
-  return taps;
 }
 
 /// A row spans the last axis that changes and all axes after it. One that reads the same cells as
@@ -253,7 +218,11 @@ void run_resize(const Call& call) {
   if (call.output(0).size() == 0) {
     return;
   }
-  const std::vector<AxisTaps> taps = resize_taps(call);
+  const auto list = [&](std::size_t index) {
+    return call.has_input(index) ? call.input(index) : TensorView();
+  };
+  const std::vector<AxisTaps> taps = resize_taps(call, call.input(0).dims(), list(scales_input),
+                                                 list(sizes_input), list(region_input));
   Shape changed;
   for (std::size_t axis = 0; axis < taps.size(); ++axis) {
     if (!taps[axis].is_identity) {
@@ -301,7 +270,8 @@ void define_resize(Registry& registry) {
                 "antialias needs linear or cubic interpolation");
       })
       .infer(infer_resize)
-      .kernel(run_resize);
+      .kernel(run_resize)
+      .gradient(resize_gradient);
 }
 
 }  // namespace opdock::ops

@@ -129,6 +129,43 @@ class AxisFilter {
   bool excludes_outside_;
 };
 
+AxisTaps taps_along(const ResizedAxis& axis, const PropertyReader& properties) {
+  const auto coordinates = properties.property<std::string_view>("coordinates");
+  const auto rounding = properties.property<std::string_view>("rounding");
+  const auto last = static_cast<double>(axis.input - 1);
+  AxisTaps taps;
+  taps.is_identity = axis.scale() == 1 && axis.region_start == 0 && axis.region_end == 1;
+  if (taps.is_identity) {
+    return taps;
+  }
+  const AxisFilter filter(axis, properties);
+  const bool picks = interpolation_of(properties) == Interpolation::nearest;
+  taps.width = picks ? 1 : filter.width();
+  for (std::int64_t cell = 0; cell < axis.output; ++cell) {
+    double position = source_position(axis, coordinates, static_cast<double>(cell));
+    if (coordinates == "tf_crop_and_resize" && !(position >= 0 && position <= last)) {
+      taps.outside.push_back(cell);
+      position = 0;
+    }
+    if (picks) {
+      const double nearest = std::clamp(nearest_cell(axis, rounding, position), 0.0, last);
+      taps.cells.push_back(static_cast<std::int64_t>(nearest));
+    } else {
+      filter.append(position, taps);
+    }
+  }
+  return taps;
+}
+
+void read_region(const std::vector<double>& region, Dims listed, std::vector<ResizedAxis>& axes) {
+  require(region.size() == 2 * listed.size(), "the region must have ", 2 * listed.size(),
+          " entries, but has ", region.size());
+  for (std::size_t index = 0; index < listed.size(); ++index) {
+    axes[listed[index]].region_start = region[index];
+    axes[listed[index]].region_end = region[listed.size() + index];
+  }
+}
+
 }  // namespace
 
 Shape listed_resize_axes(const PropertyReader& properties, std::size_t rank) {
@@ -179,30 +216,22 @@ std::vector<ResizedAxis> axes_from_sizes(Dims input, Dims listed, Dims sizes,
   return axes;
 }
 
-AxisTaps taps_along(const ResizedAxis& axis, const PropertyReader& properties) {
-  const auto coordinates = properties.property<std::string_view>("coordinates");
-  const auto rounding = properties.property<std::string_view>("rounding");
-  const auto last = static_cast<double>(axis.input - 1);
-  AxisTaps taps;
-  taps.is_identity = axis.scale() == 1 && axis.region_start == 0 && axis.region_end == 1;
-  if (taps.is_identity) {
-    return taps;
+std::vector<AxisTaps> resize_taps(const PropertyReader& properties, Dims input, TensorView scales,
+                                  TensorView sizes, TensorView region) {
+  const auto is_given = [](TensorView list) { return list && list.size() > 0; };
+  const Shape listed = listed_resize_axes(properties, input.size());
+  std::vector<ResizedAxis> axes =
+      is_given(sizes) ? axes_from_sizes(input, listed, sizes.to_vector<std::int64_t>(),
+                                        properties.property<std::string_view>("aspect_ratio"))
+                      : axes_from_scales(input, listed, scales);
+  if (is_given(region) &&
+      properties.property<std::string_view>("coordinates") == "tf_crop_and_resize") {
+    read_region(region.to_vector<double>(), listed, axes);
   }
-  const AxisFilter filter(axis, properties);
-  const bool picks = interpolation_of(properties) == Interpolation::nearest;
-  taps.width = picks ? 1 : filter.width();
-  for (std::int64_t cell = 0; cell < axis.output; ++cell) {
-    double position = source_position(axis, coordinates, static_cast<double>(cell));
-    if (coordinates == "tf_crop_and_resize" && !(position >= 0 && position <= last)) {
-      taps.outside.push_back(cell);
-      position = 0;
-    }
-    if (picks) {
-      const double nearest = std::clamp(nearest_cell(axis, rounding, position), 0.0, last);
-      taps.cells.push_back(static_cast<std::int64_t>(nearest));
-    } else {
-      filter.append(position, taps);
-    }
+  std::vector<AxisTaps> taps;
+  taps.reserve(axes.size());
+  for (const ResizedAxis& axis : axes) {
+    taps.push_back(taps_along(axis, properties));
   }
   return taps;
 }

@@ -8,6 +8,8 @@
 
 namespace opdock::ops {
 
+enum ResizeInput : std::uint8_t { scales_input = 1, sizes_input, region_input };
+
 /// One axis of a resize. The scale is kept as a fraction so that ties are exact.
 struct ResizedAxis {
   std::int64_t input = 0;
@@ -41,6 +43,8 @@ struct AxisTaps {
   bool is_identity = false;
 };
 
-AxisTaps taps_along(const ResizedAxis& axis, const PropertyReader& properties);
+/// One entry for each axis of the input. A list that is not given is absent or empty.
+std::vector<AxisTaps> resize_taps(const PropertyReader& properties, Dims input, TensorView scales,
+                                  TensorView sizes, TensorView region);
 
 }  // namespace opdock::ops

@@ -18,6 +18,8 @@ namespace opdock::ops {
 enum class Outside : std::uint8_t { zeros, border, mirror_at_edge, mirror_at_centre };
 
 struct Sampler {
+  static constexpr double beyond_any_filter = 4;
+
   Interpolation interpolation = Interpolation::linear;
   Outside outside = Outside::zeros;
 
@@ -38,16 +40,15 @@ struct Sampler {
     }
   }
 
- private:
   bool mirrors() const { return outside != Outside::zeros && outside != Outside::border; }
 
   std::int64_t period(std::int64_t size) const {
     return outside == Outside::mirror_at_edge ? 2 * size : std::max<std::int64_t>(2 * size - 2, 1);
   }
 
+ private:
   /// A position that reads the same values, and that fits an integer.
   double brought_near(double position, std::int64_t size) const {
-    constexpr double beyond_any_filter = 4;
     return mirrors() ? std::fmod(position, static_cast<double>(period(size)))
                      : std::clamp(position, -beyond_any_filter,
                                   static_cast<double>(size) + beyond_any_filter);

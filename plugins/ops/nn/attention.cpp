@@ -29,15 +29,24 @@ Value decompose_attention(const Decomposition& node) {
   if (const Value mask = node.input(3)) {
     scores = scores + mask;
   }
-  return node.add("matmul", {scores.apply("softmax"), node.input(2)});
+  Value weights = scores.apply("softmax");
+  if (node.property<bool>("drop_nans")) {
+    weights =
+        node.add("where", {node.add("not_equal", {weights, weights}), weights.like(0), weights});
+  }
+  return node.add("matmul", {weights, node.input(2)});
 }
 
 }  // namespace
 
 void define_attention(Registry& registry) {
-  registry.op("attention", "softmax(scale * q k^T + mask) v, broadcast over the leading axes")
+  registry
+      .op("attention",
+          "softmax(scale * q k^T + mask) v, broadcast over the leading axes; with drop_nans a "
+          "softmax of NaN counts as 0")
       .inputs({"q", "k", "v", "mask?"})
       .property("scale", 1.0)
+      .property("drop_nans", false)
       .infer(infer_attention)
       .decompose(decompose_attention);
 }

@@ -164,7 +164,8 @@ void define_convolution(Registry& registry) {
       .property("window", PropertyKind::integers)
       .at_least(1)
       .infer(infer_convolution)
-      .kernel(widen_halves(run_convolution));
+      .kernel(widen_halves(run_convolution))
+      .gradient(convolution_gradient);
 }
 
 }  // namespace opdock::ops

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "../common/dtypes.hpp"
+#include "../common/precision.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 
@@ -114,20 +115,53 @@ void run_layer_norm(const Call& call) {
   call.threads().parallel_for(rows, grain_for(x.size() / rows), normalize);
 }
 
+Properties mean_of_row(const Decomposition& node) {
+  const std::size_t rank = node.input(0).rank();
+  return {{"kind", "mean"},
+          {"axes", axis_range(first_normalized_axis(node, rank), rank)},
+          {"keep_dims", true}};
+}
+
+struct RowStatistics {
+  RowStatistics(const Decomposition& node, Value x) : mean(x.apply("reduce", mean_of_row(node))) {
+    const Value centered = x - mean;
+    const Value variance = (centered * centered).apply("reduce", mean_of_row(node));
+    inverse_deviation =
+        (variance + node.property<double>("epsilon")).apply("sqrt").apply("reciprocal");
+  }
+
+  Value mean;
+  Value inverse_deviation;
+};
+
+Values layer_norm_gradient(const Backward& node) {
+  const Value x = widened(node.input(0));
+  const Value gradient = widened(node.grad(0));
+  const Value normalized = x.apply("layer_norm", node.properties());
+  const auto fitted = [&](Value whole, std::size_t index) {
+    const Value input = node.input(index);
+    return cast_to(node.add("gradient_fit", {whole, widened(input)}), input.dtype());
+  };
+  Values gradients(3);
+  if (node.needs(0)) {
+    const Properties row_mean = mean_of_row(node);
+    const Value scaled = node.input(1) ? gradient * widened(node.input(1)) : gradient;
+    const Value along_row = (scaled * normalized).apply("reduce", row_mean);
+    const Value across = scaled - scaled.apply("reduce", row_mean) - (normalized * along_row);
+    gradients[0] = fitted(across * RowStatistics(node, x).inverse_deviation, 0);
+  }
+  gradients[1] = node.needs(1) ? fitted(gradient * normalized, 1) : Value();
+  gradients[2] = node.needs(2) ? fitted(gradient, 2) : Value();
+  return gradients;
+}
+
 Values decompose_onnx_layer_norm(const Decomposition& node) {
   if (node.output_count() == 1) {
     return {node.add("layer_norm", node.inputs(), node.properties())};
   }
-  const std::size_t rank = node.input(0).rank();
-  const Properties row_mean{{"kind", "mean"},
-                            {"axes", axis_range(first_normalized_axis(node, rank), rank)},
-                            {"keep_dims", true}};
-  const Value x = cast_to(node.input(0), DType::float32);
-  const Value mean = x.apply("reduce", row_mean);
-  const Value centered = x - mean;
-  const Value variance = (centered * centered).apply("reduce", row_mean);
-  return {node.add("layer_norm", node.inputs(), node.properties()), mean,
-          (variance + node.property<double>("epsilon")).apply("sqrt").apply("reciprocal")};
+  const RowStatistics statistics(node, cast_to(node.input(0), DType::float32));
+  return {node.add("layer_norm", node.inputs(), node.properties()), statistics.mean,
+          statistics.inverse_deviation};
 }
 
 }  // namespace
@@ -140,7 +174,8 @@ void define_layer_norm(Registry& registry) {
       .property("axis", -1)
       .property("epsilon", 1e-5)
       .infer(infer_layer_norm)
-      .kernel(widen_halves(run_layer_norm));
+      .kernel(widen_halves(run_layer_norm))
+      .gradient(layer_norm_gradient);
   registry
       .op("onnx.LayerNormalization",
           "layer_norm, and on request its mean and inverse standard deviation in float32")

@@ -8,10 +8,12 @@
 
 #include "../common/dtypes.hpp"
 #include "../common/extrema.hpp"
+#include "../common/precision.hpp"
 #include "../common/sizes.hpp"
 #include "../common/window.hpp"
 #include "../common/window_taps.hpp"
 #include "definitions.hpp"
+#include "explicit_window.hpp"
 #include "window_properties.hpp"
 
 namespace opdock::ops {
@@ -119,6 +121,62 @@ void run_pool(const Call& call) {
   call.threads().parallel_for(x.dims()[0] * x.dims()[1], grain_for(cells), pool_channels);
 }
 
+/// How many taps the mean of each window counts.
+Tensor mean_divisors(const Pooling& pooling, const Shape& image) {
+  const Shape& grid = pooling.window.output;
+  Tensor divisors(DType::float64, grid);
+  Shape cell = Shape::filled(grid.size(), 0);
+  for (double& divisor : divisors.values<double>()) {
+    divisor = 1;
+    for (std::size_t axis = 0; axis < grid.size(); ++axis) {
+      divisor *= std::max(taps_of(pooling, axis, image[axis], cell[axis]).divisor, 1.0);
+    }
+    next_index(cell, grid);
+  }
+  return divisors;
+}
+
+/// A sum over each window is a depthwise convolution with ones.
+Value average_gradient(const Backward& node, const Pooling& pooling, const Shape& input) {
+  const Graph graph = node.graph();
+  const Shape image = input.slice(2, input.size());
+  Window window = pooling.window;
+  for (std::size_t axis = 0; axis < image.size(); ++axis) {
+    window.pad_end[axis] = std::max<std::int64_t>(overhang_of(window, axis, image[axis]), 0);
+    if (window.output[axis] == 1) {
+      // Any stride places a single window, and this one gives each cell a single tap.
+      window.strides[axis] = std::max(window.strides[axis], window_detail::reach(window, axis));
+    }
+  }
+  Properties placement = explicit_properties(window);
+  placement.push_back({"groups", input[1]});
+  Shape filters{input[1], 1};
+  filters.append(window.size);
+  const Value gradient = widened(node.grad(0));
+  const Value shares =
+      gradient / graph.constant(mean_divisors(pooling, image).cast(gradient.dtype()));
+  const Value ones = node.add("broadcast", {gradient.like(1)}, {{"shape", filters}});
+  return cast_to(
+      node.add("transposed_convolution", {shares, ones, Value(), graph.integers(image)}, placement),
+      node.input(0).dtype());
+}
+
+Value pool_gradient(const Backward& node) {
+  const Shape input = node.input(0).known_shape();
+  const Pooling pooling(node, input);
+  if (element_count(input) == 0 || element_count(pooling.window.output) == 0) {
+    return {};
+  }
+  if (pooling.averages) {
+    return average_gradient(node, pooling, input);
+  }
+  Properties placement = node.properties();
+  std::erase_if(placement, [](const NamedProperty& property) {
+    return property.name == "kind" || property.name == "count_padding";
+  });
+  return node.add("max_pool_gradient", {node.input(0), node.grad(0)}, placement);
+}
+
 }  // namespace
 
 void define_pool(Registry& registry) {
@@ -132,7 +190,8 @@ void define_pool(Registry& registry) {
       .property("ceil_mode", false)
       .property("count_padding", false)
       .infer(infer_pool)
-      .kernel(run_pool);
+      .kernel(run_pool)
+      .gradient(pool_gradient);
 }
 
 }  // namespace opdock::ops

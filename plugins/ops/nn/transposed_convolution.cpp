@@ -6,7 +6,7 @@
 #include "../common/dtypes.hpp"
 #include "../common/matrix_product.hpp"
 #include "../common/sizes.hpp"
-#include "../common/window.hpp"
+#include "../common/spread.hpp"
 #include "../shape/operands.hpp"
 #include "definitions.hpp"
 #include "window_properties.hpp"
@@ -14,77 +14,23 @@
 namespace opdock::ops {
 namespace {
 
-/// Windows on an image. `window.output` is the grid of their positions.
-struct Spread {
-  Window window;
-  Shape image;
-};
-
-/// The windows that a convolution of this image would read, which must be those of the columns.
-Spread spread_over_image(const PropertyReader& properties, const Shape& grid, const Shape& image) {
-  const Window window =
-      resolve_window(WindowSettings::read(properties), image, properties.property<Dims>("window"));
-  const Shape expected = grid.size() == 1 ? Shape{element_count(window.output)} : window.output;
-  require(std::ranges::equal(grid, expected, may_equal), "an image of size ", image, " has ",
-          window.output, " positions for the window, but the input has ", grid);
-  return {window, image};
-}
-
-/// The size of the image before its padding is cut off.
-std::int64_t uncut_size(const Window& window, std::size_t axis, std::int64_t extension) {
-  const std::int64_t stride = window.strides[axis];
-  const std::int64_t beyond = add_dims(window_detail::reach(window, axis), extension);
-  return add_dims(multiply_dims(window.output[axis], stride), beyond) - stride;
-}
-
-/// The image that the windows cover, less the padding. Where its size is set, by `output_shape` or
-/// by a same mode, the padding follows from that size, and a shortfall is added at the end.
-Spread spread_from_grid(const PropertyReader& properties, const Shape& grid) {
-  const std::size_t rank = grid.size();
-  const WindowSettings settings = WindowSettings::read(properties);
-  const Shape open = Shape::filled(rank, unknown_dim);
-  Spread spread{resolve_window(settings, open, properties.property<Dims>("window")), open};
-  Window& window = spread.window;
-  window.output = grid;
-  const Shape extension = window_detail::checked_list(
-      "output_padding", properties.property_or<Shape>("output_padding", {}), rank, 0);
-  const auto given = properties.property_or<Shape>("output_shape", {});
-  require(given.empty() || given.size() == rank || given.size() == rank + 2,
-          "output_shape must have ", rank, " entries, but has ", given.size());
-  const bool is_upper = settings.padding == Padding::same_upper;
-  const bool is_sized = !given.empty() || is_upper || settings.padding == Padding::same_lower;
-  for (std::size_t axis = 0; axis < rank; ++axis) {
-    std::int64_t& size = spread.image[axis];
-    if (is_sized) {
-      size = given.empty() ? multiply_dims(grid[axis], window.strides[axis])
-                           : given[given.size() - rank + axis];
-    }
-    if (!is_known(grid[axis])) {
-      continue;
-    }
-    const std::int64_t uncut = uncut_size(window, axis, extension[axis]);
-    if (is_sized) {
-      const std::int64_t total = std::max(uncut, size) - size;
-      window.pad_begin[axis] = is_upper ? total / 2 : total - (total / 2);
-    } else {
-      const std::int64_t total = add_dims(window.pad_begin[axis], window.pad_end[axis]);
-      require(uncut > total, "padding of ", total, " leaves nothing of the ", uncut,
-              " cells of spatial axis ", axis);
-      size = uncut - total;
-    }
+/// [batch, channels] and the sizes of the image. Input `index`, if there is one, gives those, and
+/// may begin with the other two.
+Shape image_shape(const Inference& node, std::size_t index, Shape leading, const Shape& grid,
+                  const Shape& window) {
+  const SpreadSettings settings(node, window);
+  if (!node.has_input(index)) {
+    leading.append(settings.from_grid(grid).image);
+    return leading;
   }
-  return spread;
-}
-
-/// The spatial sizes in input 1, which may begin with the batch size and the channel count.
-Shape given_image(const Inference& node, const Shape& leading, std::size_t rank) {
-  Shape sizes = IntegerList::of_input(node, 1, "the image's sizes").dims();
-  if (sizes.size() != rank + 2) {
-    return sizes;
+  Shape sizes = IntegerList::of_input(node, index, "the image's sizes").dims();
+  if (sizes.size() == window.size() + 2) {
+    require(std::ranges::equal(sizes.slice(0, 2), leading, may_equal), "the sizes ", sizes,
+            " do not fit the batch and the channels, ", leading);
+    sizes = sizes.slice(2, sizes.size());
   }
-  require(std::ranges::equal(sizes.slice(0, 2), leading, may_equal), "the sizes ", sizes,
-          " do not fit the batch and the channels, ", leading);
-  return sizes.slice(2, sizes.size());
+  leading.append(settings.over_image(grid, sizes).image);
+  return leading;
 }
 
 void infer_col2im(const Inference& node) {
@@ -95,12 +41,9 @@ void infer_col2im(const Inference& node) {
   const std::int64_t taps = element_count(window);
   require(columns.size() >= 3 && (!is_known(columns[1]) || columns[1] % taps == 0),
           "expected [batch, channels * ", taps, ", positions...], but got shape ", columns);
-  Shape shape{columns[0], is_known(columns[1]) ? columns[1] / taps : unknown_dim};
-  const Shape grid = columns.slice(2, columns.size());
-  shape.append(node.has_input(1)
-                   ? spread_over_image(node, grid, given_image(node, shape, window.size())).image
-                   : spread_from_grid(node, grid).image);
-  node.set_output(0, dtype, shape);
+  const Shape leading{columns[0], is_known(columns[1]) ? columns[1] / taps : unknown_dim};
+  node.set_output(0, dtype,
+                  image_shape(node, 1, leading, columns.slice(2, columns.size()), window));
 }
 
 /// Adds what one tap holds for each position into one channel of the image.
@@ -156,8 +99,9 @@ void run_col2im(const Call& call) {
     return;
   }
   const Shape grid = columns.dims().subspan(2);
-  const Spread spread = call.has_input(1) ? spread_over_image(call, grid, output.dims().subspan(2))
-                                          : spread_from_grid(call, grid);
+  const SpreadSettings settings(call, call.property<Shape>("window"));
+  const Spread spread = call.has_input(1) ? settings.over_image(grid, output.dims().subspan(2))
+                                          : settings.from_grid(grid);
   const std::int64_t planes = output.dim(0) * output.dim(1);
   const auto fill_planes = [&](std::int64_t begin, std::int64_t end) {
     dispatch<Numbers>(columns.dtype(),
@@ -187,21 +131,40 @@ Value window_columns(Value x, Value w, std::int64_t groups) {
                                batch_and({multiply_dims(groups, rows)}, grid)});
 }
 
-Value decompose_transposed_convolution(const Decomposition& node) {
-  const Value x = node.input(0);
-  const Shape w = node.input(1).known_shape();
+void infer_transposed_convolution(const Inference& node) {
+  const DType dtype = supported(node.dtype(0), is_number);
+  node.set_output(0, dtype);
+  for (const std::size_t index : {1, 2}) {
+    if (node.has_input(index)) {
+      require(node.dtype(index) == dtype, "the inputs must have one dtype, but got ", dtype,
+              " and ", node.dtype(index));
+    }
+  }
+  const Shape w = node.known_shape(1);
+  const Shape x = node.input(0).ranked ? node.shape(0) : Shape::filled(w.size(), unknown_dim);
   const auto groups = node.property<std::int64_t>("groups");
-  const Type input = x.type();
-  require(w.size() >= 3 && (!input.ranked ||
-                            (input.shape.size() == w.size() && may_equal(input.shape[1], w[0]))),
+  require(w.size() >= 3 && x.size() == w.size() && may_equal(x[1], w[0]),
           "expected an input [batch, in, size...] and weights [in, out / groups, window...], but "
           "got ",
-          input.shape, " and ", w, " with the channels first");
+          x, " and ", w, " with the channels first");
   require(w[0] % groups == 0, w[0], " input channels do not divide into ", groups, " groups");
   const Shape window = w.slice(2, w.size());
   const auto declared = node.property_or<Shape>("window", window);
   require(declared == window, "the window is ", declared, ", but that of the weights is ", window);
+  const std::int64_t channels = multiply_dims(w[1], groups);
+  if (node.has_input(2) && node.input(2).ranked) {
+    require(may_equal(element_count(node.shape(2)), channels), "a bias of shape ", node.shape(2),
+            " does not fit ", channels, " output channels");
+  }
+  node.set_output(0, dtype, Shape::filled(w.size(), unknown_dim));
+  node.set_output(0, dtype, image_shape(node, 3, {x[0], channels}, x.slice(2, x.size()), window));
+}
 
+Value decompose_transposed_convolution(const Decomposition& node) {
+  const Value x = node.input(0);
+  const Shape w = node.input(1).known_shape();
+  const auto groups = node.property<std::int64_t>("groups");
+  const Shape window = w.slice(2, w.size());
   Properties placement = node.properties();
   std::erase_if(placement, [](const NamedProperty& property) {
     return property.name == "groups" || property.name == "window";
@@ -233,7 +196,8 @@ void define_transposed_convolution(Registry& registry) {
       .required_property("window", PropertyKind::integers)
       .at_least(1)
       .infer(infer_col2im)
-      .kernel(widen_halves(run_col2im));
+      .kernel(widen_halves(run_col2im))
+      .gradient(col2im_gradient);
   with_spread_properties(
       registry.op("transposed_convolution",
                   "Spreads x [batch, in, size...] by w [in, out / groups, window...]; with sizes, "
@@ -243,7 +207,9 @@ void define_transposed_convolution(Registry& registry) {
       .at_least(1)
       .property("window", PropertyKind::integers)
       .at_least(1)
-      .decompose(decompose_transposed_convolution);
+      .infer(infer_transposed_convolution)
+      .decompose(decompose_transposed_convolution)
+      .gradient(transposed_convolution_gradient);
 }
 
 }  // namespace opdock::ops

@@ -7,6 +7,7 @@
 
 #include "../common/dtypes.hpp"
 #include "../common/sizes.hpp"
+#include "../image/sampler_graph.hpp"
 #include "../shape/operands.hpp"
 #include "definitions.hpp"
 
@@ -99,6 +100,43 @@ void run_crops(const Call& call) {
   call.threads().parallel_for(std::ssize(sources), grain_for(crop_size), crop_boxes);
 }
 
+/// samples_along in a graph, for points [boxes, rows, columns].
+struct CropPoints {
+  CropPoints(const Decomposition& node, std::int64_t axis) {
+    const auto edge = [&](std::int64_t index) {
+      return with_trailing_axes(entry_along(cast_to(node.input(1), DType::float32), 1, index), 1,
+                                2);
+    };
+    const Value from = edge(axis);
+    const Value to = edge(axis + 2);
+    const std::int64_t count = node.input(3).constant().to_vector<std::int64_t>().at(axis);
+    const auto last = static_cast<double>(node.input(0).dim(axis + 1) - 1);
+    const Value cells = counting(node.graph(), count, 1 - axis, DType::float32);
+    const Value exact =
+        count > 1 ? (from * last) + (cells * ((to - from) * last / static_cast<double>(count - 1)))
+                  : ((from + to) * 0.5 * last) + cells;
+    is_inside = node.add("equal", {exact, clipped(exact, 0, last)});
+    position =
+        node.property<std::string_view>("method") == "nearest" ? exact.apply("round") : exact;
+  }
+
+  Value is_inside;
+  Value position;
+};
+
+Value decompose_crops(const Decomposition& node) {
+  const CropPoints rows(node, 0);
+  const CropPoints columns(node, 1);
+  const SamplerGraph sampler({.outside = Outside::border}, cast_to(node.input(0), DType::float32),
+                             3);
+  const Value samples =
+      sampler.samples(with_trailing_axes(cast_to(node.input(2), DType::int64), 1, 2),
+                      {rows.position, columns.position});
+  const Value is_inside = node.add("logical_and", {rows.is_inside, columns.is_inside});
+  return node.add("where", {with_trailing_axes(is_inside, 3, 1), samples,
+                            samples.like(node.property<double>("extrapolation_value"))});
+}
+
 }  // namespace
 
 void define_crops(Registry& registry) {
@@ -110,7 +148,8 @@ void define_crops(Registry& registry) {
       .one_of({"bilinear", "nearest"})
       .property("extrapolation_value", 0.0)
       .infer(infer_crops)
-      .kernel(run_crops);
+      .kernel(run_crops)
+      .decompose(decompose_crops);
 }
 
 }  // namespace opdock::ops

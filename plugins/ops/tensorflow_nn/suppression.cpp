@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "../common/dtypes.hpp"
+#include "../image/flat_scatter.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -131,6 +132,21 @@ void run_suppression(const Call& call) {
   *call.output(2).data<std::int32_t>() = static_cast<std::int32_t>(selected.size());
 }
 
+/// Which boxes are selected is piecewise constant, and their scores are copies.
+Values suppression_gradient(const Backward& node) {
+  const Value sigma = node.input(sigma_input);
+  require(!sigma || sigma.constant().scalar<float>() == 0,
+          "scores that overlaps have lowered have no gradient");
+  const Value boxes = cast_to(node.output(0), DType::int64);
+  const Value count = boxes.apply("size_of");
+  const Value ranks = node.add("range", {count.like(0), count, count.like(1)});
+  const Value is_selected = node.add("less", {ranks, cast_to(node.output(2), DType::int64)});
+  Values gradients(node.input_count());
+  gradients[1] = added_at(node.grad(1), node.add("where", {is_selected, boxes, boxes.like(-1)}),
+                          node.input(1).known_shape());
+  return gradients;
+}
+
 }  // namespace
 
 void define_suppression(Registry& registry) {
@@ -143,7 +159,8 @@ void define_suppression(Registry& registry) {
       .property("overlaps", false)
       .property("pad_to_max_output_size", false)
       .infer(infer_suppression)
-      .kernel(run_suppression);
+      .kernel(run_suppression)
+      .gradient(suppression_gradient);
 }
 
 }  // namespace opdock::ops

@@ -87,6 +87,10 @@ void HeadAttention::add_bias(Value bias) {
   bias_ = bias_ ? bias_ + bias : bias;
 }
 
+void HeadAttention::clear_bias_where(Value condition) {
+  bias_ = bias_.graph().add("where", {condition, bias_.like(0), bias_});
+}
+
 void HeadAttention::restrict_to(Value allowed, double penalty) {
   add_bias(allowed.graph().add("where", {allowed, queries_.like(0), queries_.like(penalty)}));
 }
@@ -150,7 +154,7 @@ Value HeadAttention::mix(Value weights) const {
 
 Value HeadAttention::result() const {
   if (cap_ > 0) {
-    return mix(biased_scores().apply("softmax"));
+    return mix(weights());
   }
   Values inputs{grouped(queries_), grouped(keys_), grouped(values_)};
   if (bias_) {

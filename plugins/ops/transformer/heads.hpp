@@ -35,6 +35,7 @@ class HeadAttention {
 
   /// Adds a tensor that broadcasts to the scores.
   void add_bias(Value bias);
+  void clear_bias_where(Value condition);
   /// Adds `penalty` to the scores where `allowed` is false.
   void restrict_to(Value allowed, double penalty);
   void restrict_to(Value allowed);
@@ -47,6 +48,7 @@ class HeadAttention {
   Value products() const;
   Value capped_scores() const;
   Value biased_scores() const;
+  Value weights() const { return biased_scores().apply("softmax"); }
   /// The values, weighted by [batch, query heads, queries, keys].
   Value mix(Value weights) const;
   /// mix(softmax(biased_scores())), as one op where that is possible.

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "../common/dtypes.hpp"
+#include "../common/precision.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 #include "heads.hpp"
@@ -30,11 +30,10 @@ void check_gates(const Inference& node) {
 }
 
 void infer_linear_attention(const Inference& node) {
-  const auto fits_float32 = [](DType dtype) { return dtype == DType::float32 || is_half(dtype); };
-  const DType dtype = supported(node.dtype(0), fits_float32);
+  const DType dtype = supported(node.dtype(0), is_float);
   const DType state_dtype = node.has_input(state_input) ? node.dtype(state_input) : dtype;
   node.set_output(0, dtype, Shape::filled(3, unknown_dim));
-  node.set_output(1, supported(state_dtype, fits_float32), Shape::filled(4, unknown_dim));
+  node.set_output(1, supported(state_dtype, is_float), Shape::filled(4, unknown_dim));
   check_gates(node);
   const auto heads = node.property<std::int64_t>("q_num_heads");
   const auto shared = node.property<std::int64_t>("kv_num_heads");
@@ -68,6 +67,7 @@ void infer_linear_attention(const Inference& node) {
 }
 
 /// The recurrence of one key head of one item.
+template <class T>
 class HeadMemory {
  public:
   HeadMemory(const Call& call, std::int64_t index)
@@ -78,7 +78,7 @@ class HeadMemory {
         head_(index % heads_),
         group_(call.property<std::int64_t>("q_num_heads") / heads_),
         scale_(nonzero_scale(call).value_or(1 / std::sqrt(static_cast<double>(rows_)))),
-        state_(call.output(1).data<float>() + (index * rows_ * columns_)),
+        state_(call.output(1).data<T>() + (index * rows_ * columns_)),
         written_(columns_) {}
 
   /// `token` counts through the whole batch.
@@ -89,9 +89,9 @@ class HeadMemory {
     }
     write(token, slot);
     for (std::int64_t head = slot * group_; head < (slot + 1) * group_; ++head) {
-      float* output = call_.output(0).data<float>() + (head * columns_);
-      std::fill_n(output, columns_, 0.0F);
-      add_read(call_.input(0).data<float>() + (head * rows_), scale_, output);
+      T* output = call_.output(0).data<T>() + (head * columns_);
+      std::fill_n(output, columns_, T{0});
+      add_read(call_.input(0).data<T>() + (head * rows_), scale_, output);
     }
   }
 
@@ -100,21 +100,19 @@ class HeadMemory {
     const TensorView logarithms = call_.input(decay_input);
     const bool is_shared = logarithms.dim(2) == heads_;
     for (std::int64_t row = 0; row < rows_; ++row) {
-      const float factor =
-          std::exp(logarithms.data<float>()[is_shared ? slot : (slot * rows_) + row]);
-      std::for_each_n(state_ + (row * columns_), columns_,
-                      [factor](float& cell) { cell *= factor; });
+      const T factor = std::exp(logarithms.data<T>()[is_shared ? slot : (slot * rows_) + row]);
+      std::for_each_n(state_ + (row * columns_), columns_, [factor](T& cell) { cell *= factor; });
     }
   }
 
   /// The delta rule writes only what the state does not give for the key yet.
   void write(std::int64_t token, std::int64_t slot) {
-    const float* key = call_.input(1).data<float>() + (slot * rows_);
-    std::copy_n(call_.input(2).data<float>() + (slot * columns_), columns_, written_.begin());
-    float rate = 1;
+    const T* key = call_.input(1).data<T>() + (slot * rows_);
+    std::copy_n(call_.input(2).data<T>() + (slot * columns_), columns_, written_.begin());
+    T rate = 1;
     if (call_.has_input(rate_input)) {
       const TensorView rates = call_.input(rate_input);
-      rate = rates.data<float>()[rates.dim(2) == 1 ? token : slot];
+      rate = rates.data<T>()[rates.dim(2) == 1 ? token : slot];
       add_read(key, -1, written_.data());
     }
     for (std::int64_t row = 0; row < rows_; ++row) {
@@ -122,13 +120,13 @@ class HeadMemory {
     }
   }
 
-  void add_read(const float* probe, float factor, float* target) const {
+  void add_read(const T* probe, T factor, T* target) const {
     for (std::int64_t row = 0; row < rows_; ++row) {
       add_scaled(state_ + (row * columns_), factor * probe[row], target);
     }
   }
 
-  void add_scaled(const float* source, float factor, float* target) const {
+  void add_scaled(const T* source, T factor, T* target) const {
     for (std::int64_t column = 0; column < columns_; ++column) {
       target[column] += factor * source[column];
     }
@@ -140,9 +138,9 @@ class HeadMemory {
   std::int64_t columns_;
   std::int64_t head_;
   std::int64_t group_;
-  float scale_;
-  float* state_;
-  std::vector<float> written_;
+  T scale_;
+  T* state_;
+  std::vector<T> written_;
 };
 
 void run_linear_attention(const Call& call) {
@@ -150,19 +148,79 @@ void run_linear_attention(const Call& call) {
   if (call.has_input(state_input)) {
     state.copy_from(call.input(state_input));
   } else {
-    std::ranges::fill(state.values<float>(), 0.0F);
+    std::fill_n(state.bytes(), state.byte_size(), std::byte{});
   }
   const std::int64_t length = call.input(0).dim(1);
   const auto run_heads = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t index = begin; index < end; ++index) {
-      HeadMemory memory(call, index);
-      for (std::int64_t time = 0; time < length; ++time) {
-        memory.step((index / state.dim(1) * length) + time);
-      }
+      dispatch<Floats>(state.dtype(), [&]<class T>() {
+        HeadMemory<T> memory(call, index);
+        for (std::int64_t time = 0; time < length; ++time) {
+          memory.step((index / state.dim(1) * length) + time);
+        }
+      });
     }
   };
   call.threads().parallel_for(state.dim(0) * state.dim(1),
                               grain_for(length * state.dim(2) * state.dim(3)), run_heads);
+}
+
+/// One token: from the state, q, k, v and the gates that the rule has, to the state and the result.
+void build_token_step(std::string_view rule, Graph body) {
+  Value state = body.add_input("state");
+  const Value queries = body.add_input("q");
+  const Value key = body.add_input("k");
+  Value written = body.add_input("v");
+  if (rule.starts_with("gated")) {
+    state = state * body.add_input("decay");
+  }
+  if (rule.ends_with("delta")) {
+    written = (written - body.add("matmul", {key, state})) * body.add_input("rate");
+  }
+  state = state + body.add("matmul", {key, written}, {{"transpose_a", true}});
+  body.add_output("next_state", state);
+  body.add_output("result", body.add("matmul", {queries, state}));
+}
+
+/// A scan over matrices [batch, key heads, rows, columns], for the gradient.
+Values decompose_linear_attention(const Decomposition& node) {
+  const Graph graph = node.graph();
+  const Shape q = node.input(0).known_shape();
+  const auto heads = node.property<std::int64_t>("q_num_heads");
+  const auto shared = node.property<std::int64_t>("kv_num_heads");
+  const std::int64_t rows = q[2] / heads;
+  const std::int64_t columns = node.input(2).dim(2) / shared;
+  const auto tokens = [&](std::size_t index, const Shape& matrices) {
+    Shape shape{q[0], q[1]};
+    shape.append(matrices);
+    return widened(node.input(index)).apply("reshape", {{"shape", shape}});
+  };
+  const Value given = node.input(state_input);
+  const Value queries = tokens(0, {shared, heads / shared, rows}) *
+                        nonzero_scale(node).value_or(1 / std::sqrt(static_cast<double>(rows)));
+  Values inputs{given ? widened(given)
+                      : node.add("broadcast", {queries.like(0)},
+                                 {{"shape", Shape{q[0], shared, rows, columns}}}),
+                queries, tokens(1, {shared, 1, rows}), tokens(2, {shared, 1, columns})};
+  if (const Value decay = node.input(decay_input)) {
+    inputs.push_back(tokens(decay_input, {shared, decay.dim(2) / shared, 1}).apply("exp"));
+  }
+  if (const Value rate = node.input(rate_input)) {
+    inputs.push_back(tokens(rate_input, {rate.dim(2), 1, 1}));
+  }
+  const Tensor body = graph.subgraph([&](Graph inner) {
+    build_token_step(node.property<std::string_view>("update_rule"), inner);
+  });
+  const Values results = graph.add("scan", inputs,
+                                   {{"body", body},
+                                    {"scanned", inputs.size() - 1},
+                                    {"input_axes", Shape::filled(inputs.size() - 1, 1)},
+                                    {"output_axes", Shape{1}}},
+                                   2);
+  const DType dtype = node.input(0).dtype();
+  return {
+      cast_to(results[1].apply("reshape", {{"shape", Shape{q[0], q[1], heads * columns}}}), dtype),
+      cast_to(results[0], given ? given.dtype() : dtype)};
 }
 
 }  // namespace
@@ -181,7 +239,8 @@ void define_linear_attention(Registry& registry) {
       .property("update_rule", "gated_delta")
       .one_of({"linear", "gated", "delta", "gated_delta"})
       .infer(infer_linear_attention)
-      .kernel(widen_halves(run_linear_attention));
+      .kernel(widen_halves(run_linear_attention))
+      .decompose(decompose_linear_attention);
 }
 
 }  // namespace opdock::ops

@@ -44,15 +44,19 @@ Value additive_mask(const Decomposition& node, Value keys) {
   return node.add("pad", {mask, pads, mask.like(excluded), node.graph().integers({-1})});
 }
 
-/// Zeros the rows of the queries that may see no key, such as those of left padding. Their softmax
-/// is NaN, which the next layer would spread to every token.
-Value without_blind_rows(const Decomposition& node, const HeadAttention& attention, Value rows) {
+/// What `compute` makes of the attention, with zeros for the queries that may see no key, such as
+/// those of left padding. Their softmax would be NaN, which the next layer and any gradient would
+/// spread to every token, so they are first let see every key.
+Value without_blind_rows(const Decomposition& node, HeadAttention attention,
+                         Value (HeadAttention::*compute)() const) {
   if ((!node.input(3) && !node.input(6)) || attention.bias().rank() == 0) {
-    return rows;
+    return (attention.*compute)();
   }
   const Value best =
       attention.bias().apply("reduce", {{"kind", "max"}, {"axes", Shape{-1}}, {"keep_dims", true}});
-  return node.add("where", {node.add("equal", {best, best.like(excluded)}), rows.like(0), rows});
+  const Value is_blind = node.add("equal", {best, best.like(excluded)});
+  attention.clear_bias_where(is_blind);
+  return node.add("where", {is_blind, best.like(0), (attention.*compute)()});
 }
 
 Value requested_scores(const Decomposition& node, const HeadAttention& attention) {
@@ -64,7 +68,7 @@ Value requested_scores(const Decomposition& node, const HeadAttention& attention
     case 2:
       return attention.biased_scores();
     case 3:
-      return without_blind_rows(node, attention, attention.biased_scores().apply("softmax"));
+      return without_blind_rows(node, attention, &HeadAttention::weights);
     default:
       fail("qk_matmul_output_mode must be from 0 to 3, but is ", stage);
   }
@@ -88,7 +92,7 @@ Values decompose_onnx_attention(const Decomposition& node) {
   if (const Value lengths = node.input(6)) {
     attention.restrict_to(node.add("less", {key_positions(keys), per_item(lengths)}));
   }
-  const Value heads = without_blind_rows(node, attention, attention.result());
+  const Value heads = without_blind_rows(node, attention, &HeadAttention::result);
   Values outputs{cast_to(node.input(0).rank() == 3 ? join_heads(heads) : heads, queries.dtype()),
                  keys, values};
   if (node.output_count() > outputs.size()) {
@@ -128,6 +132,14 @@ void run_modify_by_graph(const Call& call) {
   call.output(0).copy_from(result);
 }
 
+Value decompose_modify_by_graph(const Decomposition& node) {
+  const Value result =
+      node.graph().add_subgraph(node.property<TensorView>("body"), node.inputs(), 1).front();
+  require(result.known_shape() == node.input(0).known_shape(), "the subgraph must keep the shape ",
+          node.input(0).shape(), ", but gives ", result.shape());
+  return result;
+}
+
 }  // namespace
 
 void define_onnx_attention(Registry& registry) {
@@ -157,7 +169,8 @@ void define_onnx_attention(Registry& registry) {
       .required_property("body", PropertyKind::graph)
       .trait(Trait::random)  // The subgraph may be.
       .infer([](const Inference& node) { node.set_output(0, node.input(0).without_contents()); })
-      .kernel(run_modify_by_graph);
+      .kernel(run_modify_by_graph)
+      .decompose(decompose_modify_by_graph);
 }
 
 }  // namespace opdock::ops

@@ -1,0 +1,77 @@
+// A resize is linear along each axis, so its gradient reads the same taps from the other side.
+#include <algorithm>
+#include <vector>
+
+#include "../common/precision.hpp"
+#include "definitions.hpp"
+#include "resize_geometry.hpp"
+#include "stencil.hpp"
+
+namespace opdock::ops {
+namespace {
+
+/// For each cell of the input, the cells of the output that read it.
+std::vector<std::vector<WeightedCell>> readers_of(const AxisTaps& taps, std::int64_t input) {
+  std::vector<std::vector<WeightedCell>> readers(input);
+  for (std::int64_t tap = 0; tap < std::ssize(taps.cells); ++tap) {
+    const std::int64_t cell = tap / taps.width;
+    const double weight = taps.weights.empty() ? 1 : taps.weights[tap];
+    if (weight == 0 || std::ranges::binary_search(taps.outside, cell)) {
+      continue;
+    }
+    std::vector<WeightedCell>& own = readers[taps.cells[tap]];
+    if (own.empty() || own.back().cell != cell) {
+      own.push_back({cell, 0});
+    }
+    own.back().weight += weight;
+  }
+  return readers;
+}
+
+Value resized_back(Value gradient, std::int64_t axis, const AxisTaps& taps, std::int64_t input) {
+  const std::vector<std::vector<WeightedCell>> readers = readers_of(taps, input);
+  std::int64_t width = 1;
+  for (const std::vector<WeightedCell>& own : readers) {
+    width = std::max(width, std::ssize(own));
+  }
+  // The taps come first, so that their sum runs over whole rows.
+  Shape shape{width, input};
+  const Tensor cells = Tensor::zeros(DType::int64, shape);
+  shape.resize(gradient.rank() - axis + 1, 1);
+  const Tensor weights = Tensor::zeros(DType::float64, shape);
+  for (std::int64_t cell = 0; cell < input; ++cell) {
+    const std::vector<WeightedCell>& own = readers[cell];
+    for (std::int64_t tap = 0; tap < width && !own.empty(); ++tap) {
+      const bool is_used = tap < std::ssize(own);
+      cells.data<std::int64_t>()[(tap * input) + cell] = own[is_used ? tap : 0].cell;
+      weights.data<double>()[(tap * input) + cell] = is_used ? own[tap].weight : 0;
+    }
+  }
+  const Graph graph = gradient.graph();
+  const Value read = graph.add("gather", {gradient, graph.constant(cells)}, {{"axis", axis}});
+  return (read * graph.constant(weights.cast(gradient.dtype())))
+      .apply("reduce", {{"axes", Shape{axis}}});
+}
+
+}  // namespace
+
+Value resize_gradient(const Backward& node) {
+  if (!node.needs(0) || element_count(node.grad(0).known_shape()) == 0) {
+    return {};
+  }
+  const auto list = [&](std::size_t index) {
+    return node.input(index) ? node.input(index).constant() : TensorView();
+  };
+  const Shape input = node.input(0).known_shape();
+  const std::vector<AxisTaps> taps =
+      resize_taps(node, input, list(scales_input), list(sizes_input), list(region_input));
+  Value gradient = widened(node.grad(0));
+  for (std::int64_t axis = 0; axis < std::ssize(input); ++axis) {
+    if (!taps[axis].is_identity) {
+      gradient = resized_back(gradient, axis, taps[axis], input[axis]);
+    }
+  }
+  return cast_to(gradient, node.input(0).dtype());
+}
+
+}  // namespace opdock::ops
