@@ -4,6 +4,11 @@ add_test(NAME tensorflow_files COMMAND opdock_cli check ${cases})
 add_test(NAME tensorflow_files_plain COMMAND opdock_cli check ${cases} --backend reference
                                              --no-optimize)
 
+opdock_add_test(tensorflow_gradients_test ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(tensorflow_gradients_test PRIVATE opdock_arrays)
+target_compile_definitions(tensorflow_gradients_test PRIVATE OPDOCK_TENSORFLOW_CASES="${cases}")
+add_dependencies(tensorflow_gradients_test opdock_product)
+
 # Passes if inspecting a SavedModel with these options prints the pattern.
 function(tensorflow_inspect_test name pattern)
   add_test(NAME ${name} COMMAND opdock_cli inspect ${cases}/saved_keras/model/saved_model.pb ${ARGN})

@@ -7,6 +7,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.framework.function import Defun
 
 v1 = tf.compat.v1
 CASES = Path(__file__).parent / "cases"
@@ -158,6 +159,86 @@ def keras_case() -> None:
     np.savez(folder / "expected.npz", output_0=model(X))
 
 
+def store_gradients(folder: Path, output: str, run: Builder, weights: dict[str, object]) -> None:
+    x = tf.constant(X)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = run(x)
+    np.savez(folder / "expected.npz", **{output: y})
+    np.savez(folder / "gradients.npz", **tape.gradient(y, {"x": x, **weights}))
+
+
+def keras_gradient_case() -> None:
+    keras.utils.set_random_seed(2)
+    folder = new_case("gradient_keras")
+    x = keras.Input([3], name="x")
+    shared = keras.layers.Dense(2, "swish", name="shared")
+    states = keras.layers.LSTM(2, return_sequences=True)(keras.layers.Reshape([3, 1])(x))
+    model = keras.Model(x, shared(shared(states)))
+    model.export(str(folder / "model"), verbose=False)
+    weights = {weight.path: weight.value for weight in model.trainable_weights}
+    store_gradients(folder, "output_0", model, weights)
+
+
+@tf.custom_gradient
+def reversed_gradient(x: tf.Tensor, by: tf.Tensor) -> tuple[tf.Tensor, Callable[..., object]]:
+    return tf.identity(x), lambda gradient: (-gradient * by, None)
+
+
+class Recurrence(tf.Module):
+    def __init__(self) -> None:
+        self.gain = tf.Variable([0.5, -0.25, 0.125], name="gain")
+
+    @tf.function(autograph=False)
+    def scaled(self, x: tf.Tensor) -> tf.Tensor:
+        return reversed_gradient(x * 1, tf.abs(x)) * self.gain
+
+    @tf.function(input_signature=[X_SPEC], autograph=False)
+    def serve(self, x: tf.Tensor) -> dict[str, tf.Tensor]:
+        def step(i: tf.Tensor, state: tf.Tensor, states: tf.TensorArray) -> tuple[object, ...]:
+            state = tf.cond(
+                i > 0, lambda: state * tf.stop_gradient(x) + state, lambda: self.scaled(state)
+            )
+            return i + 1, state, states.write(i, state * self.gain)
+
+        start = (0, x, tf.TensorArray(tf.float32, 3))
+        return {"y": tf.while_loop(lambda i, *_: i < 3, step, start)[2].stack()}
+
+
+def module_gradient_case() -> None:
+    folder = new_case("gradient_module")
+    module = Recurrence()
+    tf.saved_model.save(module, str(folder / "model"), module.serve)
+    store_gradients(folder, "y", lambda x: module.serve(x)["y"], {"gain": module.gain})
+
+
+def frozen_gradient_case() -> None:
+    """Beside y it has tensors whose gradients cannot be had from the file."""
+    folder = new_case("gradient_frozen")
+    floats = [tf.float32] * 3
+    crossed = Defun(*floats, func_name="crossed")(lambda a, b, dy: (dy * a, dy * 3))
+    difference = Defun(*floats[:2], func_name="difference", grad_func=crossed)(lambda a, b: a - b)
+    soft = Defun(*floats[:2], func_name="soft")(
+        lambda a, dy: tf.raw_ops.SoftsignGrad(gradients=dy, features=a)
+    )
+    unsupported = Defun(tf.float32, func_name="unsupported", grad_func=soft)(lambda a: -a)
+    with tf.Graph().as_default() as graph, v1.Session() as session:
+        x = v1.placeholder(tf.float32, [2, 3], name="x")
+        weight = tf.constant(X / 4, name="weight")
+        start = (0, tf.reshape(difference(x, x * x), [2, 3]))
+        last = tf.while_loop(lambda i, _: i < 2, lambda i, s: (i + 1, s * weight + 0.5), start)[1]
+        y = tf.identity(last, name="y")
+        reversed_gradient(x, x)
+        unsupported(x)
+        tf.raw_ops.PreventGradient(input=x, name="prevented")
+        with graph.gradient_override_map({"Round": "Identity"}):
+            tf.round(x, name="overridden")
+        tf.io.write_graph(graph.as_graph_def(), str(folder), "model.pb", as_text=False)
+        np.savez(folder / "expected.npz", y=session.run(y, {x: X}))
+        gradients = dict(zip(["x", "weight"], tf.gradients(y, [x, weight]), strict=True))
+        np.savez(folder / "gradients.npz", **session.run(gradients, {x: X}))
+
+
 def flip_byte(path: Path, position: int) -> None:
     data = bytearray(path.read_bytes())
     data[position] ^= 1
@@ -176,6 +257,8 @@ def main() -> None:
     graph_case("list_ops", list_ops)
     recursion_case()
     keras_case()
+    keras_gradient_case()
+    module_gradient_case()
     session_case()
     sharded_case()
     module_case("saved_module")
@@ -193,6 +276,7 @@ def main() -> None:
     v1.disable_control_flow_v2()
     graph_case("dataflow_nested", nested)
     graph_case("dataflow_array", growing_array)
+    frozen_gradient_case()
 
 
 if __name__ == "__main__":

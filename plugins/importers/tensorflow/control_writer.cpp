@@ -1,31 +1,17 @@
 #include "control_writer.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
 #include <span>
+
+#include "../../ops/common/subgraph_of.hpp"
 
 namespace opdock::tensorflow_import {
 namespace {
 
-using Body = std::function<Values(Graph, const Values& arguments)>;
-
-Tensor subgraph_of(Graph graph, std::size_t argument_count, const Body& body) {
-  return graph.subgraph([&](Graph inner) {
-    Values arguments;
-    for (std::size_t position = 0; position < argument_count; ++position) {
-      arguments.push_back(inner.add_input(""));
-    }
-    for (const Value result : body(inner, arguments)) {
-      inner.add_output("", result);
-    }
-  });
-}
-
-Values starting_with(Values first, const Values& rest) {
-  first.insert(first.end(), rest.begin(), rest.end());
-  return first;
-}
+using ops::followed_by;
+using ops::subgraph_of;
+using Body = ops::SubgraphBody;
 
 Value scalar_index(Graph graph, std::size_t index) {
   return graph.constant(Tensor::of(static_cast<std::int32_t>(index)));
@@ -84,12 +70,12 @@ class ControlWriter {
       const Values arguments = updated(inputs, std::span(given).subspan(2));
       const Values states =
           in_loop_order(writer_.call(body, inner, arguments, node_.output_count), changing);
-      return starting_with({condition(inner, updated(arguments, states))}, states);
+      return followed_by({condition(inner, updated(arguments, states))}, states);
     };
     const Properties attributes{{"body", subgraph_of(graph, 2 + inputs.size(), iteration)},
                                 {"captures", inputs.size() - changing}};
     const Values loop_inputs =
-        starting_with({Value(), condition(graph, inputs)}, in_loop_order(inputs, inputs.size()));
+        followed_by({Value(), condition(graph, inputs)}, in_loop_order(inputs, inputs.size()));
     return updated(inputs, graph.add_foreign(named("While"), loop_inputs, attributes, changing));
   }
 
@@ -98,7 +84,11 @@ class ControlWriter {
     if (position >= body.results.size()) {
       return true;
     }
-    const FlatNode& source = body.nodes[source_of(body, body.results[position]).node];
+    const auto changes_nothing = [](const FlatNode& node) {
+      return is_forwarding(node) && !node.gradient;
+    };
+    const FlatNode& source =
+        body.nodes[source_of(body, body.results[position], changes_nothing).node];
     return source.op == "_Arg" && source.argument == position;
   }
 
@@ -110,7 +100,7 @@ class ControlWriter {
 
   Values add_if(Graph graph, Value condition, const Values& arguments, const Body& then_branch,
                 const Body& else_branch) const {
-    return graph.add_foreign(named("If"), starting_with({condition}, arguments),
+    return graph.add_foreign(named("If"), followed_by({condition}, arguments),
                              {{"then_branch", subgraph_of(graph, arguments.size(), then_branch)},
                               {"else_branch", subgraph_of(graph, arguments.size(), else_branch)}},
                              node_.output_count);

@@ -42,11 +42,11 @@ bool is_variable(const FlatNode& node) {
   return node.op == "VarHandleOp" || node.op == "VariableV2" || node.op == "Variable";
 }
 
-Port source_of(const FlatGraph& graph, Port port) {
+Port source_of(const FlatGraph& graph, Port port, bool (*forwards)(const FlatNode&)) {
   // The count ends the walk in a graph whose cycle has not been reported yet.
   for (std::size_t steps = 0; steps < graph.nodes.size(); ++steps) {
     const FlatNode& node = graph.nodes[port.node];
-    if (!is_forwarding(node) || port.index >= node.inputs.size()) {
+    if (!forwards(node) || port.index >= node.inputs.size()) {
       break;
     }
     port = node.inputs[port.index];

@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <opdock/tensor.hpp>
 #include <string>
@@ -36,9 +37,21 @@ using FlatAttributes = std::vector<FlatAttribute>;
 
 struct FlatGraph;
 
+/// What the file puts in the place of a node's derivative. With a function, the node forwards its
+/// first inputs, and has further ones for the function to read.
+struct CustomGradient {
+  /// It takes the gradient of each output, and then the further inputs.
+  std::shared_ptr<const FlatGraph> function{};
+  /// For each result of the function, the input whose gradient it is.
+  std::vector<std::int64_t> targets{};
+  /// Why there is no function.
+  std::string refusal{};
+};
+
 /// Beside TensorFlow's ops there are these, where the first input of If and Case is no argument:
 ///   _Arg    the graph's argument at position `argument`
-///   _Value  `value`, which is a variable's or one that the importer made
+///   _Value  `value`, which the importer made
+///   _Stored `value`, which a variable has in the checkpoint
 ///   If      graphs: then, else
 ///   Case    graphs: the branches
 ///   While   graphs: condition, body; arguments beyond the body's results never change
@@ -52,6 +65,7 @@ struct FlatNode {
   NodeIndices controls{};
   std::size_t output_count = 1;
   std::vector<std::shared_ptr<const FlatGraph>> graphs{};
+  std::shared_ptr<const CustomGradient> gradient{};
   std::size_t argument = 0;
   Tensor value{};
   /// Why a run that needs the node must fail, if it must.
@@ -82,7 +96,8 @@ const proto::AttributeValue& attribute_of(const FlatAttributes& attributes, std:
 bool is_forwarding(const FlatNode& node);
 bool is_variable(const FlatNode& node);
 /// Where a tensor is made, before the nodes that only forward it.
-Port source_of(const FlatGraph& graph, Port port);
+Port source_of(const FlatGraph& graph, Port port,
+               bool (*forwards)(const FlatNode&) = is_forwarding);
 
 NodeIndices nodes_of(const Ports& ports);
 /// The nodes of the data and control inputs.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <numeric>
 #include <utility>
 
 #include "dataflow.hpp"
@@ -60,8 +61,12 @@ FlatAttributes bind_attributes(const google::protobuf::RepeatedPtrField<proto::A
 
 }  // namespace
 
-Flattener::Flattener(const proto::GraphDef& source)
-    : library_(std::make_shared<FunctionLibrary>()) {
+Flattener::Flattener(const proto::MetaGraph& meta)
+    : library_(std::make_shared<FunctionLibrary>(meta)) {
+  const proto::GraphDef& source = meta.graph_def();
+  for (const proto::Library::Gradient& gradient : source.library().gradient()) {
+    library_->gradients[gradient.function_name()] = gradient.gradient_func();
+  }
   for (const proto::Function& function : source.library().function()) {
     library_->functions[function.signature().name()] = &function;
   }
@@ -78,6 +83,7 @@ std::size_t Flattener::node_named(std::string_view name) const {
 }
 
 void Flattener::add_nodes(const Nodes& nodes, Scope& scope) {
+  const std::size_t first = graph_.nodes.size();
   for (const auto step : {false, true}) {
     for (const proto::Node& source : nodes) {
       try {
@@ -86,6 +92,9 @@ void Flattener::add_nodes(const Nodes& nodes, Scope& scope) {
         fail("node '", scope.prefix, source.name(), "' (", source.op(), "): ", error.what());
       }
     }
+  }
+  for (std::size_t index = first; index < graph_.nodes.size(); ++index) {
+    attach_gradient(index, scope);
   }
 }
 
@@ -291,6 +300,7 @@ void Flattener::inline_call(std::size_t index, Scope scope) {
   require(results.size() == call.output_count, "it has ", call.output_count,
           " outputs, but its function has ", results.size());
   call.forward(std::move(results));
+  attach_function_gradient(index, scope, arguments);
   // A call runs the side effects in its function, whether or not the results depend on them.
   for (std::size_t inner = first; inner < graph_.nodes.size(); ++inner) {
     if (inner == first || calls_.contains(inner) || has_side_effect(graph_.nodes[inner].op)) {
@@ -301,17 +311,25 @@ void Flattener::inline_call(std::size_t index, Scope scope) {
 
 void Flattener::add_subgraph(std::size_t index, const proto::FunctionReference& function,
                              std::size_t argument_count, const Caller& caller) {
-  Scope scope = enter(function.name(), bind_attributes(function.attr(), {}), caller);
-  scope.prefix = graph_.nodes[index].name + "/";
+  NodeIndices positions(argument_count);
+  std::iota(positions.begin(), positions.end(), 0);
+  FlatNode& node = graph_.nodes[index];
+  node.graphs.push_back(flatten_function(
+      enter(function.name(), bind_attributes(function.attr(), {}), caller), node.name, positions));
+}
+
+std::shared_ptr<const FlatGraph> Flattener::flatten_function(Scope scope, const std::string& owner,
+                                                             const NodeIndices& positions) const {
+  scope.prefix = owner + "/";
   Flattener inner(library_);
   Ports arguments;
-  for (std::size_t position = 0; position < argument_count; ++position) {
+  for (const std::size_t position : positions) {
     arguments.push_back({inner.graph_.add({.op = "_Arg", .argument = position})});
   }
   inner.graph_.results = inner.add_body(scope, arguments);
   inner.expand(visible_nodes(inner.graph_));
   structure_dataflow(inner.graph_, scope.caller->depth);
-  graph_.nodes[index].graphs.push_back(std::make_shared<FlatGraph>(std::move(inner.graph_)));
+  return std::make_shared<FlatGraph>(std::move(inner.graph_));
 }
 
 }  // namespace opdock::tensorflow_import

@@ -7,12 +7,18 @@
 
 #include "flat_graph.hpp"
 #include "op_outputs.hpp"
+#include "saved_gradients.hpp"
 
 namespace opdock::tensorflow_import {
 
 /// What all the graphs of one file share.
 struct FunctionLibrary {
+  explicit FunctionLibrary(const proto::MetaGraph& meta) : saved_gradients(meta) {}
+
   std::unordered_map<std::string_view, const proto::Function*> functions;
+  /// By a function's name, the name of the function that is declared to be its gradient.
+  std::unordered_map<std::string_view, std::string_view> gradients;
+  SavedGradients saved_gradients;
   std::size_t inlined_node_count = 0;
 };
 
@@ -26,7 +32,7 @@ struct CallSite {
 class Flattener {
  public:
   /// The GraphDef's nodes keep their positions.
-  explicit Flattener(const proto::GraphDef& source);
+  explicit Flattener(const proto::MetaGraph& meta);
 
   FlatGraph& graph() { return graph_; }
   /// The tensor that the GraphDef calls "node" or "node:1".
@@ -64,6 +70,12 @@ class Flattener {
   void inline_call(std::size_t index, Scope scope);
   void add_subgraph(std::size_t index, const proto::FunctionReference& function,
                     std::size_t argument_count, const Caller& caller);
+  /// A graph of its own for the node `owner`, with the function's arguments at these positions.
+  std::shared_ptr<const FlatGraph> flatten_function(Scope scope, const std::string& owner,
+                                                    const NodeIndices& positions) const;
+
+  void attach_gradient(std::size_t index, const Scope& scope);
+  void attach_function_gradient(std::size_t index, const Scope& callee, const Ports& arguments);
 
   std::shared_ptr<FunctionLibrary> library_;
   FlatGraph graph_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "../../ops/common/subgraph_of.hpp"
 #include "attributes.hpp"
 #include "control_writer.hpp"
 
@@ -22,6 +23,9 @@ void GraphWriter::write(std::size_t index) {
     outputs_[index] = node.output_count > 0 ? compute(node) : Values();
     require(outputs_[index].size() >= node.output_count, "it gives ", outputs_[index].size(),
             " outputs, but ", node.output_count, " are expected");
+    if (node.gradient && node.refusal.empty() && node.output_count > 0) {
+      outputs_[index] = add_custom_gradient(node, outputs_[index]);
+    }
   } catch (const Error& error) {
     fail(describe(node), ": ", error.what());
   }
@@ -62,7 +66,7 @@ Values GraphWriter::compute(const FlatNode& node) const {
     require(node.argument < arguments_.size(), "there is no argument ", node.argument);
     return {arguments_[node.argument]};
   }
-  if (op == "_Value") {
+  if (op == "_Value" || op == "_Stored") {
     require(static_cast<bool>(node.value), "it has no value");
     return {graph_.constant(node.value)};
   }
@@ -103,6 +107,20 @@ Values GraphWriter::add_foreign(const FlatNode& node) const {
     inputs.push_back(graph_.constant(Tensor::of(axis)));
   }
   return graph_.add_foreign(op, inputs, attributes, node.output_count);
+}
+
+Values GraphWriter::add_custom_gradient(const FlatNode& node, const Values& values) const {
+  const CustomGradient& gradient = *node.gradient;
+  Properties attributes{{"refusal", gradient.refusal}, {"targets", gradient.targets}};
+  if (!gradient.targets.empty()) {
+    const Tensor function =
+        ops::subgraph_of(graph_, values.size(), [&](Graph inner, const Values& arguments) {
+          return call(*gradient.function, inner, arguments, gradient.targets.size());
+        });
+    attributes.push_back({"function", Tensor::container(DType::optional, {function})});
+  }
+  return graph_.add_foreign({"tensorflow", "", "CustomGradient", 0, node.name}, values, attributes,
+                            node.output_count);
 }
 
 Values GraphWriter::add_refusal(const FlatNode& node, const std::string& reason) const {

@@ -30,6 +30,7 @@ class GraphWriter {
   Values compute(const FlatNode& node) const;
   Values add_constant(const FlatNode& node) const;
   Values add_foreign(const FlatNode& node) const;
+  Values add_custom_gradient(const FlatNode& node, const Values& values) const;
   Values add_refusal(const FlatNode& node, const std::string& reason) const;
 
   const FlatGraph& flat_;

@@ -59,6 +59,15 @@ void cut_at(FlatGraph& graph, Interface& interface, Port fed) {
   }
 }
 
+bool is_stored(const FlatNode& node) { return node.op == "_Stored" && node.refusal.empty(); }
+
+/// Freezing leaves no mark on what were variables, so this leaves out only scalars and integers.
+bool may_be_frozen_weight(const FlatNode& node) {
+  const proto::TensorValue& tensor = attribute_of(node.attributes, "value").tensor();
+  return node.op == "Const" && node.refusal.empty() && is_float(dtype_of_code(tensor.dtype())) &&
+         tensor.tensor_shape().dim_size() > 0;
+}
+
 class ModelWriter {
  public:
   ModelWriter(const FlatGraph& flat, TensorReader& tensors, Graph graph)
@@ -69,6 +78,7 @@ class ModelWriter {
       add_input(input.name, input.port.node, input.type);
     }
     const NodeIndices visible = visible_nodes(flat_);
+    add_weights(visible);
     for (const std::size_t index : in_order(flat_, visible)) {
       write_node(index);
     }
@@ -107,6 +117,33 @@ class ModelWriter {
     }
   }
 
+  /// The variables or, in a graph that has none, the constants that may have been some.
+  void add_weights(const NodeIndices& visible) {
+    const bool is_frozen = std::ranges::none_of(flat_.nodes, is_stored);
+    std::unordered_set<std::string_view> earlier;
+    for (const std::size_t index : visible) {
+      const FlatNode& node = flat_.nodes[index];
+      const bool owns_name = earlier.insert(node.name).second && !node.name.empty();
+      if (!owns_name || !(is_frozen ? may_be_frozen_weight(node) : is_stored(node))) {
+        continue;
+      }
+      // A signature's key can be a variable's name too.
+      const std::string name = names_.contains(node.name) ? node.name + ":0" : node.name;
+      if (names_.insert(name).second) {
+        weights_[index] = graph_.add_weight(name, weight_of(node));
+      }
+    }
+  }
+
+  Tensor weight_of(const FlatNode& node) {
+    try {
+      return node.value ? node.value
+                        : tensors_.constant(attribute_of(node.attributes, "value").tensor());
+    } catch (const Error& error) {
+      fail(describe(node), ": ", error.what());
+    }
+  }
+
   void write_node(std::size_t index) {
     const FlatNode& node = flat_.nodes[index];
     if (node.op == "Placeholder" && !inputs_.contains(index)) {
@@ -117,6 +154,8 @@ class ModelWriter {
       writer_.provide(index, {graph_.add("tensorflow.FedOrDefault", {inputs_[index], computed})});
     } else if (inputs_.contains(index)) {
       writer_.provide(index, {inputs_[index]});
+    } else if (weights_.contains(index)) {
+      writer_.provide(index, {weights_[index]});
     } else {
       writer_.write(index);
     }
@@ -146,6 +185,7 @@ class ModelWriter {
   GraphWriter writer_;
   std::unordered_set<std::string> names_;
   std::unordered_map<std::size_t, Value> inputs_;
+  std::unordered_map<std::size_t, Value> weights_;
   std::unordered_set<std::size_t> computed_defaults_;
 };
 

@@ -90,7 +90,7 @@ void load_model(const std::string& path, const PropertyReader& options, Graph gr
   const proto::Signature* signature =
       choose_signature(meta, options.property<std::string>("signature"));
 
-  Flattener flattener(meta.graph_def());
+  Flattener flattener(meta);
   FlatGraph& flat = flattener.graph();
   const Interface interface = signature != nullptr
                                   ? signature_interface(flattener, *signature)

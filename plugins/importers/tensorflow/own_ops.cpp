@@ -10,6 +10,27 @@ bool truth_of(TensorView x) {
   return x.dtype() == DType::string ? !x.string(0).empty() : x.scalar<double>() != 0;
 }
 
+Values custom_gradient(const Backward& node) {
+  const auto refusal = node.property<std::string>("refusal");
+  require(refusal.empty(), refusal);
+  Values gradients(node.input_count());
+  const auto targets = node.property_or("targets", Shape{});
+  if (targets.empty()) {
+    return gradients;
+  }
+  Values arguments = node.inputs();
+  for (std::size_t index = 0; index < node.output_count(); ++index) {
+    arguments.at(index) =
+        node.grad(index) ? node.grad(index) : node.input(index).apply("gradient_zero");
+  }
+  const Values results = node.graph().add_subgraph(node.property<TensorView>("function").item(0),
+                                                   arguments, targets.size());
+  for (std::size_t index = 0; index < targets.size(); ++index) {
+    gradients.at(targets[index]) = results[index];
+  }
+  return gradients;
+}
+
 }  // namespace
 
 void define_own_ops(Registry& registry) {
@@ -18,12 +39,27 @@ void define_own_ops(Registry& registry) {
       .kernel([](const Call& call) {
         *call.output(0).data_as<std::uint8_t>() = truth_of(call.input(0)) ? 1 : 0;
       })
+      .zero_gradient()
       .from("tensorflow", "ToBool");
   registry.op("tensorflow.FedOrDefault", "`fed`, or `default` if `fed` is an empty optional")
       .inputs({"fed", "default"})
       .decompose([](const Decomposition& node) {
         return node.input(node.input(0).dtype() == DType::optional ? 1 : 0);
       });
+  // `function` is a subgraph in an optional. A bare one would count as part of the forward pass,
+  // which an unsupported op in it would then keep from running.
+  registry
+      .op("tensorflow.CustomGradient",
+          "Its first inputs, with the gradients of `targets` given by a function of those of its "
+          "outputs and of its other inputs, or refused")
+      .inputs({"tensors..."})
+      .outputs(1, OpBuilder::any_number)
+      .property("function", PropertyKind::tensor)
+      .property("targets", PropertyKind::integers)
+      .property("refusal", "")
+      .decompose([](const Decomposition& node) { return node.inputs(); })
+      .gradient(custom_gradient)
+      .from("tensorflow", "CustomGradient");
   // It is never valid, so the host lists it with the unsupported ops of a run that needs it.
   registry.op("tensorflow.Refused", "Stands for a node that must not run, and gives the reason")
       .inputs({"unused?"})

@@ -61,7 +61,7 @@ void restore(FlatNode& variable, const proto::CheckpointEntry& entry, const Chec
   } else {
     check_declared_type(variable, stored);
     variable.value = checkpoint.map(entry, graph, verify);
-    variable.op = "_Value";
+    variable.op = "_Stored";
   }
 }
 
