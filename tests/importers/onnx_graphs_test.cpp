@@ -178,6 +178,30 @@ TEST_F(OnnxImporter, SubgraphsCaptureOuterValuesAtAnyDepth) {
   }
 }
 
+TEST_F(OnnxImporter, NamesTheFloatInitializersOfSubgraphs) {
+  const Model model = load(message(x_to_y, R"(
+      input {name: 'flag' type {tensor_type {elem_type: 9}}}
+      node {name: 'pick' op_type: 'Choose' input: 'flag' output: 'y'
+        attribute {name: 'then_branch' type: GRAPH g {
+          output {name: 'sum'}
+          initializer {name: 'w' data_type: 1 float_data: 10}
+          initializer {name: 'bias' data_type: 1 float_data: 1}
+          initializer {name: 'axes' data_type: 7 int64_data: 0}
+          node {op_type: 'Plus' input: ['w', 'bias'] output: 'sum'}}}
+        attribute {name: 'else_branch' type: GRAPH g {
+          input {name: 'w'} output {name: 'w'}
+          initializer {name: 'w' data_type: 1 float_data: 20}}}})"));
+  std::vector<std::string> names;
+  for (const TensorInfo& weight : model.weights()) {
+    names.push_back(weight.name);
+  }
+  EXPECT_EQ(names, (std::vector<std::string>{"pick/then_branch/w", "bias", "pick/else_branch/w"}));
+  for (const bool flag : {true, false}) {
+    const Tensors inputs{{"flag", Tensor::of(flag)}, {"pick/then_branch/w", floats({}, {5})}};
+    EXPECT_TRUE(matches(model.run(inputs).at("y"), floats({}, {flag ? 6.0F : 20.0F})));
+  }
+}
+
 TEST_F(OnnxImporter, CapturesFollowEvenEmptyInputs) {
   const Model model = load(message(x_to_y, R"(
       node {op_type: 'Odd' input: ['', ''] output: 'y'

@@ -36,10 +36,21 @@ struct FlatNode {
   std::vector<FlatAttribute> attributes;
   /// The outer values that any of its subgraphs reads, in ascending order.
   std::vector<ValueId> captures;
+  /// For a Gradient node: the values that its attributes xs, zs and y name.
+  std::vector<ValueId> named;
   /// What remains of a call once its body is inlined: its outputs are its inputs.
   bool is_return = false;
   /// It came from a function's body, so the names of its outputs are not the graph's.
   bool is_inlined = false;
+};
+
+/// A float initializer of a subgraph. The main graph holds it and the subgraph captures it, so that
+/// it can be fetched, overridden and trained.
+struct InnerWeight {
+  ValueId id;
+  const proto::TensorProto* tensor;
+  /// "node/attribute", of the subgraph.
+  std::string place;
 };
 
 struct FlatGraph {
@@ -49,6 +60,8 @@ struct FlatGraph {
   std::vector<ValueId> initializers;
   std::vector<ValueId> sparse_initializers;
   std::vector<ValueId> outputs;
+  /// Only in the main graph: those of all graphs within it.
+  std::vector<InnerWeight> inner_weights;
 
   std::vector<FlatNode> nodes;
   /// The values of enclosing graphs that it reads, in ascending order.
@@ -58,6 +71,10 @@ struct FlatGraph {
   /// 1, and the levels of graphs within it.
   std::size_t depth = 1;
 };
+
+inline bool is_gradient_op(const proto::NodeProto& node) {
+  return node.op_type() == "Gradient" && node.domain() == "ai.onnx.preview.training";
+}
 
 /// "node 'stem' (Conv)".
 inline std::string describe(const FlatNode& node) {

@@ -77,11 +77,12 @@ std::vector<ValueId> captures_of(const FlatNode& node) {
 }
 
 /// Ids are handed out in order, so those from before a graph began are the outer ones.
-std::vector<ValueId> captures_of(const FlatGraph& graph, ValueId first_own) {
+std::vector<ValueId> captures_of(const FlatGraph& graph, ValueId first_own,
+                                 const std::set<ValueId>& inner_weights) {
   std::set<ValueId> captures;
   const auto note = [&](const std::vector<ValueId>& reads) {
     for (const ValueId id : reads) {
-      if (id != absent_value && id < first_own) {
+      if (id != absent_value && (id < first_own || inner_weights.contains(id))) {
         captures.insert(id);
       }
     }
@@ -89,9 +90,32 @@ std::vector<ValueId> captures_of(const FlatGraph& graph, ValueId first_own) {
   for (const FlatNode& node : graph.nodes) {
     note(node.inputs);
     note(node.captures);
+    note(node.named);
   }
   note(graph.outputs);
   return {captures.begin(), captures.end()};
+}
+
+std::vector<ValueId> named_by_gradient(const FlatNode& node, const Scope& scope) {
+  Repeated<std::string> names;
+  for (const std::string_view name : {"xs", "zs", "y"}) {
+    const auto attribute = std::ranges::find(node.attributes, name, &FlatAttribute::name);
+    if (attribute == node.attributes.end()) {
+      require(name == "zs", "attribute '", name, "' is missing");
+    } else if (name == "y") {
+      *names.Add() = attribute->value->s();
+    } else {
+      names.MergeFrom(attribute->value->strings());
+    }
+  }
+  return resolve_names(names, scope);
+}
+
+bool holds_floats(const proto::TensorProto& tensor) {
+  using Codes = proto::TensorProto;
+  const int code = tensor.data_type();
+  return code == Codes::FLOAT || code == Codes::DOUBLE || code == Codes::FLOAT16 ||
+         code == Codes::BFLOAT16;
 }
 
 void measure(FlatGraph& graph) {
@@ -118,13 +142,13 @@ class Flattener {
  public:
   explicit Flattener(const Functions& functions) : functions_(functions) {}
 
-  FlatGraph flatten_graph(const proto::GraphProto& source, const Frame& frame,
-                          const Scope* parent) {
+  FlatGraph flatten_graph(const proto::GraphProto& source, const Frame& frame, const Scope* parent,
+                          const std::string& place = "") {
     const ValueId first_own = next_id_;
     Scope scope(frame, parent);
     FlatGraph graph;
     graph.source = &source;
-    define_sources(graph, scope);
+    define_sources(graph, scope, place);
     add_nodes(source.node(), scope, graph.nodes);
     for (const proto::ValueInfoProto& output : source.output()) {
       const ValueId id = scope.find(output.name()).value_or(absent_value);
@@ -132,7 +156,10 @@ class Flattener {
       graph.outputs.push_back(id);
     }
     graph.nodes = in_dependency_order(std::move(graph.nodes));
-    graph.captures = captures_of(graph, first_own);
+    graph.captures = captures_of(graph, first_own, inner_weight_ids_);
+    if (parent == nullptr) {
+      graph.inner_weights = std::move(inner_weights_);
+    }
     measure(graph);
     return graph;
   }
@@ -143,10 +170,25 @@ class Flattener {
     return next_id_++;
   }
 
-  void define_sources(FlatGraph& graph, Scope& scope) {
+  /// All calls of a function share the weights in its body.
+  ValueId define_inner_weight(const proto::TensorProto& tensor, Scope& scope,
+                              const std::string& place) {
+    const auto [entry, is_new] = ids_by_tensor_.try_emplace(&tensor, next_id_);
+    if (is_new) {
+      inner_weights_.push_back({next_id_, &tensor, place});
+      inner_weight_ids_.insert(next_id_++);
+    }
+    scope.define(tensor.name(), entry->second);
+    return entry->second;
+  }
+
+  /// The main graph has no `place`.
+  void define_sources(FlatGraph& graph, Scope& scope, const std::string& place) {
     for (const proto::TensorProto& tensor : graph.source->initializer()) {
       require(!tensor.name().empty(), "an initializer has no name");
-      graph.initializers.push_back(define(tensor.name(), scope));
+      graph.initializers.push_back(!place.empty() && holds_floats(tensor)
+                                       ? define_inner_weight(tensor, scope, place)
+                                       : define(tensor.name(), scope));
     }
     for (const proto::SparseTensorProto& sparse : graph.source->sparse_initializer()) {
       require(!sparse.values().name().empty(), "a sparse initializer has no name");
@@ -201,7 +243,7 @@ class Flattener {
     for (const proto::AttributeProto& attribute : source.attribute()) {
       require(names.insert(attribute.name()).second, "attribute '", attribute.name(),
               "' is given twice");
-      if (std::optional<FlatAttribute> resolved = resolve(attribute, scope)) {
+      if (std::optional<FlatAttribute> resolved = resolve(attribute, scope, node.name)) {
         resolved->name = attribute.name();
         node.attributes.push_back(std::move(*resolved));
       }
@@ -211,13 +253,17 @@ class Flattener {
     } else {
       node.captures = captures_of(node);
     }
+    if (!node.is_return && is_gradient_op(source)) {
+      node.named = named_by_gradient(node, scope);
+    }
   }
 
   /// Nothing for a reference to an attribute that the call does not set and has no default.
-  std::optional<FlatAttribute> resolve(const proto::AttributeProto& attribute, const Scope& scope) {
+  std::optional<FlatAttribute> resolve(const proto::AttributeProto& attribute, const Scope& scope,
+                                       const std::string& owner) {
     const std::string& reference = attribute.ref_attr_name();
     if (reference.empty()) {
-      return literal(attribute, scope);
+      return literal(attribute, scope, owner);
     }
     const Frame& frame = scope.frame();
     require(frame.call != nullptr, "attribute '", attribute.name(), "' refers to '", reference,
@@ -230,16 +276,18 @@ class Flattener {
     }
     for (const proto::AttributeProto& fallback : frame.function->default_attributes) {
       if (fallback.name() == reference) {
-        return literal(fallback, scope);
+        return literal(fallback, scope, owner);
       }
     }
     return std::nullopt;
   }
 
-  FlatAttribute literal(const proto::AttributeProto& attribute, const Scope& scope) {
+  FlatAttribute literal(const proto::AttributeProto& attribute, const Scope& scope,
+                        const std::string& owner) {
     FlatAttribute flat{attribute.name(), &attribute, nullptr};
     if (attribute.has_g()) {
-      flat.graph = std::make_shared<FlatGraph>(flatten_graph(attribute.g(), scope.frame(), &scope));
+      flat.graph = std::make_shared<FlatGraph>(flatten_graph(
+          attribute.g(), scope.frame(), &scope, message(owner, "/", attribute.name())));
     }
     return flat;
   }
@@ -287,6 +335,9 @@ class Flattener {
   ValueId next_id_ = absent_value + 1;
   std::size_t nesting_ = 0;
   std::size_t inlined_nodes_ = 0;
+  std::vector<InnerWeight> inner_weights_;
+  std::set<ValueId> inner_weight_ids_;
+  std::unordered_map<const proto::TensorProto*, ValueId> ids_by_tensor_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "attributes.hpp"
 #include "data_types.hpp"
+#include "inner_weight_names.hpp"
 #include "opsets.hpp"
 
 namespace opdock::onnx_import {
@@ -65,6 +66,7 @@ class GraphWriter {
         values_[id] = graph_.add_weight(name, initializers.at(id));
       }
     });
+    add_inner_weights();
     for (const FlatNode& node : flat_.nodes) {
       add_node(node);
       name_outputs(node);
@@ -79,7 +81,10 @@ class GraphWriter {
 
   /// The types that a subgraph declares for its inputs are hints, and its caller knows better.
   void write_subgraph(const std::vector<ValueId>& captures) {
-    const std::unordered_map<ValueId, Tensor> initializers = read_initializers();
+    std::set<ValueId> initializers;
+    for_each_initializer([&](ValueId id, const std::string& /*name*/, const auto& /*tensor*/) {
+      initializers.insert(id);
+    });
     for (int index = 0; index < source_.input_size(); ++index) {
       // Before IR version 4, every initializer was listed as an input.
       if (!initializers.contains(flat_.inputs[index])) {
@@ -89,7 +94,7 @@ class GraphWriter {
     for (const ValueId id : captures) {
       values_[id] = graph_.add_input(message("capture #", id));
     }
-    for (const auto& [id, tensor] : initializers) {
+    for (const auto& [id, tensor] : read_initializers()) {
       values_[id] = graph_.constant(tensor);
     }
     for (const FlatNode& node : flat_.nodes) {
@@ -121,12 +126,25 @@ class GraphWriter {
     return tensors_.reader.copy(sparse);
   }
 
+  /// Those that are not captured.
   std::unordered_map<ValueId, Tensor> read_initializers() const {
     std::unordered_map<ValueId, Tensor> initializers;
     for_each_initializer([&](ValueId id, const std::string& name, const auto& tensor) {
-      initializers[id] = naming_errors("initializer", name, [&] { return read_weight(tensor); });
+      if (!values_.contains(id)) {
+        initializers[id] = naming_errors("initializer", name, [&] { return read_weight(tensor); });
+      }
     });
     return initializers;
+  }
+
+  void add_inner_weights() {
+    const std::vector<std::string> names = inner_weight_names(flat_);
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      const InnerWeight& weight = flat_.inner_weights[index];
+      values_[weight.id] = graph_.add_weight(
+          names[index],
+          naming_errors("initializer", names[index], [&] { return read_weight(*weight.tensor); }));
+    }
   }
 
   Value add_main_input(const proto::ValueInfoProto& input, TensorView fallback) const {
@@ -181,7 +199,29 @@ class GraphWriter {
               node.attributes.size());
       return {graph_.constant(constant_value(node))};
     }
+    // One that is to be evaluated at other inputs than those that it names is not supported.
+    if (is_gradient_op(*node.source) &&
+        std::ranges::equal(node.inputs, std::span(node.named).first(node.named.size() - 1))) {
+      return add_gradient(node, output_count);
+    }
     return add_foreign(node, output_count);
+  }
+
+  Values add_gradient(const FlatNode& node, std::size_t output_count) const {
+    require(output_count <= node.inputs.size(), "it has more outputs than inputs");
+    Values wrt;
+    for (std::size_t index = 0; index < output_count; ++index) {
+      if (node.outputs[index] != absent_value) {
+        wrt.push_back(values_of({node.inputs[index]}).front());
+      }
+    }
+    Values gradients = graph_.differentiate(values_of({node.named.back()}), wrt).gradients;
+    for (std::ptrdiff_t index = 0; index < static_cast<std::ptrdiff_t>(output_count); ++index) {
+      if (node.outputs[index] == absent_value) {
+        gradients.insert(gradients.begin() + index, Value());
+      }
+    }
+    return gradients;
   }
 
   Tensor constant_value(const FlatNode& node) {

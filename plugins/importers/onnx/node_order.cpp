@@ -26,7 +26,8 @@ std::vector<FlatNode> in_dependency_order(std::vector<FlatNode> nodes) {
   const std::unordered_map<ValueId, std::size_t> producers = producers_among(nodes);
   const auto read_by = [&](std::size_t node) {
     importing::NodeIndices reads;
-    for (const std::vector<ValueId>* values : {&nodes[node].inputs, &nodes[node].captures}) {
+    for (const std::vector<ValueId>* values :
+         {&nodes[node].inputs, &nodes[node].captures, &nodes[node].named}) {
       for (const ValueId value : *values) {
         if (const auto producer = producers.find(value); producer != producers.end()) {
           reads.push_back(producer->second);
