@@ -2,6 +2,7 @@
 // The permutes that split and join the heads become strides.
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "claims.hpp"
 #include "common/matrix_product.hpp"
@@ -35,16 +36,18 @@ Shape result_shape(const Inference& inference, const Orders& orders) {
 
 class AttentionPlan {
  public:
-  AttentionPlan(const Inference& inference, const Orders& orders, float scale,
+  AttentionPlan(const Inference& inference, const Orders& orders, float scale, bool drops_nans,
                 const Kernels& kernels)
       : kernels_(kernels),
         scale_(scale),
+        drops_nans_(drops_nans),
         dims_(result_shape(inference, orders)),
         key_count_(scores_shape(inference, orders).back()),
+        score_stride_(ops::divide_rounding_up(key_count_, kernels.lanes) * kernels.lanes),
         depth_(seen_shape(inference, orders, queries).back()),
         strides_(operand_strides(inference, orders, dims_.size())),
         scoring_(kernels, query_count(), row_stride(queries), std::max<Index>(depth_, 1)),
-        mixing_(kernels, max_block_rows, key_count_, std::max<Index>(key_count_, 1)) {}
+        mixing_(kernels, max_block_rows, score_stride_, std::max<Index>(key_count_, 1)) {}
 
   void operator()(const Call& call) const {
     if (key_count_ == 0 || call.output(0).size() == 0) {
@@ -54,10 +57,18 @@ class AttentionPlan {
     const Index heads = element_count(head_dims());
     const Index wanted = ops::divide_rounding_up(2 * call.threads().count(), heads);
     const Index parts = std::clamp<Index>(query_count() / block_rows, 1, wanted);
-    const Index work = query_count() / parts * key_count_ * (depth_ + dims_.back());
+    // A few queries do not repay packing the keys and values.
+    const bool is_step =
+        query_count() <= 3 && strides_[keys].back() <= 1 && strides_[values].back() <= 1;
+    const Index work =
+        std::max<Index>(query_count() / parts, 4) * key_count_ * (depth_ + dims_.back());
     call.threads().parallel_for(
         heads * parts, ops::grain_for(work / 4), [&](Index begin, Index end) {
           for (Index task = begin; task < end; ++task) {
+            if (is_step) {
+              run_step(call, task);
+              continue;
+            }
             run_head(call, task / parts, task % parts * query_count() / parts,
                      (task % parts + 1) * query_count() / parts);
           }
@@ -91,58 +102,83 @@ class AttentionPlan {
     return tensor.data<float>() + offset_of(head, head_dims(), strides_[operand]);
   }
 
-  void normalize(float* scores, const float* mask_row) const {
-    if (mask_row != nullptr && strides_[mask].back() == 0) {
+  void normalize(float* scores, const float* offsets) const {
+    if (offsets != nullptr && strides_[mask].back() == 0) {
       std::transform(scores, scores + key_count_, scores,
-                     [&](float score) { return (score * scale_) + *mask_row; });
+                     [&](float score) { return (score * scale_) + *offsets; });
       kernels_.softmax(scores, nullptr, 1, key_count_, scores);
     } else {
-      kernels_.softmax(scores, mask_row, scale_, key_count_, scores);
+      kernels_.softmax(scores, offsets, scale_, key_count_, scores);
+    }
+    // A softmax is NaN throughout or nowhere.
+    if (drops_nans_ && std::isnan(*scores)) {
+      std::fill_n(scores, key_count_, 0.0F);
+    }
+  }
+
+  const float* mask_row(const Call& call, Index head, Index query) const {
+    return call.has_input(mask) ? head_of(call.input(mask), mask, head) + (query * row_stride(mask))
+                                : nullptr;
+  }
+
+  void run_step(const Call& call, Index head) const {
+    thread_local std::vector<float> scores;
+    scores.resize(key_count_);
+    for (Index query = 0; query < query_count(); ++query) {
+      kernels_.dot_rows(head_of(call.input(queries), queries, head) + (query * row_stride(queries)),
+                        head_of(call.input(keys), keys, head), row_stride(keys), key_count_, depth_,
+                        scores.data());
+      normalize(scores.data(), mask_row(call, head, query));
+      kernels_.mix_rows(scores.data(), head_of(call.input(values), values, head),
+                        row_stride(values), key_count_, dims_.back(),
+                        head_of(call.output(0), result, head) + (query * row_stride(result)));
     }
   }
 
   void run_head(const Call& call, Index head, Index first, Index end) const {
-    thread_local PackedMatrix packed_keys;
-    thread_local PackedMatrix packed_values;
-    thread_local std::vector<float> scores;
-    packed_keys.reset(kernels_, depth_, key_count_);
-    packed_keys.fill(
+    thread_local PackingBuffer key_buffer;
+    thread_local PackingBuffer value_buffer;
+    thread_local Tensor score_rows;
+    const PackedMatrix packed_keys = key_buffer.pack(
+        kernels_, depth_, key_count_,
         {head_of(call.input(keys), keys, head), strides_[keys].back(), row_stride(keys)});
-    packed_values.reset(kernels_, key_count_, dims_.back());
-    packed_values.fill(
+    const PackedMatrix packed_values = value_buffer.pack(
+        kernels_, key_count_, dims_.back(),
         {head_of(call.input(values), values, head), row_stride(values), strides_[values].back()});
-    scores.resize(block_rows * key_count_);
+    if (!score_rows || score_rows.size() < block_rows * score_stride_) {
+      score_rows = Tensor(DType::float32, {block_rows * score_stride_});
+    }
+    auto* scores = score_rows.data<float>();
 
     const float* query_rows = head_of(call.input(queries), queries, head);
-    const float* mask_rows = call.has_input(mask) ? head_of(call.input(mask), mask, head) : nullptr;
+    const float* mask_rows = mask_row(call, head, 0);
     float* output = head_of(call.output(0), result, head);
     for (; first < end; first += block_rows) {
       const Index rows = std::min(block_rows, end - first);
       if (depth_ > 0) {
-        scoring_.run_rows(packed_keys, {query_rows, 0, scores.data(), key_count_, nullptr, {}},
-                          first, rows);
+        scoring_.run_rows(packed_keys, {query_rows, 0, scores, score_stride_, nullptr, {}}, first,
+                          rows);
       } else {
-        std::fill(scores.begin(), scores.end(), 0.0F);
+        std::fill_n(scores, rows * score_stride_, 0.0F);
       }
       for (Index row = 0; row < rows; ++row) {
-        normalize(scores.data() + (row * key_count_),
+        normalize(scores + (row * score_stride_),
                   mask_rows != nullptr ? mask_rows + ((first + row) * row_stride(mask)) : nullptr);
       }
-      mixing_.run_rows(packed_values,
-                       {scores.data(),
-                        0,
-                        output + (first * row_stride(result)),
-                        row_stride(result),
-                        nullptr,
-                        {}},
-                       0, rows);
+      mixing_.run_rows(
+          packed_values,
+          {scores, 0, output + (first * row_stride(result)), row_stride(result), nullptr, {}}, 0,
+          rows);
     }
   }
 
   const Kernels& kernels_;
   float scale_;
+  bool drops_nans_;
   Shape dims_;
   Index key_count_;
+  /// Whole vectors, so that none straddles two cache lines.
+  Index score_stride_;
   Index depth_;
   Orders strides_;
   ProductPlan scoring_;
@@ -185,8 +221,9 @@ void claim_attention(Node node, const Kernels& kernels) {
                          reordered(result_shape(inference, orders), inverse_order(orders[result])));
   };
   kernel.plan = [orders, scale = node.property<float>("scale"),
+                 drops_nans = node.property<bool>("drop_nans"),
                  &kernels](const Inference& inference) {
-    return Plan{AttentionPlan(inference, orders, scale, kernels)};
+    return Plan{AttentionPlan(inference, orders, scale, drops_nans, kernels)};
   };
   const Value stored =
       node.output().graph().add_compiled("attention", std::move(kernel), inputs, node).front();

@@ -54,6 +54,12 @@ Value ChannelsLast::enter(Value value, std::size_t rank) {
     return producer.input(0);
   }
   const Shape dims = value.shape();
+  // The gradient of a mean over each image begins as a broadcast, whose source is the smaller.
+  if (producer.is("broadcast") && dims.size() == rank && is_known(dims) &&
+      producer.input(0).type().ranked) {
+    const Shape moved = reordered(dims, inverse_order(channels_first_order(rank)));
+    return enter(producer.input(0), rank).apply("broadcast", {{"shape", moved}});
+  }
   if (std::all_of(dims.begin(), dims.end(), [](std::int64_t dim) { return dim == 1; }) &&
       dims.size() < rank) {
     return value;
@@ -97,6 +103,46 @@ void ChannelsLast::carry_through_reduce(Node node) {
   }
 }
 
+void ChannelsLast::carry_through_axes(Node node) {
+  constexpr std::size_t pad_axes = 3;
+  const std::size_t rank = node.input(0).rank();
+  Values inputs = node.inputs();
+  Properties properties = node.properties().properties();
+  Shape axes = ops::axis_range(0, rank);
+  if (node.is("resize")) {
+    axes = node.properties().property_or<Shape>("axes", axes);
+  } else if (node.input(pad_axes)) {
+    axes = property_as<Shape>(node.input(pad_axes).constant());
+  }
+  for (std::int64_t& axis : axes) {
+    axis = channels_first_order(rank)[normalize_axis(axis, rank)];
+  }
+  const Graph graph = node.output().graph();
+  if (node.is("resize")) {
+    properties.push_back({"axes", axes});
+  } else {
+    inputs.resize(pad_axes);
+    inputs.push_back(graph.integers(axes));
+  }
+  inputs.front() = enter(inputs.front(), rank);
+  Graph::replace(node.output(), leave(graph.add(std::string(node.op()), inputs, properties)));
+}
+
+void ChannelsLast::carry_through_split(Node node) {
+  const std::size_t rank = node.input(0).rank();
+  const std::size_t axis = normalize_axis(node.property<std::int64_t>("axis"), rank);
+  Properties properties = node.properties().properties();
+  properties.push_back({"axis", channels_first_order(rank)[axis]});
+  const Values outputs = node.outputs();
+  const Values parts = node.output().graph().add(
+      "split", {enter(node.input(0), rank), node.input(1)}, properties, outputs.size());
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    if (outputs[index].is_output() || !outputs[index].users().empty()) {
+      Graph::replace(outputs[index], leave(parts[index]));
+    }
+  }
+}
+
 void ChannelsLast::carry_through(Node node) {
   Values inputs = node.inputs();
   if (std::none_of(inputs.begin(), inputs.end(), [&](Value input) { return has_left(input); })) {
@@ -104,6 +150,14 @@ void ChannelsLast::carry_through(Node node) {
   }
   if (node.is("reduce")) {
     carry_through_reduce(node);
+    return;
+  }
+  if ((node.is("resize") || node.is("pad")) && has_left(inputs.front())) {
+    carry_through_axes(node);
+    return;
+  }
+  if (node.is("split")) {
+    carry_through_split(node);
     return;
   }
   const std::size_t rank = node.output().rank();

@@ -20,6 +20,9 @@ class ChannelsLast {
  private:
   bool has_left(Value value) const { return exits_.contains(value.raw()); }
   void carry_through_reduce(Node node);
+  void carry_through_split(Node node);
+  /// For an op that is told which axes its lists describe.
+  void carry_through_axes(Node node);
 
   std::unordered_set<const opdock_value*> exits_;
   std::unordered_map<const opdock_value*, Value> entries_;

@@ -12,12 +12,18 @@ namespace opdock::cpu {
 void compile_graph(Graph graph, const Kernels& kernels);
 
 void claim_convolution(Node node, const Kernels& kernels, ChannelsLast& layout);
+/// A convolution together with a depthwise one after it.
+void claim_expanded_depthwise(Node node, const Kernels& kernels, ChannelsLast& layout);
+void claim_transposed_convolution(Node node, const Kernels& kernels, ChannelsLast& layout);
+void claim_weight_gradient(Node node, const Kernels& kernels, ChannelsLast& layout);
 void claim_pool(Node node, const Kernels& kernels, ChannelsLast& layout);
-/// A product with constant weights.
+void claim_max_pool_gradient(Node node, const Kernels& kernels, ChannelsLast& layout);
+/// A product with one matrix that is constant, or that many rows share.
 void claim_linear(Node node, const Kernels& kernels);
 /// Any other product.
 void claim_matmul(Node node, const Kernels& kernels);
 void claim_attention(Node node, const Kernels& kernels);
+void claim_recurrent_steps(Node node, const Kernels& kernels);
 void claim_softmax(Node node, const Kernels& kernels);
 void claim_layer_norm(Node node, const Kernels& kernels);
 void claim_reduce(Node node, const Kernels& kernels);

@@ -8,14 +8,23 @@ void compile_graph(Graph graph, const Kernels& kernels) {
   ChannelsLast layout;
   graph.for_each_node([&](Node node) {
     if (node.is("convolution")) {
+      claim_expanded_depthwise(node, kernels, layout);
+    }
+    if (node.is("convolution")) {
       claim_convolution(node, kernels, layout);
+    } else if (node.is("transposed_convolution")) {
+      claim_transposed_convolution(node, kernels, layout);
+    } else if (node.is("convolution_weight_gradient")) {
+      claim_weight_gradient(node, kernels, layout);
     } else if (node.is("pool")) {
       claim_pool(node, kernels, layout);
+    } else if (node.is("max_pool_gradient")) {
+      claim_max_pool_gradient(node, kernels, layout);
     } else if (node.is("matmul")) {
       claim_linear(node, kernels);
     } else if (node.is("attention")) {
       claim_attention(node, kernels);
-    } else {
+    } else if (node.is_open()) {
       layout.carry_through(node);
     }
   });
@@ -30,6 +39,8 @@ void compile_graph(Graph graph, const Kernels& kernels) {
       claim_permute_as_view(node);
     } else if (node.is("matmul")) {
       claim_matmul(node, kernels);
+    } else if (node.is("lstm_steps") || node.is("gru_steps")) {
+      claim_recurrent_steps(node, kernels);
     } else if (node.is("softmax")) {
       claim_softmax(node, kernels);
     } else if (node.is("layer_norm")) {

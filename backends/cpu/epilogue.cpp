@@ -7,6 +7,7 @@
 #include "claims.hpp"
 #include "common/node_queries.hpp"
 #include "common/sizes.hpp"
+#include "weight_memory.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -44,26 +45,118 @@ void add_broadcast_residual(const float* own, const Shape& own_shape, TensorView
   }
 }
 
+/// A node that reads its input in parts has them from here on, after those of LayerInputs.
+constexpr std::size_t first_part = 4;
+
+Shape whole_input_shape(const Inference& inference) {
+  Shape whole = inference.shape(0);
+  for (std::size_t index = first_part + 1; index < inference.input_count(); ++index) {
+    const Shape part = inference.shape(index);
+    require(std::equal(whole.begin(), whole.end() - 1, part.begin(), part.end() - 1, may_equal),
+            "cannot join the channels of shapes ", whole, " and ", part, ", both channels last");
+    whole.back() = add_dims(whole.back(), part.back());
+  }
+  return whole;
+}
+
+/// The inputs of the concatenation that makes `input`, if a layer can read them where they are.
+Values parts_of(Value input, const Kernels& kernels) {
+  const Node joiner = input.producer();
+  if (!joiner.is("concat") ||
+      normalize_axis(joiner.property<Index>("axis"), input.rank()) + 1 != input.rank()) {
+    return {};
+  }
+  Values parts = joiner.inputs();
+  for (const Value& part : parts) {
+    const Shape shape = part.type().shape;
+    if (shape.empty() || (&part != &parts.back() &&
+                          (!is_known(shape.back()) || shape.back() % kernels.lanes != 0))) {
+      return {};
+    }
+  }
+  return parts;
+}
+
+/// A call with no epilogue, from the inputs in the order of LayerInputs.
+LayerCall plain_call(const Call& call) {
+  return {call.input(0).data<float>(),
+          call.input(2).data<float>(),
+          call.has_input(3) ? call.input(3).data<float>() : nullptr,
+          call.scratch() ? call.scratch().bytes() : nullptr,
+          call.output(0).data<float>(),
+          nullptr,
+          {},
+          call.threads(),
+          std::span(call.raw().inputs, call.input_count())
+              .subspan(std::min(first_part, call.input_count()))};
+}
+
 Plan plan_unfused(const LayerPlan& layer, const Shape& own_shape, const Activation& activation,
                   const Kernels& kernels) {
   const auto own_bytes = static_cast<std::size_t>(
       ops::divide_rounding_up(multiply_dims(element_count(own_shape), sizeof(float)), 64) * 64);
   const auto run = [=, &kernels](const Call& call) {
     const TensorView output = call.output(0);
-    auto* own = call.scratch().data_as<float>();
-    layer.run({call.input(0).data<float>(),
-               call.scratch().bytes() + own_bytes,
-               own,
-               nullptr,
-               {},
-               call.threads()});
-    add_broadcast_residual(own, own_shape, call.input(1), activation.clamp, output);
-    activation.apply_function(kernels, output.data<float>(), 1, output.size(), output.size());
+    LayerCall own = plain_call(call);
+    own.output = call.scratch().data_as<float>();
+    own.scratch += own_bytes;
+    layer.run(own);
+    add_broadcast_residual(own.output, own_shape, call.input(1), activation.clamp, output);
+    activation.apply_function(kernels, output.data<float>(), output.size());
   };
   return {run, own_bytes + layer.scratch_bytes};
 }
 
+Kernel fused_kernel(Layer layer, const Activation& activation, const Kernels& kernels) {
+  Kernel kernel;
+  kernel.infer = [output_shape = layer.output_shape](const Inference& inference) {
+    const Shape own = output_shape(whole_input_shape(inference));
+    inference.set_output(0, DType::float32,
+                         inference.has_input(1) ? broadcast_shapes(own, inference.shape(1)) : own);
+  };
+  kernel.plan = [layer = std::move(layer), activation,
+                 &kernels](const Inference& inference) -> Plan {
+    if (element_count(inference.output(0).shape) == 0) {
+      return {[](const Call& /*call*/) {}};
+    }
+    const LayerPlan planned = layer.plan(whole_input_shape(inference));
+    const Shape own = layer.output_shape(whole_input_shape(inference));
+    if (inference.has_input(1) && inference.shape(1) != own) {
+      return plan_unfused(planned, own, activation, kernels);
+    }
+    const auto run = [run_layer = planned.run, activation](const Call& call) {
+      LayerCall fused = plain_call(call);
+      fused.residual = call.has_input(1) ? call.input(1).data<float>() : nullptr;
+      fused.activation = activation;
+      run_layer(fused);
+    };
+    return {run, planned.scratch_bytes};
+  };
+  return kernel;
+}
+
+Value packed(Node origin, Value weights, const Packing& packing) {
+  const Graph graph = weights.graph();
+  if (weights.is_constant()) {
+    return graph.constant(pack_now(packing, weights));
+  }
+  Kernel kernel;
+  kernel.infer = [size = packing.size](const Inference& inference) {
+    inference.set_output(0, DType::float32, {size});
+  };
+  kernel.run = [pack = packing.pack](const Call& call) {
+    pack(call.input(0).data<float>(), call.output(0).data<float>(), call.threads());
+  };
+  return graph.add_compiled("pack", std::move(kernel), {weights}, origin).front();
+}
+
 }  // namespace
+
+Tensor pack_now(const Packing& packing, Value weights) {
+  Tensor result = allocate_weights(DType::float32, packing.size);
+  packing.pack(weights.constant().data<float>(), result.data<float>(), weights.graph().threads());
+  return result;
+}
 
 Epilogue find_epilogue(Value value, const Kernels& kernels) {
   Epilogue epilogue{{}, {}, value};
@@ -96,32 +189,19 @@ Epilogue find_epilogue(Value value, const Kernels& kernels) {
   return epilogue;
 }
 
-Kernel fused_kernel(Layer layer, const Activation& activation, const Kernels& kernels) {
-  Kernel kernel;
-  kernel.infer = [output_shape = layer.output_shape](const Inference& inference) {
-    const Shape own = output_shape(inference.shape(0));
-    inference.set_output(0, DType::float32,
-                         inference.has_input(1) ? broadcast_shapes(own, inference.shape(1)) : own);
-  };
-  kernel.plan = [layer = std::move(layer), activation,
-                 &kernels](const Inference& inference) -> Plan {
-    if (element_count(inference.output(0).shape) == 0) {
-      return {[](const Call& /*call*/) {}};
-    }
-    const LayerPlan planned = layer.plan(inference.shape(0));
-    const Shape own = layer.output_shape(inference.shape(0));
-    if (inference.has_input(1) && inference.shape(1) != own) {
-      return plan_unfused(planned, own, activation, kernels);
-    }
-    const auto run = [run_layer = planned.run, activation](const Call& call) {
-      run_layer({call.input(0).data<float>(), call.scratch() ? call.scratch().bytes() : nullptr,
-                 call.output(0).data<float>(),
-                 call.has_input(1) ? call.input(1).data<float>() : nullptr, activation,
-                 call.threads()});
-    };
-    return {run, planned.scratch_bytes};
-  };
-  return kernel;
+Value add_layer(Node origin, const std::string& label, Layer layer, const LayerInputs& inputs,
+                const Activation& activation, const Kernels& kernels) {
+  // Inputs are computed in this order, so the weights are packed just before they are read.
+  Values operands{inputs.input, inputs.residual, packed(origin, inputs.weights, layer.packing),
+                  inputs.bias};
+  if (const Values parts = layer.reads_parts ? parts_of(inputs.input, kernels) : Values();
+      !parts.empty()) {
+    operands.front() = parts.front();
+    operands.insert(operands.end(), parts.begin(), parts.end());
+  }
+  return inputs.input.graph()
+      .add_compiled(label, fused_kernel(std::move(layer), activation, kernels), operands, origin)
+      .front();
 }
 
 }  // namespace opdock::cpu

@@ -19,11 +19,15 @@ Epilogue find_epilogue(Value value, const Kernels& kernels);
 
 struct LayerCall {
   const float* input;
+  const float* weights;  ///< packed
+  const float* bias;     ///< or nullptr
   std::byte* scratch;
   float* output;
   const float* residual;  ///< in the output's shape, or nullptr
   Activation activation;
   Threads threads;
+  /// In place of `input`: the tensors that a concatenation of channels would have joined.
+  std::span<const opdock_tensor* const> parts = {};
 };
 
 /// A layer for one input shape.
@@ -32,14 +36,35 @@ struct LayerPlan {
   std::size_t scratch_bytes = 0;
 };
 
+/// From the model's weights to the form that a layer reads.
+struct Packing {
+  Index size = 0;  ///< in floats
+  std::function<void(const float* weights, float* packed, Threads threads)> pack;
+};
+
+/// Packs constant weights.
+Tensor pack_now(const Packing& packing, Value weights);
+
 struct Layer {
+  Packing packing;
   /// The shape of its own results; it checks the input's, which may be symbolic.
   std::function<Shape(const Shape& input)> output_shape;
   std::function<LayerPlan(const Shape& input)> plan;
+  /// Whether it takes LayerCall::parts, of which all but the last are whole vectors.
+  bool reads_parts = false;
 };
 
-/// A kernel of the layer's input and, if there is one, the residual. Whether those two have equal
-/// shapes shows only at run time; if they do not, the sum broadcasts in a pass of its own.
-Kernel fused_kernel(Layer layer, const Activation& activation, const Kernels& kernels);
+struct LayerInputs {
+  Value input;
+  Value residual;  ///< or nothing
+  Value weights;
+  Value bias;  ///< or nothing
+};
+
+/// Adds the layer. Constant weights are packed now, and others by a node of their own. Whether the
+/// residual has the layer's shape shows only at run time; if it does not, the sum broadcasts in a
+/// pass of its own.
+Value add_layer(Node origin, const std::string& label, Layer layer, const LayerInputs& inputs,
+                const Activation& activation, const Kernels& kernels);
 
 }  // namespace opdock::cpu

@@ -1,77 +1,70 @@
-// A product with a constant matrix, which is packed once, with its bias and epilogue.
-#include <memory>
-
+// A product with a matrix of weights, with its bias and epilogue.
 #include "claims.hpp"
 #include "common/matrix_product.hpp"
 #include "common/node_queries.hpp"
-#include "common/sizes.hpp"
-#include "epilogue.hpp"
+#include "filters.hpp"
 
 namespace opdock::cpu {
 namespace {
 
-/// The constant that is added to `product`, if it has one value for each column.
+/// What is added to `product`, if it has one value for each column.
 Value bias_after(Value product, Index columns) {
   const Node sum = product.only_user();
   if (!sum.is("add")) {
     return {};
   }
   const Value bias = ops::other_operand(sum, product);
-  const bool fits = bias.is_constant() && bias.rank() > 0 && bias.rank() <= product.rank() &&
-                    bias.dim(-1) == columns && bias.constant().size() == columns;
+  const Shape shape = bias.type().shape;
+  const bool fits = !shape.empty() && shape.size() <= product.rank() && shape.back() == columns &&
+                    element_count(shape) == columns;
   return fits ? bias : Value();
+}
+
+/// Weights that change are packed on every run, which only many rows repay.
+bool is_worth_packing(Node node) {
+  constexpr Index least_rows = 128;
+  const Shape input = node.input(0).shape();
+  return !input.empty() && (node.input(1).is_constant() ||
+                            element_count(input.slice(0, input.size() - 1)) >= least_rows);
 }
 
 }  // namespace
 
 void claim_linear(Node node, const Kernels& kernels) {
-  const Value weights = node.input(1);
-  if (node.output().dtype() != DType::float32 || !weights.is_constant() || weights.rank() != 2 ||
-      weights.constant().size() == 0 || node.property<bool>("transpose_a") ||
-      node.input(0).rank() == 0) {
+  Value weights = node.input(1);
+  if (node.output().dtype() != DType::float32 || weights.rank() != 2 ||
+      element_count(weights.known_shape()) == 0 || node.property<bool>("transpose_a") ||
+      !is_worth_packing(node)) {
     return;
   }
-  const Graph graph = weights.graph();
-  const ops::MatrixStack matrix =
-      ops::MatrixStack::right(weights.shape(), node.property<bool>("transpose_b"));
+  bool is_transposed = node.property<bool>("transpose_b");
+  if (const Node before = weights.producer();
+      before.is("permute") && before.input(0).type().ranked) {
+    is_transposed = is_transposed != (ops::order_of(before)[0] == 1);
+    weights = before.input(0);
+  }
+  const ops::MatrixStack matrix = ops::MatrixStack::right(weights.shape(), is_transposed);
   const Index depth = matrix.rows;
   const Index columns = matrix.columns;
   const Value bias = bias_after(node.output(), columns);
   const Epilogue epilogue =
       find_epilogue(bias ? node.output().only_user().output() : node.output(), kernels);
 
-  const auto packed = std::make_shared<PackedMatrix>();
-  packed->reset(kernels, depth, columns);
-  const StridedMatrix source{weights.constant().data<float>(), matrix.row_stride,
-                             matrix.column_stride};
-  graph.threads().parallel_for(std::ssize(packed->panels()), ops::grain_for(64 * depth),
-                               [&](Index begin, Index end) {
-                                 for (Index panel = begin; panel < end; ++panel) {
-                                   PackedMatrix::fill(packed->panels()[panel], 0, depth, source);
-                                 }
-                               });
-  if (bias) {
-    packed->set_bias(bias.constant().to_vector<float>());
-  }
-
+  const Filters filters =
+      dense_filters({1, depth, columns, 0, matrix.row_stride, matrix.column_stride, {0}}, kernels);
   Layer layer;
+  layer.packing = filters.packing;
   layer.output_shape = [=](const Shape& input) {
     return ops::product_shape(input, false, {depth, columns}, false);
   };
-  layer.plan = [=, &kernels](const Shape& input) -> LayerPlan {
-    const ProductPlan product(kernels, element_count(input) / depth, depth, depth);
-    return {[=](const LayerCall& call) {
-      product.run(*packed, {call.input, 0, call.output, columns, call.residual, call.activation},
-                  call.threads);
-    }};
+  // The rows are the pixels of one line, under a window of 1.
+  layer.plan = [depth, plan = filters.plan](const Shape& input) {
+    const Index rows = element_count(input) / depth;
+    return plan({{1, rows, depth}, ops::resolve_window({}, Shape{rows}, Shape{1})});
   };
-  Values inputs{node.input(0)};
-  if (epilogue.residual) {
-    inputs.push_back(epilogue.residual);
-  }
-  Kernel kernel = fused_kernel(std::move(layer), epilogue.activation, kernels);
-  Graph::replace(epilogue.result,
-                 graph.add_compiled("linear", std::move(kernel), inputs, node).front());
+  Graph::replace(epilogue.result, add_layer(node, "linear", std::move(layer),
+                                            {node.input(0), epilogue.residual, weights, bias},
+                                            epilogue.activation, kernels));
 }
 
 }  // namespace opdock::cpu

@@ -4,6 +4,7 @@
 
 #include "blas.hpp"
 #include "claims.hpp"
+#include "common/node_queries.hpp"
 #include "common/sizes.hpp"
 #include "product.hpp"
 
@@ -50,21 +51,15 @@ struct BatchedProduct {
 
 RunFunction packing_product(const BatchedProduct& product, const Kernels& kernels) {
   const ops::MatrixStack& left = product.left;
-  std::vector<Run> runs{{0, left.columns}};
-  if (left.column_stride != 1) {
-    runs.clear();
-    for (Index column = 0; column < left.columns; ++column) {
-      runs.push_back({column * left.column_stride, 1});
-    }
-  }
-  const ProductPlan plan(kernels, {{left.rows}, {left.row_stride}}, runs);
+  const ProductPlan plan(kernels, {{left.rows}, {left.row_stride}}, {{0, left.columns}}, {},
+                         left.column_stride);
   return [product, plan, &kernels](const Call& call) {
     const ops::MatrixStack& right = product.right;
     product.for_each_piece<float>(
         call, [&](const float* a, Index first, Index rows, const float* b, float* c) {
-          thread_local PackedMatrix packed;
-          packed.reset(kernels, right.rows, right.columns);
-          packed.fill({b, right.row_stride, right.column_stride});
+          thread_local PackingBuffer buffer;
+          const PackedMatrix packed = buffer.pack(kernels, right.rows, right.columns,
+                                                  {b, right.row_stride, right.column_stride});
           plan.run_rows(packed, {a, 0, c, right.columns, nullptr, {}}, first, rows);
         });
   };
@@ -94,10 +89,18 @@ RunFunction choose_product(const BatchedProduct& product, const Type& output,
   }
   // Packing on every call measures level with OpenBLAS on many rows, and several times slower on
   // one. So our tile takes only small operands, which spares a small model opening that library.
-  const bool many_rows = product.left.rows >= 32 && product.left.column_stride == 1;
+  const bool many_rows = product.left.rows >= 32;
   const bool packs =
       product.right.rows * product.right.columns <= (many_rows ? 256 * 256 : 32 * 32);
   return packs ? packing_product(product, kernels) : blas_product<float>(product);
+}
+
+/// Whether all that reads a product of matrices is its transpose, as with the gradient of weights
+/// that a model transposes.
+bool is_only_transposed(Node node) {
+  const Node user = node.output().only_user();
+  return user.is("permute") && ops::order_of(user) == Shape{1, 0} &&
+         node.input(0).type().shape.size() == 2 && node.input(1).type().shape.size() == 2;
 }
 
 }  // namespace
@@ -106,8 +109,15 @@ void claim_matmul(Node node, const Kernels& kernels) {
   if (!Floats::contains(node.output().dtype())) {
     return;
   }
-  const bool transpose_a = node.property<bool>("transpose_a");
-  const bool transpose_b = node.property<bool>("transpose_b");
+  bool transpose_a = node.property<bool>("transpose_a");
+  bool transpose_b = node.property<bool>("transpose_b");
+  Values inputs = node.inputs();
+  Value result = node.output();
+  if (is_only_transposed(node)) {
+    transpose_a = !std::exchange(transpose_b, !transpose_a);
+    std::swap(inputs[0], inputs[1]);
+    result = result.only_user().output();
+  }
   Kernel kernel;
   kernel.infer = [=](const Inference& inference) {
     inference.set_output(
@@ -117,7 +127,8 @@ void claim_matmul(Node node, const Kernels& kernels) {
   kernel.plan = [=, &kernels](const Inference& inference) -> Plan {
     return {choose_product({inference, transpose_a, transpose_b}, inference.output(0), kernels)};
   };
-  replace_with(node, "matmul", std::move(kernel), node.inputs());
+  Graph::replace(result,
+                 result.graph().add_compiled("matmul", std::move(kernel), inputs, node).front());
 }
 
 }  // namespace opdock::cpu

@@ -1,72 +1,111 @@
 #include "packed_matrix.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "common/sizes.hpp"
 
 namespace opdock::cpu {
+namespace {
 
-void PackedMatrix::reset(const Kernels& kernels, Index depth, Index columns, Index groups) {
-  depth_ = depth;
-  lanes_ = kernels.lanes;
-  const Index vectors = ops::divide_rounding_up(columns, lanes_);
-  const Index size = element_count(Shape{groups, vectors * lanes_, depth});
-  if (!storage_ || storage_.size() < size) {
-    storage_ = Tensor(DType::float32, {size});
-  }
-  // Even panels: 6 vectors go as 3 and 3, since a narrow tile cannot keep the FMA units busy.
-  const Index count = ops::divide_rounding_up(vectors, kernels.tile_vectors);
-  auto* next = storage_.data<float>();
-  panels_.clear();
-  for (Index group = 0; group < groups; ++group) {
-    for (Index panel = 0; panel < count; ++panel) {
-      const Index first = panel * vectors / count * lanes_;
-      const Index width = ((panel + 1) * vectors / count * lanes_) - first;
-      panels_.push_back(
-          {(group * columns) + first, std::min(width, columns - first), width, group, next});
-      next += width * depth;
-    }
-  }
-  end_ = next;
+using Quad = float __attribute__((vector_size(16)));
+
+void transpose_quads(const float* from, Index from_stride, float* to, Index to_stride) {
+  const auto line = [&](Index index) {
+    Quad values;
+    std::memcpy(&values, from + (index * from_stride), sizeof(values));
+    return values;
+  };
+  const auto write = [&](Index index, Quad values) {
+    std::memcpy(to + (index * to_stride), &values, sizeof(values));
+  };
+  const Quad early_first = __builtin_shufflevector(line(0), line(1), 0, 4, 1, 5);
+  const Quad late_first = __builtin_shufflevector(line(0), line(1), 2, 6, 3, 7);
+  const Quad early_second = __builtin_shufflevector(line(2), line(3), 0, 4, 1, 5);
+  const Quad late_second = __builtin_shufflevector(line(2), line(3), 2, 6, 3, 7);
+  write(0, __builtin_shufflevector(early_first, early_second, 0, 1, 4, 5));
+  write(1, __builtin_shufflevector(early_first, early_second, 2, 3, 6, 7));
+  write(2, __builtin_shufflevector(late_first, late_second, 0, 1, 4, 5));
+  write(3, __builtin_shufflevector(late_first, late_second, 2, 3, 6, 7));
 }
 
-void PackedMatrix::fill(const Panel& panel, Index first_row, Index count, StridedMatrix source) {
-  const float* from = source.data + (panel.first_column * source.column_stride);
-  float* to = panel.data + (first_row * panel.width);
-  const Index width = panel.width;
-  for (Index row = 0; row < count && panel.columns < width; ++row) {
-    std::fill(to + (row * width) + panel.columns, to + ((row + 1) * width), 0.0F);
-  }
-  if (source.column_stride == 1) {
-    for (Index row = 0; row < count; ++row) {
-      std::copy_n(from + (row * source.row_stride), panel.columns, to + (row * width));
+void copy_block(StridedMatrix source, float* to, Index stride, Index rows, Index columns) {
+  if (source.row_stride == 1 && rows % 4 == 0 && columns % 4 == 0) {
+    for (Index row = 0; row < rows; row += 4) {
+      for (Index column = 0; column < columns; column += 4) {
+        transpose_quads(source.data + (column * source.column_stride) + row, source.column_stride,
+                        to + (row * stride) + column, stride);
+      }
     }
     return;
   }
-  // Transposing 32 rows at a time uses each cache line of the source whole.
-  constexpr Index block = 32;
-  for (Index start = 0; start < count; start += block) {
-    const Index rows = std::min(block, count - start);
-    for (Index column = 0; column < panel.columns; ++column) {
-      const float* line = from + (column * source.column_stride) + (start * source.row_stride);
-      float* target = to + (start * width) + column;
+  for (Index row = 0; row < rows; ++row, to += stride) {
+    const float* from = source.data + (row * source.row_stride);
 #pragma GCC unroll 4
-      for (Index row = 0; row < rows; ++row) {
-        target[row * width] = line[row * source.row_stride];
-      }
+    for (Index column = 0; column < columns; ++column) {
+      to[column] = from[column * source.column_stride];
     }
   }
 }
 
-void PackedMatrix::fill(StridedMatrix source) const {
-  for (const Panel& panel : panels_) {
-    fill(panel, 0, depth_, source);
+}  // namespace
+
+void StridedMatrix::copy_to(float* to, Index stride, Index rows, Index columns) const {
+  if (column_stride == 1) {
+    for (Index row = 0; row < rows; ++row) {
+      std::copy_n(data + (row * row_stride), columns, to + (row * stride));
+    }
+    return;
+  }
+  // A block uses the cache lines of both sides whole.
+  constexpr Index block = 16;
+  for (Index row = 0; row < rows; row += block) {
+    for (Index column = 0; column < columns; column += block) {
+      copy_block({data + (row * row_stride) + (column * column_stride), row_stride, column_stride},
+                 to + (row * stride) + column, stride, std::min(block, rows - row),
+                 std::min(block, columns - column));
+    }
   }
 }
 
-void PackedMatrix::set_bias(std::vector<float> bias) {
-  bias_ = std::move(bias);
-  bias_.resize(bias_.size() + static_cast<std::size_t>(lanes_));
+void Panel::fill(float* packed, Index first_row, Index count, StridedMatrix source) const {
+  float* to = packed + offset + (first_row * width);
+  for (Index row = 0; row < count && columns < width; ++row) {
+    std::fill(to + (row * width) + columns, to + ((row + 1) * width), 0.0F);
+  }
+  source.copy_to(to, width, count, columns);
+}
+
+void PanelLayout::reset(const Kernels& kernels, Index depth, Index columns, Index groups) {
+  const Index lanes = kernels.lanes;
+  const Index vectors = ops::divide_rounding_up(columns, lanes);
+  // Even panels: 6 vectors go as 3 and 3, since a narrow tile cannot keep the FMA units busy.
+  const Index count = ops::divide_rounding_up(vectors, kernels.tile_vectors);
+  size_ = 0;
+  panels_.clear();
+  for (Index group = 0; group < groups; ++group) {
+    for (Index panel = 0; panel < count; ++panel) {
+      const Index first = panel * vectors / count * lanes;
+      const Index width = ((panel + 1) * vectors / count * lanes) - first;
+      panels_.push_back(
+          {(group * columns) + first, std::min(width, columns - first), width, group, size_});
+      size_ = add_dims(size_, multiply_dims(width, depth));
+    }
+  }
+}
+
+PackedMatrix PackingBuffer::pack(const Kernels& kernels, Index depth, Index columns,
+                                 StridedMatrix source) {
+  layout_.reset(kernels, depth, columns);
+  if (!storage_ || storage_.size() < layout_.size()) {
+    storage_ = Tensor(DType::float32, {layout_.size()});
+  }
+  for (const Panel& panel : layout_.panels()) {
+    panel.fill(storage_.data<float>(), 0, depth,
+               {source.data + (panel.first_column * source.column_stride), source.row_stride,
+                source.column_stride});
+  }
+  return {layout_, storage_.data<float>()};
 }
 
 }  // namespace opdock::cpu

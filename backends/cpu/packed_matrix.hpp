@@ -10,6 +10,9 @@ namespace opdock::cpu {
 
 /// Element (row, column) is at data[row * row_stride + column * column_stride].
 struct StridedMatrix {
+  /// Writes its first rows and columns as dense rows, `stride` apart.
+  void copy_to(float* to, Index stride, Index rows, Index columns) const;
+
   const float* data;
   Index row_stride;
   Index column_stride;
@@ -17,40 +20,48 @@ struct StridedMatrix {
 
 /// Some neighbouring columns, padded with zeros to whole vectors, for every step of the depth.
 struct Panel {
+  /// Fills `count` rows from `first_row` on. Element (0, 0) of the source is the first of those.
+  void fill(float* packed, Index first_row, Index count, StridedMatrix source) const;
+
   Index first_column;
   Index columns;
   Index width;
   Index group;
-  float* data;
+  /// Where it begins in the packed matrix.
+  Index offset;
 };
 
 /// Panels follow each other in memory, so a product reads the weights as one stream.
-class PackedMatrix {
+class PanelLayout {
  public:
-  /// Lays out `groups` matrices of this size side by side, reusing the memory if it can.
+  /// Lays out `groups` matrices of this size side by side.
   void reset(const Kernels& kernels, Index depth, Index columns, Index groups = 1);
-  /// Fills `count` rows of a panel, from `first_row` on. Row 0 of the source is that row, and its
-  /// columns are those of the whole matrix.
-  static void fill(const Panel& panel, Index first_row, Index count, StridedMatrix source);
-  /// Fills every panel.
-  void fill(StridedMatrix source) const;
-  void set_bias(std::vector<float> bias);
 
-  Index depth() const { return depth_; }
   const std::vector<Panel>& panels() const { return panels_; }
-  const float* end() const { return end_; }
-  /// The bias from a panel's first column on, readable for its whole width; or nullptr.
-  const float* bias(const Panel& panel) const {
-    return bias_.empty() ? nullptr : bias_.data() + panel.first_column;
-  }
+  /// In floats.
+  Index size() const { return size_; }
 
  private:
-  Index depth_ = 0;
-  Index lanes_ = 0;
   std::vector<Panel> panels_;
+  Index size_ = 0;
+};
+
+struct PackedMatrix {
+  const PanelLayout& layout;
+  const float* data;
+  /// One for each column, or nullptr.
+  const float* bias = nullptr;
+};
+
+/// Memory for one matrix after another.
+class PackingBuffer {
+ public:
+  /// The result lasts until the next call.
+  PackedMatrix pack(const Kernels& kernels, Index depth, Index columns, StridedMatrix source);
+
+ private:
+  PanelLayout layout_;
   Tensor storage_;
-  const float* end_ = nullptr;
-  std::vector<float> bias_;
 };
 
 }  // namespace opdock::cpu

@@ -6,32 +6,43 @@ namespace opdock::cpu {
 
 Patches::Patches(const Shape& input, const ops::Window& window) : input_(input), padded_(input) {
   const std::size_t spatial = window.size.size();
-  pad_begin_ = window.pad_begin;
-  pad_begin_.insert(0, 0);
+  pad_begin_ = {0};
   for (std::size_t axis = 0; axis < spatial; ++axis) {
-    padded_[axis + 1] += window.pad_begin[axis] + window.pad_end[axis];
+    pad_begin_.push_back(std::max<Index>(window.pad_begin[axis], 0));
+    padded_[axis + 1] += pad_begin_.back() + std::max<Index>(window.pad_end[axis], 0);
   }
   const Shape strides = strides_of(padded_);
   corners_ = {{input[0]}, {strides[0]}};
   Shape tap_strides;
+  Index skipped = 0;
   for (std::size_t axis = 0; axis < spatial; ++axis) {
     corners_.dims.push_back(window.output[axis]);
     corners_.strides.push_back(strides[axis + 1] * window.strides[axis]);
     tap_strides.push_back(strides[axis + 1] * window.dilations[axis]);
+    skipped += strides[axis + 1] * (pad_begin_[axis + 1] - window.pad_begin[axis]);
   }
   tap_offsets_.resize(element_count(window.size));
   for (std::size_t tap = 0; tap < tap_offsets_.size(); ++tap) {
-    tap_offsets_[tap] = offset_of(static_cast<Index>(tap), window.size, tap_strides);
+    tap_offsets_[tap] = skipped + offset_of(static_cast<Index>(tap), window.size, tap_strides);
   }
+}
+
+std::vector<Run> Patches::runs(Index channels) const {
+  std::vector<Run> all;
+  all.reserve(tap_offsets_.size());
+  for (const Index offset : tap_offsets_) {
+    all.push_back({offset, channels});
+  }
+  return all;
 }
 
 std::size_t Patches::scratch_bytes() const {
   return padded_ == input_ ? 0 : multiply_dims(element_count(padded_), sizeof(float));
 }
 
-const float* Patches::prepare(const LayerCall& call) const {
+const float* Patches::prepare(const float* input, std::byte* scratch, Threads threads) const {
   if (padded_ == input_) {
-    return call.input;
+    return input;
   }
   // A line is the last spatial axis with its channels.
   const std::size_t last = input_.size() - 2;
@@ -40,7 +51,7 @@ const float* Patches::prepare(const LayerCall& call) const {
   const Index padded_length = padded_[last] * channels;
   const Index before = pad_begin_[last] * channels;
   const Shape strides = strides_of(input_);
-  auto* padded = reinterpret_cast<float*>(call.scratch);
+  auto* padded = reinterpret_cast<float*>(scratch);
   const auto copy_lines = [&](Index begin, Index end) {
     for (Index line = begin; line < end; ++line) {
       Index source = 0;
@@ -53,12 +64,12 @@ const float* Patches::prepare(const LayerCall& call) const {
       }
       float* to = padded + (line * padded_length);
       float* done =
-          inside ? std::copy_n(call.input + source, length, std::fill_n(to, before, 0.0F)) : to;
+          inside ? std::copy_n(input + source, length, std::fill_n(to, before, 0.0F)) : to;
       std::fill(done, to + padded_length, 0.0F);
     }
   };
-  call.threads.parallel_for(element_count(padded_.slice(0, last)), ops::grain_for(padded_length),
-                            copy_lines);
+  threads.parallel_for(element_count(padded_.slice(0, last)), ops::grain_for(padded_length),
+                       copy_lines);
   return padded;
 }
 

@@ -6,22 +6,24 @@
 #include <vector>
 
 #include "common/window.hpp"
-#include "epilogue.hpp"
+#include "product.hpp"
 
 namespace opdock::cpu {
 
 class Patches {
  public:
-  /// `input` is [batch, size..., channels].
+  /// `input` is [batch, size..., channels]. A negative pad leaves cells out.
   Patches(const Shape& input, const ops::Window& window);
 
   /// The corner of each output pixel's patch.
   const RowLayout& corners() const { return corners_; }
   /// From a corner to each tap, in the row-major order of the window.
   const std::vector<Index>& tap_offsets() const { return tap_offsets_; }
+  /// A patch as a row of a product: so many channels at each tap.
+  std::vector<Run> runs(Index channels) const;
   std::size_t scratch_bytes() const;
-  /// What the offsets refer to: the call's input, or its padded copy in the call's scratch.
-  const float* prepare(const LayerCall& call) const;
+  /// What the offsets refer to: the input, or its padded copy in the scratch.
+  const float* prepare(const float* input, std::byte* scratch, Threads threads) const;
 
  private:
   Shape input_;

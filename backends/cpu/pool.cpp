@@ -1,4 +1,4 @@
-// Pooling, channels last.
+// Pooling and the gradient of its maximum, channels last.
 #include <algorithm>
 
 #include "claims.hpp"
@@ -13,8 +13,8 @@ class ChannelsLastPool {
       : kernels_(kernels),
         settings_(ops::WindowSettings::read(node.properties())),
         size_(node.property<Shape>("window")),
-        averages_(node.property<std::string_view>("kind") == "average"),
-        counts_padding_(node.property<bool>("count_padding")) {
+        averages_(node.is("pool") && node.property<std::string_view>("kind") == "average"),
+        counts_padding_(averages_ && node.property<bool>("count_padding")) {
     settings_.ceil_mode = node.property<bool>("ceil_mode");
   }
 
@@ -28,28 +28,74 @@ class ChannelsLastPool {
     const Index channels = input.dim(-1);
     const Dims pixels = output.dims().first(output.rank() - 1);
     const Shape strides = strides_of(input.dims());
+    const float* data = input.data<float>();
+    const Index width = input.dim(-2);
+    const Index step = window.strides.back();
+    const Index span = ((size_.back() - 1) * window.dilations.back()) + 1;
     const auto pool_pixels = [&](Index begin, Index end) {
       thread_local std::vector<Index> offsets;
       Shape position = pixels;
       for (Index axis = std::ssize(pixels), rest = begin; axis-- > 0; rest /= pixels[axis]) {
         position[axis] = rest % pixels[axis];
       }
+      const float* start = nullptr;
+      Index counted = 0;
       for (Index pixel = begin; pixel < end; ++pixel, next_index(position, pixels)) {
-        const Index counted = list_taps(window, input.dims(), strides, position, offsets);
-        kernels_.pool(input.data<float>(), offsets.data(), std::ssize(offsets), channels, averages_,
+        // Away from the ends of a line, a window has the taps of the one before it.
+        const Index left = (position.back() * step) - window.pad_begin.back();
+        if (pixel > begin && position.back() > 0 && left >= step && left + span <= width) {
+          start += step * channels;
+        } else {
+          counted = list_taps(window, input.dims(), strides, position, offsets);
+          start = data;
+        }
+        kernels_.pool(start, offsets.data(), std::ssize(offsets), channels, averages_,
                       1 / static_cast<float>(counted), output.data<float>() + (pixel * channels));
       }
     };
     call.threads().parallel_for(element_count(pixels), ops::grain_for(channels), pool_pixels);
   }
 
+  /// Windows overlap, so a task takes some channels of a whole image.
+  void run_gradient(const ops::Window& window, const Call& call) const {
+    constexpr Index block = 64;
+    const TensorView input = call.input(0);
+    const Index channels = input.dim(-1);
+    const Index blocks = ops::divide_rounding_up(channels, block);
+    const Shape strides = strides_of(input.dims());
+    const Dims pixels = call.input(1).dims().first(input.rank() - 1);
+    const Index windows = element_count(window.output);
+    auto* sums = call.output(0).data<float>();
+    call.threads().parallel_for(input.dim(0) * blocks, 1, [&](Index begin, Index end) {
+      thread_local std::vector<Index> offsets;
+      for (Index task = begin; task < end; ++task) {
+        const Index image = task / blocks;
+        const Index first = task % blocks * block;
+        const Index count = std::min(block, channels - first);
+        for (Index cell = 0; cell < strides[0]; cell += channels) {
+          std::fill_n(sums + (image * strides[0]) + cell + first, count, 0.0F);
+        }
+        Shape position = Shape::filled(pixels.size(), 0);
+        position[0] = image;
+        const float* gradient = call.input(1).data<float>() + (image * windows * channels) + first;
+        for (Index pixel = 0; pixel < windows; ++pixel, next_index(position, pixels)) {
+          list_taps(window, input.dims(), strides, position, offsets);
+          kernels_.max_pool_gradient(input.data<float>() + first, offsets.data(),
+                                     std::ssize(offsets), count, gradient + (pixel * channels),
+                                     sums + first);
+        }
+      }
+    });
+  }
+
  private:
-  /// Lists the taps of one window that fall on the input, and returns how many a mean counts.
+  /// Lists the taps of one window that fall on the input, in row-major order, and returns how many
+  /// a mean counts.
   Index list_taps(const ops::Window& window, Dims input, const Shape& strides,
                   const Shape& position, std::vector<Index>& offsets) const {
     offsets.assign(1, position[0] * strides[0]);
     Index counted = 1;
-    for (std::size_t axis = 0; axis < size_.size(); ++axis) {
+    for (std::size_t axis = size_.size(); axis-- > 0;) {
       const Index dilation = window.dilations[axis];
       const Index start = (position[axis + 1] * window.strides[axis]) - window.pad_begin[axis];
       const auto taps_before = [&](Index cell) {
@@ -104,6 +150,28 @@ void claim_pool(Node node, const Kernels& kernels, ChannelsLast& layout) {
   };
   const Value input = layout.enter(node.input(0), node.input(0).rank());
   const Values results = input.graph().add_compiled("pool", std::move(kernel), {input}, node);
+  Graph::replace(node.output(), layout.leave(results.front()));
+}
+
+void claim_max_pool_gradient(Node node, const Kernels& kernels, ChannelsLast& layout) {
+  // Its inference has checked the shapes only if they are all known.
+  if (!node.input(0).type().is_concrete() || !node.input(1).type().is_concrete() ||
+      node.output().dtype() != DType::float32) {
+    return;
+  }
+  Kernel kernel;
+  kernel.infer = [](const Inference& inference) {
+    inference.set_output(0, DType::float32, inference.shape(0));
+  };
+  kernel.plan = [pool = ChannelsLastPool(node, kernels)](const Inference& inference) -> Plan {
+    return {[pool, window = pool.window(inference.shape(0))](const Call& call) {
+      pool.run_gradient(window, call);
+    }};
+  };
+  const std::size_t rank = node.output().rank();
+  const Values inputs{layout.enter(node.input(0), rank), layout.enter(node.input(1), rank)};
+  const Values results =
+      node.output().graph().add_compiled("max_pool_gradient", std::move(kernel), inputs, node);
   Graph::replace(node.output(), layout.leave(results.front()));
 }
 

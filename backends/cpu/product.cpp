@@ -24,18 +24,23 @@ constexpr Index least_task_work = 1 << 18;
 
 }  // namespace
 
-void Activation::apply_function(const Kernels& kernels, float* values, Index rows, Index stride,
-                                Index columns) const {
+void Activation::apply_function(const Kernels& kernels, float* values, Index count) const {
+  if (function) {
+    kernels.singles.unary[static_cast<std::size_t>(*function)](values, values, count, parameter);
+  }
+}
+
+void Activation::apply_function(const Kernels& kernels, float* values, const Index* offsets,
+                                Index rows, Index columns) const {
   if (!function) {
     return;
   }
-  const auto apply = kernels.singles.unary[static_cast<std::size_t>(*function)];
-  if (stride == columns) {
-    apply(values, values, rows * columns, parameter);
+  if (const auto activate = kernels.activations[static_cast<std::size_t>(*function)]) {
+    activate(values, offsets, rows, columns);
     return;
   }
-  for (Index row = 0; row < rows; ++row, values += stride) {
-    apply(values, values, columns, parameter);
+  for (Index row = 0; row < rows; ++row) {
+    apply_function(kernels, values + offsets[row], columns);
   }
 }
 
@@ -51,10 +56,15 @@ void RowLayout::offsets(Index first, Index count, Index* results) const {
   }
 }
 
-ProductPlan::ProductPlan(const Kernels& kernels, RowLayout rows, const std::vector<Run>& runs)
-    : kernels_(&kernels), rows_(std::move(rows)) {
+ProductPlan::ProductPlan(const Kernels& kernels, RowLayout rows, const std::vector<Run>& runs,
+                         std::optional<RowLayout> results, Index step)
+    : kernels_(&kernels), rows_(std::move(rows)), results_(std::move(results)), step_(step) {
   for (const Run& run : runs) {
     depth_ += run.length;
+  }
+  if (depth_ == 0) {
+    blocks_.push_back({0, 0, 0});
+    return;
   }
   const Index block_depth = divide_rounding_up(depth_, divide_rounding_up(depth_, max_block_depth));
   for (Run run : runs) {
@@ -64,32 +74,44 @@ ProductPlan::ProductPlan(const Kernels& kernels, RowLayout rows, const std::vect
       }
       DepthBlock& block = blocks_.back();
       const Index length = std::min(run.length, block_depth - block.depth);
-      if (block.run_count > 0 && runs_.back().offset + runs_.back().length == run.offset) {
+      if (block.run_count > 0 && runs_.back().offset + (runs_.back().length * step) == run.offset) {
         runs_.back().length += length;
       } else {
         runs_.push_back({run.offset, length});
         ++block.run_count;
       }
       block.depth += length;
-      run = {run.offset + length, run.length - length};
+      run = {run.offset + (length * step), run.length - length};
     }
   }
 }
 
+void ProductPlan::locate(RowBlock& block, Index first, Index count, Index first_result,
+                         Index c_stride) const {
+  block.count = count;
+  rows_.offsets(first, count, block.a_offsets.data());
+  if (results_) {
+    results_->offsets(first, count, block.c_offsets.data());
+    return;
+  }
+  for (Index row = 0; row < count; ++row) {
+    block.c_offsets[row] = (first_result + row) * c_stride;
+  }
+}
+
 void ProductPlan::run_panel(const PackedMatrix& b, const Panel& panel,
-                            const ProductOperands& operands, const Index* offsets, Index rows,
-                            Index c_offset) const {
+                            const ProductOperands& operands, const RowBlock& rows) const {
   constexpr Index cache_line = 64;
-  const Index tiles = divide_rounding_up(rows, max_tile_rows);
-  const Index short_height = rows / tiles;
-  const Index tall_tiles = rows % tiles;
+  const Index tiles = divide_rounding_up(rows.count, max_tile_rows);
+  const Index short_height = rows.count / tiles;
+  const Index tall_tiles = rows.count % tiles;
   const Index vectors = panel.width / kernels_->lanes;
-  c_offset += panel.first_column;
 
   ProductTile tile{};
   tile.a = operands.a + (panel.group * operands.group_stride);
-  tile.b = panel.data;
-  tile.c_stride = operands.c_stride;
+  tile.a_step = step_;
+  tile.b = b.data + panel.offset;
+  tile.c = operands.c + panel.first_column;
   tile.columns = panel.columns;
   tile.clamp = operands.activation.clamp;
   for (const DepthBlock& block : blocks_) {
@@ -97,26 +119,26 @@ void ProductPlan::run_panel(const PackedMatrix& b, const Panel& panel,
     tile.runs = runs_.data() + block.first_run;
     tile.run_count = block.run_count;
     tile.accumulates = &block != blocks_.data();
-    tile.bias = tile.accumulates ? nullptr : b.bias(panel);
+    tile.bias = tile.accumulates || b.bias == nullptr ? nullptr : b.bias + panel.first_column;
+    tile.residual =
+        is_last && operands.residual != nullptr ? operands.residual + panel.first_column : nullptr;
     tile.clamps = is_last && tile.clamp.is_active();
 
     // A tile prefetches once for every two steps of the depth.
     const float* next = tile.b + (block.depth * panel.width);
-    const Index next_bytes = std::min(block.depth * panel.width, b.end() - next) * 4;
+    const Index next_bytes =
+        std::min(block.depth * panel.width, b.data + b.layout.size() - next) * 4;
     const Index fetches = std::max<Index>(block.depth / 2, 1);
     tile.prefetch_step = std::min(divide_rounding_up(next_bytes, tiles * fetches), cache_line);
     tile.prefetch = reinterpret_cast<const char*>(next);
 
     for (Index index = 0, row = 0; index < tiles; ++index) {
       const Index height = short_height + (index < tall_tiles ? 1 : 0);
-      const Index position = c_offset + (row * operands.c_stride);
-      tile.row_offsets = offsets + row;
-      tile.c = operands.c + position;
-      tile.residual =
-          is_last && operands.residual != nullptr ? operands.residual + position : nullptr;
+      tile.row_offsets = rows.a_offsets.data() + row;
+      tile.c_offsets = rows.c_offsets.data() + row;
       kernels_->product[height - 1][vectors - 1](tile);
       if (is_last) {
-        operands.activation.apply_function(*kernels_, tile.c, height, tile.c_stride, tile.columns);
+        operands.activation.apply_function(*kernels_, tile.c, tile.c_offsets, height, tile.columns);
       }
       tile.prefetch += fetches * tile.prefetch_step;
       row += height;
@@ -127,24 +149,35 @@ void ProductPlan::run_panel(const PackedMatrix& b, const Panel& panel,
 
 void ProductPlan::run_rows(const PackedMatrix& b, const ProductOperands& operands, Index first,
                            Index count) const {
-  std::array<Index, max_block_rows> offsets;
+  RowBlock block;
   for (Index done = 0; done < count; done += max_block_rows) {
-    const Index rows = std::min(max_block_rows, count - done);
-    rows_.offsets(first + done, rows, offsets.data());
-    for (const Panel& panel : b.panels()) {
-      run_panel(b, panel, operands, offsets.data(), rows, done * operands.c_stride);
+    locate(block, first + done, std::min(max_block_rows, count - done), done, operands.c_stride);
+    for (const Panel& panel : b.layout.panels()) {
+      run_panel(b, panel, operands, block);
     }
+  }
+}
+
+void ProductPlan::run_rows(const PackedMatrix& b, Panel panel, const ProductOperands& operands,
+                           Index first, Index count) const {
+  const Index first_column = std::exchange(panel.first_column, 0);
+  const PackedMatrix moved{b.layout, b.data, b.bias != nullptr ? b.bias + first_column : nullptr};
+  RowBlock block;
+  for (Index done = 0; done < count; done += max_block_rows) {
+    locate(block, first + done, std::min(max_block_rows, count - done), done, operands.c_stride);
+    run_panel(moved, panel, operands, block);
   }
 }
 
 void ProductPlan::run(const PackedMatrix& b, const ProductOperands& operands,
                       Threads threads) const {
   const Index rows = element_count(rows_.dims);
-  const Index panels = std::ssize(b.panels());
+  const Index panels = std::ssize(b.layout.panels());
   if (rows == 0 || panels == 0) {
     return;
   }
-  const Index most_rows = std::clamp(block_elements / depth_, least_rows, max_block_rows);
+  const Index depth = std::max<Index>(depth_, 1);
+  const Index most_rows = std::clamp(block_elements / depth, least_rows, max_block_rows);
   Index blocks = divide_rounding_up(rows, most_rows);
   const Index workers = threads.count();
   // With few panels, shorter blocks are what gives each thread an equal share.
@@ -152,18 +185,17 @@ void ProductPlan::run(const PackedMatrix& b, const ProductOperands& operands,
          rows / (blocks + 1) >= 4 * max_tile_rows) {
     ++blocks;
   }
-  const Index work = rows / blocks * depth_ * b.panels().front().width;
+  const Index work = rows / blocks * depth * b.layout.panels().front().width;
   const Index grain = std::max(least_task_work / work, blocks * panels / (8 * workers));
   threads.parallel_for(blocks * panels, grain, [&](Index begin, Index end) {
-    std::array<Index, max_block_rows> offsets;
+    RowBlock block;
     for (Index task = begin; task < end; ++task) {
       const Index first = task / panels * rows / blocks;
       const Index count = ((task / panels + 1) * rows / blocks) - first;
       if (task == begin || task % panels == 0) {
-        rows_.offsets(first, count, offsets.data());
+        locate(block, first, count, first, operands.c_stride);
       }
-      run_panel(b, b.panels()[task % panels], operands, offsets.data(), count,
-                first * operands.c_stride);
+      run_panel(b, b.layout.panels()[task % panels], operands, block);
     }
   });
 }

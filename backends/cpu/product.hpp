@@ -2,6 +2,7 @@
 // layers and attention.
 #pragma once
 
+#include <array>
 #include <opdock/kernel.hpp>
 #include <optional>
 #include <vector>
@@ -12,8 +13,9 @@ namespace opdock::cpu {
 
 /// A clamp, and then perhaps a function.
 struct Activation {
-  /// In place, on `rows` rows that are `stride` apart. It leaves the clamp to the caller.
-  void apply_function(const Kernels& kernels, float* values, Index rows, Index stride,
+  /// In place. It leaves the clamp to the caller.
+  void apply_function(const Kernels& kernels, float* values, Index count) const;
+  void apply_function(const Kernels& kernels, float* values, const Index* offsets, Index rows,
                       Index columns) const;
 
   Clamp clamp;
@@ -44,15 +46,21 @@ struct ProductOperands {
 /// How a product of one shape is cut up. It holds no data, so threads can share it.
 class ProductPlan {
  public:
-  /// Each row of the left operand is these runs, one after another. The depth is not 0.
-  ProductPlan(const Kernels& kernels, RowLayout rows, const std::vector<Run>& runs);
+  /// Each row of the left operand is these runs, one after another, whose elements are `step`
+  /// apart. The rows of the result lie as `results` says, or else `c_stride` apart.
+  ProductPlan(const Kernels& kernels, RowLayout rows, const std::vector<Run>& runs,
+              std::optional<RowLayout> results = {}, Index step = 1);
   /// For a plain matrix.
   ProductPlan(const Kernels& kernels, Index rows, Index row_stride, Index depth)
       : ProductPlan(kernels, {{rows}, {row_stride}}, {{0, depth}}) {}
 
   void run(const PackedMatrix& b, const ProductOperands& operands, Threads threads) const;
-  /// On this thread, for `count` rows from `first` on, whose results begin at `operands.c`.
+  /// On this thread, for `count` rows from `first` on, whose results begin at `operands.c` and are
+  /// `c_stride` apart.
   void run_rows(const PackedMatrix& b, const ProductOperands& operands, Index first,
+                Index count) const;
+  /// The same for one panel, whose first column goes to `operands.c`.
+  void run_rows(const PackedMatrix& b, Panel panel, const ProductOperands& operands, Index first,
                 Index count) const;
 
  private:
@@ -63,11 +71,22 @@ class ProductPlan {
     Index depth;
   };
 
+  /// Where some rows begin in the left operand and in the result.
+  struct RowBlock {
+    Index count;
+    std::array<Index, max_block_rows> a_offsets;
+    std::array<Index, max_block_rows> c_offsets;
+  };
+
+  /// `first_result` counts only for results that are `c_stride` apart.
+  void locate(RowBlock& block, Index first, Index count, Index first_result, Index c_stride) const;
   void run_panel(const PackedMatrix& b, const Panel& panel, const ProductOperands& operands,
-                 const Index* offsets, Index rows, Index c_offset) const;
+                 const RowBlock& rows) const;
 
   const Kernels* kernels_;
   RowLayout rows_;
+  std::optional<RowLayout> results_;
+  Index step_;
   Index depth_ = 0;
   std::vector<Run> runs_;
   std::vector<DepthBlock> blocks_;

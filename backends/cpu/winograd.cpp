@@ -1,220 +1,280 @@
-// The 16 products are the groups of one packed matrix. Their left operands are [16, tile, channel]
-// and their results [tile, 16, channel].
+// A task takes a block of tiles through one panel of outputs, in its thread's own memory:
+//   weights   [panel, cell, input, panel's outputs]
+//   patches   [cell, vector of inputs, tile, lane], kept for the block's next panel
+//   products  [tile, cell, panel's outputs]
 #include "winograd.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 
-#include "patches.hpp"
+#include "common/sizes.hpp"
 
 namespace opdock::cpu {
 namespace {
 
-constexpr Index tile_cells = 16;
+using ops::divide_rounding_up;
+
 /// One cache line, which keeps strides that are powers of two off the same cache sets.
 constexpr Index stride_skew = 16;
 
 struct WinogradWeights {
+  Index cells() const { return (tile + 2) * (tile + 2); }
+
   Index inputs;
   Index outputs;
-  PackedMatrix packed;
-  std::vector<float> bias;
+  Index tile;
+  const WinogradTransforms& transforms;
+  /// Of a matrix whose depth is every input of every cell.
+  PanelLayout layout = {};
 };
 
-std::array<double, 4> spread_taps(double first, double second, double third) {
-  return {first, (first + second + third) / 2, (first - second + third) / 2, third};
-}
-
-/// Fills the same columns in all 16 groups.
-void transform_filters(const WinogradWeights& weights, Index panel_index, const float* filters) {
-  const std::vector<Panel>& panels = weights.packed.panels();
-  const Index group_panels = std::ssize(panels) / tile_cells;
-  const Panel& first = panels[panel_index];
-  for (Index input = 0; input < weights.inputs; ++input) {
-    for (Index column = 0; column < first.width; ++column) {
-      std::array<std::array<double, 4>, 3> rows{};
-      for (Index row = 0; row < 3 && column < first.columns; ++row) {
-        const float* taps =
-            filters + ((((first.first_column + column) * weights.inputs) + input) * 9) + (row * 3);
-        rows[row] = spread_taps(taps[0], taps[1], taps[2]);
-      }
-      for (Index across = 0; across < 4; ++across) {
-        const auto cells = spread_taps(rows[0][across], rows[1][across], rows[2][across]);
-        for (Index down = 0; down < 4; ++down) {
-          const Panel& panel = panels[(((down * 4) + across) * group_panels) + panel_index];
-          panel.data[(input * first.width) + column] = static_cast<float>(cells[down]);
-        }
-      }
+void transform_filters(const WinogradWeights& weights, const FilterLayout& layout, Index lanes,
+                       const Panel& panel, Index input, const float* filters, float* packed) {
+  constexpr Index widest_panel = 64;
+  std::array<float, 9 * widest_panel> taps{};
+  filters += (input * layout.input_stride) + (panel.first_column * layout.output_stride);
+  for (Index column = 0; column < panel.columns; ++column, filters += layout.output_stride) {
+#pragma GCC unroll 9
+    for (Index tap = 0; tap < 9; ++tap) {
+      taps[(tap * widest_panel) + column] = filters[layout.tap_offsets[tap]];
     }
   }
-}
-
-/// The 4x4 patches, two pixels apart, that cover a 3x3 window's output.
-ops::Window tile_window(ops::Window window) {
-  for (std::size_t axis = 0; axis < 2; ++axis) {
-    window.size[axis] = 4;
-    window.strides[axis] = 2;
-    window.pad_end[axis] += window.output[axis] % 2;
-    window.output[axis] = ops::divide_rounding_up(window.output[axis], 2);
+  float* to = packed + panel.offset + (input * panel.width);
+  for (Index column = 0; column < panel.width; column += lanes) {
+    weights.transforms.filter(&taps[column], widest_panel, to + column,
+                              weights.inputs * panel.width);
   }
-  return window;
 }
 
 class WinogradPlan {
  public:
-  WinogradPlan(std::shared_ptr<const WinogradWeights> weights, const Shape& input,
-               const ops::Window& window, const Kernels& kernels)
+  WinogradPlan(std::shared_ptr<const WinogradWeights> weights, const Placement& placement,
+               const Kernels& kernels)
       : kernels_(kernels),
         weights_(std::move(weights)),
-        patches_(input, tile_window(window)),
-        height_(window.output[0]),
-        width_(window.output[1]),
-        tiles_(element_count(patches_.corners().dims)),
-        shares_blocks_(weights_->inputs * weights_->outputs > 128 * 128),
-        block_(shares_blocks_ ? ops::divide_rounding_up(tiles_, ops::divide_rounding_up(tiles_, 96))
-                              : 30),
-        plane_stride_((block_ * weights_->inputs) + stride_skew),
-        row_stride_((tile_cells * weights_->outputs) + stride_skew),
-        product_(kernels, block_, weights_->inputs, weights_->inputs) {}
-
-  std::size_t scratch_bytes() const {
-    return padded_bytes() + (shares_blocks_ ? block_floats() * 4 : 0);
-  }
+        input_(placement.input),
+        window_(placement.window),
+        grid_{input_[0], divide_rounding_up(window_.output[0], weights_->tile),
+              divide_rounding_up(window_.output[1], weights_->tile)} {}
 
   void operator()(const LayerCall& call) const {
-    const float* input = patches_.prepare(call);
-    if (shares_blocks_) {
-      run_shared(call, input);
-      return;
-    }
-    const Index blocks = ops::divide_rounding_up(tiles_, block_);
-    call.threads.parallel_for(blocks, 1, [&](Index begin, Index end) {
-      thread_local Tensor memory;
-      if (!memory || memory.size() < block_floats()) {
-        memory = Tensor(DType::float32, {block_floats()});
-      }
-      const ProductOperands operands = operands_in(memory.data<float>());
-      for (Index block = begin; block < end; ++block) {
-        const Index first = block * tiles_ / blocks;
-        const Index count = ((block + 1) * tiles_ / blocks) - first;
-        spread(input, first, 0, count, memory.data<float>());
-        product_.run_rows(weights_->packed, operands, 0, count);
-        gather(call, first, 0, count, operands.c);
+    static std::atomic<std::uint64_t> calls = 0;
+    const std::uint64_t serial = ++calls;
+    const std::vector<Panel>& panels = weights_->layout.panels();
+    const Index tiles = element_count(grid_);
+    const Index blocks = block_count(call.threads.count());
+    call.threads.parallel_for(blocks * std::ssize(panels), 1, [&](Index begin, Index end) {
+      thread_local Workspace work;
+      for (Index task = begin; task < end; ++task) {
+        const Index block = task / std::ssize(panels);
+        const Index first = block * tiles / blocks;
+        if (work.serial != serial || work.first != first) {
+          prepare(work, first, ((block + 1) * tiles / blocks) - first);
+          spread(call, work);
+          work.serial = serial;
+        }
+        const Panel& panel = panels[task % std::ssize(panels)];
+        multiply(call, work, panel);
+        gather(call, work, panel);
       }
     });
   }
 
  private:
-  std::size_t padded_bytes() const { return (patches_.scratch_bytes() + 63) / 64 * 64; }
-  Index block_floats() const { return (tile_cells * plane_stride_) + (block_ * row_stride_); }
+  struct Workspace {
+    /// Of the call whose patches it holds.
+    std::uint64_t serial = 0;
+    Index first = 0;
+    Index tiles = 0;
+    Index vector_stride = 0;
+    Index cell_stride = 0;
+    float* patches = nullptr;
+    float* products = nullptr;
+    Tensor memory;
+  };
 
-  ProductOperands operands_in(float* memory) const {
-    return {memory, plane_stride_, memory + (tile_cells * plane_stride_), row_stride_, nullptr, {}};
-  }
-
-  /// Weights that overflow the L2 cache are read once for each block, with the threads sharing
-  /// them.
-  void run_shared(const LayerCall& call, const float* input) const {
-    auto* memory = reinterpret_cast<float*>(call.scratch + padded_bytes());
-    const ProductOperands operands = operands_in(memory);
-    for (Index start = 0; start < tiles_; start += block_) {
-      // The last block is moved back to be whole, and repeats a few tiles.
-      const Index first = std::min(start, tiles_ - block_);
-      call.threads.parallel_for(
-          block_, 8, [&](Index begin, Index end) { spread(input, first, begin, end, memory); });
-      product_.run(weights_->packed, operands, call.threads);
-      call.threads.parallel_for(
-          block_, 8, [&](Index begin, Index end) { gather(call, first, begin, end, operands.c); });
+  /// Each block reads all the weights. It takes 30 tiles to hide fetching them from beyond the L2
+  /// cache, and with more than about 500 KiB of patches that cache no longer holds those.
+  Index block_count(Index workers) const {
+    const Index tile_bytes = weights_->cells() * weights_->inputs * 4;
+    const bool streams = weights_->layout.size() * 4 > (256 << 10);
+    const Index most_tiles = streams ? std::clamp<Index>((500 << 10) / tile_bytes, 30, 54) : 24;
+    const Index tiles = element_count(grid_);
+    const Index panels = std::ssize(weights_->layout.panels());
+    Index blocks = divide_rounding_up(tiles, most_tiles);
+    while (blocks * panels % workers != 0 && blocks * panels < 8 * workers &&
+           tiles / (blocks + 1) >= 12) {
+      ++blocks;
     }
+    return blocks;
   }
 
-  /// Rows `begin` to `end` of a block that starts at tile `first`.
-  void spread(const float* input, Index first, Index begin, Index end, float* planes) const {
-    std::array<Index, max_block_rows> corners;
-    patches_.corners().offsets(first + begin, end - begin, corners.data());
-    for (Index row = begin; row < end; ++row) {
-      kernels_.winograd_input(input + corners[row - begin], patches_.tap_offsets().data(),
-                              weights_->inputs, planes + (row * weights_->inputs), plane_stride_);
+  Index product_stride(Index width) const { return (weights_->cells() * width) + stride_skew; }
+
+  void prepare(Workspace& work, Index first, Index tiles) const {
+    const Index lanes = kernels_.lanes;
+    const Index rows = divide_rounding_up(tiles, 2) * 2;
+    work.serial = 0;
+    work.first = first;
+    work.tiles = tiles;
+    work.vector_stride = rows * lanes;
+    const Index cell_size = divide_rounding_up(weights_->inputs, lanes) * work.vector_stride;
+    work.cell_stride = (divide_rounding_up(cell_size, stride_skew) | 1) * stride_skew;
+    const Index patch_floats = weights_->cells() * work.cell_stride;
+    const Index floats = patch_floats + (rows * product_stride(kernels_.tile_vectors * lanes));
+    if (!work.memory || work.memory.size() < floats) {
+      work.memory = Tensor::zeros(DType::float32, {floats});
     }
+    work.patches = work.memory.data<float>();
+    work.products = work.patches + patch_floats;
   }
 
-  void gather(const LayerCall& call, Index first, Index begin, Index end,
-              const float* products) const {
-    const Shape& dims = patches_.corners().dims;
-    const Index channels = weights_->outputs;
-    const Index tile_index = first + begin;
-    Shape place{tile_index / (dims[1] * dims[2]), tile_index / dims[2] % dims[1],
-                tile_index % dims[2]};
-    WinogradTile tile{nullptr,     channels,      weights_->bias.data(), {},
-                      call.output, call.residual, call.activation.clamp};
-    for (Index row = begin; row < end; ++row, next_index(place, dims)) {
-      for (Index pixel = 0; pixel < 4; ++pixel) {
-        const Index y = (2 * place[1]) + (pixel / 2);
-        const Index x = (2 * place[2]) + (pixel % 2);
-        const bool inside = y < height_ && x < width_;
-        tile.positions[pixel] =
-            inside ? ((((place[0] * height_) + y) * width_) + x) * channels : -1;
+  /// Calls visit(tile, image, y, x) with the first output pixel of each of the block's tiles.
+  template <class Visit>
+  void for_each_tile(const Workspace& work, const Visit& visit) const {
+    Index image = work.first / (grid_[1] * grid_[2]);
+    Index y = work.first / grid_[2] % grid_[1];
+    Index x = work.first % grid_[2];
+    for (Index tile = 0; tile < work.tiles; ++tile) {
+      visit(tile, image, y * weights_->tile, x * weights_->tile);
+      if (++x == grid_[2]) {
+        x = 0;
+        y = y + 1 == grid_[1] ? 0 : y + 1;
+        image += y == 0 ? 1 : 0;
       }
-      tile.products = products + (row * row_stride_);
-      kernels_.winograd_output(tile);
-      for (const Index position : tile.positions) {
-        if (position >= 0) {
-          call.activation.apply_function(kernels_, call.output + position, 1, channels, channels);
-        }
-      }
     }
+  }
+
+  void spread(const LayerCall& call, const Workspace& work) const {
+    const Index side = weights_->tile + 2;
+    const auto inside = [side](Index start, Index extent) {
+      const auto before = [&](Index edge) {
+        return (1U << std::clamp<Index>(edge - start, 0, side)) - 1;
+      };
+      return before(extent) & ~before(0);
+    };
+    WinogradPatch patch{};
+    patch.cell_stride = work.cell_stride;
+    patch.vector_stride = work.vector_stride;
+    Index done = 0;
+    for (std::size_t part = 0; part < std::max<std::size_t>(call.parts.size(), 1); ++part) {
+      const TensorView source(call.parts.empty() ? nullptr : call.parts[part]);
+      patch.input = source ? source.data<float>() : call.input;
+      patch.channels = source ? source.dim(-1) : weights_->inputs;
+      patch.row_stride = input_[2] * patch.channels;
+      float* cells = work.patches + (done / kernels_.lanes * work.vector_stride);
+      for_each_tile(work, [&](Index tile, Index image, Index y, Index x) {
+        const Index top = y - window_.pad_begin[0];
+        const Index left = x - window_.pad_begin[1];
+        patch.corner = ((((image * input_[1]) + top) * input_[2]) + left) * patch.channels;
+        patch.rows_inside = inside(top, input_[1]);
+        patch.columns_inside = inside(left, input_[2]);
+        patch.cells = cells + (tile * kernels_.lanes);
+        weights_->transforms.input(patch);
+      });
+      done += patch.channels;
+    }
+  }
+
+  void multiply(const LayerCall& call, const Workspace& work, const Panel& panel) const {
+    constexpr Index cache_line = 64;
+    const Index tiles = divide_rounding_up(work.tiles, max_tile_rows);
+    WinogradProduct product{
+        .a = work.patches,
+        .vector_stride = work.vector_stride,
+        .rows = work.tiles,
+        .depth = weights_->inputs,
+        .b = call.weights + panel.offset,
+        .c = work.products,
+        .c_stride = product_stride(panel.width),
+        .prefetch_step = std::min(divide_rounding_up(panel.width * 4, tiles), cache_line)};
+    const auto run = kernels_.winograd_products[(panel.width / kernels_.lanes) - 1];
+    for (Index cell = 0; cell < weights_->cells(); ++cell) {
+      run(product);
+      product.a += work.cell_stride;
+      product.b += weights_->inputs * panel.width;
+      product.c += panel.width;
+    }
+  }
+
+  void gather(const LayerCall& call, const Workspace& work, const Panel& panel) const {
+    const Index height = window_.output[0];
+    const Index width = window_.output[1];
+    WinogradTile tile{};
+    tile.cell_stride = panel.width;
+    tile.channels = panel.columns;
+    tile.bias = call.bias != nullptr ? call.bias + panel.first_column : nullptr;
+    tile.pixel_stride = weights_->outputs;
+    tile.row_stride = width * tile.pixel_stride;
+    tile.clamp = call.activation.clamp;
+    const std::array<Index, 4> pixels{0, tile.pixel_stride, 2 * tile.pixel_stride,
+                                      3 * tile.pixel_stride};
+    for_each_tile(work, [&](Index index, Index image, Index y, Index x) {
+      const Index position =
+          (((((image * height) + y) * width) + x) * tile.pixel_stride) + panel.first_column;
+      tile.products = work.products + (index * product_stride(panel.width));
+      tile.rows = std::min(weights_->tile, height - y);
+      tile.columns = std::min(weights_->tile, width - x);
+      tile.output = call.output + position;
+      tile.residual = call.residual != nullptr ? call.residual + position : nullptr;
+      weights_->transforms.output(tile);
+      for (Index row = 0; call.activation.function && row < tile.rows; ++row) {
+        call.activation.apply_function(kernels_, tile.output + (row * tile.row_stride),
+                                       pixels.data(), tile.columns, panel.columns);
+      }
+    });
   }
 
   const Kernels& kernels_;
   std::shared_ptr<const WinogradWeights> weights_;
-  Patches patches_;
-  Index height_;
-  Index width_;
-  Index tiles_;
-  bool shares_blocks_;
-  /// Tiles that are transformed at once: 30 of 128 channels fill half a megabyte.
-  Index block_;
-  Index plane_stride_;
-  Index row_stride_;
-  ProductPlan product_;
+  Shape input_;
+  ops::Window window_;
+  /// Tiles: [image, down, across].
+  Shape grid_;
 };
 
 }  // namespace
 
-bool suits_winograd(Node convolution) {
-  // With few channels the transforms cost what they save; on a small image, the larger weights do.
-  constexpr Index least_channels = 48;
-  constexpr Index least_pixels = 144;
+Index winograd_tile_for(Node convolution) {
   const Shape weights = convolution.input(1).shape();
   const ops::WindowSettings settings = ops::WindowSettings::read(convolution.properties());
   if (weights.slice(2, weights.size()) != Shape{3, 3} ||
       convolution.property<Index>("groups") != 1 || element_count(settings.strides) != 1 ||
-      element_count(settings.dilations) != 1 || std::min(weights[0], weights[1]) < least_channels) {
-    return false;
+      element_count(settings.dilations) != 1) {
+    return 0;
   }
+  // With few channels the transforms cost what they save; on a small image, the larger weights do.
+  // An image of unknown size is taken to be as large as such a layer's usually is.
+  const Index channels = std::min(weights[0], weights[1]);
+  const Index filters = weights[0] * weights[1];
   const Index pixels = element_count(convolution.output().shape().slice(2, 4));
-  return is_known(pixels) ? pixels >= least_pixels : weights[0] * weights[1] <= 256 * 256;
+  // Weights that are being trained keep the smaller tile, which rounds as a plain sum does.
+  if (convolution.input(1).is_constant() && channels >= 16 &&
+      (is_known(pixels) ? pixels >= 24 * 24 && filters <= 256 * 256 : filters <= 128 * 256)) {
+    return 4;
+  }
+  return channels >= 48 && (is_known(pixels) ? pixels >= 12 * 12 : filters <= 256 * 256) ? 2 : 0;
 }
 
-std::function<LayerPlan(const Shape&)> winograd_planner(
-    Node convolution, std::function<ops::Window(const Shape&)> window_for, const Kernels& kernels) {
-  const TensorView filters = convolution.input(1).constant();
-  const auto weights = std::make_shared<WinogradWeights>();
-  weights->inputs = filters.dim(1);
-  weights->outputs = filters.dim(0);
-  weights->packed.reset(kernels, weights->inputs, weights->outputs, tile_cells);
-  const Value bias = convolution.input(2);
-  weights->bias = bias ? bias.constant().to_vector<float>() : std::vector<float>(weights->outputs);
-  convolution.output().graph().threads().parallel_for(
-      std::ssize(weights->packed.panels()) / tile_cells, 1, [&](Index begin, Index end) {
-        for (Index panel = begin; panel < end; ++panel) {
-          transform_filters(*weights, panel, filters.data<float>());
-        }
-      });
-  return [weights, window_for = std::move(window_for), &kernels](const Shape& input) {
-    const WinogradPlan plan(weights, input, window_for(input), kernels);
-    return LayerPlan{plan, plan.scratch_bytes()};
+Filters winograd_filters(const FilterLayout& layout, Index tile, const Kernels& kernels) {
+  const auto weights = std::make_shared<WinogradWeights>(
+      WinogradWeights{layout.inputs, layout.outputs, tile, kernels.winograd[(tile / 2) - 1]});
+  weights->layout.reset(kernels, weights->cells() * layout.inputs, layout.outputs);
+  const auto pack = [layout, weights, &kernels](const float* filters, float* packed,
+                                                Threads threads) {
+    const std::vector<Panel>& panels = weights->layout.panels();
+    threads.parallel_for(std::ssize(panels) * layout.inputs, 32, [&](Index begin, Index end) {
+      for (Index task = begin; task < end; ++task) {
+        transform_filters(*weights, layout, kernels.lanes, panels[task / layout.inputs],
+                          task % layout.inputs, filters, packed);
+      }
+    });
   };
+  const auto plan = [weights, &kernels](const Placement& placement) {
+    return LayerPlan{WinogradPlan(weights, placement, kernels)};
+  };
+  return {{weights->layout.size(), pack}, plan, true};
 }
 
 }  // namespace opdock::cpu

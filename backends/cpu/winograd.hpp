@@ -1,19 +1,14 @@
-// 3x3 convolution by Winograd's F(2x2, 3x3): 16 products for four pixels in place of 36. Larger
-// tiles would save more, but lose a digit of precision, where this one keeps a plain sum's.
+// 3x3 convolution by Winograd's algorithm. A tile of 2x2 pixels takes 16 products in place of 36,
+// and one of 4x4 takes 36 in place of 144, at the price of 4 times the weights and more rounding.
 #pragma once
 
-#include <functional>
-
-#include "common/window.hpp"
-#include "epilogue.hpp"
+#include "filters.hpp"
 
 namespace opdock::cpu {
 
-/// Whether a convolution with constant weights has the form, and is large enough to gain.
-bool suits_winograd(Node convolution);
+/// The side of the tile that suits a convolution, or a transposed one: 2, 4, or 0 for none.
+Index winograd_tile_for(Node convolution);
 
-/// `window_for` places the convolution's window on a channels-last input.
-std::function<LayerPlan(const Shape&)> winograd_planner(
-    Node convolution, std::function<ops::Window(const Shape&)> window_for, const Kernels& kernels);
+Filters winograd_filters(const FilterLayout& layout, Index tile, const Kernels& kernels);
 
 }  // namespace opdock::cpu

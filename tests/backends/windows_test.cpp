@@ -69,15 +69,7 @@ TEST_P(Cpu, ConvolvesEmptyTensors) {
   }
 }
 
-TEST_P(Cpu, LeavesConvolutionsThatItCannotPack) {
-  expect_each<Body>({[](Sketch& s) {
-                       return s.add("convolution", {s.input({1, 2, 9}), s.overridden({4, 2, 3})});
-                     },
-                     [](Sketch& s) {
-                       return s.add("convolution",
-                                    {s.input({1, 2, 9}), s.weight({4, 2, 3}), s.input({4})});
-                     }},
-                    "cpu:convolution", 0);
+TEST_P(Cpu, LeavesConvolutionsOfDoubles) {
   EXPECT_TRUE(trial(Convolution{{1, 2, 9}, {4, 2, 3}}, DType::float64).stays());
 }
 

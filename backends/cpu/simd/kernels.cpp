@@ -16,6 +16,11 @@
 // Scalable vectors cannot be kept in arrays, and processors with only SSE get the scalar kernels.
 #define HWY_DISABLED_TARGETS \
   (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+// Every 64-bit Arm has NEON. This turns off Highway's dispatch there, whose target attribute would
+// add AES and so keep vectors' functions from inlining into std::array's.
+#ifdef __aarch64__
+#define TOOLCHAIN_MISS_SYS_AUXV_H
+#endif
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/kernels.cpp"
 // clang-format off
@@ -37,6 +42,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "elementwise-inl.hpp"
 #include "normalization-inl.hpp"
 #include "product-inl.hpp"
+#include "matrix_vector-inl.hpp"
+#include "depthwise-inl.hpp"
+#include "recurrent-inl.hpp"
 #include "window-inl.hpp"
 #include "winograd-inl.hpp"
 // clang-format on
@@ -46,10 +54,17 @@ constexpr Kernels kernels = [] {
   table.lanes = lanes;
   table.tile_vectors = tile_vectors;
   list_product_tiles(table);
-  table.winograd_input = winograd_input;
-  table.winograd_output = winograd_output;
+  list_winograd_kernels(table);
   table.depthwise = depthwise_rows;
+  table.depthwise_gradient = depthwise_gradient_rows;
+  list_depthwise_lines(table);
+  table.dot_rows = dot_rows;
+  table.mix_rows = mix_rows;
+  list_activations<Unary::silu, Unary::hardswish, Unary::gelu, Unary::gelu_tanh>(table);
   table.pool = pool_pixel;
+  table.max_pool_gradient = max_pool_gradient_pixel;
+  table.lstm_gates = lstm_gates;
+  table.gru_gates = gru_gates;
   table.softmax = softmax_row;
   table.layer_norm = layer_norm_row;
   list_element_kernels(table.singles);

@@ -13,7 +13,7 @@ namespace opdock::cpu {
 
 using Index = std::int64_t;
 
-/// Consecutive elements of a row of the left operand.
+/// Evenly spaced elements of a row of the left operand.
 struct Run {
   Index offset;
   Index length;
@@ -33,15 +33,16 @@ struct Clamp {
 struct ProductTile {
   const float* a;
   const Index* row_offsets;
+  Index a_step;  ///< from one element of a run to the next
   const Run* runs;
   Index run_count;
   const float* b;
   float* c;
-  Index c_stride;
+  const Index* c_offsets;
   Index columns;
   bool accumulates;  ///< add to `c`, which already has the bias
   bool clamps;
-  const float* bias;      ///< whole vectors, or nullptr
+  const float* bias;      ///< or nullptr
   const float* residual;  ///< laid out as `c`, or nullptr
   Clamp clamp;
   /// Weights that are needed next, fetched `prefetch_step` bytes at a time during the product.
@@ -57,22 +58,105 @@ struct DepthwiseRows {
   const Index* tap_offsets;
   Index taps;
   Index channels;
-  const float* weights;  ///< [1 + taps, padded_channels]: the bias, then each tap
+  const float* weights;  ///< [taps, padded_channels]
   Index padded_channels;
+  const float* bias;  ///< or nullptr
   float* output;
-  const float* residual;
+  const Index* output_offsets;
+  const float* residual;  ///< laid out as `output`, or nullptr
   Clamp clamp;
 };
 
-/// The 16 products of one Winograd tile, and where its 2x2 pixels go.
-struct WinogradTile {
-  const float* products;  ///< [16, channels]
+/// What some pixels add to the gradient of a depthwise convolution's weights.
+struct DepthwiseGradientRows {
+  const float* input;
+  const Index* row_offsets;
+  Index rows;
+  const Index* tap_offsets;
+  Index taps;
   Index channels;
-  const float* bias;
-  std::array<Index, 4> positions;  ///< in `output` and `residual`; negative beyond the image
+  const float* gradient;  ///< [rows, channels]
+  float* sums;            ///< [taps, channels]
+};
+
+/// One row of output pixels of a depthwise convolution, channels last.
+struct DepthwiseLine {
+  const float* const* rows;  ///< of the input: those of the window that lie in the image
+  Index row_count;
+  Index input_width;
+  Index input_stride;  ///< from pixel to pixel
+  Index pad;           ///< before each row
+  /// For each tap of those rows, `weight_stride` apart, in whole vectors.
+  const float* weights;
+  Index weight_stride;
+  const float* bias;  ///< or nullptr
+  Index channels;
   float* output;
-  const float* residual;
+  Index output_width;
+  Index output_stride;
   Clamp clamp;
+};
+
+/// One patch of a channels-last image, and where its transform goes. Winograd's cells are numbered
+/// down one column after another.
+struct WinogradPatch {
+  const float* input;
+  Index corner;  ///< in `input`; it may lie beyond the image
+  Index row_stride;
+  Index channels;
+  /// A bit for each row and column of the patch. Those beyond the image count as zeros.
+  std::uint32_t rows_inside;
+  std::uint32_t columns_inside;
+  float* cells;  ///< whole vectors
+  Index cell_stride;
+  Index vector_stride;
+};
+
+/// One cell's product. It may read and write one row more than `rows`, if that is odd.
+struct WinogradProduct {
+  const float* a;  ///< [vector of the depth, row, lane]
+  Index vector_stride;
+  Index rows;
+  Index depth;
+  const float* b;  ///< a packed panel
+  float* c;        ///< whole vectors
+  Index c_stride;
+  /// The bytes of the next panel to fetch with each step of each register tile.
+  Index prefetch_step;
+};
+
+/// The products of one Winograd tile, and where its pixels go.
+struct WinogradTile {
+  const float* products;  ///< whole vectors
+  Index cell_stride;
+  Index channels;
+  const float* bias;  ///< or nullptr
+  float* output;
+  const float* residual;  ///< laid out as `output`, or nullptr
+  Index row_stride;
+  Index pixel_stride;
+  /// How many of its rows and columns are in the image.
+  Index rows;
+  Index columns;
+  Clamp clamp;
+};
+
+struct WinogradTransforms {
+  /// One vector of filters, from their 9 taps in row-major order.
+  void (*filter)(const float* taps, Index tap_stride, float* cells, Index cell_stride);
+  void (*input)(const WinogradPatch&);
+  void (*output)(const WinogradTile&);
+};
+
+/// Some hidden units of one entry of a batch, in one step of a recurrent layer.
+struct CellStep {
+  const float* projected;  ///< from the input, for each gate
+  Index projected_stride;
+  const float* remembered;  ///< from the hidden state: [gate, unit]
+  Index units;
+  const float* previous;
+  float* cell;  ///< an LSTM's, which is updated in place
+  float* hidden;
 };
 
 enum class Unary : std::uint8_t {
@@ -169,14 +253,32 @@ struct Kernels {
   Index tile_vectors;
   /// By rows - 1 and vectors - 1.
   std::array<std::array<void (*)(const ProductTile&), max_tile_vectors>, max_tile_rows> product;
-  /// Transforms one 4x4 patch into a row of each of 16 planes.
-  void (*winograd_input)(const float* patch, const Index* tap_offsets, Index channels, float* to,
-                         Index plane_stride);
-  void (*winograd_output)(const WinogradTile&);
+  /// For tiles of 2x2 and of 4x4.
+  std::array<WinogradTransforms, 2> winograd;
+  /// By the panel's vectors - 1.
+  std::array<void (*)(const WinogradProduct&), max_tile_vectors> winograd_products;
   void (*depthwise)(const DepthwiseRows&);
+  /// For windows 3, 5 and 7 wide, and then for strides 1 and 2.
+  std::array<std::array<void (*)(const DepthwiseLine&), 2>, 3> depthwise_lines;
+  /// y[row] is x times that row of the matrix.
+  void (*dot_rows)(const float* x, const float* matrix, Index stride, Index rows, Index depth,
+                   float* y);
+  /// y is the sum of the matrix's rows, each times x[row].
+  void (*mix_rows)(const float* x, const float* matrix, Index stride, Index rows, Index width,
+                   float* y);
+  /// By Unary: the function in place on `rows` rows. Null where `singles.unary` serves as well.
+  std::array<void (*)(float* values, const Index* offsets, Index rows, Index columns), unary_count>
+      activations;
+  void (*depthwise_gradient)(const DepthwiseGradientRows&);
   /// One output pixel, channels last: the maximum, or the sum times `scale`, over the taps.
   void (*pool)(const float* input, const Index* tap_offsets, Index taps, Index channels,
                bool averages, float scale, float* output);
+  /// Adds one pixel's gradient to `sums`, which is laid out as `input`, at each channel's first
+  /// maximum or NaN.
+  void (*max_pool_gradient)(const float* input, const Index* tap_offsets, Index taps,
+                            Index channels, const float* gradient, float* sums);
+  void (*lstm_gates)(const CellStep&);
+  void (*gru_gates)(const CellStep&);
   /// y = softmax(scale * x + mask). `mask` may be nullptr, and y may be x.
   void (*softmax)(const float* x, const float* mask, float scale, Index length, float* y);
   /// `scale` and `bias` may be nullptr, and y may be x.

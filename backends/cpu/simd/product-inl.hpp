@@ -4,6 +4,9 @@
 
 constexpr Index tile_vectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 
+/// A panel streams from the L2 cache, this many floats ahead of its use.
+constexpr Index panel_lookahead = 256;
+
 template <Index Rows, Index Vectors>
 class TileSums {
  public:
@@ -22,6 +25,9 @@ class TileSums {
 #pragma GCC unroll 4
     for (Index vector = 0; vector < Vectors; ++vector) {
       weights[vector] = load(panel + (vector * lanes));
+      if (vector * lanes % 16 == 0) {
+        __builtin_prefetch(panel + (vector * lanes) + panel_lookahead);
+      }
     }
 #pragma GCC unroll 6
     for (Index row = 0; row < Rows; ++row) {
@@ -33,9 +39,10 @@ class TileSums {
     }
   }
 
-  HWY_INLINE void add(const float* from, Index stride, Index last_lanes) {
+  HWY_INLINE void add(const float* rows, const Index* offsets, Index last_lanes) {
 #pragma GCC unroll 6
-    for (Index row = 0; row < Rows; ++row, from += stride) {
+    for (Index row = 0; row < Rows; ++row) {
+      const float* from = rows + offsets[row];
 #pragma GCC unroll 4
       for (Index vector = 0; vector < Vectors; ++vector) {
         sums_[row][vector] +=
@@ -54,9 +61,10 @@ class TileSums {
     }
   }
 
-  HWY_INLINE void write(float* to, Index stride, Index last_lanes) const {
+  HWY_INLINE void write(float* rows, const Index* offsets, Index last_lanes) const {
 #pragma GCC unroll 6
-    for (Index row = 0; row < Rows; ++row, to += stride) {
+    for (Index row = 0; row < Rows; ++row) {
+      float* to = rows + offsets[row];
 #pragma GCC unroll 4
       for (Index vector = 0; vector < Vectors; ++vector) {
         store(sums_[row][vector], to + (vector * lanes), vector + 1 < Vectors ? lanes : last_lanes);
@@ -77,38 +85,40 @@ void product_tile(const ProductTile& tile) {
   const float* panel = tile.b;
   const char* ahead = tile.prefetch;
   const Index prefetch_step = tile.prefetch_step;
+  const Index a_step = tile.a_step;
   for (const Run* run = tile.runs; run != tile.runs + tile.run_count; ++run) {
     const float* rows[Rows];
 #pragma GCC unroll 6
     for (Index row = 0; row < Rows; ++row) {
       rows[row] = tile.a + tile.row_offsets[row] + run->offset;
     }
-    const Index length = run->length;
+    const float* const pairs_end = panel + ((run->length & ~Index{1}) * width);
     Index position = 0;
-    for (; position + 2 <= length; position += 2, panel += 2 * width, ahead += prefetch_step) {
+    for (; panel != pairs_end; position += 2 * a_step, panel += 2 * width, ahead += prefetch_step) {
       __builtin_prefetch(ahead, 0, 2);
       sums.step(rows, position, panel);
-      sums.step(rows, position + 1, panel + width);
+      sums.step(rows, position + a_step, panel + width);
     }
-    if (position < length) {
+    if ((run->length & 1) != 0) {
       sums.step(rows, position, panel);
       panel += width;
     }
   }
   // The bias and the earlier blocks come last, or every product would be rounded at their size.
   if (tile.bias != nullptr) {
-    sums.add(tile.bias, 0, lanes);
+    constexpr std::array<Index, Rows> same_row{};
+    sums.add(tile.bias, same_row.data(), last_lanes);
   }
   if (tile.accumulates) {
-    sums.add(tile.c, tile.c_stride, last_lanes);
+    sums.add(tile.c, tile.c_offsets, last_lanes);
   }
   if (tile.residual != nullptr) {
-    sums.add(tile.residual, tile.c_stride, last_lanes);
+    sums.add(tile.residual, tile.c_offsets, last_lanes);
   }
   if (tile.clamps) {
     sums.clamp(splat(tile.clamp.low), splat(tile.clamp.high));
   }
-  sums.write(tile.c, tile.c_stride, last_lanes);
+  sums.write(tile.c, tile.c_offsets, last_lanes);
 }
 
 template <Index Rows = max_tile_rows, Index Vectors = tile_vectors>

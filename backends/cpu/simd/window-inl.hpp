@@ -7,13 +7,13 @@ HWY_INLINE void depthwise_pixels(const DepthwiseRows& job, Index first, Index ch
   const float* weights = job.weights + channel;
   const float* inputs[Pixels];
   Floats sums[Pixels];
+  const Floats bias = job.bias != nullptr ? load(job.bias + channel, count) : splat(0.0F);
 #pragma GCC unroll 8
   for (Index pixel = 0; pixel < Pixels; ++pixel) {
     inputs[pixel] = job.input + job.row_offsets[first + pixel] + channel;
-    sums[pixel] = load(weights);
+    sums[pixel] = bias;
   }
-  for (Index tap = 0; tap < job.taps; ++tap) {
-    weights += job.padded_channels;
+  for (Index tap = 0; tap < job.taps; ++tap, weights += job.padded_channels) {
     const Floats weight = load(weights);
     const Index offset = job.tap_offsets[tap];
 #pragma GCC unroll 8
@@ -25,7 +25,7 @@ HWY_INLINE void depthwise_pixels(const DepthwiseRows& job, Index first, Index ch
   const Floats high = splat(job.clamp.high);
 #pragma GCC unroll 8
   for (Index pixel = 0; pixel < Pixels; ++pixel) {
-    const Index position = ((first + pixel) * job.channels) + channel;
+    const Index position = job.output_offsets[first + pixel] + channel;
     if (job.residual != nullptr) {
       sums[pixel] += load(job.residual + position, count);
     }
@@ -52,6 +52,62 @@ void depthwise_rows(const DepthwiseRows& job) {
   }
   for (; row < job.rows; ++row) {
     depthwise_channels<1>(job, row);
+  }
+}
+
+/// The pixels' gradients stay in registers while the taps go by.
+template <Index Pixels>
+void depthwise_gradient_pixels(const DepthwiseGradientRows job, Index first) {
+  for (Index channel = 0; channel < job.channels; channel += lanes) {
+    const Index count = job.channels - channel;
+    const float* inputs[Pixels];
+    Floats gradients[Pixels];
+#pragma GCC unroll 8
+    for (Index pixel = 0; pixel < Pixels; ++pixel) {
+      inputs[pixel] = job.input + job.row_offsets[first + pixel] + channel;
+      gradients[pixel] = load(job.gradient + ((first + pixel) * job.channels) + channel, count);
+    }
+    float* sums = job.sums + channel;
+    for (Index tap = 0; tap < job.taps; ++tap, sums += job.channels) {
+      const Index offset = job.tap_offsets[tap];
+      Floats sum = splat(0.0F);
+#pragma GCC unroll 8
+      for (Index pixel = 0; pixel < Pixels; ++pixel) {
+        sum = hn::MulAdd(load(inputs[pixel] + offset, count), gradients[pixel], sum);
+      }
+      store(load(sums, count) + sum, sums, count);
+    }
+  }
+}
+
+void depthwise_gradient_rows(const DepthwiseGradientRows& job) {
+  constexpr Index pixels = 8;
+  Index row = 0;
+  for (; row + pixels <= job.rows; row += pixels) {
+    depthwise_gradient_pixels<pixels>(job, row);
+  }
+  for (; row < job.rows; ++row) {
+    depthwise_gradient_pixels<1>(job, row);
+  }
+}
+
+void max_pool_gradient_pixel(const float* input, const Index* tap_offsets, Index taps,
+                             Index channels, const float* gradient, float* sums) {
+  for (Index channel = 0; channel < channels; channel += lanes) {
+    const Index count = channels - channel;
+    Floats best = splat(-std::numeric_limits<float>::infinity());
+    for (Index tap = 0; tap < taps; ++tap) {
+      best = larger(best, load(input + tap_offsets[tap] + channel, count));
+    }
+    Floats unclaimed = load(gradient + channel, count);
+    for (Index tap = 0; tap < taps; ++tap) {
+      const Index position = tap_offsets[tap] + channel;
+      const Floats values = load(input + position, count);
+      const auto wins = hn::Or(hn::Eq(values, best), hn::IsNaN(values));
+      store(load(sums + position, count) + hn::IfThenElseZero(wins, unclaimed), sums + position,
+            count);
+      unclaimed = hn::IfThenZeroElse(wins, unclaimed);
+    }
   }
 }
 

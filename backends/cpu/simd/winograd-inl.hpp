@@ -1,65 +1,245 @@
-// The input and output transforms of Winograd's F(2x2, 3x3), over vectors of channels.
+// Winograd's F(2x2, 3x3) and F(4x4, 3x3), over vectors of channels. The larger interpolates at 0,
+// infinity, +-5/8 and +-3/2, which round far less than +-1 and +-2 and have exact powers.
 
-HWY_INLINE void spread_line(Floats& a, Floats& b, Floats& c, Floats& d) {
-  const Floats second = b;
-  a = a - c;
-  d = second - d;
-  b = second + c;
-  c = c - second;
+constexpr float near_point = 0.625F;
+constexpr float far_point = 1.5F;
+constexpr float near_square = near_point * near_point;
+constexpr float far_square = far_point * far_point;
+
+template <Index Count>
+using Line = std::array<Floats, Count>;
+
+HWY_INLINE Line<4> spread_line(const Line<4>& d) {
+  return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
 }
 
-void winograd_input(const float* patch, const Index* tap_offsets, Index channels, float* to,
-                    Index plane_stride) {
-  for (Index channel = 0; channel < channels; channel += lanes) {
-    const Index count = channels - channel;
-    Floats cells[16];
-#pragma GCC unroll 16
-    for (Index cell = 0; cell < 16; ++cell) {
-      cells[cell] = load(patch + tap_offsets[cell] + channel, count);
-    }
-#pragma GCC unroll 4
-    for (Index column = 0; column < 4; ++column) {
-      spread_line(cells[column], cells[4 + column], cells[8 + column], cells[12 + column]);
-    }
-#pragma GCC unroll 4
-    for (Index row = 0; row < 16; row += 4) {
-      spread_line(cells[row], cells[row + 1], cells[row + 2], cells[row + 3]);
-    }
-#pragma GCC unroll 16
-    for (Index cell = 0; cell < 16; ++cell) {
-      store(cells[cell], to + (cell * plane_stride) + channel, count);
+HWY_INLINE Line<6> spread_line(const Line<6>& d) {
+  const auto at_end = [&](Index first) HWY_ATTR {
+    return hn::MulAdd(splat(near_square * far_square), d[first],
+                      hn::NegMulAdd(splat(near_square + far_square), d[first + 2], d[first + 4]));
+  };
+  const Floats near_even = hn::NegMulAdd(splat(far_square), d[2], d[4]);
+  const Floats near_odd = hn::NegMulAdd(splat(far_square), d[1], d[3]);
+  const Floats far_even = hn::NegMulAdd(splat(near_square), d[2], d[4]);
+  const Floats far_odd = hn::NegMulAdd(splat(near_square), d[1], d[3]);
+  return {at_end(0),
+          hn::MulAdd(splat(near_point), near_odd, near_even),
+          hn::NegMulAdd(splat(near_point), near_odd, near_even),
+          hn::MulAdd(splat(far_point), far_odd, far_even),
+          hn::NegMulAdd(splat(far_point), far_odd, far_even),
+          at_end(1)};
+}
+
+HWY_INLINE Line<2> gather_line(const Line<4>& m) {
+  return {m[0] + m[1] + m[2], m[1] - m[2] - m[3]};
+}
+
+HWY_INLINE Line<4> gather_line(const Line<6>& m) {
+  const Floats near_sum = m[1] + m[2];
+  const Floats near_gap = m[1] - m[2];
+  const Floats far_sum = m[3] + m[4];
+  const Floats far_gap = m[3] - m[4];
+  return {m[0] + near_sum + far_sum,
+          hn::MulAdd(splat(near_point), near_gap, splat(far_point) * far_gap),
+          hn::MulAdd(splat(near_square), near_sum, splat(far_square) * far_sum),
+          hn::MulAdd(splat(near_square * near_point), near_gap,
+                     hn::MulAdd(splat(far_square * far_point), far_gap, m[5]))};
+}
+
+template <Index Side>
+HWY_INLINE Line<Side> spread_taps(Floats first, Floats second, Floats third) {
+  if constexpr (Side == 4) {
+    const Floats ends = first + third;
+    return {first, (ends + second) * splat(0.5F), (ends - second) * splat(0.5F), third};
+  } else {
+    const auto at = [&](float point, float other_square) HWY_ATTR {
+      const Floats value = hn::MulAdd(hn::MulAdd(third, splat(point), second), splat(point), first);
+      return value / splat(2 * point * point * ((point * point) - other_square));
+    };
+    return {first / splat(near_square * far_square),
+            at(near_point, far_square),
+            at(-near_point, far_square),
+            at(far_point, near_square),
+            at(-far_point, near_square),
+            third};
+  }
+}
+
+template <Index Side>
+void winograd_filter(const float* taps, Index tap_stride, float* to, Index cell_stride) {
+  std::array<Line<Side>, 3> rows;
+  for (Index row = 0; row < 3; ++row, taps += 3 * tap_stride) {
+    rows[row] =
+        spread_taps<Side>(load(taps), load(taps + tap_stride), load(taps + (2 * tap_stride)));
+  }
+  for (Index column = 0; column < Side; ++column) {
+    const Line<Side> cells = spread_taps<Side>(rows[0][column], rows[1][column], rows[2][column]);
+#pragma GCC unroll 6
+    for (Index row = 0; row < Side; ++row) {
+      store(cells[row], to + (((column * Side) + row) * cell_stride));
     }
   }
 }
 
+template <Index Side, bool IsWhole>
+HWY_INLINE void spread_patch(const WinogradPatch& patch, Index channel, float* to) {
+  std::array<Line<Side>, Side> rows;
+#pragma GCC unroll 6
+  for (Index row = 0; row < Side; ++row) {
+    Line<Side> line;
+    Index offset = patch.corner + (row * patch.row_stride) + channel;
+#pragma GCC unroll 6
+    for (Index column = 0; column < Side; ++column, offset += patch.channels) {
+      if constexpr (IsWhole) {
+        line[column] = load(patch.input + offset);
+      } else {
+        const bool inside =
+            ((patch.rows_inside >> row) & (patch.columns_inside >> column) & 1U) != 0;
+        line[column] = inside ? load(patch.input + offset, patch.channels - channel) : splat(0.0F);
+      }
+    }
+    rows[row] = spread_line(line);
+  }
+#pragma GCC unroll 6
+  for (Index column = 0; column < Side; ++column) {
+    Line<Side> line;
+#pragma GCC unroll 6
+    for (Index row = 0; row < Side; ++row) {
+      line[row] = rows[row][column];
+    }
+    line = spread_line(line);
+#pragma GCC unroll 6
+    for (Index row = 0; row < Side; ++row, to += patch.cell_stride) {
+      store(line[row], to);
+    }
+  }
+}
+
+template <Index Side>
+void winograd_input(const WinogradPatch& given) {
+  const WinogradPatch patch = given;
+  const bool is_inside = (patch.rows_inside & patch.columns_inside) == (1U << Side) - 1;
+  float* to = patch.cells;
+  for (Index channel = 0; channel < patch.channels; channel += lanes, to += patch.vector_stride) {
+    if (is_inside && channel + lanes <= patch.channels) {
+      spread_patch<Side, true>(patch, channel, to);
+    } else {
+      spread_patch<Side, false>(patch, channel, to);
+    }
+  }
+}
+
+template <Index Side>
 void winograd_output(const WinogradTile& given) {
+  constexpr Index size = Side - 2;
   const WinogradTile tile = given;
   const Floats low = splat(tile.clamp.low);
   const Floats high = splat(tile.clamp.high);
   for (Index channel = 0; channel < tile.channels; channel += lanes) {
     const Index count = tile.channels - channel;
-    Floats lines[2][4];
-#pragma GCC unroll 4
-    for (Index column = 0; column < 4; ++column) {
-      const float* from = tile.products + (column * tile.channels) + channel;
-      const Floats second = load(from + (4 * tile.channels), count);
-      const Floats third = load(from + (8 * tile.channels), count);
-      lines[0][column] = load(from, count) + second + third;
-      lines[1][column] = second - third - load(from + (12 * tile.channels), count);
+    const float* from = tile.products + channel;
+    std::array<Line<size>, Side> columns;
+#pragma GCC unroll 6
+    for (Index column = 0; column < Side; ++column) {
+      Line<Side> line;
+#pragma GCC unroll 6
+      for (Index row = 0; row < Side; ++row, from += tile.cell_stride) {
+        line[row] = load(from);
+      }
+      columns[column] = gather_line(line);
     }
-    const Floats bias = load(tile.bias + channel, count);
+    const Floats bias = tile.bias != nullptr ? load(tile.bias + channel, count) : splat(0.0F);
 #pragma GCC unroll 4
-    for (Index pixel = 0; pixel < 4; ++pixel) {
-      const Floats* line = lines[pixel / 2];
-      const Index position = tile.positions[pixel];
-      if (position >= 0) {
-        Floats sum =
-            (pixel % 2 == 0 ? line[0] + line[1] + line[2] : line[1] - line[2] - line[3]) + bias;
-        if (tile.residual != nullptr) {
-          sum += load(tile.residual + position + channel, count);
+    for (Index row = 0; row < size; ++row) {
+      Line<Side> line;
+#pragma GCC unroll 6
+      for (Index column = 0; column < Side; ++column) {
+        line[column] = columns[column][row];
+      }
+      const Line<size> pixels = gather_line(line);
+#pragma GCC unroll 4
+      for (Index column = 0; column < size; ++column) {
+        if (HWY_LIKELY(row < tile.rows && column < tile.columns)) {
+          const Index position = (row * tile.row_stride) + (column * tile.pixel_stride) + channel;
+          Floats sum = pixels[column] + bias;
+          if (tile.residual != nullptr) {
+            sum += load(tile.residual + position, count);
+          }
+          store(at_most(at_least(sum, low), high), tile.output + position, count);
         }
-        store(at_most(at_least(sum, low), high), tile.output + position + channel, count);
       }
     }
+  }
+}
+
+/// The left operand's rows are one vector apart, so they need no pointers of their own, and a
+/// narrow panel can have a tile tall enough to hide the latency of its multiply-adds.
+template <Index Rows, Index Vectors>
+HWY_INLINE void winograd_product_rows(const WinogradProduct& job, Index first, const char*& ahead) {
+  Floats sums[Rows][Vectors];
+#pragma GCC unroll 12
+  for (Index row = 0; row < Rows; ++row) {
+#pragma GCC unroll 4
+    for (Index vector = 0; vector < Vectors; ++vector) {
+      sums[row][vector] = splat(0.0F);
+    }
+  }
+  const float* panel = job.b;
+  const float* block = job.a + (first * lanes);
+  for (Index left = job.depth; left > 0; left -= lanes, block += job.vector_stride) {
+    const float* const end = block + std::min(left, lanes);
+    for (const float* a = block; a != end;
+         ++a, panel += Vectors * lanes, ahead += job.prefetch_step) {
+      __builtin_prefetch(ahead, 0, 2);
+      Floats weights[Vectors];
+#pragma GCC unroll 4
+      for (Index vector = 0; vector < Vectors; ++vector) {
+        weights[vector] = load(panel + (vector * lanes));
+      }
+#pragma GCC unroll 12
+      for (Index row = 0; row < Rows; ++row) {
+        const Floats factor = splat(a[row * lanes]);
+#pragma GCC unroll 4
+        for (Index vector = 0; vector < Vectors; ++vector) {
+          sums[row][vector] = hn::MulAdd(factor, weights[vector], sums[row][vector]);
+        }
+      }
+    }
+  }
+  float* to = job.c + (first * job.c_stride);
+#pragma GCC unroll 12
+  for (Index row = 0; row < Rows; ++row, to += job.c_stride) {
+#pragma GCC unroll 4
+    for (Index vector = 0; vector < Vectors; ++vector) {
+      store(sums[row][vector], to + (vector * lanes));
+    }
+  }
+}
+
+template <Index Vectors>
+void winograd_product(const WinogradProduct& given) {
+  constexpr Index rows = Vectors == 1 ? 12 : 6;
+  const WinogradProduct job = given;
+  const auto* ahead = reinterpret_cast<const char*>(job.b + (job.depth * Vectors * lanes));
+  Index first = 0;
+  for (; first + rows <= job.rows; first += rows) {
+    winograd_product_rows<rows, Vectors>(job, first, ahead);
+  }
+  for (; first + 2 < job.rows; first += 4) {
+    winograd_product_rows<4, Vectors>(job, first, ahead);
+  }
+  if (first < job.rows) {
+    winograd_product_rows<2, Vectors>(job, first, ahead);
+  }
+}
+
+template <Index Vectors = tile_vectors>
+constexpr void list_winograd_kernels(Kernels& kernels) {
+  kernels.winograd_products[Vectors - 1] = winograd_product<Vectors>;
+  if constexpr (Vectors > 1) {
+    list_winograd_kernels<Vectors - 1>(kernels);
+  } else {
+    kernels.winograd = {{{winograd_filter<4>, winograd_input<4>, winograd_output<4>},
+                         {winograd_filter<6>, winograd_input<6>, winograd_output<6>}}};
   }
 }

@@ -1,0 +1,49 @@
+// A set of filters, how it is packed and how it slides over a channels-last input. A convolution
+// and a linear layer are one set, and a transposed convolution is one for each phase of its result.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "common/window.hpp"
+#include "epilogue.hpp"
+
+namespace opdock::cpu {
+
+/// Where the filters lie in the weights. Each group's weights follow those of the one before.
+struct FilterLayout {
+  bool is_depthwise() const { return groups > 1 && inputs == 1 && outputs == 1; }
+
+  Index groups;
+  Index inputs;   ///< of one group
+  Index outputs;  ///< of one group
+  Index group_stride;
+  Index input_stride;
+  Index output_stride;
+  /// In the row-major order of the window.
+  std::vector<Index> tap_offsets;
+};
+
+struct Placement {
+  /// [batch, size..., channels].
+  Shape input;
+  /// A pad may be negative.
+  ops::Window window;
+  /// Where each pixel goes in the output and the residual, unless they follow each other.
+  std::optional<RowLayout> pixels = {};
+  /// False only if it is known to have none.
+  bool has_residual = true;
+};
+
+struct Filters {
+  Packing packing;
+  std::function<LayerPlan(const Placement&)> plan;
+  /// See Layer::reads_parts.
+  bool reads_parts = false;
+};
+
+Filters dense_filters(const FilterLayout& layout, const Kernels& kernels);
+Filters depthwise_filters(const FilterLayout& layout, const Kernels& kernels);
+
+}  // namespace opdock::cpu
