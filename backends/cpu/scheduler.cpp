@@ -1,6 +1,5 @@
 #include "scheduler.hpp"
 
-#include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
@@ -9,10 +8,35 @@
 #include <charconv>
 #include <memory>
 
+#include "thread_count.hpp"
+#include "work_shares.hpp"
+
 namespace opdock::cpu {
+namespace {
+
+void share_out(tbb::task_arena& arena, std::size_t workers, std::size_t total, std::size_t grain,
+               opdock_task task, void* state) {
+  const std::size_t grains = ((total - 1) / grain) + 1;
+  const std::size_t count = std::min(workers, grains);
+  const std::size_t units =
+      std::min({total, (grains + count - 1) / count * count, WorkShares::most_units});
+  const auto start_of = [&](std::size_t unit) {
+    return (unit * (total / units)) + (unit * (total % units) / units);
+  };
+  WorkShares shares(units, count);
+  const auto work_on = [&](std::size_t share) {
+    shares.work_on(share, [&](std::size_t begin, std::size_t end) {
+      task(state, start_of(begin), start_of(end));
+    });
+  };
+  arena.execute(
+      [&] { tbb::parallel_for(std::size_t{0}, count, work_on, tbb::static_partitioner()); });
+}
+
+}  // namespace
 
 void add_scheduler(Engine& engine, std::string_view threads) {
-  int count = std::numeric_limits<int>::max();
+  int count = threads == "auto" ? threads_within_quota() : 0;
   if (threads != "auto") {
     const auto [end, error] = std::from_chars(threads.begin(), threads.end(), count);
     require(error == std::errc() && end == threads.end() && count > 0,
@@ -20,13 +44,10 @@ void add_scheduler(Engine& engine, std::string_view threads) {
   }
   count = count == 1 ? 1 : std::min(count, tbb::info::default_concurrency());
   engine.threads = static_cast<std::size_t>(count);
-  engine.parallel_for = [arena = std::make_shared<tbb::task_arena>(count)](
-                            std::size_t total, std::size_t grain, opdock_task task, void* state) {
-    using Range = tbb::blocked_range<std::size_t>;
-    arena->execute([&] {
-      tbb::parallel_for(Range(0, total, grain),
-                        [&](const Range& range) { task(state, range.begin(), range.end()); });
-    });
+  engine.parallel_for = [arena = std::make_shared<tbb::task_arena>(count),
+                         workers = engine.threads](std::size_t total, std::size_t grain,
+                                                   opdock_task task, void* state) {
+    share_out(*arena, workers, total, grain, task, state);
   };
 }
 

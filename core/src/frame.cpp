@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "result_pool.hpp"
+
 namespace opdock::core {
 
 Frame::Frame(Context& context, const Schedule& schedule)
@@ -100,7 +102,9 @@ void Frame::run_fixed(const Step& step, const PlannedStep& planned) {
     if (destination_ && slot == step.first_output && can_write_destination(step)) {
       tensors_[slot] = destination_.raw();
     } else if (plan_->offsets[slot] == not_in_arena) {
-      owned_[slot] = allocate_in(memory, plan_->types[slot]->dtype, plan_->types[slot]->shape);
+      const Type& type = *plan_->types[slot];
+      owned_[slot] = memory != nullptr ? memory->allocate(type.dtype, type.shape)
+                                       : allocate_result(type.dtype, type.shape);
       tensors_[slot] = owned_[slot].raw();
     }
   }

@@ -9,6 +9,8 @@
 #include <cstring>
 #include <new>
 
+#include "result_pool.hpp"
+
 namespace opdock::core {
 namespace {
 
@@ -132,7 +134,8 @@ bool is_exclusive(TensorView tensor) {
   const auto* own_elements = reinterpret_cast<const std::byte*>(&storage + 1);
   const bool is_wrapped =
       tensor.bytes() < own_elements || tensor.bytes() > own_elements + tensor_alignment;
-  return storage.references.load(std::memory_order_acquire) == 1 && !is_wrapped;
+  return storage.references.load(std::memory_order_acquire) == 1 &&
+         (!is_wrapped || is_pooled(tensor));
 }
 
 Tensor unshared(Tensor result) {

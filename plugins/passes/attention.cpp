@@ -1,5 +1,6 @@
 // Recovers attention from its two products and its softmax.
 #include <cmath>
+#include <opdock/pattern.hpp>
 
 #include "passes.hpp"
 
@@ -31,16 +32,6 @@ bool is_plain_product(Value value) {
          node.input(1).rank() >= 2;
 }
 
-Shape swapping_last_axes(std::size_t rank) {
-  Shape order = ops::axis_range(0, rank);
-  std::swap(order[rank - 2], order.back());
-  return order;
-}
-
-Value with_last_axes_swapped(Value value) {
-  return value.apply("permute", {{"order", swapping_last_axes(value.rank())}});
-}
-
 /// An einsum that names the keys first multiplies them by the queries, and transposes the result.
 bool is_transpose(Value value) {
   const Node node = value.producer();
@@ -49,7 +40,7 @@ bool is_transpose(Value value) {
 }
 
 /// True if `scores` is a scaled product, and `result` has been replaced.
-bool replace_with_attention(Node result, Value scores, Value mask) {
+bool replace_with_attention(Node result, Value scores, Value mask, bool drops_nans) {
   double scale = 1;
   const Value unscaled = without_scaling(scores, scale);
   const bool keys_first = is_transpose(unscaled);
@@ -67,25 +58,38 @@ bool replace_with_attention(Node result, Value scores, Value mask) {
       node.property<bool>("transpose_b") ? columns : with_last_axes_swapped(columns);
   const Value q = keys_first ? right : left;
   const Value k = keys_first ? left : right;
-  Graph::replace(result.output(),
-                 q.graph().add("attention", {q, k, result.input(1), mask}, {{"scale", scale}}));
+  Graph::replace(result.output(), q.graph().add("attention", {q, k, result.input(1), mask},
+                                                {{"scale", scale}, {"drop_nans", drops_nans}}));
   return true;
+}
+
+/// The weights before their NaNs became 0, which is how PyTorch spares a row that is wholly masked.
+Value without_nan_guard(Value weights) {
+  using namespace pattern;
+  Value inner;
+  Value zero;
+  const bool is_guarded = match(weights, op("where", {op("not_equal", {any(inner), any(inner)}),
+                                                      capture(zero, number(0)), any(inner)})) &&
+                          keeps_shape(inner, zero) && inner.users().size() == 3 &&
+                          !inner.is_output() && weights.producer().input(0).only_user();
+  return is_guarded ? inner : weights;
 }
 
 }  // namespace
 
 void recover_attention(Graph graph) {
   graph.for_each_node([](Node node) {
-    if (!node.is("matmul") || !node.input(0).producer().is("softmax") ||
-        !node.input(0).only_user() || !is_plain_product(node.output()) ||
+    if (!node.is("matmul") || !node.input(0).only_user() || !is_plain_product(node.output()) ||
         node.property<bool>("transpose_b")) {
       return;
     }
+    const Value weights = without_nan_guard(node.input(0));
+    const Node softmax = weights.producer();
+    const bool drops_nans = weights != node.input(0);
     // A 16-bit model may scale its operands because their unscaled product would overflow.
-    if (!Floats::contains(node.output().dtype())) {
+    if (!softmax.is("softmax") || !Floats::contains(node.output().dtype())) {
       return;
     }
-    const Node softmax = node.input(0).producer();
     const Value logits = softmax.input(0);
     if (normalize_axis(softmax.property<std::int64_t>("axis"), logits.rank()) + 1 !=
             logits.rank() ||
@@ -94,9 +98,9 @@ void recover_attention(Graph graph) {
     }
     const Node sum = logits.producer();
     if (!sum.is("add")) {
-      replace_with_attention(node, logits, {});
-    } else if (!replace_with_attention(node, sum.input(0), sum.input(1))) {
-      replace_with_attention(node, sum.input(1), sum.input(0));
+      replace_with_attention(node, logits, {}, drops_nans);
+    } else if (!replace_with_attention(node, sum.input(0), sum.input(1), drops_nans)) {
+      replace_with_attention(node, sum.input(1), sum.input(0), drops_nans);
     }
   });
 }

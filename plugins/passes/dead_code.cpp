@@ -23,6 +23,36 @@ Value simplified_permute(Node node) {
   return inner.is("permute") ? x.apply("permute", {{"order", order}}) : Value();
 }
 
+/// The sizes that a reshape asks for, as numbers and symbols; unknown for a -1 or a 0.
+Shape sizes_asked_of(Node reshape) {
+  const Type given = reshape.input(1) ? reshape.input(1).type() : Type();
+  Shape sizes = reshape.output().shape();
+  if (const auto elements = given.partial_elements()) {
+    std::ranges::transform(*elements, sizes.begin(), [](std::int64_t element) {
+      return element == 0 ? unknown_dim : dim_of_element(element);
+    });
+  }
+  return sizes;
+}
+
+/// PyTorch transposes a stack of matrices by flattening the stack, and restoring it afterwards.
+Value unflattened_transpose(Node restore) {
+  const Node permute = restore.input(0).producer();
+  if (!permute.is("permute") || permutation_of(permute) != Shape{0, 2, 1} ||
+      !permute.input(0).producer().is("reshape")) {
+    return {};
+  }
+  const Node flatten = permute.input(0).producer();
+  const Value x = flatten.input(0);
+  const std::size_t rank = x.rank();
+  Shape swapped = x.shape();
+  if (rank < 2 || sizes_asked_of(flatten).slice(1, 3) != swapped.slice(rank - 2, rank)) {
+    return {};
+  }
+  std::swap(swapped[rank - 2], swapped.back());
+  return sizes_asked_of(restore) == swapped ? with_last_axes_swapped(x) : Value();
+}
+
 /// What can stand for the node's output, or nothing.
 Value simpler_form(Node node) {
   using namespace pattern;
@@ -32,6 +62,9 @@ Value simpler_form(Node node) {
   }
   if (node.is("permute")) {
     return simplified_permute(node);
+  }
+  if (node.is("reshape")) {
+    return y.shape() == node.input(0).shape() ? node.input(0) : unflattened_transpose(node);
   }
   if (!node.is("mul") && !node.is("div") && !node.is("power")) {
     return {};

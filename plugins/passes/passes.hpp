@@ -8,6 +8,7 @@
 
 namespace opdock::passes {
 
+void keep_weights_untransposed(Graph graph);
 void fold_constants(Graph graph);
 void remove_dead_code(Graph graph);
 void merge_duplicates(Graph graph);
@@ -30,6 +31,16 @@ bool is_pure(Node node);
 inline Shape permutation_of(Node permute) {
   permute.input(0).rank();
   return ops::order_of(permute);
+}
+
+inline Shape swapping_last_axes(std::size_t rank) {
+  Shape order = ops::axis_range(0, rank);
+  std::swap(order[rank - 2], order.back());
+  return order;
+}
+
+inline Value with_last_axes_swapped(Value value) {
+  return value.apply("permute", {{"order", swapping_last_axes(value.rank())}});
 }
 
 /// Whether broadcasting with `other` is known to leave the shape of `x` as it is.

@@ -111,6 +111,28 @@ void unary_array(const T* x, T* y, Index count, T parameter) {
   }
 }
 
+/// A tile's rows are short, so they share the loads of the function's constants.
+template <Unary Function>
+void activate_rows(float* start, const Index* offsets, Index rows, Index columns) {
+  for (Index row = 0; row < rows; ++row) {
+    float* values = start + offsets[row];
+    Index done = 0;
+    for (; done + lanes <= columns; done += lanes) {
+      store(apply_single<Function>(load(values + done)), values + done);
+    }
+    if (done < columns) {
+      unary_part<Function>(values + done, values + done, columns - done, 0.0F);
+    }
+  }
+}
+
+template <Unary... Function>
+constexpr void list_activations(Kernels& kernels) {
+  if constexpr (lanes > 1) {
+    ((kernels.activations[static_cast<std::size_t>(Function)] = activate_rows<Function>), ...);
+  }
+}
+
 template <Binary Function, class V>
 HWY_INLINE V apply(V x, V y) {
   if constexpr (Function == Binary::add) {

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "../common/sizes.hpp"
+#include "../common/transpose.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -77,6 +78,13 @@ BlockedCopy cut_into_blocks(const CopyAxes& axes) {
 
 template <class T>
 void copy_block(const std::byte* from, std::byte* to, CopyAxis rows, CopyAxis columns) {
+  if constexpr (sizeof(T) == 4) {
+    if (rows.from_stride == 1 && columns.to_stride == 1) {
+      transpose_block(reinterpret_cast<const T*>(from), columns.from_stride,
+                      reinterpret_cast<T*>(to), rows.to_stride, rows.size, columns.size);
+      return;
+    }
+  }
   for (std::int64_t row = 0; row < rows.size; ++row) {
     const T* source = reinterpret_cast<const T*>(from) + (row * rows.from_stride);
     T* target = reinterpret_cast<T*>(to) + (row * rows.to_stride);
