@@ -98,8 +98,10 @@ Value qr_gradient(const Backward& node) {
   const Value x = node.input(0);
   const std::int64_t order = std::min(x.dim(-2), x.dim(-1));
   refuse_spare_columns(node.grad(0), order);
-  const Value q = first_along(node.output(0), -1, order);
-  const Value r = first_along(first_along(node.output(1), -2, order), -1, order);
+  const Values thin = node.output(0).dim(-1) == order ? Values{node.output(0), node.output(1)}
+                                                      : node.graph().add("qr", {x}, {}, 2);
+  const Value q = thin[0];
+  const Value r = first_along(thin[1], -1, order);
   const Value of_q = first_along(gradient_or_zeros(node, 0), -1, order);
   const Value of_r = first_along(gradient_or_zeros(node, 1), -2, order);
   if (x.dim(-1) == order) {
@@ -112,9 +114,11 @@ Value qr_gradient(const Backward& node) {
 }
 
 Value svd_gradient(const Backward& node) {
-  const bool has_vectors = node.property<bool>("compute_uv");
-  const Values factors = has_vectors ? Values{node.output(0), node.output(1), node.output(2)}
-                                     : node.graph().add("svd", {node.input(0)}, {}, 3);
+  const bool has_vectors = node.property<bool>("compute_uv") && (node.grad(1) || node.grad(2));
+  const bool is_thin = node.property<bool>("compute_uv") && !node.property<bool>("full_matrices");
+  const Values factors = has_vectors || is_thin
+                             ? Values{node.output(0), node.output(1), node.output(2)}
+                             : node.graph().add("svd", {node.input(0)}, {}, 3);
   const Value values = factors[0];
   const Value u = first_along(factors[1], -1, values.dim(-1));
   const Value v = first_along(factors[2], -1, values.dim(-1));
