@@ -1,5 +1,6 @@
 // Normalisations of tensors [batch, channels, size...].
 #include "../common/axis_size.hpp"
+#include "../common/masks.hpp"
 #include "../common/precision.hpp"
 #include "definitions.hpp"
 
@@ -81,7 +82,7 @@ Value decompose_mean_variance_norm(const Decomposition& node) {
   constexpr double epsilon = 1e-9;
   const Value x = widened(node.input(0));
   const auto [mean, variance] = statistics_along(x, node.property<Shape>("axes"));
-  return cast_to((x - mean) / (variance.apply("sqrt") + epsilon), node.input(0).dtype());
+  return cast_to((x - mean) / (norm_of_squares(variance) + epsilon), node.input(0).dtype());
 }
 
 Value as_vector(Value x) { return x.apply("reshape", {{"shape", Shape{-1}}}); }

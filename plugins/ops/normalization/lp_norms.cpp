@@ -1,4 +1,5 @@
 // Lp norms along an axis, of windows and of whole channels.
+#include "../common/masks.hpp"
 #include "../common/precision.hpp"
 #include "../common/sizes.hpp"
 #include "../nn/window_properties.hpp"
@@ -15,10 +16,12 @@ Value lp_norm(const Decomposition& node, const Sum& sum) {
   require(p > 0, "p must be positive, but is ", p);
   const Value x = cast_to(widened(node.input(0)), DType::float64);
   if (p == 2) {
-    return sum(x * x).apply("sqrt");
+    return norm_of_squares(sum(x * x));
   }
   const Value size = x.apply("abs");
-  return p == 1 ? sum(size) : sum(size.apply("pow", {{"p", p}})).apply("pow", {{"p", 1 / p}});
+  // As in norm_of_squares, relu keeps the gradient at 0 finite.
+  return p == 1 ? sum(size)
+                : sum(size.apply("pow", {{"p", p}})).apply("relu").apply("pow", {{"p", 1 / p}});
 }
 
 Value lp_norm_along(const Decomposition& node, const Shape& axes) {
