@@ -45,11 +45,14 @@ Pattern tanh_gelu(const Pattern& x) {
 
 void recover_activations(Graph graph) {
   Value x;
-  const std::array<std::pair<const char*, Pattern>, 3> forms{{
-      {"gelu", exact_gelu(any(x))},
-      {"gelu_tanh", tanh_gelu(any(x))},
-      {"silu", op("mul", {any(x), op("sigmoid", {any(x)})})},
-  }};
+  std::vector<std::pair<const char*, Pattern>> forms;
+  if (contains_op(graph, "erf") || contains_op(graph, "erfc")) {
+    forms.emplace_back("gelu", exact_gelu(any(x)));
+  }
+  if (contains_op(graph, "tanh")) {
+    forms.emplace_back("gelu_tanh", tanh_gelu(any(x)));
+  }
+  forms.emplace_back("silu", op("mul", {any(x), op("sigmoid", {any(x)})}));
   graph.for_each_node([&](Node node) {
     if ((!node.is("mul") && !node.is("div")) || !is_float(node.output().dtype())) {
       return;

@@ -122,14 +122,16 @@ void absorb_affine(Node node, std::size_t slot) {
 }  // namespace
 
 void recover_layer_norm(Graph graph) {
-  NormParts parts;
-  const Pattern norm = parts.whole();
-  graph.for_each_node([&](Node node) {
-    parts = {};
-    if (pattern::match(node.output(), norm)) {
-      replace_with_norm(node.output(), parts);
-    }
-  });
+  if (contains_op(graph, "sqrt")) {
+    NormParts parts;
+    const Pattern norm = parts.whole();
+    graph.for_each_node([&](Node node) {
+      parts = {};
+      if (pattern::match(node.output(), norm)) {
+        replace_with_norm(node.output(), parts);
+      }
+    });
+  }
   graph.for_each_node([](Node node) {
     if (node.is("mul") || node.is("add")) {
       absorb_affine(node, node.is("mul") ? 1 : 2);

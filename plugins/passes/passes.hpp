@@ -1,7 +1,9 @@
 // The passes that ship with opdock, and the tests on values that they share.
 #pragma once
 
+#include <algorithm>
 #include <opdock/graph.hpp>
+#include <string_view>
 
 #include "../ops/common/node_queries.hpp"
 #include "../ops/common/sizes.hpp"
@@ -26,6 +28,11 @@ Value folded(Value value);
 
 /// Whether the node can be evaluated early or merged with its twin.
 bool is_pure(Node node);
+
+/// Building a large pattern costs more than compiling a small graph, so a pass asks this first.
+inline bool contains_op(Graph graph, std::string_view op) {
+  return std::ranges::any_of(graph.nodes(), [&](Node node) { return node.is(op); });
+}
 
 /// The order of a permute. It defers until the input's rank, which checks that order, is known.
 inline Shape permutation_of(Node permute) {
