@@ -1,0 +1,115 @@
+// What `threads: auto` comes to.
+#include "thread_count.hpp"
+
+#include <gtest/gtest.h>
+#include <sched.h>
+
+#include <map>
+#include <opdock/runtime.hpp>
+
+#include "support/temporary_folder.hpp"
+
+namespace opdock::test {
+namespace {
+
+constexpr int unlimited = std::numeric_limits<int>::max();
+const std::string unified =
+    "22 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
+    "30 22 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n";
+const std::string hybrid =
+    "31 30 0:27 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n"
+    "32 30 0:28 / /sys/fs/cgroup/cpuset rw - cgroup cgroup rw,cpuset\n"
+    "33 30 0:29 / /sys/fs/cgroup/cpu,cpuacct rw shared:9 master:2 - cgroup none rw,cpu,cpuacct\n";
+
+/// Paths start at /sys/fs/cgroup.
+using Files = std::map<std::string, std::string>;
+
+int threads_with(const std::string& mounts, const std::string& groups, const Files& files) {
+  const TemporaryFolder root;
+  root.write("proc/self/mountinfo", mounts);
+  root.write("proc/self/cgroup", groups);
+  for (const auto& [name, text] : files) {
+    root.write("sys/fs/cgroup/" + name, text + "\n");
+  }
+  return cpu::threads_within_quota(root.path());
+}
+
+TEST(Quota, IsRoundedUpToWholeProcessors) {
+  const std::map<std::string, int> table{
+      {"200000 100000", 2},      {"150000 100000", 2},
+      {"200001 100000", 3},      {"1000 100000", 1},
+      {"1000000 250000", 4},     {"17592186044415 1000", unlimited},
+      {"max 100000", unlimited}, {"100000 0", unlimited},
+      {"100000", unlimited},     {"", unlimited}};
+  for (const auto& [text, threads] : table) {
+    EXPECT_EQ(threads_with(unified, "0::/\n", {{"cpu.max", text}}), threads) << text;
+  }
+}
+
+TEST(Quota, IsTheTightestOfTheGroupAndItsAncestors) {
+  const auto nested = [](const char* outer, const char* middle, const char* inner) {
+    return threads_with(unified, "0::/a/b:c/d\n",
+                        {{"a/cpu.max", outer},
+                         {"a/b:c/cpu.max", middle},
+                         {"a/b:c/d/cpu.max", inner},
+                         {"a/b:c/d/child/cpu.max", "1000 1000"},
+                         {"a/sibling/cpu.max", "1000 1000"}});
+  };
+  EXPECT_EQ(nested("3000 1000", "max 1000", "8000 1000"), 3);
+  EXPECT_EQ(nested("max 1000", "8000 2000", "max 1000"), 4);
+  EXPECT_EQ(nested("8000 1000", "6000 1000", "5000 1000"), 5);
+}
+
+TEST(Quota, ComesFromTheCpuControllerOfVersionOne) {
+  const std::string groups = "5:cpuset:/other\n4:cpu,cpuacct:/pod/job\n0::/other\n";
+  Files files{{"cpu,cpuacct/other/cpu.cfs_quota_us", "1000"},
+              {"cpu,cpuacct/other/cpu.cfs_period_us", "1000"},
+              {"cpu,cpuacct/pod/cpu.cfs_quota_us", "-1"},
+              {"cpu,cpuacct/pod/cpu.cfs_period_us", "100000"},
+              {"cpu,cpuacct/pod/job/cpu.cfs_quota_us", "-1"},
+              {"cpu,cpuacct/pod/job/cpu.cfs_period_us", "50000"}};
+  EXPECT_EQ(threads_with(hybrid, groups, files), unlimited);
+  files["cpu,cpuacct/pod/cpu.cfs_quota_us"] = "550000";
+  EXPECT_EQ(threads_with(hybrid, groups, files), 6);
+  files["cpu,cpuacct/pod/job/cpu.cfs_quota_us"] = "125000";
+  EXPECT_EQ(threads_with(hybrid, groups, files), 3);
+}
+
+TEST(Quota, IsFoundWhereAContainerMountsOnlyItsOwnGroup) {
+  const std::string mounts =
+      "40 30 0:29 /docker/a\\134x2db /sys/fs/cgroup/my\\040cpu ro - cgroup cgroup rw,cpu\n";
+  const Files files{{"my cpu/cpu.cfs_quota_us", "400000"},
+                    {"my cpu/cpu.cfs_period_us", "100000"},
+                    {"my cpu/job/cpu.cfs_quota_us", "200000"},
+                    {"my cpu/job/cpu.cfs_period_us", "100000"}};
+  EXPECT_EQ(threads_with(mounts, "1:cpu:/docker/a\\x2db\n", files), 4);
+  EXPECT_EQ(threads_with(mounts, "1:cpu:/docker/a\\x2db/job\n", files), 2);
+  EXPECT_EQ(threads_with(mounts, "1:cpu:/docker/a\\x2dbc\n", files), unlimited);
+}
+
+TEST(Quota, IsAbsentWhereTheGroupCannotBeSeen) {
+  const Files files{{"cpu.max", "1000 1000"}};
+  EXPECT_EQ(threads_with(unified, "0::/../outside\n", files), unlimited);
+  EXPECT_EQ(threads_with(unified, "", files), unlimited);
+  EXPECT_EQ(threads_with("", "0::/\n", files), unlimited);
+  EXPECT_EQ(cpu::threads_within_quota(TemporaryFolder().path()), unlimited);
+}
+
+/// No other test here may start a runtime, since oneTBB reads the affinity once.
+TEST(Affinity, OfOneProcessorStartsNoThread) {
+  cpu_set_t processors;
+  CPU_ZERO(&processors);
+  CPU_SET(sched_getcpu(), &processors);
+  ASSERT_EQ(sched_setaffinity(0, sizeof(processors), &processors), 0);
+
+  Config config;
+  config.backends = {{.name = "cpu"}};
+  const Model model = Runtime(config).build([](Graph graph) {
+    graph.add_output("y", graph.add("exp", {graph.add_input("x", Type(DType::float32))}));
+  });
+  model.run({{"x", Tensor::zeros(DType::float32, {1024, 1024})}});
+  EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task")), 1);
+}
+
+}  // namespace
+}  // namespace opdock::test
