@@ -1,0 +1,104 @@
+// Winograd's transforms, which together must make a convolution, and its products.
+#include <functional>
+
+#include "check.hpp"
+
+namespace opdock::cpu::test {
+namespace {
+
+/// One tile of a depthwise convolution. At an edge, the patch's first row and last column are
+/// beyond the image, and so are the tile's last row and column.
+void expect_winograd_tile(const Kernels& kernels, Index size, Index channels, bool is_at_edge) {
+  const WinogradTransforms& transforms = kernels.winograd[(size / 2) - 1];
+  const Index side = size + 2;
+  const Index cut = is_at_edge ? 1 : 0;
+  const Index padded = in_whole_vectors(channels, kernels);
+  const Index row_stride = (side - cut) * channels;
+
+  Array<float> taps = noise(9 * padded);
+  std::ranges::transform(taps, taps.begin(), [](float tap) { return tap / 9; });
+  Array<float> filters = noise(side * side * padded);
+  for (Index channel = 0; channel < padded; channel += kernels.lanes) {
+    entry(transforms.filter)(&taps[channel], padded, &filters[channel], padded);
+  }
+
+  const Array<float> image = noise((side - cut) * row_stride);
+  const std::uint32_t inside = (1U << (side - cut)) - 1;
+  Array<float> cells = noise(side * side * padded);
+  entry(transforms.input)({.input = image.data(),
+                           .corner = -cut * row_stride,
+                           .row_stride = row_stride,
+                           .channels = channels,
+                           .rows_inside = inside << cut,
+                           .columns_inside = inside,
+                           .cells = cells.data(),
+                           .cell_stride = padded,
+                           .vector_stride = kernels.lanes});
+  std::ranges::transform(cells, filters, cells.begin(), std::multiplies());
+
+  const Index kept = size - cut;
+  Array<float> output = noise(kept * kept * channels);
+  const Ending ending(is_at_edge, channels, std::ssize(output));
+  entry(transforms.output)({.products = cells.data(),
+                            .cell_stride = padded,
+                            .channels = channels,
+                            .bias = ending.bias(),
+                            .output = output.data(),
+                            .residual = ending.residual(),
+                            .row_stride = kept * channels,
+                            .pixel_stride = channels,
+                            .rows = kept,
+                            .columns = kept,
+                            .clamp = ending.clamp});
+  expect_each(output, [&](Index i) {
+    const Index channel = i % channels;
+    const double sum = sum_over(9, [&](Index tap) {
+      const Index row = (i / channels / kept) + (tap / 3) - cut;
+      const Index column = (i / channels % kept) + (tap % 3);
+      const Index position = (row * row_stride) + (column * channels) + channel;
+      return row >= 0 ? image[position] * taps[(tap * padded) + channel] : 0;
+    });
+    return ending.applied(sum, channel, i);
+  });
+}
+
+SIMD_CHECK(winograd) {
+  for (const Index size : {2, 4}) {
+    for (const Index channels : lengths(kernels)) {
+      expect_winograd_tile(kernels, size, channels, false);
+      expect_winograd_tile(kernels, size, channels, true);
+    }
+  }
+}
+
+SIMD_CHECK(winograd_products) {
+  const Index lanes = kernels.lanes;
+  const Index depth = lanes + 3;
+  for (Index vectors = 1; vectors <= kernels.tile_vectors; ++vectors) {
+    for (const Index rows : {1, 4, 11, 17}) {
+      const Index even_rows = rows + (rows % 2);
+      const Index width = vectors * lanes;
+      const Array<float> a = noise(even_rows * in_whole_vectors(depth, kernels));
+      const Array<float> b = noise(depth * width);
+      Array<float> c = noise(even_rows * width);
+      entry(kernels.winograd_products[vectors - 1])({.a = a.data(),
+                                                     .vector_stride = even_rows * lanes,
+                                                     .rows = rows,
+                                                     .depth = depth,
+                                                     .b = b.data(),
+                                                     .c = c.data(),
+                                                     .c_stride = width,
+                                                     .prefetch_step = 0});
+      c.resize(rows * width);
+      expect_each(c, [&](Index i) {
+        return sum_over(depth, [&](Index step) {
+          const Index vector = (step / lanes * even_rows) + (i / width);
+          return a[(vector * lanes) + (step % lanes)] * b[(step * width) + (i % width)];
+        });
+      });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace opdock::cpu::test
