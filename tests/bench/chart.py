@@ -9,7 +9,7 @@ from tables import rounded, threads_text
 
 INK = "#777f89"
 COLOURS = {OURS: "#2f81f7", REFERENCE: "#98a0aa", "openvino": "#d29922"}
-WIDTH, LEFT, RIGHT, TOP = 720, 130, 110, 78
+WIDTH, LEFT, RIGHT, TOP = 720, 136, 110, 78
 BAR, GAP = 13, 12
 
 Group = tuple[str, dict[str, tuple[float, str]]]

@@ -18,7 +18,6 @@ from models import MODELS, Model
 from sessions import each_of
 from tables import print_figures, progress_line
 from turns import take_turn as take_turn
-from turns import wait_until_idle as wait_until_idle
 from worker import WorkerError
 from workloads import MOST_ROUNDS, OTHER_WORKLOADS, WORKLOADS, Workload
 
@@ -46,7 +45,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=positive, default=9, metavar="N", help="turns that each runtime takes")
     add("--peers", nargs="*", choices=peers, default=peers)
     add("--instructions", choices=["auto", *INSTRUCTION_SETS], default="auto", help="opdock's")
-    add("--starts", type=int, default=3, metavar="N", help="start-ups to measure; may be 0")
+    add("--starts", type=int, default=2, metavar="N", help="start-ups to measure; may be 0")
     add("--no-check", action="store_true", help="do not compare the results")
     add("--check-only", action="store_true", help="check every model on many inputs; time none")
     add("--save", type=destination, metavar="FILE.json", help="write the figures")
