@@ -1,4 +1,4 @@
-"""Checks opdock's results against TensorFlow's on Keras models, and times both."""
+"""Checks opdock's results and gradients against TensorFlow's on Keras models, and times both."""
 
 import argparse
 import hashlib
@@ -12,14 +12,14 @@ import numpy as np
 import tensorflow as tf
 from agreement import Transcript, record, report
 from compare import positive, take_turn
-from engines import BINDING, Engine, Opdock, OpdockError
+from compare_gradients import OPDOCK, check_gradients
+from engines import Engine, Opdock, OpdockError
 from export_keras import BUILDERS
 from sessions import Session, each_of
 from signature import Signature
 from sources import CACHE, run
 
 HERE = Path(__file__).resolve().parent
-OPDOCK = BINDING.parents[1] / "bin" / "opdock"
 TIMED = ["resnet50", "mobilenet_v2", "efficientnet_b0"]
 OUTPUT_NAMES = {"saved_model": "output_0", "frozen.pb": "Identity"}
 
@@ -51,7 +51,7 @@ def check(folder: Path, theirs: Signature, threads: int) -> bool:
         report(f"{folder.name}, {form}", our_transcript(folder / form, session, threads), expected)
         for form in OUTPUT_NAMES
     ]
-    return all(verdicts)
+    return check_gradients(folder, theirs, expected, threads) and all(verdicts)
 
 
 def latencies(folder: Path, theirs: Signature, threads: int, rounds: int) -> Pair:

@@ -29,6 +29,22 @@ class Signature:
     def output(self, name: str) -> npt.NDArray[Any]:
         return np.asarray(self._outputs[name])
 
+    def gradients(
+        self, inputs: dict[str, npt.NDArray[Any]], output: str, cotangent: npt.NDArray[Any]
+    ) -> dict[str, npt.NDArray[Any]]:
+        """By name, for the float inputs and the trainable variables."""
+        self.feed(inputs)
+        sources = {name: x for name, x in self._inputs.items() if x.dtype.is_floating}
+        sources |= {v.name.removesuffix(":0"): v for v in self._function.trainable_variables}
+        with tf.GradientTape() as tape:
+            tape.watch(list(sources.values()))
+            y = self._function(**self._inputs)[output]
+        found = tape.gradient(y, sources, output_gradients=tf.constant(cotangent))
+        return {name: np.asarray(tf.convert_to_tensor(each)) for name, each in found.items()}
+
+    def float_variables(self) -> list[npt.NDArray[Any]]:
+        return [np.asarray(each) for each in self._model.variables if each.dtype.is_floating]
+
     def close(self) -> None:
         del self._function, self._model
 
