@@ -22,6 +22,19 @@ constexpr Index least_rows = 132;
 /// Multiply-adds that are worth a task of their own.
 constexpr Index least_task_work = 1 << 18;
 
+/// The same offsets from as few axes as will do, since each costs a division.
+RowLayout merged(RowLayout rows) {
+  for (std::size_t axis = rows.dims.size() - 1; axis-- > 0;) {
+    if (rows.dims[axis] == 1 ||
+        rows.strides[axis] == rows.strides[axis + 1] * rows.dims[axis + 1]) {
+      rows.dims[axis + 1] *= rows.dims[axis];
+      rows.dims.erase(axis);
+      rows.strides.erase(axis);
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
 void Activation::apply_function(const Kernels& kernels, float* values, Index count) const {
@@ -58,7 +71,10 @@ void RowLayout::offsets(Index first, Index count, Index* results) const {
 
 ProductPlan::ProductPlan(const Kernels& kernels, RowLayout rows, const std::vector<Run>& runs,
                          std::optional<RowLayout> results, Index step)
-    : kernels_(&kernels), rows_(std::move(rows)), results_(std::move(results)), step_(step) {
+    : kernels_(&kernels),
+      rows_(merged(std::move(rows))),
+      results_(std::move(results)),
+      step_(step) {
   for (const Run& run : runs) {
     depth_ += run.length;
   }

@@ -65,7 +65,7 @@ class WinogradPlan {
     const Index tiles = element_count(grid_);
     const Index blocks = block_count(call.threads.count());
     call.threads.parallel_for(blocks * std::ssize(panels), 1, [&](Index begin, Index end) {
-      thread_local Workspace work;
+      Workspace& work = own_workspace();
       for (Index task = begin; task < end; ++task) {
         const Index block = task / std::ssize(panels);
         const Index first = block * tiles / blocks;
@@ -93,6 +93,12 @@ class WinogradPlan {
     float* products = nullptr;
     Tensor memory;
   };
+
+  /// Out of line, or the compiler would look it up again at each use.
+  [[gnu::noinline]] static Workspace& own_workspace() {
+    thread_local Workspace work;
+    return work;
+  }
 
   /// Each block reads all the weights. It takes 30 tiles to hide fetching them from beyond the L2
   /// cache, and with more than about 500 KiB of patches that cache no longer holds those.

@@ -191,7 +191,8 @@ void differentiate_sketch(Ir& sketch, const opdock_differentiation& request) {
           "a gradient is of at least one value, with respect to at least one");
   const IrValues of(request.of, request.of + request.of_count);
   const IrValues wrt(request.wrt, request.wrt + request.wrt_count);
-  SweepGoal goal{labels_of(sketch, of), labels_of(sketch, wrt), request.values == nullptr};
+  SweepGoal goal{labels_of(sketch, of), labels_of(sketch, wrt), request.values == nullptr,
+                 std::ranges::any_of(sketch.nodes_for(of), &IrNode::is_for_gradients)};
   const std::size_t value_count = goal.repeats_forward ? 0 : of.size();
 
   const Region region(sketch, of, wrt);

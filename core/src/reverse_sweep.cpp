@@ -31,6 +31,8 @@ class ReverseSweep {
       refuse_random_draws();
     } else {
       refuse_discrete_ends();
+    }
+    if (!goal.repeats_forward && !goal.is_higher_order) {
       refuse_discrete_paths();
     }
   }

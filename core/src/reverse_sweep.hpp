@@ -15,6 +15,8 @@ struct SweepGoal {
   std::vector<std::string> wrt;
   /// See opdock_differentiation::values.
   bool repeats_forward;
+  /// Gradient rules use comparisons freely, so a second derivative can be zero for that reason.
+  bool is_higher_order = false;
 };
 
 /// The graph's outputs are `goal.of` and then `goal.wrt`. Adds and returns the gradients of the

@@ -89,6 +89,15 @@ TEST(Gradients, CanBeDifferentiatedAgain) {
   EXPECT_ERROR(slope.gradients({{"x", row({1})}}, {{"slope"}, {"square"}}), "inner value");
 }
 
+TEST(Gradients, OfAPiecewiseConstantSlopeAreZero) {
+  const Model slope = unary_model(differentiating_runtime(), [](Value x) {
+    const Value y = times(x.apply("mock.classify").apply("mock.decode"), x);
+    return x.graph().differentiate({y}, {x}).gradients.front();
+  });
+  EXPECT_TRUE(gives(slope, {1.5, 3}, {1, 3}));
+  EXPECT_TRUE(matches(slope_of(slope), row({0, 0})));
+}
+
 TEST(Gradients, AreNeverSilentlyZero) {
   EXPECT_ERROR(slope_of_chain({"mock.checked", "mock.square"}), "mock.checked", "has no gradient");
   EXPECT_ERROR(

@@ -10,26 +10,29 @@ template <Index Taps, Index Stride>
 HWY_INLINE void depthwise_block(const DepthwiseLine& job, Index first, std::uint32_t inside,
                                 Index channel, Index count) {
   constexpr Index columns = ((line_pixels - 1) * Stride) + Taps;
+  float* output = job.output + (first * job.output_stride) + channel;
+  const float* ahead = output;
   Floats sums[line_pixels];
   const Floats bias = job.bias != nullptr ? load(job.bias + channel, count) : splat(0.0F);
 #pragma GCC unroll 7
-  for (Index pixel = 0; pixel < line_pixels; ++pixel) {
+  for (Index pixel = 0; pixel < line_pixels; ++pixel, ahead = opaque(ahead + job.output_stride)) {
     sums[pixel] = bias;
+    fetch_vector(ahead);
   }
   const float* weights = job.weights + channel;
   const Index start = (((first * Stride) - job.pad) * job.input_stride) + channel;
   for (Index row = 0; row < job.row_count; ++row) {
     Floats taps[Taps];
 #pragma GCC unroll 7
-    for (Index tap = 0; tap < Taps; ++tap, weights += job.weight_stride) {
+    for (Index tap = 0; tap < Taps; ++tap, weights = opaque(weights + job.weight_stride)) {
       taps[tap] = load(weights);
     }
-    const float* line = job.rows[row];
-    Index offset = start;
+    const float* line = job.rows[row] + start;
+    inside = opaque(inside);
 #pragma GCC unroll 19
-    for (Index column = 0; column < columns; ++column, offset += job.input_stride) {
+    for (Index column = 0; column < columns; ++column, line = opaque(line + job.input_stride)) {
       if (HWY_LIKELY((inside >> column) & 1U)) {
-        const Floats input = load(line + offset, count);
+        const Floats input = load(line, count);
 #pragma GCC unroll 7
         for (Index pixel = 0; pixel < line_pixels; ++pixel) {
           if (const Index tap = column - (pixel * Stride); tap >= 0 && tap < Taps) {
@@ -41,10 +44,10 @@ HWY_INLINE void depthwise_block(const DepthwiseLine& job, Index first, std::uint
   }
   const Floats low = splat(job.clamp.low);
   const Floats high = splat(job.clamp.high);
-  float* output = job.output + (first * job.output_stride) + channel;
+  const Index pixels = opaque(job.output_width - first);
 #pragma GCC unroll 7
-  for (Index pixel = 0; pixel < line_pixels; ++pixel, output += job.output_stride) {
-    if (HWY_LIKELY(first + pixel < job.output_width)) {
+  for (Index pixel = 0; pixel < line_pixels; ++pixel, output = opaque(output + job.output_stride)) {
+    if (HWY_LIKELY(pixel < pixels)) {
       store(at_most(at_least(sums[pixel], low), high), output, count);
     }
   }

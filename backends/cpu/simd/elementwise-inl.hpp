@@ -111,12 +111,36 @@ void unary_array(const T* x, T* y, Index count, T parameter) {
   }
 }
 
+template <std::size_t Count>
+HWY_INLINE void silu_vectors(float* values) {
+  std::array<Floats, Count> x;
+#pragma GCC unroll 4
+  for (std::size_t index = 0; index < Count; ++index) {
+    x[index] = load(values + (index * lanes));
+  }
+  const std::array<Floats, Count> gates = logistics(x);
+#pragma GCC unroll 4
+  for (std::size_t index = 0; index < Count; ++index) {
+    store(x[index] * gates[index], values + (index * lanes));
+  }
+}
+
 /// A tile's rows are short, so they share the loads of the function's constants.
 template <Unary Function>
 void activate_rows(float* start, const Index* offsets, Index rows, Index columns) {
   for (Index row = 0; row < rows; ++row) {
     float* values = start + offsets[row];
     Index done = 0;
+    if constexpr (Function == Unary::silu) {
+      for (; done + (4 * lanes) <= columns; done += 4 * lanes) {
+        silu_vectors<4>(values + done);
+      }
+      if (done + (3 * lanes) <= columns) {
+        silu_vectors<3>(values + std::exchange(done, done + (3 * lanes)));
+      } else if (done + (2 * lanes) <= columns) {
+        silu_vectors<2>(values + std::exchange(done, done + (2 * lanes)));
+      }
+    }
     for (; done + lanes <= columns; done += lanes) {
       store(apply_single<Function>(load(values + done)), values + done);
     }

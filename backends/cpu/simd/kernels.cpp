@@ -12,6 +12,7 @@
 #include <numbers>
 #include <numeric>
 #include <type_traits>
+#include <utility>
 
 // Scalable vectors cannot be kept in arrays, and processors with only SSE get the scalar kernels.
 #define HWY_DISABLED_TARGETS \

@@ -72,8 +72,8 @@ HWY_INLINE V exponential_within_range(V x) {
          hn::BitCast(Tag<double>(), hn::ShiftLeft<52>(hn::BitCast(Tag<std::int64_t>(), offset_n)));
 }
 
-/// For a divisor from 1 to 2. AVX-512's 14-bit estimate is exact at both ends, and one Newton step
-/// makes it as good as a division, in half the time.
+/// For a divisor from 1 to 2^126. AVX-512's 14-bit estimate is exact at powers of 2, and one Newton
+/// step makes it as good as a division, in half the time.
 HWY_INLINE Floats quotient(Floats dividend, Floats divisor) {
   if constexpr (HWY_TARGET == HWY_AVX3) {
     const Floats estimate = hn::ApproximateReciprocal(divisor);
@@ -84,11 +84,44 @@ HWY_INLINE Floats quotient(Floats dividend, Floats divisor) {
   }
 }
 
-HWY_INLINE Floats logistic(Floats x) {
-  const Floats small = exp_of_negative(hn::Neg(hn::Abs(x)));
-  const Floats one = splat(1.0F);
-  return quotient(hn::IfThenElse(hn::Lt(x, splat(0.0F)), small, one), one + small);
+/// 2^x for x from -1/2 to 1/2; relative error 2e-7.
+constexpr std::array power_series{1.0F,          0.693146978F,  0.24022242F,
+                                  0.0555073377F, 0.0096715204F, 0.00132647461F};
+
+/// Results below 1.6e-38 are 0. Its steps form one long chain, so several vectors go together.
+template <std::size_t Count>
+HWY_INLINE std::array<Floats, Count> logistics(const std::array<Floats, Count>& x) {
+  const Floats slope = splat(-std::numbers::log2e_v<float>);
+  std::array<Floats, Count> offset_n;
+  std::array<Floats, Count> fraction;
+  std::array<Floats, Count> sum;
+#pragma GCC unroll 4
+  for (std::size_t index = 0; index < Count; ++index) {
+    const Floats limited = at_most(x[index], splat(87.0F));
+    offset_n[index] = hn::MulAdd(limited, slope, splat(rounding_offset));
+    fraction[index] = hn::MulAdd(limited, slope, splat(rounding_offset) - offset_n[index]);
+    sum[index] = splat(power_series.back());
+  }
+#pragma GCC unroll 5
+  for (std::size_t power = power_series.size() - 1; power > 0; --power) {
+#pragma GCC unroll 4
+    for (std::size_t index = 0; index < Count; ++index) {
+      sum[index] = hn::MulAdd(sum[index], fraction[index], splat(power_series[power - 1]));
+    }
+  }
+#pragma GCC unroll 4
+  for (std::size_t index = 0; index < Count; ++index) {
+    sum[index] = hn::MulAdd(sum[index], power_of_two(offset_n[index]), splat(1.0F));
+  }
+#pragma GCC unroll 4
+  for (std::size_t index = 0; index < Count; ++index) {
+    sum[index] =
+        hn::IfThenZeroElse(hn::Lt(x[index], splat(-87.0F)), quotient(splat(1.0F), sum[index]));
+  }
+  return sum;
 }
+
+HWY_INLINE Floats logistic(Floats x) { return logistics<1>({x})[0]; }
 
 /// Near 0 the quotient would cancel, so the Taylor series takes over; relative error 4e-7.
 HWY_INLINE Floats hyperbolic_tangent(Floats x) {
@@ -108,10 +141,7 @@ HWY_INLINE Floats error_complement(Floats x) {
                                -0.000830051911F, -0.00136866385F, 0.00038009454F, -3.4031069e-05F});
   const Floats offset_n = exponent + splat(rounding_offset);
   const Floats fraction = exponent - (offset_n - splat(rounding_offset));
-  const Floats result =
-      polynomial(fraction, std::array{1.0F, 0.693146978F, 0.24022242F, 0.0555073377F, 0.0096715204F,
-                                      0.00132647461F}) *
-      power_of_two(offset_n);
+  const Floats result = polynomial(fraction, power_series) * power_of_two(offset_n);
   return hn::IfThenZeroElse(hn::Gt(x, splat(4.2F)), result);  // The fit ends there, at 3e-9.
 }
 

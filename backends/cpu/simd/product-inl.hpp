@@ -25,8 +25,9 @@ class TileSums {
 #pragma GCC unroll 4
     for (Index vector = 0; vector < Vectors; ++vector) {
       weights[vector] = load(panel + (vector * lanes));
-      if (vector * lanes % 16 == 0) {
-        __builtin_prefetch(panel + (vector * lanes) + panel_lookahead);
+      // With few rows the loads are the limit, and a prefetch is one more.
+      if constexpr (Rows > 3) {
+        fetch_vector(panel + panel_lookahead, vector);
       }
     }
 #pragma GCC unroll 6
@@ -35,6 +36,17 @@ class TileSums {
 #pragma GCC unroll 4
       for (Index vector = 0; vector < Vectors; ++vector) {
         sums_[row][vector] = hn::MulAdd(factor, weights[vector], sums_[row][vector]);
+      }
+    }
+  }
+
+  static HWY_INLINE void fetch(const float* rows, const Index* offsets) {
+#pragma GCC unroll 6
+    for (Index row = 0; row < Rows; ++row) {
+      const float* start = opaque(rows + offsets[row]);
+#pragma GCC unroll 4
+      for (Index vector = 0; vector < Vectors; ++vector) {
+        fetch_vector(start, vector);
       }
     }
   }
@@ -72,6 +84,24 @@ class TileSums {
     }
   }
 
+  HWY_INLINE void finish(const ProductTile& tile, Index last_lanes) {
+    // The bias and the earlier blocks come last, or every product would be rounded at their size.
+    if (tile.bias != nullptr) {
+      constexpr std::array<Index, Rows> same_row{};
+      add(tile.bias, same_row.data(), last_lanes);
+    }
+    if (tile.accumulates) {
+      add(tile.c, tile.c_offsets, last_lanes);
+    }
+    if (tile.residual != nullptr) {
+      add(tile.residual, tile.c_offsets, last_lanes);
+    }
+    if (tile.clamps) {
+      clamp(splat(tile.clamp.low), splat(tile.clamp.high));
+    }
+    write(tile.c, tile.c_offsets, last_lanes);
+  }
+
  private:
   Floats sums_[Rows][Vectors];
 };
@@ -79,18 +109,23 @@ class TileSums {
 template <Index Rows, Index Vectors>
 void product_tile(const ProductTile& tile) {
   constexpr Index width = Vectors * lanes;
-  const Index last_lanes = tile.columns - (width - lanes);
   TileSums<Rows, Vectors> sums;
   sums.clear();
+  sums.fetch(tile.c, tile.c_offsets);
+  if (tile.residual != nullptr) {
+    sums.fetch(tile.residual, tile.c_offsets);
+  }
   const float* panel = tile.b;
   const char* ahead = tile.prefetch;
   const Index prefetch_step = tile.prefetch_step;
   const Index a_step = tile.a_step;
   for (const Run* run = tile.runs; run != tile.runs + tile.run_count; ++run) {
     const float* rows[Rows];
+    const float* start = opaque(tile.a + run->offset);
+    const Index* offsets = opaque(tile.row_offsets);
 #pragma GCC unroll 6
     for (Index row = 0; row < Rows; ++row) {
-      rows[row] = tile.a + tile.row_offsets[row] + run->offset;
+      rows[row] = start + offsets[row];
     }
     const float* const pairs_end = panel + ((run->length & ~Index{1}) * width);
     Index position = 0;
@@ -104,21 +139,13 @@ void product_tile(const ProductTile& tile) {
       panel += width;
     }
   }
-  // The bias and the earlier blocks come last, or every product would be rounded at their size.
-  if (tile.bias != nullptr) {
-    constexpr std::array<Index, Rows> same_row{};
-    sums.add(tile.bias, same_row.data(), last_lanes);
+  // Read afresh, or every address that was prefetched would be kept on the stack until now.
+  const ProductTile& ending = *opaque(&tile);
+  if (const Index last_lanes = ending.columns - (width - lanes); last_lanes == lanes) {
+    sums.finish(ending, lanes);
+  } else {
+    sums.finish(ending, last_lanes);
   }
-  if (tile.accumulates) {
-    sums.add(tile.c, tile.c_offsets, last_lanes);
-  }
-  if (tile.residual != nullptr) {
-    sums.add(tile.residual, tile.c_offsets, last_lanes);
-  }
-  if (tile.clamps) {
-    sums.clamp(splat(tile.clamp.low), splat(tile.clamp.high));
-  }
-  sums.write(tile.c, tile.c_offsets, last_lanes);
 }
 
 template <Index Rows = max_tile_rows, Index Vectors = tile_vectors>

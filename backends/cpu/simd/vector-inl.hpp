@@ -66,6 +66,21 @@ HWY_INLINE void fetch_ahead(const T* stream) {
   __builtin_prefetch(reinterpret_cast<const void*>(ahead));
 }
 
+/// Hides a value from the optimiser, which would otherwise work out every address of an unrolled
+/// loop beforehand, and keep them on the stack.
+template <class T>
+HWY_INLINE T opaque(T value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+/// Stores that miss the L1 cache wait for each other, where prefetches do not.
+HWY_INLINE void fetch_vector(const float* vector, Index position = 0) {
+  if (position * lanes % 16 == 0) {
+    __builtin_prefetch(vector + (position * lanes));
+  }
+}
+
 /// How many elements come before the first aligned vector: a store across two cache lines costs
 /// two.
 template <class T>

@@ -84,18 +84,24 @@ void winograd_filter(const float* taps, Index tap_stride, float* to, Index cell_
 template <Index Side, bool IsWhole>
 HWY_INLINE void spread_patch(const WinogradPatch& patch, Index channel, float* to) {
   std::array<Line<Side>, Side> rows;
+  const float* start = patch.input + patch.corner + channel;
+  const Index ahead = 2 * (Side - 2) * patch.channels;
 #pragma GCC unroll 6
-  for (Index row = 0; row < Side; ++row) {
+  for (Index row = 0; row < Side; ++row, start = opaque(start + patch.row_stride)) {
     Line<Side> line;
-    Index offset = patch.corner + (row * patch.row_stride) + channel;
+    const float* from = start;
+    const std::uint32_t inside =
+        IsWhole ? 0 : opaque(((patch.rows_inside >> row) & 1U) * patch.columns_inside);
 #pragma GCC unroll 6
-    for (Index column = 0; column < Side; ++column, offset += patch.channels) {
+    for (Index column = 0; column < Side; ++column, from = opaque(from + patch.channels)) {
       if constexpr (IsWhole) {
-        line[column] = load(patch.input + offset);
+        line[column] = load(from);
+        if (column >= 2) {
+          fetch_vector(from + ahead);
+        }
       } else {
-        const bool inside =
-            ((patch.rows_inside >> row) & (patch.columns_inside >> column) & 1U) != 0;
-        line[column] = inside ? load(patch.input + offset, patch.channels - channel) : splat(0.0F);
+        line[column] =
+            ((inside >> column) & 1U) != 0 ? load(from, patch.channels - channel) : splat(0.0F);
       }
     }
     rows[row] = spread_line(line);
@@ -109,8 +115,9 @@ HWY_INLINE void spread_patch(const WinogradPatch& patch, Index channel, float* t
     }
     line = spread_line(line);
 #pragma GCC unroll 6
-    for (Index row = 0; row < Side; ++row, to += patch.cell_stride) {
+    for (Index row = 0; row < Side; ++row, to = opaque(to + patch.cell_stride)) {
       store(line[row], to);
+      fetch_vector(to + lanes);
     }
   }
 }
@@ -129,45 +136,58 @@ void winograd_input(const WinogradPatch& given) {
   }
 }
 
-template <Index Side>
-void winograd_output(const WinogradTile& given) {
+template <Index Side, bool IsWhole>
+HWY_INLINE void gather_tile(const WinogradTile& tile, Index channel) {
   constexpr Index size = Side - 2;
-  const WinogradTile tile = given;
+  const Index count = IsWhole ? lanes : tile.channels - channel;
+  const float* from = tile.products + channel;
+  std::array<Line<size>, Side> columns;
+#pragma GCC unroll 6
+  for (Index column = 0; column < Side; ++column) {
+    Line<Side> line;
+#pragma GCC unroll 6
+    for (Index row = 0; row < Side; ++row, from = opaque(from + tile.cell_stride)) {
+      line[row] = load(from);
+    }
+    columns[column] = gather_line(line);
+  }
+  const Floats bias = tile.bias != nullptr ? load(tile.bias + channel, count) : splat(0.0F);
   const Floats low = splat(tile.clamp.low);
   const Floats high = splat(tile.clamp.high);
-  for (Index channel = 0; channel < tile.channels; channel += lanes) {
-    const Index count = tile.channels - channel;
-    const float* from = tile.products + channel;
-    std::array<Line<size>, Side> columns;
+  const Index ahead = 2 * size * tile.pixel_stride;
+  float* start = tile.output + channel;
+#pragma GCC unroll 4
+  for (Index row = 0; row < size; ++row, start = opaque(start + tile.row_stride)) {
+    Line<Side> line;
 #pragma GCC unroll 6
     for (Index column = 0; column < Side; ++column) {
-      Line<Side> line;
-#pragma GCC unroll 6
-      for (Index row = 0; row < Side; ++row, from += tile.cell_stride) {
-        line[row] = load(from);
-      }
-      columns[column] = gather_line(line);
+      line[column] = columns[column][row];
     }
-    const Floats bias = tile.bias != nullptr ? load(tile.bias + channel, count) : splat(0.0F);
+    const Line<size> pixels = gather_line(line);
+    float* to = start;
 #pragma GCC unroll 4
-    for (Index row = 0; row < size; ++row) {
-      Line<Side> line;
-#pragma GCC unroll 6
-      for (Index column = 0; column < Side; ++column) {
-        line[column] = columns[column][row];
-      }
-      const Line<size> pixels = gather_line(line);
-#pragma GCC unroll 4
-      for (Index column = 0; column < size; ++column) {
-        if (HWY_LIKELY(row < tile.rows && column < tile.columns)) {
-          const Index position = (row * tile.row_stride) + (column * tile.pixel_stride) + channel;
-          Floats sum = pixels[column] + bias;
-          if (tile.residual != nullptr) {
-            sum += load(tile.residual + position, count);
-          }
-          store(at_most(at_least(sum, low), high), tile.output + position, count);
+    for (Index column = 0; column < size; ++column, to = opaque(to + tile.pixel_stride)) {
+      if (IsWhole || (row < tile.rows && column < tile.columns)) {
+        fetch_vector(to + ahead);
+        Floats sum = pixels[column] + bias;
+        if (tile.residual != nullptr) {
+          sum += load(tile.residual + (to - tile.output), count);
         }
+        store(at_most(at_least(sum, low), high), to, count);
       }
+    }
+  }
+}
+
+template <Index Side>
+void winograd_output(const WinogradTile& given) {
+  const WinogradTile tile = given;
+  const bool is_inside = tile.rows == Side - 2 && tile.columns == Side - 2;
+  for (Index channel = 0; channel < tile.channels; channel += lanes) {
+    if (is_inside && channel + lanes <= tile.channels) {
+      gather_tile<Side, true>(tile, channel);
+    } else {
+      gather_tile<Side, false>(tile, channel);
     }
   }
 }
@@ -177,11 +197,13 @@ void winograd_output(const WinogradTile& given) {
 template <Index Rows, Index Vectors>
 HWY_INLINE void winograd_product_rows(const WinogradProduct& job, Index first, const char*& ahead) {
   Floats sums[Rows][Vectors];
+  float* to = job.c + (first * job.c_stride);
 #pragma GCC unroll 12
-  for (Index row = 0; row < Rows; ++row) {
+  for (Index row = 0; row < Rows; ++row, to = opaque(to + job.c_stride)) {
 #pragma GCC unroll 4
     for (Index vector = 0; vector < Vectors; ++vector) {
       sums[row][vector] = splat(0.0F);
+      fetch_vector(to, vector);
     }
   }
   const float* panel = job.b;
@@ -206,9 +228,9 @@ HWY_INLINE void winograd_product_rows(const WinogradProduct& job, Index first, c
       }
     }
   }
-  float* to = job.c + (first * job.c_stride);
+  to = job.c + (first * job.c_stride);
 #pragma GCC unroll 12
-  for (Index row = 0; row < Rows; ++row, to += job.c_stride) {
+  for (Index row = 0; row < Rows; ++row, to = opaque(to + job.c_stride)) {
 #pragma GCC unroll 4
     for (Index vector = 0; vector < Vectors; ++vector) {
       store(sums[row][vector], to + (vector * lanes));
