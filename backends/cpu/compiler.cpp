@@ -1,5 +1,6 @@
 #include "claims.hpp"
 #include "elementwise.hpp"
+#include "integer/claims.hpp"
 
 namespace opdock::cpu {
 
@@ -7,6 +8,7 @@ void compile_graph(Graph graph, const Kernels& kernels) {
   // First whatever takes in its neighbours, so that those are still there to be taken.
   ChannelsLast layout;
   graph.for_each_node([&](Node node) {
+    integer::claim_layer(node, kernels, layout);
     if (node.is("convolution")) {
       claim_expanded_depthwise(node, kernels, layout);
     }
@@ -33,6 +35,7 @@ void compile_graph(Graph graph, const Kernels& kernels) {
       cancel_permute(node);
     }
   });
+  integer::claim_codings(graph, kernels);
   claim_elementwise_chains(graph, kernels);
   graph.for_each_node([&](Node node) {
     if (node.is("permute")) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "../common/matrix_product.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 
@@ -81,6 +82,15 @@ Value unpacked_weights(const Decomposition& node) {
                   {{"axis", 1}, {"block_size", block_size}});
 }
 
+/// Whoever unpacks the weights checks them.
+void infer_matmul_n_bits(const Inference& node) {
+  node.set_output(0, node.dtype(0));
+  const Shape weights{node.property<std::int64_t>("K"), node.property<std::int64_t>("N")};
+  const Shape product = product_shape(node.shape(0), false, weights, false);
+  node.set_output(0, node.dtype(0),
+                  node.has_input(5) ? broadcast_shapes(product, node.shape(5)) : product);
+}
+
 Value decompose_matmul_n_bits(const Decomposition& node) {
   const Value product =
       node.add("matmul", {node.input(0), unpacked_weights(node)}, {{"transpose_b", true}});
@@ -129,6 +139,7 @@ void define_block_weights(Registry& registry) {
   }
   product.inputs({"a", "b", "scales", "zero_points?", "g_idx?", "bias?"})
       .property("bits", 4)
+      .infer(infer_matmul_n_bits)
       .decompose(decompose_matmul_n_bits);
   registry.op("microsoft.GatherBlockQuantized", "gather from a table that is quantised in blocks")
       .inputs({"data", "indices", "scales", "zero_points?"})

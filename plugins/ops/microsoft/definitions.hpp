@@ -1,4 +1,4 @@
-// Each function defines the ops of the source file that it is named after.
+// Each function defines the ops, or the pass, of the source file that it is named after.
 #pragma once
 
 #include <opdock/plugin.hpp>
@@ -7,6 +7,7 @@ namespace opdock::ops {
 
 [[gnu::cold]] void define_fused_ops(Registry& registry);
 [[gnu::cold]] void define_block_weights(Registry& registry);
+[[gnu::cold]] void define_four_bit_products(Registry& registry);
 [[gnu::cold]] void define_quantized_layers(Registry& registry);
 
 }  // namespace opdock::ops

@@ -1,5 +1,5 @@
-// Products of quantised tensors. The integer sums are exact: they are taken in float32, which every
-// backend multiplies quickly, over slices so short that no sum reaches 2^24.
+// Products of quantised tensors. The integer sums are exact. Where no backend claims them they are
+// taken in float32, which every backend multiplies quickly, in slices whose sums stay below 2^24.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -9,6 +9,7 @@
 #include "../common/matrix_product.hpp"
 #include "../common/narrow_formats.hpp"
 #include "../common/sizes.hpp"
+#include "../common/window.hpp"
 #include "../nn/window_properties.hpp"
 #include "definitions.hpp"
 
@@ -165,21 +166,40 @@ Value decompose_integer_matmul(const Decomposition& node) {
 }
 
 /// A parameter of the weights, or a bias, has one entry in all or one for each filter.
+void check_per_filter(const Shape& parameter, const Shape& weights) {
+  require(may_broadcast_to(parameter, Shape{weights[0]}), "a parameter of shape ", parameter,
+          " does not fit weights of shape ", weights);
+}
+
 Value per_filter(Value parameter, Value weights, std::size_t later_axes) {
   if (parameter) {
-    require(may_broadcast_to(parameter.shape(), Shape{weights.shape()[0]}), "a parameter of shape ",
-            parameter.shape(), " does not fit weights of shape ", weights.shape());
+    check_per_filter(parameter.shape(), weights.shape());
   }
   return along_axis(parameter, later_axes);
 }
 
-Value integer_convolution(const Decomposition& node, Value x, Value x_zero_point, Value w,
-                          Value w_zero_point) {
-  require(is_integer(x.dtype()) && is_integer(w.dtype()), "expected integers, but got ", x.dtype(),
-          " and ", w.dtype());
-  require(w.rank() >= 3, "expected weights [out, in, window...], but got shape ", w.shape());
-  const Factor input{x, single_number(x_zero_point, "input's zero point"), 1};
-  const Factor weights{w, per_filter(w_zero_point, w, w.rank() - 1), 1};
+/// Whoever convolves checks the channels.
+void infer_integer_convolution(const Inference& node) {
+  check_codes(node);
+  node.set_output(0, DType::int32);
+  const Shape x = node.shape(0);
+  const Shape w = node.shape(1);
+  require(w.size() >= 3, "expected weights [out, in, window...], but got shape ", w);
+  require(x.size() == w.size(), "an input of shape ", x, " does not fit weights of shape ", w);
+  Shape shape{x[0], w[0]};
+  shape.append(
+      resolve_window(WindowSettings::read(node), x.slice(2, x.size()), w.slice(2, w.size()))
+          .output);
+  node.set_output(0, DType::int32, shape);
+  if (node.has_input(3)) {
+    check_per_filter(node.shape(3), w);
+  }
+}
+
+Value decompose_integer_convolution(const Decomposition& node) {
+  const Value w = node.input(1);
+  const Factor input{node.input(0), single_number(node.input(2), "input's zero point"), 1};
+  const Factor weights{w, per_filter(node.input(3), w, w.rank() - 1), 1};
   const auto convolve = [&](Value image, Value filters) {
     return node.add("convolution", {image, filters}, node.properties());
   };
@@ -241,7 +261,8 @@ Value decompose_quantized_matmul(const Decomposition& node) {
 
 Value decompose_quantized_convolution(const Decomposition& node) {
   const Value w = node.input(3);
-  Value sums = integer_convolution(node, node.input(0), node.input(2), w, node.input(5));
+  Value sums = node.add("integer_convolution", {node.input(0), w, node.input(2), node.input(5)},
+                        node.properties());
   const std::size_t spatial_axes = w.rank() - 2;
   if (const Value bias = per_filter(node.input(8), w, spatial_axes)) {
     sums = sums + bias;
@@ -275,14 +296,13 @@ void define_integer_products(Registry& registry) {
       registry.op("integer_convolution",
                   "The int32 convolution of x and w, less their zero points"))
       .inputs({"x", "w", "x_zero_point?", "w_zero_point?"})
-      .decompose([](const Decomposition& node) {
-        return integer_convolution(node, node.input(0), node.input(2), node.input(1),
-                                   node.input(3));
-      });
+      .infer(infer_integer_convolution)
+      .decompose(decompose_integer_convolution);
   with_convolution_properties(
-      registry.op("quantized_convolution", "The convolution of quantised tensors, quantised again"))
-      .inputs({"x", "x_scale", "x_zero_point", "w", "w_scale", "w_zero_point", "y_scale",
-               "y_zero_point", "bias?"})
+      registry.op("quantized_convolution",
+                  "The convolution of quantised tensors; float32 unless y_scale is given"))
+      .inputs({"x", "x_scale", "x_zero_point", "w", "w_scale", "w_zero_point", "y_scale?",
+               "y_zero_point?", "bias?"})
       .decompose(decompose_quantized_convolution);
 }
 

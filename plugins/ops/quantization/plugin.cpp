@@ -4,5 +4,6 @@
 OPDOCK_PLUGIN("ops_quantization", "0.1.0", registry) {
   opdock::ops::define_quantize(registry);
   opdock::ops::define_integer_products(registry);
+  opdock::ops::define_dequantized_products(registry);
   opdock::ops::define_unpack_bits(registry);
 }

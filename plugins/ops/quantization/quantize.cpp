@@ -203,6 +203,14 @@ Values dequantize_gradient(const Backward& node) {
   return gradients;
 }
 
+void infer_dynamic_quantize(const Inference& node) {
+  supported(node.dtype(0), is_real);
+  node.set_output(0, DType::uint8);
+  node.set_output(1, DType::float32, {});
+  node.set_output(2, DType::uint8, {});
+  node.set_output(0, DType::uint8, node.shape(0));
+}
+
 Values decompose_dynamic_quantize(const Decomposition& node) {
   const Value x = cast_to(node.input(0), DType::float32);
   const Value zero = x.like(0);
@@ -238,6 +246,7 @@ void define_quantize(Registry& registry) {
       .gradient(dequantize_gradient);
   registry.op("dynamic_quantize", "x in uint8, with the scale and zero point that span it and 0")
       .outputs(1, 3)
+      .infer(infer_dynamic_quantize)
       .decompose(decompose_dynamic_quantize);
 }
 

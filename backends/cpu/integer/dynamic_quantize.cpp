@@ -1,0 +1,83 @@
+// One pass finds the range of a tensor, and a second quantises it.
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "common/sizes.hpp"
+#include "layers.hpp"
+
+namespace opdock::cpu::integer {
+namespace {
+
+constexpr Index range_chunk = 4096;
+
+Coding coding_that_spans(std::span<const Range> ranges, const CodeKernels& kernels) {
+  Range whole;
+  for (const Range& range : ranges) {
+    whole = std::isnan(range.lowest) ? range
+                                     : Range{std::min(whole.lowest, range.lowest),
+                                             std::max(whole.highest, range.highest)};
+  }
+  Coding coding{whole.lowest == whole.highest ? 1 : (whole.highest - whole.lowest) / 255};
+  const float below_zero = -whole.lowest;
+  std::uint8_t zero = 0;
+  kernels.quantize(&below_zero, 1, coding, &zero);
+  coding.zero = zero;
+  return coding;
+}
+
+void run_dynamic_quantize(const Call& call, Index chunks, const CodeKernels& kernels) {
+  constexpr Index grain = 4;
+  const float* x = call.input(0).data<float>();
+  const Index size = call.input(0).size();
+  Range* ranges = chunks > 0 ? call.scratch().data_as<Range>() : nullptr;
+  call.threads().parallel_for(chunks, grain, [&](Index begin, Index end) {
+    for (Index chunk = begin; chunk < end; ++chunk) {
+      const Index first = chunk * range_chunk;
+      ranges[chunk] = kernels.range(x + first, std::min(range_chunk, size - first));
+    }
+  });
+  const Coding coding = coding_that_spans({ranges, static_cast<std::size_t>(chunks)}, kernels);
+  auto* codes = call.output(0).data<std::uint8_t>();
+  call.threads().parallel_for(chunks, grain, [&](Index begin, Index end) {
+    const Index first = begin * range_chunk;
+    kernels.quantize(x + first, std::min(end * range_chunk, size) - first, coding, codes + first);
+  });
+  *call.output(1).data<float>() = coding.scale;
+  *call.output(2).data<std::uint8_t>() = static_cast<std::uint8_t>(coding.zero);
+}
+
+}  // namespace
+
+void claim_dynamic_quantize(Node node, Target target, ChannelsLast& layout) {
+  const Value x = node.input(0);
+  if (x.dtype() != DType::float32 || x.is_constant()) {
+    return;
+  }
+  Kernel kernel;
+  kernel.infer = [](const Inference& inference) {
+    inference.set_output(0, DType::uint8);
+    inference.set_output(1, DType::float32, {});
+    inference.set_output(2, DType::uint8, {});
+    inference.set_output(0, DType::uint8, inference.shape(0));
+  };
+  kernel.plan = [target](const Inference& inference) -> Plan {
+    const Index chunks = ops::divide_rounding_up(element_count(inference.shape(0)), range_chunk);
+    return {[=](const Call& call) { run_dynamic_quantize(call, chunks, *target.codes); },
+            chunks * sizeof(Range)};
+  };
+  const bool is_last = is_channels_last_inside(x);
+  Values results = x.graph().add_compiled("dynamic_quantize", std::move(kernel),
+                                          {is_last ? layout.enter(x, x.rank()) : x}, node, 3);
+  if (is_last) {
+    results.front() = layout.leave(results.front());
+  }
+  const Values outputs = node.outputs();
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    if (node.is_open()) {
+      Graph::replace(outputs[index], results[index]);
+    }
+  }
+}
+
+}  // namespace opdock::cpu::integer
