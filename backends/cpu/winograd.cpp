@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <memory>
 
 #include "common/sizes.hpp"
@@ -77,6 +78,9 @@ class WinogradPlan {
         const Panel& panel = panels[task % std::ssize(panels)];
         multiply(call, work, panel);
         gather(call, work, panel);
+        if (weights_->tile == 4) {
+          confine_nans(call, work, panel);
+        }
       }
     });
   }
@@ -87,6 +91,8 @@ class WinogradPlan {
     std::uint64_t serial = 0;
     Index first = 0;
     Index tiles = 0;
+    /// If it is set, the tiles are single pixels: [image, y, x] of each.
+    std::vector<std::array<Index, 3>> pixels;
     Index vector_stride = 0;
     Index cell_stride = 0;
     float* patches = nullptr;
@@ -136,9 +142,17 @@ class WinogradPlan {
     work.products = work.patches + patch_floats;
   }
 
+  Index tile_side(const Workspace& work) const { return work.pixels.empty() ? weights_->tile : 1; }
+
   /// Calls visit(tile, image, y, x) with the first output pixel of each of the block's tiles.
   template <class Visit>
   void for_each_tile(const Workspace& work, const Visit& visit) const {
+    if (!work.pixels.empty()) {
+      for (Index tile = 0; tile < work.tiles; ++tile) {
+        visit(tile, work.pixels[tile][0], work.pixels[tile][1], work.pixels[tile][2]);
+      }
+      return;
+    }
     Index image = work.first / (grid_[1] * grid_[2]);
     Index y = work.first / grid_[2] % grid_[1];
     Index x = work.first % grid_[2];
@@ -153,7 +167,7 @@ class WinogradPlan {
   }
 
   void spread(const LayerCall& call, const Workspace& work) const {
-    const Index side = weights_->tile + 2;
+    const Index side = tile_side(work) + 2;
     const auto inside = [side](Index start, Index extent) {
       const auto before = [&](Index edge) {
         return (1U << std::clamp<Index>(edge - start, 0, side)) - 1;
@@ -220,8 +234,8 @@ class WinogradPlan {
       const Index position =
           (((((image * height) + y) * width) + x) * tile.pixel_stride) + panel.first_column;
       tile.products = work.products + (index * product_stride(panel.width));
-      tile.rows = std::min(weights_->tile, height - y);
-      tile.columns = std::min(weights_->tile, width - x);
+      tile.rows = std::min(tile_side(work), height - y);
+      tile.columns = std::min(tile_side(work), width - x);
       tile.output = call.output + position;
       tile.residual = call.residual != nullptr ? call.residual + position : nullptr;
       weights_->transforms.output(tile);
@@ -229,6 +243,32 @@ class WinogradPlan {
         call.activation.apply_function(kernels_, tile.output + (row * tile.row_stride),
                                        pixels.data(), tile.columns, panel.columns);
       }
+    });
+  }
+
+  /// A NaN or an infinity reaches pixels of a 4x4 tile whose windows do not hold it. Each pixel of
+  /// such a tile is computed again, from a patch that is zero outside its window.
+  void confine_nans(const LayerCall& call, const Workspace& work, const Panel& panel) const {
+    for_each_tile(work, [&](Index tile, Index image, Index top, Index left) {
+      const float* products = work.products + (tile * product_stride(panel.width));
+      // Between them, these cells read all of the patch but its corners, which do not spread.
+      float probe = 0;
+      for (const Index cell : {1, 6, 7, 11, 31}) {
+        probe += products[cell * panel.width];
+      }
+      if (std::isfinite(probe)) [[likely]] {
+        return;
+      }
+      Workspace alone;
+      for (Index y = top; y < std::min(top + 4, window_.output[0]); ++y) {
+        for (Index x = left; x < std::min(left + 4, window_.output[1]); ++x) {
+          alone.pixels.push_back({image, y, x});
+        }
+      }
+      prepare(alone, 0, std::ssize(alone.pixels));
+      spread(call, alone);
+      multiply(call, alone, panel);
+      gather(call, alone, panel);
     });
   }
 

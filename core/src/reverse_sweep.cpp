@@ -4,6 +4,7 @@
 
 #include "gradient_rule.hpp"
 #include "lowering.hpp"
+#include "repeatable.hpp"
 
 namespace opdock::core {
 namespace {
@@ -112,13 +113,14 @@ class ReverseSweep {
     return !chosen.empty();
   }
 
+  /// An active node that is compiled later is checked when its own gradient repeats it.
   void refuse_random_draws() const {
-    for (const IrNode* node : nodes_) {
+    for (IrNode* node : nodes_) {
       const Operation& operation = node->operation;
-      require(operation.op == nullptr || !operation.kernel || !operation.kernel->has(Trait::random),
-              describe_node(*node),
-              " draws random numbers in a branch, a loop or an op that its gradient must "
-              "compute again");
+      if (!reads_active(*node) ||
+          (operation.op != nullptr && operation.kernel && operation.kernel->has(Trait::random))) {
+        forbid_random_draws(*node);
+      }
     }
   }
 

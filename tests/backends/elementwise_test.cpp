@@ -101,7 +101,7 @@ TEST_P(Cpu, AppliesFunctionsToRaggedEnds) {
     EXPECT_TRUE(trial([&](Sketch& s) {
                   const Value x = s.input({length}).apply("leakyrelu", {{"alpha", -2.0}});
                   return x.apply("sqrt").apply("relu", {{"cutoff", 0.5}}) - x;
-                }).becomes({"cpu:leakyrelu", "cpu:relu", "cpu:sqrt", "cpu:sub"}));
+                }).becomes({"cpu:elementwise"}));
   }
 }
 

@@ -155,6 +155,31 @@ TEST_P(Cpu, StaysChannelsLastBetweenLayers) {
   }
 }
 
+TEST_P(Cpu, ResizesAndPadsChannelsLast) {
+  const auto list = [](Sketch& s, const Shape& values) { return s.constant(Property(values)); };
+  const std::vector<Epilogue> moves{
+      [&](Sketch& s, Value y) {
+        return s.add("resize", {y, s.constant(floats({4}, {1, 1, 2, 1.5}))}, {{"mode", "linear"}});
+      },
+      [&](Sketch& s, Value y) {
+        return s.add("resize", {y, Value(), list(s, {9, 2})}, {{"axes", Shape{-1, 2}}});
+      },
+      [&](Sketch& s, Value y) {
+        return s.add("pad", {y, list(s, {0, 0, 1, 2, 0, 0, 0, 1})}, {{"mode", "reflect"}});
+      },
+      [&](Sketch& s, Value y) {
+        return s.add("pad", {y, list(s, {1, -1}), s.number(7), list(s, {-2})});
+      }};
+  for (const Epilogue& move : moves) {
+    EXPECT_TRUE(trial([&](Sketch& s) {
+                  const Value y =
+                      s.add("convolution", {s.input({2, 3, 4, 5}), s.weight({3, 3, 1, 1})});
+                  return s.add("convolution", {move(s, y), s.weight({2, 3, 1, 1})});
+                }).runs("permute", 2))
+        << &move - moves.data();
+  }
+}
+
 TEST_P(Cpu, ReturnsToChannelsFirstWhereItMust) {
   const std::vector<Epilogue> tails{
       [](Sketch& s, Value y) { return y * s.input({4, 4}); },

@@ -34,5 +34,40 @@ TEST_P(Cpu, FusesTheEpilogueOfWinogradTiles) {
   EXPECT_TRUE(trial(body).runs("cpu:tanh", 0));
 }
 
+TEST_P(Cpu, ConvolvesInLargeWinogradTiles) {
+  expect_each<ThreeByThree>({{{2, 17, 25, 27}, 19, {{"padding", "same_upper"}}},
+                             {{1, 16, 26, 24}, 70, {{"pads", Shape{0, 5, 1, 0}}}},
+                             {{1, 16, 3, 3}, 16, {}}},
+                            "cpu:convolution");
+}
+
+// A tile reads more of the image than any one of its pixels may.
+TEST_P(Cpu, KeepsANanInsideTheWindowsThatHoldIt) {
+  for (std::int64_t column = 0; column < 4; ++column) {
+    const Tensor image = noise({1, 16, 26, 26}, 1);
+    for (std::int64_t row = 0; row < 4; ++row) {
+      image.data<float>()[(row * 7 * 26) + 8 + column] = std::numeric_limits<float>::quiet_NaN();
+    }
+    EXPECT_TRUE(trial([&](Sketch& s) {
+                  return s.add("convolution", {s.feed(image), s.weight({16, 16, 3, 3})});
+                }).agrees())
+        << column;
+  }
+}
+
+TEST_P(Cpu, ReadsConcatenatedChannelsWhereTheyAre) {
+  for (const std::int64_t first : {16, 17}) {
+    const Trial joined = trial([&](Sketch& s) {
+      const Value x = s.input({2, 2, 26, 26});
+      const auto layer = [&](std::int64_t outputs) {
+        return s.add("convolution", {x, s.weight({outputs, 2, 1, 1})});
+      };
+      const Value both = s.add("concat", {layer(first), layer(3)}, {{"axis", 1}});
+      return s.add("convolution", {both, s.weight({16, first + 3, 3, 3}, -0.1F, 0.1F)});
+    });
+    EXPECT_TRUE(first == 16 ? joined.lacks("concat") : joined.agrees());
+  }
+}
+
 }  // namespace
 }  // namespace opdock::test

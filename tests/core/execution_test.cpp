@@ -239,5 +239,16 @@ TEST(Execution, RefusesNodesThatDoNotFitTheirOp) {
   EXPECT_ERROR(run_node("mock.repeat", 1, {}), "'body'");
 }
 
+TEST(Results, ShareNoMemoryWhileTheyLiveAlthoughItIsReused) {
+  const Model model = chain_model(mock_runtime(), {"mock.scale"});
+  const Tensor kept = run_unary(model, noise({40000}, 1));
+  const Tensor expected = kept.clone();
+  for (std::uint32_t seed = 2; seed < 6; ++seed) {
+    const Tensor x = noise({40000 + seed}, seed);
+    EXPECT_EQ(run_unary(model, x).values<float>().back(), 2 * x.values<float>().back());
+  }
+  EXPECT_TRUE(matches(kept, expected));
+}
+
 }  // namespace
 }  // namespace opdock::test

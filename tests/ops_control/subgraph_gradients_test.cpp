@@ -40,6 +40,20 @@ TEST(LoopGradient, RefusesAConditionThatIsDrawnAtRandom) {
               testing::HasSubstr("draws random numbers"));
 }
 
+TEST(LoopGradient, RefusesADrawInAnInnerBranchThatNoGradientEnters) {
+  const Model model = looped(3, [](Graph graph, const Values& in) {
+    const Tensor drawing = ops::subgraph_of(graph, 0, [](Graph branch, const Values& /*none*/) {
+      return branch.add_foreign({"onnx", "", "RandomUniform", 1, "draw"}, {}, {{"shape", Shape{1}}},
+                                1);
+    });
+    const Value draw =
+        graph.add("if", {in[1]}, {{"then_branch", drawing}, {"else_branch", drawing}});
+    return Values{in[1], in[2] * draw};
+  });
+  EXPECT_THAT(error_of([&] { gradients_of_y(model, vec({1}), vec({2})); }),
+              testing::AllOf(testing::HasSubstr("'draw'"), testing::HasSubstr("draws random")));
+}
+
 TEST(LoopGradient, SumsTheReadsOfACapturedSequence) {
   const Model model = looped(3, [](Graph graph, const Values& in) {
     return Values{in[1], in[2] * graph.add("sequence_at", {in[3], in[0] / 2})};

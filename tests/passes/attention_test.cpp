@@ -47,6 +47,35 @@ TEST(Attention, IsRecoveredWithItsScaleAndMask) {
   EXPECT_TRUE(tuned(SpelledAttention{.shape = {0, 4, 4, 4}}).agrees());
 }
 
+Value nans_replaced(Value x, Value tested, double number) {
+  return x.graph().add("where", {tested.apply("is_nan"), x.like(number), x});
+}
+
+TEST(Attention, KeepsPyTorchsZerosForRowsThatAreWhollyMasked) {
+  const Stage masked = [](Sketch& s, Value x) {
+    const float lowest = -std::numeric_limits<float>::infinity();
+    return x + s.feed(floats({4, 1}, {0, lowest, 0, lowest}));
+  };
+  const SpelledAttention guarded{
+      .scores = masked, .weights = [](Sketch&, Value x) { return nans_replaced(x, x, 0); }};
+  EXPECT_TRUE(tuned(guarded).becomes({"cpu:attention"}));
+  EXPECT_TRUE(rewritten(guarded).agrees());
+  for (const Stage& miss : std::vector<Stage>{
+           [](Sketch&, Value x) { return nans_replaced(x, x, 1); },
+           [](Sketch&, Value x) { return nans_replaced(x, x.apply("log").apply("log"), 0); },
+           [](Sketch& s, Value x) { return nans_replaced(s.fetch(x), x, 0); }}) {
+    EXPECT_TRUE(tuned(SpelledAttention{.scores = masked, .weights = miss}).lacks("cpu:attention"));
+  }
+}
+
+TEST(Attention, TakesOneQueryAtATime) {
+  EXPECT_TRUE(tuned([](Sketch& s) {
+                const Value keys = permuted(s.input({2, 3, 37, 70}), {0, 1, 3, 2});
+                const Value scores = product(s.input({2, 3, 2, 70}), keys) + s.input({2, 1, 2, 37});
+                return product(scores.apply("softmax"), s.input({2, 1, 37, 83}));
+              }).becomes({"cpu:attention"}));
+}
+
 TEST(Attention, IsRecoveredFromEinsums) {
   const auto einsum = [](const char* equation, Value a, Value b) {
     return a.graph().add("einsum", {a, b}, {{"equation", equation}});

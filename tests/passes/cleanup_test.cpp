@@ -11,6 +11,29 @@ TEST(ConstantFolding, ComputesWhatDependsOnlyOnWeights) {
   EXPECT_TRUE(rewritten([](Sketch& s) { return s.weight({40}).apply("exp"); }).becomes({}));
 }
 
+TEST(TransposedWeights, AreReadAsTheyLie) {
+  for (const bool transposes : {false, true}) {
+    EXPECT_TRUE(rewritten([&](Sketch& s) {
+                  return product(s.input({2, 3, 9}), permuted(s.weight({9, 9}), {1, 0}),
+                                 {{"transpose_b", transposes}});
+                }).becomes({"matmul"}));
+  }
+}
+
+TEST(DeadCode, TransposesAStackOfMatricesWithoutFlatteningIt) {
+  const auto through = [](const Shape& flat, const Shape& restored) {
+    return rewritten([=](Sketch& s) {
+      const Value x = s.input({2, 3, 4, 6});
+      const Value rest = s.constant(Property(restored));
+      const Value sizes = s.add("concat", {x.apply("shape_of", {{"end", 1}}), rest}, {{"axis", 0}});
+      return s.add("reshape", {permuted(x.apply("reshape", {{"shape", flat}}), {0, 2, 1}), sizes});
+    });
+  };
+  EXPECT_TRUE(through({-1, 4, 6}, {3, 6, 4}).becomes({"permute"}));
+  EXPECT_TRUE(through({-1, 6, 4}, {3, 6, 4}).runs("reshape", 2));
+  EXPECT_TRUE(through({-1, 4, 6}, {3, 4, 6}).runs("reshape", 2));
+}
+
 TEST(ConstantFolding, LeavesAnOverriddenWeight) {
   EXPECT_TRUE(rewritten([](Sketch& s) { return s.input({40}) + -s.overridden({40}); }).stays());
 }

@@ -92,6 +92,8 @@ constexpr std::array power_series{1.0F,          0.693146978F,  0.24022242F,
 template <std::size_t Count>
 HWY_INLINE std::array<Floats, Count> logistics(const std::array<Floats, Count>& x) {
   const Floats slope = splat(-std::numbers::log2e_v<float>);
+  const Floats slope_rest =
+      splat(static_cast<float>(std::numbers::log2e_v<float> - std::numbers::log2e));
   std::array<Floats, Count> offset_n;
   std::array<Floats, Count> fraction;
   std::array<Floats, Count> sum;
@@ -100,6 +102,7 @@ HWY_INLINE std::array<Floats, Count> logistics(const std::array<Floats, Count>& 
     const Floats limited = at_most(x[index], splat(87.0F));
     offset_n[index] = hn::MulAdd(limited, slope, splat(rounding_offset));
     fraction[index] = hn::MulAdd(limited, slope, splat(rounding_offset) - offset_n[index]);
+    fraction[index] = hn::MulAdd(limited, slope_rest, fraction[index]);
     sum[index] = splat(power_series.back());
   }
 #pragma GCC unroll 5

@@ -14,5 +14,8 @@
     - {name: difference, to: sub, inputs: [0, 1]}
     - {to: mul, inputs: [difference, difference]}
 
-- {op: Relu6, to: clip, inputs: [0, {value: 0}, {value: 6}]}
+- op: Relu6  # Unlike clip's, its gradient at 0 is 0.
+  expand:
+    - {name: rectified, to: relu, inputs: [0]}
+    - {to: minimum, inputs: [rectified, {value: 6}]}
 - {op: Selu, to: selu}
