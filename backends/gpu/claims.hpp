@@ -1,0 +1,49 @@
+// How each family of ops gets onto the device.
+#pragma once
+
+#include <optional>
+
+#include "common/elementwise_groups.hpp"
+#include "device_node.hpp"
+
+namespace opdock::gpu {
+
+void claim_nodes(const std::shared_ptr<Session>& session, Graph graph);
+
+// These take in the node's neighbours.
+DeviceNode fused_attention(Node node);
+DeviceNode fused_convolution(Node node);
+DeviceNode fused_elementwise(const ops::ElementwiseGroup& group);
+DeviceNode fused_matmul(Node node);
+
+/// The expression for an elementwise node, whose inputs and then properties are x0, x1 and so on.
+/// Empty if there is none for its op and dtypes.
+std::string formula_of(Node node);
+/// A node whose op brings its own kernel.
+std::optional<DeviceNode> supplied_kernel(Node node);
+
+void lower_arg_reduce(Planner& plan);
+void lower_broadcast(Planner& plan);
+void lower_col2im(Planner& plan);
+void lower_concat(Planner& plan);
+void lower_gather(Planner& plan);
+void lower_gather_elements(Planner& plan);
+void lower_gather_nd(Planner& plan);
+void lower_layer_norm(Planner& plan);
+void lower_logsoftmax(Planner& plan);
+void lower_max_pool_gradient(Planner& plan);
+void lower_pad(Planner& plan);
+void lower_permute(Planner& plan);
+void lower_pool(Planner& plan);
+void lower_reduce(Planner& plan);
+void lower_resize(Planner& plan);
+void lower_scatter_elements(Planner& plan);
+void lower_scatter_nd(Planner& plan);
+void lower_slice(Planner& plan);
+void lower_softmax(Planner& plan);
+void lower_split(Planner& plan);
+void lower_tile(Planner& plan);
+void lower_transposed_convolution(Planner& plan);
+void lower_weight_gradient(Planner& plan);
+
+}  // namespace opdock::gpu

@@ -1,0 +1,39 @@
+// Replaces nodes of a graph with one that runs on the device.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <opdock/graph.hpp>
+#include <string>
+
+#include "planner.hpp"
+
+namespace opdock::gpu {
+
+/// Plans a node whose outputs are not all empty.
+using Lowering = std::function<void(Planner&)>;
+
+struct DeviceNode {
+  /// With the node's own inputs, outputs, properties and inference.
+  DeviceNode(Node node, Lowering lowering)
+      : origin(node),
+        label(node.op()),
+        inputs(node.inputs()),
+        results(node.outputs()),
+        lower(std::move(lowering)) {}
+
+  Node origin;
+  std::string label;
+  Values inputs;
+  Values results;
+  /// Empty for a view.
+  Lowering lower;
+  /// In place of the origin's, which is shown no more inputs than the origin has.
+  InferFunction infer;
+  /// A bit for each input whose contents planning reads. Constants among those stay on the host.
+  unsigned settings = 0;
+};
+
+void replace_with(const std::shared_ptr<Session>& session, Graph graph, DeviceNode node);
+
+}  // namespace opdock::gpu
