@@ -75,7 +75,7 @@ class RowBlock {
     const auto moved = [&](const auto* values) {
       return values != nullptr ? values + panel.first_column : nullptr;
     };
-    const Index element_bytes = operands_.result == Result::codes ? 1 : 4;
+    const Index element_bytes = operands_.result >= Result::codes ? 1 : 4;
     SumRows job = operands_.finish;
     job.sums = sums_.data();
     job.rows = rows;

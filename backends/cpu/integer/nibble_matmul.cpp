@@ -15,7 +15,7 @@ namespace opdock::cpu::integer {
 namespace {
 
 /// From here on, expanding a panel costs less than decoding it for every most_nibble_rows rows.
-constexpr Index least_panel_rows = 13;
+constexpr Index least_panel_rows = 17;
 
 /// Weights [columns, depth] in strips of one vector of columns each.
 struct NibbleLayout {
@@ -200,7 +200,7 @@ class NibblePlan {
         !buffer || buffer.size() < size) {
       buffer = Tensor(DType::float32, {size});
     }
-    for (Index done = 0; done < width; done += lanes) {
+    for (Index done = 0; done < panel.panels().front().columns; done += lanes) {
       layout_.target.codes->expand_nibbles(layout_.strip(call.weights, (column + done) / lanes),
                                            buffer.data<float>() + done, width);
     }

@@ -1,6 +1,8 @@
 #include "packed_codes.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <span>
 
 #include "../weight_memory.hpp"
 #include "common/sizes.hpp"
@@ -8,94 +10,115 @@
 namespace opdock::cpu::integer {
 namespace {
 
-/// The weights of one vector of columns in one step: [column, step_depth].
-using StepWeights = std::array<std::int16_t, step_depth * sums_stride / most_tile_vectors>;
+/// Loops over lanes have this fixed length, so that they vectorise.
+constexpr Index most_lanes = sums_stride / most_tile_vectors;
+template <class T>
+using PerLane = std::array<T, most_lanes>;
+using StepWeights = std::array<PerLane<std::int16_t>, step_depth>;
 
 /// Moves as much of each weight as is safe to `packed`, and tells whether anything is left.
 bool take_safe_part(StepWeights& weights, const CodeKernels& kernels, std::int8_t* packed) {
   using Short = std::int16_t;
   const auto limit = static_cast<Short>(kernels.pair_limit);
-  const auto within = [](Short weight, Short below, Short above) {
-    return std::min(std::max(weight, static_cast<Short>(-std::min<Short>(below, largest_weight))),
-                    std::min<Short>(above, largest_weight));
+  const auto take = [limit](Short& weight, Short partner) {
+    const Short lowest = std::max<Short>(-largest_weight, -limit - partner);
+    const Short highest = std::min<Short>(largest_weight, limit - partner);
+    const Short part = std::min(std::max(weight, lowest), highest);
+    weight -= part;
+    return part;
   };
-  const Index count = step_depth * kernels.lanes;
+  PerLane<std::array<std::int8_t, step_depth>> parts;
   Short left = 0;
-  for (Index index = 0; index < count; index += 2) {
-    const Short first = within(weights[index], limit, limit);
-    const Short second = within(weights[index + 1], limit + std::min<Short>(first, 0),
-                                limit - std::max<Short>(first, 0));
-    packed[index] = static_cast<std::int8_t>(first);
-    packed[index + 1] = static_cast<std::int8_t>(second);
-    weights[index] -= first;
-    weights[index + 1] -= second;
-    left |= weights[index] | weights[index + 1];
+  for (Index lane = 0; lane < most_lanes; ++lane) {
+#pragma GCC unroll 2
+    for (Index depth = 0; depth < step_depth; depth += 2) {
+      const Short first = take(weights[depth][lane], 0);
+      parts[lane][depth] = static_cast<std::int8_t>(first);
+      parts[lane][depth + 1] = static_cast<std::int8_t>(take(weights[depth + 1][lane], first));
+      left |= weights[depth][lane] | weights[depth + 1][lane];
+    }
   }
+  std::memcpy(packed, parts.data(), step_depth * kernels.lanes);
   return left != 0;
 }
 
-class PanelPacker {
+/// Reads one vector of columns less their zero points, and adds them up.
+class ColumnReader {
  public:
-  PanelPacker(const CodeMatrix& matrix, const CodeKernels& kernels, PackedCodes& packed)
+  ColumnReader(const CodeMatrix& matrix, std::span<const std::int16_t> zero_points, Index first,
+               Index count)
       : matrix_(matrix),
-        kernels_(kernels),
-        packed_(packed),
+        codes_(matrix.codes.data_as<std::uint8_t>() + (first * matrix.column_stride)),
+        count_(count),
         flip_(matrix.codes.dtype() == DType::int8 ? 128 : 0) {
-    if (matrix.zero_points) {
-      zero_points_ = matrix.zero_points.to_vector<std::int16_t>();
+    zeros_.fill(flip_);
+    for (Index lane = 0; lane < count && !zero_points.empty(); ++lane) {
+      zeros_[lane] += zero_points[zero_points.size() == 1 ? 0 : first + lane];
     }
-    zero_points_.resize(matrix.columns, zero_points_.empty() ? 0 : zero_points_.front());
   }
 
-  void pack(CodePanel& panel) const {
-    const Index vector_bytes = step_depth * kernels_.lanes;
-    std::int8_t* to = packed_.weights.data<std::int8_t>() + panel.offset;
-    for (Index vector = 0; vector < panel.vectors; ++vector) {
-      const Index before = vector * kernels_.lanes;
-      for (Index step = 0; step < packed_.steps; ++step) {
-        StepWeights weights = gather(step, panel.first_column + before,
-                                     std::min(kernels_.lanes, panel.columns - before));
-        std::int8_t* place = to + (((step * panel.vectors) + vector) * vector_bytes);
-        while (take_safe_part(weights, kernels_, place)) {
-          ++panel.repeat_counts[vector];
-          panel.repeated_steps.push_back(static_cast<std::int32_t>(step));
-          panel.repeated_weights.resize(panel.repeated_steps.size() * vector_bytes);
-          place = &*(panel.repeated_weights.end() - vector_bytes);
+  const PerLane<std::int32_t>& sums() const { return sums_; }
+
+  StepWeights read(Index step) {
+    StepWeights weights{};
+    for (Index depth = 0; depth < step_depth; ++depth) {
+      const Index place = matrix_.places[(step * step_depth) + depth];
+      if (place != CodeMatrix::no_weight) {
+        const PerLane<std::uint8_t> codes = codes_at(place);
+        for (Index lane = 0; lane < most_lanes; ++lane) {
+          weights[depth][lane] = static_cast<std::int16_t>((codes[lane] ^ flip_) - zeros_[lane]);
+          sums_[lane] += weights[depth][lane];
         }
       }
-    }
-    panel.repeated_weights.shrink_to_fit();
-  }
-
- private:
-  StepWeights gather(Index step, Index first_column, Index count) const {
-    std::array<Index, step_depth> places;
-    std::copy_n(&matrix_.places[step * step_depth], step_depth, places.begin());
-    const auto* codes = matrix_.codes.data_as<std::uint8_t>();
-    StepWeights weights{};
-    for (Index lane = 0; lane < count; ++lane) {
-      const Index column = first_column + lane;
-      const std::uint8_t* own = codes + (column * matrix_.column_stride);
-      const int zero = zero_points_[column] + flip_;
-      int sum = 0;
-#pragma GCC unroll 4
-      for (Index depth = 0; depth < step_depth; ++depth) {
-        const int weight =
-            places[depth] != CodeMatrix::no_weight ? (own[places[depth]] ^ flip_) - zero : 0;
-        weights[(lane * step_depth) + depth] = static_cast<std::int16_t>(weight);
-        sum += weight;
-      }
-      packed_.weight_sums[column] += sum;
     }
     return weights;
   }
 
+ private:
+  PerLane<std::uint8_t> codes_at(Index place) const {
+    const Index stride = matrix_.column_stride;
+    PerLane<std::uint8_t> codes{};
+    if (stride == 1 && count_ == most_lanes) {
+      std::memcpy(codes.data(), codes_ + place, most_lanes);
+      return codes;
+    }
+#pragma GCC unroll 8
+    for (Index lane = 0; lane < count_; ++lane) {
+      codes[lane] = codes_[place + (lane * stride)];
+    }
+    return codes;
+  }
+
   const CodeMatrix& matrix_;
-  const CodeKernels& kernels_;
-  PackedCodes& packed_;
-  Index flip_;
-  std::vector<std::int16_t> zero_points_;
+  const std::uint8_t* codes_;
+  Index count_;
+  std::uint8_t flip_;
+  PerLane<std::int16_t> zeros_;
+  PerLane<std::int32_t> sums_{};
 };
+
+void pack_code_panel(const CodeMatrix& matrix, std::span<const std::int16_t> zero_points,
+                     const CodeKernels& kernels, CodePanel& panel, PackedCodes& packed) {
+  const Index vector_bytes = step_depth * kernels.lanes;
+  std::int8_t* to = packed.weights.data<std::int8_t>() + panel.offset;
+  for (Index vector = 0; vector < panel.vectors; ++vector) {
+    const Index first = panel.first_column + (vector * kernels.lanes);
+    const Index count = std::min(kernels.lanes, panel.first_column + panel.columns - first);
+    ColumnReader reader(matrix, zero_points, first, count);
+    for (Index step = 0; step < packed.steps; ++step) {
+      StepWeights weights = reader.read(step);
+      std::int8_t* place = to + (((step * panel.vectors) + vector) * vector_bytes);
+      while (take_safe_part(weights, kernels, place)) {
+        ++panel.repeat_counts[vector];
+        panel.repeated_steps.push_back(static_cast<std::int32_t>(step));
+        panel.repeated_weights.resize(panel.repeated_steps.size() * vector_bytes);
+        place = &*(panel.repeated_weights.end() - vector_bytes);
+      }
+    }
+    std::copy_n(reader.sums().begin(), count, packed.weight_sums.begin() + first);
+  }
+  panel.repeated_weights.shrink_to_fit();
+}
 
 }  // namespace
 
@@ -117,11 +140,12 @@ PackedCodes::PackedCodes(const CodeMatrix& matrix, const CodeKernels& kernels, T
     }
   }
   weights = allocate_weights(DType::int8, size);
-  const PanelPacker packer(matrix, kernels, *this);
+  const auto zero_points = matrix.zero_points ? matrix.zero_points.to_vector<std::int16_t>()
+                                              : std::vector<std::int16_t>();
   threads.parallel_for(std::ssize(panels), ops::grain_for(steps * step_depth * widest),
                        [&](Index begin, Index end) {
                          for (Index panel = begin; panel < end; ++panel) {
-                           packer.pack(panels[panel]);
+                           pack_code_panel(matrix, zero_points, kernels, panels[panel], *this);
                          }
                        });
 }

@@ -60,8 +60,10 @@ Tail find_tail(ColumnSteps steps, const Kernels& kernels) {
   tail.result = steps.result();
   const Node next = tail.result.only_user();
   if (next.is("quantize") && constant_coding(next) && !tail.activation.function) {
-    tail.kind = Result::codes;
     tail.coding = *constant_coding(next);
+    const bool only_scales = !tail.bias && !tail.residual && !tail.activation.clamp.is_active() &&
+                             tail.coding.scale == 1;
+    tail.kind = only_scales ? Result::scaled_codes : Result::codes;
     tail.result = next.output();
   }
   return tail;

@@ -1,26 +1,35 @@
 // Between codes, sums of their products and float32.
 
-[[gnu::always_inline]] inline Bytes encode(Reals x, const Coding& coding) {
+/// From x divided by the scale.
+[[gnu::always_inline]] inline Bytes encode(Reals steps, const Coding& coding) {
   // Numbers of this size are 1 apart, so the sum is rounded and has the integer in its low bits.
   constexpr float rounder = 0x1.8p23F;
   const Reals lowest = splat(static_cast<float>(-coding.zero));
   const Reals highest = splat(static_cast<float>(255 - coding.zero));
-  Reals steps = coding.scale == 1 ? x : x / coding.scale;
   steps = steps > lowest ? steps : lowest;
   steps = steps < highest ? steps : highest;
   return narrow(reinterpret_cast<Ints>(steps + rounder) + (coding.zero - coding.flip));
 }
 
+[[gnu::always_inline]] inline Reals decode(Bytes codes, const Coding& coding) {
+  return to_reals((widen(codes) ^ coding.flip) - coding.zero) * coding.scale;
+}
+
 void quantize(const float* x, Index count, Coding coding, std::uint8_t* codes) {
-  for (Index done = 0; done < count; done += lanes) {
-    store(encode(load<Reals>(x + done, count - done), coding), codes + done, count - done);
+  for (; count >= lanes; count -= lanes, x += lanes, codes += lanes) {
+    store(encode(load<Reals>(x) / coding.scale, coding), codes);
+  }
+  if (count > 0) {
+    store(encode(load<Reals>(x, count) / coding.scale, coding), codes, count);
   }
 }
 
 void dequantize(const std::uint8_t* codes, Index count, Coding coding, float* x) {
-  for (Index done = 0; done < count; done += lanes) {
-    const Ints steps = (widen(load<Bytes>(codes + done, count - done)) ^ coding.flip) - coding.zero;
-    store(to_reals(steps) * coding.scale, x + done, count - done);
+  for (; count >= lanes; count -= lanes, x += lanes, codes += lanes) {
+    store(decode(load<Bytes>(codes), coding), x);
+  }
+  if (count > 0) {
+    store(decode(load<Bytes>(codes, count), coding), x, count);
   }
 }
 
@@ -68,7 +77,12 @@ template <Result Kind>
       store(sums, static_cast<std::int32_t*>(job.output) + place, count);
       continue;
     }
-    Reals reals = (to_reals(sums) * scale) + bias;
+    Reals reals = to_reals(sums) * scale;
+    if constexpr (Kind == Result::scaled_codes) {
+      store(encode(reals, job.coding), static_cast<std::uint8_t*>(job.output) + place, count);
+      continue;
+    }
+    reals += bias;
     if (job.residual != nullptr) {
       reals += load<Reals>(job.residual + job.residual_offsets[row] + first, count);
     }
@@ -77,7 +91,8 @@ template <Result Kind>
     if constexpr (Kind == Result::reals) {
       store(reals, static_cast<float*>(job.output) + place, count);
     } else {
-      store(encode(reals, job.coding), static_cast<std::uint8_t*>(job.output) + place, count);
+      store(encode(reals / job.coding.scale, job.coding),
+            static_cast<std::uint8_t*>(job.output) + place, count);
     }
   }
 }

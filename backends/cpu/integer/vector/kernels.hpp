@@ -48,7 +48,8 @@ struct Coding {
   std::int32_t flip = 0;  ///< 128 for int8
 };
 
-enum class Result : std::uint8_t { sums, reals, codes };
+/// `scaled_codes` are the scaled sums, rounded: no float bias, residual, clamp or division.
+enum class Result : std::uint8_t { sums, reals, codes, scaled_codes };
 
 /// From the sums of tiles to results. Every step rounds as the op that it stands for does.
 struct SumRows {
@@ -112,7 +113,7 @@ struct CodeKernels {
   /// By vectors - 1. They have `tile_rows` rows.
   Tiles depthwise_tiles = {};
   /// By Result.
-  std::array<void (*)(const SumRows&), 3> finish;
+  std::array<void (*)(const SumRows&), 4> finish;
   Range (*range)(const float* x, Index count);
   /// Ties go to even, and NaN to the lowest code.
   void (*quantize)(const float* x, Index count, Coding coding, std::uint8_t* codes);
