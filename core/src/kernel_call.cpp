@@ -1,5 +1,6 @@
 // The host's side of opdock_call.
 #include <algorithm>
+#include <optional>
 
 #include "broadcast_map.hpp"
 #include "operation.hpp"
@@ -7,6 +8,40 @@
 #include "storage.hpp"
 
 namespace opdock::core {
+namespace {
+
+Tensor copied_by(const Engine& engine, TensorView from, Tensor to) {
+  check_plugin(engine.raw.copy(engine.raw.state, from.raw(), to.raw()));
+  return to;
+}
+
+/// The CPU's copies of the short inputs of a device's node, on which its sizes may depend. The
+/// others stand for themselves.
+struct FetchedInputs {
+  FetchedInputs(const Engine& engine, InputTensors inputs) : tensors(inputs.begin(), inputs.end()) {
+    constexpr std::int64_t longest = 1024;
+    for (const opdock_tensor*& tensor : tensors) {
+      if (const TensorView input(tensor); input && input.rank() <= 1 && input.size() <= longest) {
+        copies.push_back(copied_by(engine, input, allocate_tensor(input.dtype(), input.dims())));
+        tensor = copies.back().raw();
+      }
+    }
+  }
+
+  std::vector<const opdock_tensor*> tensors;
+  std::vector<Tensor> copies;
+};
+
+/// A tensor in a device's arena cannot be kept, so a view of it is a copy.
+Tensor lasting_view(const Engine* memory, TensorView source, Dims dims) {
+  if (memory != nullptr && storage_of(source.raw()).references == 0) {
+    return reshaped(copied_by(*memory, source, memory->allocate(source.dtype(), source.dims())),
+                    dims);
+  }
+  return reshaped(source, dims);
+}
+
+}  // namespace
 
 std::string describe(const std::shared_ptr<const Origin>& origin) {
   if (!origin) {
@@ -88,14 +123,20 @@ void call_kernel(CallState& state, InputTensors inputs, void* plan, TensorView s
 
 std::vector<Tensor> evaluate(Context& context, const Operation& operation, InputTensors inputs,
                              std::size_t output_count, SubgraphCache* subgraphs) {
-  const ActualTypes input_types(inputs);
+  const Engine* memory = operation.output_memory();
+  ActualTypes input_types(inputs);
   std::vector<OwnedType> types(output_count);
-  require(infer_outputs(context, operation, input_types.get(), types),
-          "its inference deferred, although the inputs are known");
+  bool inferred = infer_outputs(context, operation, input_types.get(), types);
+  std::optional<FetchedInputs> fetched;
+  if (!inferred && memory != nullptr) {
+    input_types = ActualTypes(fetched.emplace(*memory, inputs).tensors);
+    inferred = infer_outputs(context, operation, input_types.get(), types);
+  }
+  require(inferred, "its inference deferred, although the inputs are known");
   std::vector<Tensor> owned(output_count);
   if (operation.kernel->has(Trait::view)) {
     require(types[0]->is_concrete(), "inference gave no shape for a view");
-    owned[0] = reshaped(TensorView(inputs[0]), types[0]->shape);
+    owned[0] = lasting_view(memory, TensorView(inputs[0]), types[0]->shape);
     return owned;
   }
 
@@ -112,8 +153,8 @@ std::vector<Tensor> evaluate(Context& context, const Operation& operation, Input
   Tensor scratch;
   if (plan.scratch_bytes > 0) {
     context.check_memory(plan.scratch_bytes);
-    scratch = allocate_in(operation.output_memory(), DType::uint8,
-                          Shape{static_cast<std::int64_t>(plan.scratch_bytes)});
+    scratch =
+        allocate_in(memory, DType::uint8, Shape{static_cast<std::int64_t>(plan.scratch_bytes)});
   }
   call_kernel(state, inputs, plan.state.get(), scratch);
   return owned;
