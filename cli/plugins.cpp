@@ -1,4 +1,5 @@
 // opdock plugins
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,48 @@
 namespace opdock::cli {
 namespace {
 
-Json plugins_json(const Runtime& runtime) {
+BackendInfo tried_with_defaults(const std::string& name, Config config) {
+  config.backends = {{.name = name, .optional = true}};
+  try {
+    return Runtime(config).backends().front();
+  } catch (const Error& error) {
+    return {name, error.what()};  // It has a setting with no default.
+  }
+}
+
+/// The backends that plugins provide and the config leaves out.
+std::vector<BackendInfo> other_backends(const Runtime& runtime, const Config& config) {
+  std::vector<BackendInfo> others;
+  for (const PluginInfo& plugin : runtime.plugins()) {
+    for (const std::string& name : plugin.backends) {
+      if (std::ranges::count(runtime.backends(), name, &BackendInfo::name) == 0) {
+        others.push_back(tried_with_defaults(name, config));
+      }
+    }
+  }
+  return others;
+}
+
+Json backends_json(const std::vector<BackendInfo>& backends) {
+  Json list = Json::array();
+  for (const BackendInfo& backend : backends) {
+    list.push_back({{"name", backend.name}, {"error", text_or_null(backend.error)}});
+  }
+  return list;
+}
+
+void print_backends(const char* title, const std::vector<BackendInfo>& backends,
+                    const std::string& state) {
+  std::vector<Row> rows;
+  rows.reserve(backends.size());
+  for (const BackendInfo& backend : backends) {
+    rows.push_back(
+        {backend.name, backend.error.empty() ? state : "not " + state + ": " + backend.error});
+  }
+  print_section(title, rows);
+}
+
+Json plugins_json(const Runtime& runtime, const std::vector<BackendInfo>& others) {
   Json plugin_list = Json::array();
   for (const PluginInfo& plugin : runtime.plugins()) {
     plugin_list.push_back({{"name", text_or_null(plugin.name)},
@@ -23,11 +65,9 @@ Json plugins_json(const Runtime& runtime) {
                            {"passes", plugin.passes},
                            {"backends", plugin.backends}});
   }
-  Json backend_list = Json::array();
-  for (const BackendInfo& backend : runtime.backends()) {
-    backend_list.push_back({{"name", backend.name}, {"error", text_or_null(backend.error)}});
-  }
-  return {{"plugins", std::move(plugin_list)}, {"backends", std::move(backend_list)}};
+  return {{"plugins", std::move(plugin_list)},
+          {"backends", backends_json(runtime.backends())},
+          {"other_backends", backends_json(others)}};
 }
 
 /// Adds a list to a table, on as many rows as it needs.
@@ -59,20 +99,18 @@ void describe_plugin(const PluginInfo& plugin) {
 }  // namespace
 
 void plugins(const CommonArguments& common) {
-  const Runtime runtime(make_config(common));
+  const Config config = make_config(common);
+  const Runtime runtime(config);
+  const std::vector<BackendInfo> others = other_backends(runtime, config);
   if (common.json) {
-    print_json(plugins_json(runtime));
+    print_json(plugins_json(runtime, others));
     return;
   }
   for (const PluginInfo& plugin : runtime.plugins()) {
     describe_plugin(plugin);
   }
-  std::vector<Row> backends;
-  for (const BackendInfo& backend : runtime.backends()) {
-    backends.push_back(
-        {backend.name, backend.error.empty() ? "in use" : "not in use: " + backend.error});
-  }
-  print_section("Backends, in order of preference", backends);
+  print_backends("Backends, in order of preference", runtime.backends(), "in use");
+  print_backends("Other backends", others, "available");
 }
 
 }  // namespace opdock::cli
