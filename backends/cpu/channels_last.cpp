@@ -104,15 +104,17 @@ void ChannelsLast::carry_through_reduce(Node node) {
 }
 
 void ChannelsLast::carry_through_axes(Node node) {
-  constexpr std::size_t pad_axes = 3;
+  constexpr std::size_t axes_input = 3;
   const std::size_t rank = node.input(0).rank();
   Values inputs = node.inputs();
   Properties properties = node.properties().properties();
   Shape axes = ops::axis_range(0, rank);
   if (node.is("resize")) {
     axes = node.properties().property_or<Shape>("axes", axes);
-  } else if (node.input(pad_axes)) {
-    axes = property_as<Shape>(node.input(pad_axes).constant());
+  } else if (node.input(axes_input)) {
+    axes = property_as<Shape>(node.input(axes_input).constant());
+  } else if (node.is("slice")) {
+    axes = ops::axis_range(0, node.input(1).dim(0));
   }
   for (std::int64_t& axis : axes) {
     axis = channels_first_order(rank)[normalize_axis(axis, rank)];
@@ -121,8 +123,8 @@ void ChannelsLast::carry_through_axes(Node node) {
   if (node.is("resize")) {
     properties.push_back({"axes", axes});
   } else {
-    inputs.resize(pad_axes);
-    inputs.push_back(graph.integers(axes));
+    inputs.resize(std::max(inputs.size(), axes_input + 1));
+    inputs[axes_input] = graph.integers(axes);
   }
   inputs.front() = enter(inputs.front(), rank);
   Graph::replace(node.output(), leave(graph.add(std::string(node.op()), inputs, properties)));
@@ -152,7 +154,7 @@ void ChannelsLast::carry_through(Node node) {
     carry_through_reduce(node);
     return;
   }
-  if ((node.is("resize") || node.is("pad")) && has_left(inputs.front())) {
+  if ((node.is("resize") || node.is("pad") || node.is("slice")) && has_left(inputs.front())) {
     carry_through_axes(node);
     return;
   }

@@ -22,8 +22,9 @@ constexpr Index stride_skew = 16;
 struct WinogradWeights {
   Index cells() const { return (tile + 2) * (tile + 2); }
 
-  Index inputs;
-  Index outputs;
+  Index groups;
+  Index inputs;   ///< of one group
+  Index outputs;  ///< of one group
   Index tile;
   const WinogradTransforms& transforms;
   /// Of a matrix whose depth is every input of every cell.
@@ -34,7 +35,8 @@ void transform_filters(const WinogradWeights& weights, const FilterLayout& layou
                        const Panel& panel, Index input, const float* filters, float* packed) {
   constexpr Index widest_panel = 64;
   std::array<float, 9 * widest_panel> taps{};
-  filters += (input * layout.input_stride) + (panel.first_column * layout.output_stride);
+  filters += (input * layout.input_stride) + (panel.group * layout.group_stride) +
+             (panel.first_column % layout.outputs * layout.output_stride);
   for (Index column = 0; column < panel.columns; ++column, filters += layout.output_stride) {
 #pragma GCC unroll 9
     for (Index tap = 0; tap < 9; ++tap) {
@@ -70,12 +72,12 @@ class WinogradPlan {
       for (Index task = begin; task < end; ++task) {
         const Index block = task / std::ssize(panels);
         const Index first = block * tiles / blocks;
-        if (work.serial != serial || work.first != first) {
-          prepare(work, first, ((block + 1) * tiles / blocks) - first);
+        const Panel& panel = panels[task % std::ssize(panels)];
+        if (work.serial != serial || work.first != first || work.group != panel.group) {
+          prepare(work, panel.group, first, ((block + 1) * tiles / blocks) - first);
           spread(call, work);
           work.serial = serial;
         }
-        const Panel& panel = panels[task % std::ssize(panels)];
         multiply(call, work, panel);
         gather(call, work, panel);
         if (weights_->tile == 4) {
@@ -89,6 +91,7 @@ class WinogradPlan {
   struct Workspace {
     /// Of the call whose patches it holds.
     std::uint64_t serial = 0;
+    Index group = 0;
     Index first = 0;
     Index tiles = 0;
     /// If it is set, the tiles are single pixels: [image, y, x] of each.
@@ -124,10 +127,11 @@ class WinogradPlan {
 
   Index product_stride(Index width) const { return (weights_->cells() * width) + stride_skew; }
 
-  void prepare(Workspace& work, Index first, Index tiles) const {
+  void prepare(Workspace& work, Index group, Index first, Index tiles) const {
     const Index lanes = kernels_.lanes;
     const Index rows = divide_rounding_up(tiles, 2) * 2;
     work.serial = 0;
+    work.group = group;
     work.first = first;
     work.tiles = tiles;
     work.vector_stride = rows * lanes;
@@ -180,14 +184,15 @@ class WinogradPlan {
     Index done = 0;
     for (std::size_t part = 0; part < std::max<std::size_t>(call.parts.size(), 1); ++part) {
       const TensorView source(call.parts.empty() ? nullptr : call.parts[part]);
-      patch.input = source ? source.data<float>() : call.input;
+      patch.input = source ? source.data<float>() : call.input + (work.group * weights_->inputs);
       patch.channels = source ? source.dim(-1) : weights_->inputs;
-      patch.row_stride = input_[2] * patch.channels;
+      patch.pixel_stride = source ? patch.channels : input_[3];
+      patch.row_stride = input_[2] * patch.pixel_stride;
       float* cells = work.patches + (done / kernels_.lanes * work.vector_stride);
       for_each_tile(work, [&](Index tile, Index image, Index y, Index x) {
         const Index top = y - window_.pad_begin[0];
         const Index left = x - window_.pad_begin[1];
-        patch.corner = ((((image * input_[1]) + top) * input_[2]) + left) * patch.channels;
+        patch.corner = ((((image * input_[1]) + top) * input_[2]) + left) * patch.pixel_stride;
         patch.rows_inside = inside(top, input_[1]);
         patch.columns_inside = inside(left, input_[2]);
         patch.cells = cells + (tile * kernels_.lanes);
@@ -225,7 +230,7 @@ class WinogradPlan {
     tile.cell_stride = panel.width;
     tile.channels = panel.columns;
     tile.bias = call.bias != nullptr ? call.bias + panel.first_column : nullptr;
-    tile.pixel_stride = weights_->outputs;
+    tile.pixel_stride = weights_->groups * weights_->outputs;
     tile.row_stride = width * tile.pixel_stride;
     tile.clamp = call.activation.clamp;
     const std::array<Index, 4> pixels{0, tile.pixel_stride, 2 * tile.pixel_stride,
@@ -265,7 +270,7 @@ class WinogradPlan {
           alone.pixels.push_back({image, y, x});
         }
       }
-      prepare(alone, 0, std::ssize(alone.pixels));
+      prepare(alone, panel.group, 0, std::ssize(alone.pixels));
       spread(call, alone);
       multiply(call, alone, panel);
       gather(call, alone, panel);
@@ -285,28 +290,29 @@ class WinogradPlan {
 Index winograd_tile_for(Node convolution) {
   const Shape weights = convolution.input(1).shape();
   const ops::WindowSettings settings = ops::WindowSettings::read(convolution.properties());
-  if (weights.slice(2, weights.size()) != Shape{3, 3} ||
-      convolution.property<Index>("groups") != 1 || element_count(settings.strides) != 1 ||
+  if (weights.slice(2, weights.size()) != Shape{3, 3} || element_count(settings.strides) != 1 ||
       element_count(settings.dilations) != 1) {
     return 0;
   }
   // With few channels the transforms cost what they save; on a small image, the larger weights do.
   // An image of unknown size is taken to be as large as such a layer's usually is.
-  const Index channels = std::min(weights[0], weights[1]);
+  const Index channels = std::min(weights[0] / convolution.property<Index>("groups"), weights[1]);
   const Index filters = weights[0] * weights[1];
   const Index pixels = element_count(convolution.output().shape().slice(2, 4));
+  const bool repays_large_tiles = is_known(pixels) ? (pixels >= 24 * 24 && filters <= 256 * 256) ||
+                                                         (pixels >= 12 * 12 && filters <= 128 * 128)
+                                                   : filters <= 128 * 256;
   // Weights that are being trained keep the smaller tile, which rounds as a plain sum does.
-  if (convolution.input(1).is_constant() && channels >= 16 &&
-      (is_known(pixels) ? pixels >= 24 * 24 && filters <= 256 * 256 : filters <= 128 * 256)) {
+  if (convolution.input(1).is_constant() && channels >= 16 && repays_large_tiles) {
     return 4;
   }
   return channels >= 48 && (is_known(pixels) ? pixels >= 12 * 12 : filters <= 256 * 256) ? 2 : 0;
 }
 
 Filters winograd_filters(const FilterLayout& layout, Index tile, const Kernels& kernels) {
-  const auto weights = std::make_shared<WinogradWeights>(
-      WinogradWeights{layout.inputs, layout.outputs, tile, kernels.winograd[(tile / 2) - 1]});
-  weights->layout.reset(kernels, weights->cells() * layout.inputs, layout.outputs);
+  const auto weights = std::make_shared<WinogradWeights>(WinogradWeights{
+      layout.groups, layout.inputs, layout.outputs, tile, kernels.winograd[(tile / 2) - 1]});
+  weights->layout.reset(kernels, weights->cells() * layout.inputs, layout.outputs, layout.groups);
   const auto pack = [layout, weights, &kernels](const float* filters, float* packed,
                                                 Threads threads) {
     const std::vector<Panel>& panels = weights->layout.panels();
@@ -320,7 +326,7 @@ Filters winograd_filters(const FilterLayout& layout, Index tile, const Kernels& 
   const auto plan = [weights, &kernels](const Placement& placement) {
     return LayerPlan{WinogradPlan(weights, placement, kernels)};
   };
-  return {{weights->layout.size(), pack}, plan, true};
+  return {{weights->layout.size(), pack}, plan, layout.groups == 1};
 }
 
 }  // namespace opdock::cpu

@@ -1,6 +1,7 @@
 #include "reverse_sweep.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "gradient_rule.hpp"
 #include "lowering.hpp"
@@ -46,9 +47,9 @@ class ReverseSweep {
         accumulate(value, seed(index, cotangents[index]));
       }
     }
-    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-      graph_.current_origin = (*node)->operation.origin;
-      pull_back(**node);
+    for (const IrNode* node : std::views::reverse(nodes_)) {
+      graph_.current_origin = node->operation.origin;
+      pull_back(*node);
     }
     graph_.current_origin = nullptr;
     IrValues results;
@@ -146,14 +147,14 @@ class ReverseSweep {
     for (const IrValue* value : of_) {
       reached[value->id] = true;
     }
-    for (auto next = nodes_.rbegin(); next != nodes_.rend(); ++next) {
-      const IrNode* stop = *next;
+    for (const IrNode* node : std::views::reverse(nodes_)) {
+      const IrNode* stop = node;
       bool passes = false;
-      for (const IrValue* output : (*next)->outputs) {
+      for (const IrValue* output : node->outputs) {
         passes = passes || (reached[output->id] && active_[output->id]);
         stop = stops[output->id] != nullptr ? stops[output->id] : stop;
       }
-      for (const IrValue* input : (*next)->inputs) {
+      for (const IrValue* input : node->inputs) {
         if (is_active(input)) {
           reached[input->id] = reached[input->id] || passes;
           stops[input->id] = passes ? nullptr : stop;

@@ -155,9 +155,15 @@ TEST_P(Cpu, StaysChannelsLastBetweenLayers) {
   }
 }
 
-TEST_P(Cpu, ResizesAndPadsChannelsLast) {
+TEST_P(Cpu, ResizesPadsAndSlicesChannelsLast) {
   const auto list = [](Sketch& s, const Shape& values) { return s.constant(Property(values)); };
   const std::vector<Epilogue> moves{
+      [&](Sketch& s, Value y) {
+        return s.add("slice", {y, list(s, {0, 0, 1}), list(s, {9, 9, 3})});
+      },
+      [&](Sketch& s, Value y) {
+        return s.add("slice", {y, list(s, {-1}), list(s, {-9}), list(s, {1}), list(s, {-1})});
+      },
       [&](Sketch& s, Value y) {
         return s.add("resize", {y, s.constant(floats({4}, {1, 1, 2, 1.5}))}, {{"mode", "linear"}});
       },

@@ -6,17 +6,21 @@ namespace {
 
 struct ThreeByThree {
   Value operator()(Sketch& s) const {
-    const Value filters = s.weight({outputs, input[1], 3, 3}, -0.1F, 0.1F);
-    return s.add("convolution", {s.input(input), filters, s.weight({outputs})}, properties);
+    const Value filters = s.weight({outputs, input[1] / groups, 3, 3}, -0.1F, 0.1F);
+    Properties all = properties;
+    all.push_back({"groups", groups});
+    return s.add("convolution", {s.input(input), filters, s.weight({outputs})}, all);
   }
 
   Shape input;
   std::int64_t outputs;
   Properties properties;
+  std::int64_t groups = 1;
 };
 
 TEST_P(Cpu, ConvolvesInWinogradTiles) {
   expect_each<ThreeByThree>({{{2, 50, 13, 12}, 53, {{"padding", "same_upper"}}},
+                             {{1, 131, 14, 15}, 129, {}},
                              {{1, 48, 14, 17}, 48, {{"pads", Shape{0, 2, 1, 0}}}},
                              {{1, 48, 3, 3}, 48, {}},
                              {{0, 48, 14, 14}, 48, {}},
@@ -37,6 +41,7 @@ TEST_P(Cpu, FusesTheEpilogueOfWinogradTiles) {
 TEST_P(Cpu, ConvolvesInLargeWinogradTiles) {
   expect_each<ThreeByThree>({{{2, 17, 25, 27}, 19, {{"padding", "same_upper"}}},
                              {{1, 16, 26, 24}, 70, {{"pads", Shape{0, 5, 1, 0}}}},
+                             {{2, 51, 14, 15}, 54, {}, 3},
                              {{1, 16, 3, 3}, 16, {}}},
                             "cpu:convolution");
 }

@@ -28,6 +28,7 @@ void expect_winograd_tile(const Kernels& kernels, Index size, Index channels, bo
   entry(transforms.input)({.input = image.data(),
                            .corner = -cut * row_stride,
                            .row_stride = row_stride,
+                           .pixel_stride = channels,
                            .channels = channels,
                            .rows_inside = inside << cut,
                            .columns_inside = inside,

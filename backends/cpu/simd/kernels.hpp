@@ -103,6 +103,7 @@ struct WinogradPatch {
   const float* input;
   Index corner;  ///< in `input`; it may lie beyond the image
   Index row_stride;
+  Index pixel_stride;
   Index channels;
   /// A bit for each row and column of the patch. Those beyond the image count as zeros.
   std::uint32_t rows_inside;

@@ -51,6 +51,16 @@ class TileSums {
     }
   }
 
+  HWY_INLINE void add(const TileSums& other) {
+#pragma GCC unroll 6
+    for (Index row = 0; row < Rows; ++row) {
+#pragma GCC unroll 4
+      for (Index vector = 0; vector < Vectors; ++vector) {
+        sums_[row][vector] += other.sums_[row][vector];
+      }
+    }
+  }
+
   HWY_INLINE void add(const float* rows, const Index* offsets, Index last_lanes) {
 #pragma GCC unroll 6
     for (Index row = 0; row < Rows; ++row) {
@@ -111,6 +121,9 @@ void product_tile(const ProductTile& tile) {
   constexpr Index width = Vectors * lanes;
   TileSums<Rows, Vectors> sums;
   sums.clear();
+  // A small tile has too few sums to hide the latency of a multiply-add, so it keeps two sets.
+  constexpr bool is_small = Rows * Vectors <= 6;
+  TileSums<Rows, Vectors> odd_sums = sums;
   sums.fetch(tile.c, tile.c_offsets);
   if (tile.residual != nullptr) {
     sums.fetch(tile.residual, tile.c_offsets);
@@ -132,12 +145,15 @@ void product_tile(const ProductTile& tile) {
     for (; panel != pairs_end; position += 2 * a_step, panel += 2 * width, ahead += prefetch_step) {
       __builtin_prefetch(ahead, 0, 2);
       sums.step(rows, position, panel);
-      sums.step(rows, position + a_step, panel + width);
+      (is_small ? odd_sums : sums).step(rows, position + a_step, panel + width);
     }
     if ((run->length & 1) != 0) {
       sums.step(rows, position, panel);
       panel += width;
     }
+  }
+  if constexpr (is_small) {
+    sums.add(odd_sums);
   }
   // Read afresh, or every address that was prefetched would be kept on the stack until now.
   const ProductTile& ending = *opaque(&tile);

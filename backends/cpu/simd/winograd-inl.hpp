@@ -85,7 +85,7 @@ template <Index Side, bool IsWhole>
 HWY_INLINE void spread_patch(const WinogradPatch& patch, Index channel, float* to) {
   std::array<Line<Side>, Side> rows;
   const float* start = patch.input + patch.corner + channel;
-  const Index ahead = 2 * (Side - 2) * patch.channels;
+  const Index ahead = 2 * (Side - 2) * patch.pixel_stride;
 #pragma GCC unroll 6
   for (Index row = 0; row < Side; ++row, start = opaque(start + patch.row_stride)) {
     Line<Side> line;
@@ -93,7 +93,7 @@ HWY_INLINE void spread_patch(const WinogradPatch& patch, Index channel, float* t
     const std::uint32_t inside =
         IsWhole ? 0 : opaque(((patch.rows_inside >> row) & 1U) * patch.columns_inside);
 #pragma GCC unroll 6
-    for (Index column = 0; column < Side; ++column, from = opaque(from + patch.channels)) {
+    for (Index column = 0; column < Side; ++column, from = opaque(from + patch.pixel_stride)) {
       if constexpr (IsWhole) {
         line[column] = load(from);
         if (column >= 2) {

@@ -92,22 +92,23 @@ inline std::vector<ElementwiseGroup> elementwise_groups(Graph graph, GroupLimits
                        });
     return agree && !value.is_output() ? &groups[first->second] : nullptr;
   };
-  const std::vector<Node> nodes = graph.nodes();
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    const Value value = node->output();
-    if (!grouping::can_join(*node, limits) || !accepts(*node) ||
+  std::vector<Node> nodes = graph.nodes();
+  std::ranges::reverse(nodes);
+  for (const Node node : nodes) {
+    const Value value = node.output();
+    if (!grouping::can_join(node, limits) || !accepts(node) ||
         (value.users().empty() && !value.is_output())) {
       continue;
     }
     ElementwiseGroup* group = group_of_readers(value);
     if (group == nullptr || group->nodes.size() == limits.nodes ||
         !likely_same_shape(value.type(), group->result().type()) ||
-        grouping::inputs_with(group->inputs, *node).size() > limits.inputs) {
+        grouping::inputs_with(group->inputs, node).size() > limits.inputs) {
       group = &groups.emplace_back();
     }
-    group->inputs = grouping::inputs_with(group->inputs, *node);
-    group->nodes.insert(group->nodes.begin(), *node);
-    group_of[node->raw()] = static_cast<std::size_t>(group - groups.data());
+    group->inputs = grouping::inputs_with(group->inputs, node);
+    group->nodes.insert(group->nodes.begin(), node);
+    group_of[node.raw()] = static_cast<std::size_t>(group - groups.data());
   }
   return groups;
 }
