@@ -1,0 +1,14 @@
+// Convolutions and their epilogues, by cuDNN.
+#pragma once
+
+#include "context.hpp"
+
+namespace opdock::cuda {
+
+Shape result_shape(const gpu::Convolution& convolution);
+
+/// In float16 every tensor is that.
+gpu::Routine plan_cudnn_convolution(cudnnHandle_t handle, const gpu::Convolution& convolution,
+                                    Precision precision);
+
+}  // namespace opdock::cuda
