@@ -11,9 +11,11 @@
 namespace opdock::opencl {
 namespace {
 
+/// Functions are not static: LLVM would then let one name a kernel's local array directly, and PoCL
+/// 3.1 leaves such an array shared among the groups that run at once.
 constexpr const char* opencl_prelude = R"(
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
-#define FUNCTION static inline
+#define FUNCTION __attribute__((always_inline))
 #define GLOBAL __global
 #define SHARED __local
 #define SHARED_POINTER __local

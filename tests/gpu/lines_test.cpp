@@ -54,6 +54,14 @@ TEST_P(Gpu, LayerNorm) {
   });
 }
 
+TEST_P(Gpu, ManyGroupsAtOnceDoNotShareTheirPartialResults) {
+  expect_each_on_device({
+      [](Sketch& s) { return s.input({4000, 64}, -9, 9).apply("logsoftmax"); },
+      [](Sketch& s) { return s.input({4000, 64}).apply("layer_norm"); },
+      [](Sketch& s) { return reduced(s.input({4000, 64}), "sum", {1}); },
+  });
+}
+
 TEST_P(Gpu, PositionsOfExtremes) {
   constexpr float nan = std::numeric_limits<float>::quiet_NaN();
   const Tensor x = floats({3, 4}, {1, 3, 3, 1, nan, 2, nan, 0, 1, nan, 5, 5});
