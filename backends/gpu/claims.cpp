@@ -7,6 +7,8 @@
 namespace opdock::gpu {
 namespace {
 
+constexpr ops::GroupLimits group_limits{.inputs = 8, .nodes = 48};
+
 bool moves_numbers(Node node) { return is_convertible(node.input(0).dtype()); }
 bool takes_floats(Node node) { return node.input(0).dtype() == DType::float32; }
 /// Kernels for windows have three spatial axes.
@@ -58,7 +60,8 @@ constexpr auto claim_rules = std::to_array<ClaimRule>({
 class WantedNodes {
  public:
   WantedNodes(Session& session, Graph graph) {
-    for (const Node node : graph.nodes()) {
+    const std::vector<Node> nodes = graph.nodes();
+    for (const Node node : nodes) {
       const Values inputs = node.inputs();
       const auto draws_to_device = [&](Value value) {
         return value && (value.type().dtype == DType::float32 || session.holds(value) ||
@@ -68,6 +71,13 @@ class WantedNodes {
         sizes_.insert(node.raw());
       } else if (draws_to_device(node.output()) || std::ranges::any_of(inputs, draws_to_device)) {
         wanted_.insert(node.raw());
+      }
+    }
+    // Integer arithmetic joins them if its result has to be uploaded anyway.
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+      if (!sizes_.contains(node->raw()) && ops::grouping::can_join(*node, group_limits) &&
+          std::ranges::any_of(node->output().users(), [&](Node user) { return contains(user); })) {
+        wanted_.insert(node->raw());
       }
     }
   }
@@ -152,7 +162,6 @@ std::optional<DeviceNode> by_itself(Session& session, Node node) {
 }  // namespace
 
 void claim_nodes(const std::shared_ptr<Session>& session, Graph graph) {
-  constexpr ops::GroupLimits group_limits{.inputs = 8, .nodes = 48};
   const WantedNodes wanted(*session, graph);
   const auto claim_each = [&](const std::function<std::optional<DeviceNode>(Node)>& claim) {
     graph.for_each_node([&](Node node) {
