@@ -34,5 +34,14 @@ endforeach()
 opdock_add_test(cuda_test ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cuda_test PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(cuda_test mock_cuda backend_cuda)
-set_tests_properties(cuda_test PROPERTIES ENVIRONMENT_MODIFICATION
-                                          LD_LIBRARY_PATH=path_list_prepend:${mock_folder})
+
+# The op-by-op suite gets wrong numbers here, since the mock runs no kernel. But each of its kernels
+# must compile, and each of its routines be planned and queued, with no error.
+add_test(NAME cuda_compiles_the_suite COMMAND gpu_test --gtest_filter=*/cuda)
+set_tests_properties(
+  cuda_compiles_the_suite PROPERTIES PASS_REGULAR_EXPRESSION "test suites? ran"
+                                     FAIL_REGULAR_EXPRESSION "exception with description;SKIPPED")
+
+set_tests_properties(
+  cuda_test cuda_compiles_the_suite
+  PROPERTIES ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${mock_folder})
