@@ -69,6 +69,7 @@ Owned<Handle> own(Handle handle, const Destroy& destroy) {
 // cuda.h renames many functions to a version (cuMemAlloc_v2). The symbol must be the new name, and
 // the inner macro sees that.
 #define OPDOCK_CUDA_TEXT(name) #name
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define OPDOCK_CUDA_FUNCTION(name) \
   Function<decltype(::name)> name { library, OPDOCK_CUDA_TEXT(name) }
 

@@ -1,6 +1,11 @@
 if(NOT TARGET backend_cuda)
   return()
 endif()
+file(STRINGS ${OPDOCK_CUDNN_HEADERS}/cudnn_graph.h plans_without_device REGEX DEVICEPROP_JSON)
+if(NOT plans_without_device)
+  message(STATUS "The cuda backend is not tested: this cuDNN cannot plan without a GPU")
+  return()
+endif()
 
 # One library under the names of the three that it stands in for. NVRTC is the real one.
 find_library(OPDOCK_CUDNN cudnn HINTS ${OPDOCK_CUDNN_HEADERS}/.. PATH_SUFFIXES lib64 lib REQUIRED)

@@ -9,6 +9,7 @@
 #include "state.hpp"
 #pragma GCC visibility pop
 
+#include <cmath>
 #include <functional>
 
 namespace opdock::mock_cuda {
@@ -37,7 +38,7 @@ class Entry {
 void enqueue(CUstream stream, std::function<void()> work);
 
 inline float rectified(float x) {
-  return x > 0 || (x != x && state().settings.relu_keeps_nans) ? x : 0;
+  return x > 0 || (std::isnan(x) && state().settings.relu_keeps_nans) ? x : 0;
 }
 
 }  // namespace opdock::mock_cuda
