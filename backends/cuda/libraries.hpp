@@ -69,9 +69,10 @@ Owned<Handle> own(Handle handle, const Destroy& destroy) {
 // cuda.h renames many functions to a version (cuMemAlloc_v2). The symbol must be the new name, and
 // the inner macro sees that.
 #define OPDOCK_CUDA_TEXT(name) #name
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared.
 #define OPDOCK_CUDA_FUNCTION(name) \
   Function<decltype(::name)> name { library, OPDOCK_CUDA_TEXT(name) }
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Driver {
   Library library{"the NVIDIA driver", "libcuda.so.1"};

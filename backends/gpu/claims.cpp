@@ -2,6 +2,7 @@
 #include "claims.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 namespace opdock::gpu {
@@ -74,10 +75,10 @@ class WantedNodes {
       }
     }
     // Integer arithmetic joins them if its result has to be uploaded anyway.
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      if (!sizes_.contains(node->raw()) && ops::grouping::can_join(*node, group_limits) &&
-          std::ranges::any_of(node->output().users(), [&](Node user) { return contains(user); })) {
-        wanted_.insert(node->raw());
+    for (const Node node : std::views::reverse(nodes)) {
+      if (!sizes_.contains(node.raw()) && ops::grouping::can_join(node, group_limits) &&
+          std::ranges::any_of(node.output().users(), [&](Node user) { return contains(user); })) {
+        wanted_.insert(node.raw());
       }
     }
   }

@@ -44,7 +44,9 @@ struct Guarded {
   using value_type = T;
 
   T* allocate(std::size_t count) { return static_cast<T*>(allocate_guarded(count * sizeof(T))); }
-  void deallocate(T* data, std::size_t count) { free_guarded(data, count * sizeof(T)); }
+  void deallocate(T* data, std::size_t count) {
+    free_guarded(static_cast<void*>(data), count * sizeof(T));
+  }
   bool operator==(const Guarded&) const = default;
 };
 

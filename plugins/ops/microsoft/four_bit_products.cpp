@@ -23,7 +23,8 @@ Tensor packed_columns(TensorView codes, bool is_transposed, std::int64_t bytes, 
       const std::int64_t last = std::min(end, first + columns_together);
       for (std::int64_t row = 0; row < matrix.rows; ++row) {
         for (std::int64_t column = first; column < last; ++column) {
-          const int code = from[(row * matrix.row_stride) + (column * matrix.column_stride)];
+          const std::int8_t code =
+              from[(row * matrix.row_stride) + (column * matrix.column_stride)];
           to[(column * bytes) + (row / 2)] |= (code + shift) << (row % 2 * 4);
         }
       }

@@ -52,7 +52,8 @@ struct Dequantized {
 struct CodeFactors {
   /// The largest magnitude of a sum.
   double bound() const {
-    return 255.0 * 255.0 * static_cast<double>(weights.codes.constant().size() / columns);
+    const std::int64_t depth = weights.codes.constant().size() / columns;
+    return 255.0 * 255.0 * static_cast<double>(depth);
   }
 
   Dequantized input;

@@ -14,12 +14,12 @@ namespace opdock::cpu::integer {
 namespace {
 
 std::mt19937 generator;
-std::string_view checked_table;
+std::string checked_table;
 int failures = 0;
 
 void expect(bool holds, std::source_location where = std::source_location::current()) {
   if (!holds && ++failures <= 10) {
-    std::printf("%s: line %u fails\n", checked_table.data(), where.line());
+    std::printf("%s: line %u fails\n", checked_table.c_str(), where.line());
   }
 }
 
@@ -36,7 +36,7 @@ std::vector<T> draw(Index count, int lowest, int highest) {
 std::vector<std::int8_t> safe_weights(Index count, const CodeKernels& kernels, bool is_depthwise) {
   std::vector<std::int8_t> weights = draw<std::int8_t>(count, -largest_weight, largest_weight);
   for (Index index = 1; index < count; index += 2) {
-    const int first = weights[index - 1];
+    const std::int8_t first = weights[index - 1];
     weights[index] =
         std::clamp<int>(weights[index], -kernels.pair_limit - first, kernels.pair_limit - first);
   }
@@ -197,7 +197,7 @@ void check_table(const CodeKernels& kernels) {
     check_nibbles(kernels, rows, false);
     check_nibbles(kernels, rows, true);
   }
-  std::printf("%s: checked\n", checked_table.data());
+  std::printf("%s: checked\n", checked_table.c_str());
 }
 
 }  // namespace

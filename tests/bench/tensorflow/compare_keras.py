@@ -12,9 +12,9 @@ import numpy as np
 import tensorflow as tf
 from agreement import Transcript, record, report
 from compare import positive, take_turn
-from compare_gradients import OPDOCK, check_gradients
 from engines import Engine, Opdock, OpdockError
 from export_keras import BUILDERS
+from keras_gradients import OPDOCK, check_gradients
 from sessions import Session, each_of
 from signature import Signature
 from sources import CACHE, run
