@@ -1,42 +1,16 @@
 #include "packed_matrix.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "common/sizes.hpp"
+#include "common/transpose.hpp"
 
 namespace opdock::cpu {
 namespace {
 
-using Quad = float __attribute__((vector_size(16)));
-
-void transpose_quads(const float* from, Index from_stride, float* to, Index to_stride) {
-  const auto line = [&](Index index) {
-    Quad values;
-    std::memcpy(&values, from + (index * from_stride), sizeof(values));
-    return values;
-  };
-  const auto write = [&](Index index, Quad values) {
-    std::memcpy(to + (index * to_stride), &values, sizeof(values));
-  };
-  const Quad early_first = __builtin_shufflevector(line(0), line(1), 0, 4, 1, 5);
-  const Quad late_first = __builtin_shufflevector(line(0), line(1), 2, 6, 3, 7);
-  const Quad early_second = __builtin_shufflevector(line(2), line(3), 0, 4, 1, 5);
-  const Quad late_second = __builtin_shufflevector(line(2), line(3), 2, 6, 3, 7);
-  write(0, __builtin_shufflevector(early_first, early_second, 0, 1, 4, 5));
-  write(1, __builtin_shufflevector(early_first, early_second, 2, 3, 6, 7));
-  write(2, __builtin_shufflevector(late_first, late_second, 0, 1, 4, 5));
-  write(3, __builtin_shufflevector(late_first, late_second, 2, 3, 6, 7));
-}
-
 void copy_block(StridedMatrix source, float* to, Index stride, Index rows, Index columns) {
-  if (source.row_stride == 1 && rows % 4 == 0 && columns % 4 == 0) {
-    for (Index row = 0; row < rows; row += 4) {
-      for (Index column = 0; column < columns; column += 4) {
-        transpose_quads(source.data + (column * source.column_stride) + row, source.column_stride,
-                        to + (row * stride) + column, stride);
-      }
-    }
+  if (source.row_stride == 1) {
+    ops::transpose_block(source.data, source.column_stride, to, stride, rows, columns);
     return;
   }
   for (Index row = 0; row < rows; ++row, to += stride) {
