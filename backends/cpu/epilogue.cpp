@@ -5,20 +5,13 @@
 #include <limits>
 
 #include "claims.hpp"
+#include "common/elementwise_groups.hpp"
 #include "common/node_queries.hpp"
 #include "common/sizes.hpp"
 #include "weight_memory.hpp"
 
 namespace opdock::cpu {
 namespace {
-
-/// Whether the two are likely to have one shape when the model runs.
-bool looks_alike(const Type& left, const Type& right) {
-  return left.ranked && right.ranked && left.dtype == right.dtype &&
-         std::equal(
-             left.shape.begin(), left.shape.end(), right.shape.begin(), right.shape.end(),
-             [](Index a, Index b) { return a == b || (may_equal(a, b) && a != 1 && b != 1); });
-}
 
 /// The constant of a maximum or minimum with one number. NaN, which no clamp can take, if none.
 float limit_of(Node node, const char* op, Value value) {
@@ -165,7 +158,8 @@ Epilogue find_epilogue(Value value, const Kernels& kernels) {
     epilogue.result = next.output();
     next = epilogue.result.only_user();
   };
-  if (next.is("add") && looks_alike(value.type(), ops::other_operand(next, value).type())) {
+  if (next.is("add") && ops::other_operand(next, value).type().dtype == value.type().dtype &&
+      ops::likely_same_shape(value.type(), ops::other_operand(next, value).type())) {
     epilogue.residual = ops::other_operand(next, value);
     advance();
   }

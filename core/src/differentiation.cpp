@@ -26,11 +26,7 @@ IrValue* watched(Ir& graph, IrValue* value) {
 /// Tells `target` which of its values those that `graph` deferred for are computed from.
 void pass_on_wanted(const Ir& graph, const Bindings& bound, Ir& target) {
   for (IrValue* wanted : graph.wanted) {
-    IrValues sources{wanted};
-    for (const IrNode* node : graph.nodes_for({wanted})) {
-      sources.insert(sources.end(), node->inputs.begin(), node->inputs.end());
-    }
-    for (const IrValue* source : sources) {
+    for (const IrValue* source : graph.sources_of(wanted)) {
       if (const auto found = bound.find(source); found != bound.end()) {
         target.wanted.push_back(found->second);
       }
@@ -93,11 +89,7 @@ IrValues GradientRecipe::operator()(Ir& target, const IrValues& given) const {
 
 /// "'name'" for each value, for errors.
 std::vector<std::string> labels_of(const Ir& sketch, const IrValues& values) {
-  std::vector<const std::string*> names(sketch.value_count());
-  for (const auto& [name, value] : sketch.names()) {
-    const std::string*& kept = names[value->id];
-    kept = kept == nullptr || name < *kept ? &name : kept;
-  }
+  const std::vector<const std::string*> names = sketch.first_names();
   std::vector<std::string> labels;
   for (const IrValue* value : values) {
     sketch.check_owned(value);
@@ -198,9 +190,7 @@ void differentiate_sketch(Ir& sketch, const opdock_differentiation& request) {
   const Region region(sketch, of, wrt);
   IrValues inputs = region.inputs();
   inputs.insert(inputs.end(), request.cotangents, request.cotangents + of.size());
-  const Recipe forward = [holder = region.holder()](Ir& graph, const IrValues& values) {
-    return replay_subgraph(subgraph_in(holder), graph, values);
-  };
+  const Recipe forward = subgraph_recipe(region.holder());
   sketch.current_origin = nullptr;
   const IrValues outputs = add_recipe(sketch, GradientRecipe{forward, std::move(goal), true},
                                       inputs, value_count + wrt.size());

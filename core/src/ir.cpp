@@ -243,6 +243,23 @@ std::vector<IrNode*> Ir::nodes_for(const IrValues& results) const {
   return order;
 }
 
+IrValues Ir::sources_of(IrValue* value) const {
+  IrValues sources{value};
+  for (const IrNode* node : nodes_for({value})) {
+    sources.insert(sources.end(), node->inputs.begin(), node->inputs.end());
+  }
+  return sources;
+}
+
+std::vector<const std::string*> Ir::first_names() const {
+  std::vector<const std::string*> names(values_.size());
+  for (const auto& [name, value] : names_) {
+    const std::string*& kept = names[value->id];
+    kept = kept == nullptr || name < *kept ? &name : kept;
+  }
+  return names;
+}
+
 std::vector<IrNode*> Ir::all_nodes() {
   IrValues roots = output_values();
   for (const IrNode& node : nodes_) {

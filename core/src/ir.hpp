@@ -124,6 +124,10 @@ class Ir : public opdock_graph {
 
   /// The nodes that `results` need, producers first. Fails on a cycle.
   std::vector<IrNode*> nodes_for(const IrValues& results) const;
+  /// The value, and all that it is computed from. An absent input is a null entry.
+  IrValues sources_of(IrValue* value) const;
+  /// By value: the first of its names in the alphabet, or nullptr.
+  std::vector<const std::string*> first_names() const;
   /// Every node that has not been removed, producers first.
   std::vector<IrNode*> all_nodes();
 

@@ -177,12 +177,7 @@ Inspection LoadedModel::inspect() {
 }
 
 std::vector<NodeInfo> LoadedModel::nodes() {
-  // Of a value's several names, the first in the alphabet.
-  std::vector<const std::string*> names(sketch_.value_count());
-  for (const auto& [name, value] : sketch_.names()) {
-    const std::string*& kept = names[value->id];
-    kept = kept == nullptr || name < *kept ? &name : kept;
-  }
+  const std::vector<const std::string*> names = sketch_.first_names();
   std::vector<NodeInfo> infos;
   const Origin* last = nullptr;
   for (const IrNode* node : sketch_.all_nodes()) {

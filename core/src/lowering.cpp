@@ -159,10 +159,7 @@ IrValues add_subgraph(Ir& graph, const Tensor& holder, const IrValues& inputs,
   const std::size_t available = subgraph_in(holder).outputs().size();
   require(output_count == available && available > 0, "a subgraph has ", available,
           " outputs, but ", output_count, " are asked for");
-  const Recipe recipe = [holder](Ir& target, const IrValues& values) {
-    return replay_subgraph(subgraph_in(holder), target, values);
-  };
-  IrValues outputs = add_recipe(graph, recipe, inputs, output_count);
+  IrValues outputs = add_recipe(graph, subgraph_recipe(holder), inputs, output_count);
   if (!graph.is_typed()) {
     outputs.front()->producer->subgraphs.push_back(holder);
   }

@@ -44,6 +44,9 @@ IrValues replay(const Ir& sketch, Ir& graph, const Bindings& bound, const IrValu
 /// Replays a whole subgraph on these inputs.
 IrValues replay_subgraph(const Ir& subgraph, Ir& graph, const IrValues& inputs);
 
+/// Replays the subgraph that this tensor holds, and keeps it alive.
+Recipe subgraph_recipe(Tensor holder);
+
 /// See opdock_host::infer_graph.
 std::vector<Type> infer_subgraph(const Ir& subgraph, InputTypes inputs);
 

@@ -27,9 +27,7 @@ Tensor without_draws(const Tensor& holder) {
   Ir& graph = ir_of(*checked.data_as<opdock_graph*>());
   IrValues inputs(original.inputs().size());
   std::ranges::generate(inputs, [&] { return graph.add_input({}); });
-  const Recipe recipe = without_draws([holder](Ir& target, const IrValues& values) {
-    return replay_subgraph(subgraph_in(holder), target, values);
-  });
+  const Recipe recipe = without_draws(subgraph_recipe(holder));
   for (IrValue* output : add_recipe(graph, recipe, inputs, original.outputs().size())) {
     graph.add_output({}, output);
   }

@@ -168,6 +168,12 @@ IrValues replay_subgraph(const Ir& subgraph, Ir& graph, const IrValues& inputs) 
   return replay(subgraph, graph, bound, subgraph.output_values());
 }
 
+Recipe subgraph_recipe(Tensor holder) {
+  return [holder = std::move(holder)](Ir& graph, const IrValues& inputs) {
+    return replay_subgraph(subgraph_in(holder), graph, inputs);
+  };
+}
+
 std::vector<Type> infer_subgraph(const Ir& subgraph, InputTypes inputs) {
   CacheKey key;
   for (const opdock_type* type : inputs) {

@@ -20,10 +20,7 @@ void append_bytes(CacheKey& key, const void* bytes, std::size_t count) {
 
 /// Marks the inputs that `wanted` is computed from. False if all were marked already.
 bool mark_sources(const Ir& graph, IrValue* wanted, std::vector<bool>& marked) {
-  IrValues sources{wanted};
-  for (const IrNode* node : graph.nodes_for({wanted})) {
-    sources.insert(sources.end(), node->inputs.begin(), node->inputs.end());
-  }
+  const IrValues sources = graph.sources_of(wanted);
   bool progress = false;
   for (std::size_t index = 0; index < graph.inputs().size(); ++index) {
     if (!marked[index] && std::ranges::count(sources, graph.inputs()[index].value) > 0) {
@@ -186,9 +183,7 @@ std::vector<Tensor> SubgraphCache::run(TensorView holder, InputTensors inputs) {
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       constants[index] = key[index + 1] != 0 ? Tensor(TensorView(inputs[index])) : Tensor();
     }
-    const Recipe recipe = [kept = Tensor(holder)](Ir& graph, const IrValues& values) {
-      return replay_subgraph(subgraph_in(kept), graph, values);
-    };
+    const Recipe recipe = subgraph_recipe(Tensor(holder));
     return std::make_shared<Specializer>(subgraph.context(),
                                          with_constants(recipe, std::move(constants)));
   });
