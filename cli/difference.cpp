@@ -5,7 +5,6 @@
 #include <cstring>
 #include <vector>
 
-#include "conversion.hpp"
 #include "element.hpp"
 #include "narrow_floats.hpp"
 #include "terminal.hpp"

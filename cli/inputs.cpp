@@ -9,7 +9,6 @@
 #include "arrays/npy.hpp"
 #include "arrays/npz.hpp"
 #include "containers.hpp"
-#include "conversion.hpp"
 #include "terminal.hpp"
 
 namespace opdock::cli {
@@ -24,6 +23,8 @@ struct InputArgument {
 struct Recipients {
   std::vector<TensorInfo> declared;
   const char* noun;  ///< also the option's name
+  /// Knows the other names of inputs, and the weights.
+  const Model* model = nullptr;
 };
 
 /// The type that the model declares for an input, or for an item of a sequence.
@@ -38,7 +39,7 @@ Type declared_type(const Recipients& recipients, const std::string& key) {
       return input.type.item_dtype;
     }
   }
-  return {};
+  return recipients.model != nullptr ? recipients.model->input_type(key) : Type();
 }
 
 /// Names and paths may both hold '='. Of the possible readings, prefers one whose file exists,
@@ -93,7 +94,7 @@ Tensors read_arguments(const Runtime& runtime, const Recipients& recipients,
     const InputArgument argument = split_argument(recipients, text);
     for (const auto& [key, array] : read_argument(runtime, recipients, argument)) {
       try {
-        tensors[key] = convert_to_declared(array, array_dtype(declared_type(recipients, key)));
+        tensors[key] = convert_input(array, array_dtype(declared_type(recipients, key)));
       } catch (const Error& error) {
         fail(argument.file.native(), ": ", recipients.noun, " '", key, "': ", error.what());
       }
@@ -125,7 +126,7 @@ Tensor make_input(const TensorInfo& input) {
 
 Tensors read_inputs(const Runtime& runtime, const Model& model,
                     const std::vector<std::string>& arguments) {
-  Tensors inputs = read_arguments(runtime, {model.inputs(), "input"}, arguments);
+  Tensors inputs = read_arguments(runtime, {model.inputs(), "input", &model}, arguments);
   gather_containers(inputs, model.inputs());
   return inputs;
 }

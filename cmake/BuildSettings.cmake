@@ -35,6 +35,16 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
 
+if(OPDOCK_SANITIZE)
+  # One build serves the tests and the fuzzers. Plugins get the sanitizers' runtime from the program.
+  add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer
+                      -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+                      -fno-sanitize=vptr,function
+                      -fsanitize-coverage=inline-8bit-counters,pc-table)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)

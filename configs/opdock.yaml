@@ -2,6 +2,7 @@
 # Relative paths start at this file's folder. See docs/configuration.md.
 
 plugin_dirs: []   # searched as well as the install's own folder
+plugin_files: []  # single plugins
 mapping_dirs: []  # mappings here win over the built-in ones
 prefer: []        # plugins that win when two provide one name
 builtins: true
@@ -12,3 +13,6 @@ backends:         # in order of preference; portable kernels run the rest
 
 limits:
   memory: auto    # or a size, such as 8GiB
+  rank: 64
+  nesting: 64
+  expansion: 1000000

@@ -15,7 +15,10 @@ target_include_directories(opdock_core PUBLIC include)
 target_link_libraries(opdock_core PUBLIC opdock::sdk
                       PRIVATE Boost::filesystem fmt::fmt yaml-cpp Threads::Threads ${CMAKE_DL_LIBS}
                               nlohmann_json::nlohmann_json opdock_output_file)
-target_link_options(opdock_core PRIVATE "LINKER:--no-undefined")
+target_compile_definitions(opdock_core PRIVATE OPDOCK_VERSION="${PROJECT_VERSION}")
+if(NOT OPDOCK_SANITIZE)
+  target_link_options(opdock_core PRIVATE "LINKER:--no-undefined")
+endif()
 # It alone parses nlohmann-json, which compiles much sooner with little optimisation.
 set_source_files_properties(src/weights_header.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                                                               COMPILE_OPTIONS -Og)

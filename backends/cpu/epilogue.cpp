@@ -14,7 +14,7 @@ namespace opdock::cpu {
 namespace {
 
 /// The constant of a maximum or minimum with one number. NaN, which no clamp can take, if none.
-float limit_of(Node node, const char* op, Value value) {
+float bound_of(Node node, const char* op, Value value) {
   const Value limit = node.is(op) ? ops::other_operand(node, value) : Value();
   const bool is_one_number =
       limit.is_constant() && limit.constant().size() == 1 && limit.rank() <= value.rank();
@@ -165,12 +165,12 @@ Epilogue find_epilogue(Value value, const Kernels& kernels) {
   }
   Activation& activation = epilogue.activation;
   const float low =
-      next.is("relu") ? next.property<float>("cutoff") : limit_of(next, "maximum", epilogue.result);
+      next.is("relu") ? next.property<float>("cutoff") : bound_of(next, "maximum", epilogue.result);
   if (!std::isnan(low)) {
     activation.clamp.low = low;
     advance();
   }
-  if (const float high = limit_of(next, "minimum", epilogue.result); !std::isnan(high)) {
+  if (const float high = bound_of(next, "minimum", epilogue.result); !std::isnan(high)) {
     activation.clamp.high = high;
     advance();
   }

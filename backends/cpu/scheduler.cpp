@@ -6,9 +6,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <climits>
 #include <memory>
 
-#include "thread_count.hpp"
 #include "work_shares.hpp"
 
 namespace opdock::cpu {
@@ -36,7 +36,7 @@ void share_out(tbb::task_arena& arena, std::size_t workers, std::size_t total, s
 }  // namespace
 
 void add_scheduler(Engine& engine, std::string_view threads) {
-  int count = threads == "auto" ? threads_within_quota() : 0;
+  auto count = static_cast<int>(std::min<std::uint64_t>(limit_of(Limit::processors), INT_MAX));
   if (threads != "auto") {
     const auto [end, error] = std::from_chars(threads.begin(), threads.end(), count);
     require(error == std::errc() && end == threads.end() && count > 0,

@@ -68,6 +68,8 @@ decltype(auto) as_error(const Where& where, const Body& body) {
       return body();
     } catch (const std::bad_alloc&) {
       fail("out of memory");
+    } catch (const std::length_error&) {
+      fail("out of memory: a size is too large");
     } catch (const std::system_error& error) {
       fail(error.what());
     }

@@ -1,5 +1,6 @@
 #include "compiler.hpp"
 
+#include "allowance.hpp"
 #include "lowering.hpp"
 
 namespace opdock::core {
@@ -36,6 +37,7 @@ bool decompose_unclaimed(Ir& graph) {
 
 void run_passes(Ir& graph, bool cleanup_only) {
   for (const Pass* pass : graph.context().passes()) {
+    check_not_stopped();
     if (!cleanup_only || pass->raw.cleanup != 0) {
       in_context([&] { return message("pass ", pass->name, " (plugin ", pass->plugin, ")"); },
                  [&] { check_plugin(pass->raw.run(pass->raw.state, &graph)); });
@@ -52,6 +54,8 @@ std::shared_ptr<const Program> compile(Ir& graph) {
     run_passes(graph, true);
     offer_to_backends(graph);
   }
+  // A fold that was stopped leaves a slower program, which must not be kept.
+  check_not_stopped();
   return std::make_shared<Program>(graph.context(), make_schedule(graph));
 }
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <opdock/config.hpp>
 
+#include "allowance.hpp"
 #include "names.hpp"
 #include "yaml_node.hpp"
 
@@ -11,22 +12,25 @@ namespace opdock {
 namespace core {
 namespace {
 
-std::vector<std::filesystem::path> read_folders(const YamlNode& list,
-                                                const std::filesystem::path& base) {
-  std::vector<std::filesystem::path> folders;
+std::vector<std::filesystem::path> read_paths(const YamlNode& list,
+                                              const std::filesystem::path& base,
+                                              std::filesystem::file_type type) {
+  std::vector<std::filesystem::path> paths;
   for (const YamlNode& item : list.items()) {
     if (!item) {
       continue;
     }
     const std::string& text = item.text();
-    const std::filesystem::path folder =
+    const std::filesystem::path path =
         text.starts_with("~/") ? text_of(std::getenv("HOME")) + text.substr(1) : text;
-    folders.push_back((base / folder).lexically_normal());
-    if (!std::filesystem::is_directory(folders.back())) {
-      item.reject("there is no folder ", folders.back().native());
+    paths.push_back((base / path).lexically_normal());
+    if (std::error_code ignored; status(paths.back(), ignored).type() != type) {
+      item.reject("there is no ",
+                  type == std::filesystem::file_type::directory ? "folder " : "file ",
+                  paths.back().native());
     }
   }
-  return folders;
+  return paths;
 }
 
 BackendChoice read_backend(const YamlNode& item) {
@@ -76,6 +80,26 @@ std::uint64_t read_bytes(const YamlNode& node) {
   return static_cast<std::uint64_t>(bytes);
 }
 
+Limits read_limits(const YamlNode& section) {
+  section.allow_keys({"memory", "rank", "nesting", "expansion"});
+  Limits limits;
+  if (section["memory"]) {
+    limits.memory = read_bytes(section["memory"]);
+  }
+  for (const auto& [key, limit] : {std::pair{"rank", &limits.rank},
+                                   {"nesting", &limits.nesting},
+                                   {"expansion", &limits.expansion}}) {
+    if (const YamlNode& entry = section[key]) {
+      if (entry.integer() < 0) {
+        entry.reject("'", key, "' cannot be negative");
+      }
+      *limit = static_cast<std::uint64_t>(entry.integer());
+      entry.here([&] { resolved_limits(limits); });
+    }
+  }
+  return limits;
+}
+
 }  // namespace
 }  // namespace core
 
@@ -90,11 +114,13 @@ Config Config::load(const std::filesystem::path& file) {
     documents[1].reject("a config holds one YAML document, but a second begins here");
   }
   const YamlNode& root = documents.front();
-  root.allow_keys(
-      {"plugin_dirs", "mapping_dirs", "prefer", "builtins", "backends", "optimize", "limits"});
+  root.allow_keys({"plugin_dirs", "plugin_files", "mapping_dirs", "prefer", "builtins", "backends",
+                   "optimize", "limits"});
   const std::filesystem::path base = std::filesystem::absolute(file).parent_path();
-  config.plugin_dirs = core::read_folders(root["plugin_dirs"], base);
-  config.mapping_dirs = core::read_folders(root["mapping_dirs"], base);
+  using Kind = std::filesystem::file_type;
+  config.plugin_dirs = core::read_paths(root["plugin_dirs"], base, Kind::directory);
+  config.plugin_files = core::read_paths(root["plugin_files"], base, Kind::regular);
+  config.mapping_dirs = core::read_paths(root["mapping_dirs"], base, Kind::directory);
   config.prefer = root["prefer"].texts();
   config.builtins = !root["builtins"] || root["builtins"].boolean();
   config.optimize = !root["optimize"] || root["optimize"].boolean();
@@ -109,10 +135,7 @@ Config Config::load(const std::filesystem::path& file) {
     config.backends = std::move(backends);
   }
 
-  root["limits"].allow_keys({"memory"});
-  if (const YamlNode& memory = root["limits"]["memory"]) {
-    config.memory_limit = core::read_bytes(memory);
-  }
+  config.limits = core::read_limits(root["limits"]);
   return config;
 }
 

@@ -11,21 +11,43 @@
 namespace opdock::core {
 namespace {
 
+/// How many times, at most, one range of parallel_for looks whether the run should stop.
+constexpr std::size_t stop_checks_in_range = 64;
+
 /// Keeps the first failure among tasks that run on other threads.
 struct GuardedTask {
   static opdock_status run(void* state, std::size_t begin, std::size_t end) {
     auto& self = *static_cast<GuardedTask*>(state);
-    if (!self.failed.load(std::memory_order_relaxed) &&
-        self.task(self.task_state, begin, end) != OPDOCK_OK && !self.failed.exchange(true)) {
-      self.error = detail::host().last_error();
+    const Allowance::Share share(self.allowance);
+    if (!self.failed.load(std::memory_order_relaxed) && self.run_range(begin, end) != OPDOCK_OK &&
+        !self.failed.exchange(true)) {
+      detail::guard([&] { self.error = detail::host().last_error(); });
+    }
+    self.covered.fetch_add(end - begin, std::memory_order_relaxed);
+    return OPDOCK_OK;
+  }
+
+  opdock_status run_range(std::size_t begin, std::size_t end) const {
+    if (allowance == nullptr || !allowance->can_stop()) {
+      return task(task_state, begin, end);
+    }
+    const std::size_t piece = std::max(grain, ((end - begin) / stop_checks_in_range) + 1);
+    for (; begin < end; begin += std::min(piece, end - begin)) {
+      if (detail::guard(check_not_stopped) != OPDOCK_OK ||
+          task(task_state, begin, begin + std::min(piece, end - begin)) != OPDOCK_OK) {
+        return OPDOCK_FAILED;
+      }
     }
     return OPDOCK_OK;
   }
 
   opdock_task task;
   void* task_state;
-  std::atomic<bool> failed;
-  std::string error;
+  std::size_t grain;
+  Allowance* allowance;
+  std::atomic<std::size_t> covered = 0;
+  std::atomic<bool> failed = false;
+  std::string error = {};
 };
 
 PropertySet backend_options(const Backend& backend, const BackendChoice& choice,
@@ -76,9 +98,10 @@ Tensor Engine::allocate(DType dtype, Dims dims) const {
 }
 
 Context::Context(const Config& config)
-    : plugins_(load_plugins(config, registry_)),
-      mappings_(std::make_unique<MappingTable>(config, registry_)),
-      memory_limit_(config.memory_limit != 0 ? config.memory_limit : machine_memory()) {
+    : limits_(resolved_limits(config.limits)),
+      plugins_(load_plugins(config, registry_)),
+      mappings_(std::make_unique<MappingTable>(config, registry_)) {
+  const Allowance allowance(limits_);
   if (config.optimize) {
     for (const auto& pass : registry_.passes.all()) {
       passes_.push_back(pass.get());
@@ -147,21 +170,16 @@ void Context::parallel_for(std::size_t count, std::size_t grain, opdock_task tas
   if (count == 0) {
     return;
   }
+  GuardedTask guarded{task, state, std::max<std::size_t>(grain, 1), Allowance::current()};
   if (threads() == 1 || count <= grain) {
-    check_plugin(task(state, 0, count));
+    check_plugin(guarded.run_range(0, count));
     return;
   }
-  GuardedTask guarded{task, state, false, {}};
-  scheduler_->raw.parallel_for(scheduler_->raw.state, count, std::max<std::size_t>(grain, 1),
-                               GuardedTask::run, &guarded);
+  scheduler_->raw.parallel_for(scheduler_->raw.state, count, guarded.grain, GuardedTask::run,
+                               &guarded);
   require(!guarded.failed, guarded.error);
-}
-
-void Context::check_memory(std::uint64_t bytes) const {
-  if (bytes > memory_limit_) {
-    fail("the run needs ", byte_text(bytes), ", which exceeds the memory limit of ",
-         byte_text(memory_limit_), " (`limits: {memory: ...}` in the config)");
-  }
+  require(guarded.covered == count, "the scheduler of backend ", scheduler_->name,
+          " left work undone; it may have failed to start a thread");
 }
 
 }  // namespace opdock::core

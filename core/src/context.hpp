@@ -57,12 +57,12 @@ class Context : public opdock_context {
   /// Fails with the message of a task that fails.
   void parallel_for(std::size_t count, std::size_t grain, opdock_task task, void* state) const;
 
-  /// Fails if a run may not hold this many bytes.
-  void check_memory(std::uint64_t bytes) const;
+  const Limits& limits() const { return limits_; }
 
  private:
   void start_backend(const BackendChoice& choice, std::size_t threads);
 
+  Limits limits_;
   Registry registry_;
   std::vector<PluginInfo> plugins_;
   std::unique_ptr<MappingTable> mappings_;
@@ -70,7 +70,6 @@ class Context : public opdock_context {
   std::vector<BackendInfo> backends_;
   std::vector<std::unique_ptr<Engine>> engines_;
   const Engine* scheduler_ = nullptr;
-  std::uint64_t memory_limit_;
   std::once_flag eager_made_;
   std::unique_ptr<EagerTable> eager_;
 };

@@ -186,8 +186,10 @@ Gradients LoadedModel::gradients(const Tensors& inputs, const GradientOptions& o
 std::vector<TensorInfo> Model::weights() const { return loaded_->weights(); }
 
 Gradients Model::gradients(const Tensors& inputs, const GradientOptions& options) const {
-  return core::as_error([] { return std::string(); },
-                        [&] { return loaded_->gradients(inputs, options); });
+  return core::within(loaded_->limits(), options.stop, [&] {
+    return core::as_error([] { return std::string(); },
+                          [&] { return loaded_->gradients(inputs, options); });
+  });
 }
 
 Model Model::with_weights(const Tensors& weights) const {

@@ -206,7 +206,16 @@ std::vector<Tensor> Frame::run(InputTensors inputs, const Observer& observer,
                                TensorView destination) {
   destination_ = destination;
   std::copy(inputs.begin(), inputs.end(), tensors_.begin());
+  Allowance* allowance = Allowance::current();
+  const bool can_stop = allowance != nullptr && allowance->can_stop();
+  // A loop's body may have no steps.
+  if (can_stop) {
+    allowance->check_stop();
+  }
   for (std::size_t index = 0; index < schedule_.steps.size(); ++index) {
+    if (can_stop && index > 0) {
+      allowance->check_stop();
+    }
     if (const std::size_t end = observer ? index : batch_end(index); end > index) {
       run_batch(index, end);
       index = end - 1;

@@ -107,6 +107,9 @@ void fill_building(opdock_host& host) {
       value->graph->add_name(value, text_of(name));
     });
   };
+  host.graph_metadata = [](opdock_graph* graph, const char* key, opdock_string text) {
+    return guard([&] { ir_of(graph).record->metadata[text_of(key)].assign(text.data, text.size); });
+  };
   host.graph_new = [](opdock_graph* parent) {
     return guard_pointer([&] { return new_subgraph(ir_of(parent)).release(); });
   };

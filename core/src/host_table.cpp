@@ -132,6 +132,18 @@ void fill_running(opdock_host& host) {
   host.thread_count = [](opdock_context* context) { return context_of(context).threads(); };
 }
 
+void fill_limits(opdock_host& host) {
+  host.limit = [](opdock_limit limit) {
+    std::uint64_t most = UINT64_MAX;
+    guard([&] { most = current_limit(limit); });
+    return most;
+  };
+  host.check_limit = [](opdock_limit limit, std::uint64_t amount, const char* what) {
+    return guard([&] { check_amount(limit, amount, what != nullptr ? what : "it"); });
+  };
+  host.check_stop = [] { return guard(check_not_stopped); };
+}
+
 opdock_host make_host_table() {
   opdock_host host{};
   host.size = sizeof(host);
@@ -139,6 +151,7 @@ opdock_host make_host_table() {
   fill_tensors(host);
   fill_inference(host);
   fill_running(host);
+  fill_limits(host);
   fill_graph_functions(host);
   return host;
 }

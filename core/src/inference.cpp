@@ -67,8 +67,9 @@ ActualTypes::ActualTypes(InputTensors tensors) {
 
 Type read_type(const opdock_type* given) {
   const opdock_type raw = read_struct(given);
-  require(raw.rank <= static_cast<std::int32_t>(max_rank), "rank ", raw.rank,
-          " exceeds the limit of ", max_rank);
+  if (raw.rank > static_cast<std::int32_t>(least_rank_limit)) {
+    check_amount(OPDOCK_LIMIT_RANK, static_cast<std::uint64_t>(raw.rank), "a tensor's rank");
+  }
   require(
       raw.dtype == OPDOCK_DTYPE_UNKNOWN || to_string(static_cast<DType>(raw.dtype)) != "unknown",
       "dtype code ", raw.dtype, " is not valid");

@@ -86,6 +86,7 @@ struct Weight {
 struct ImportRecord {
   std::map<std::string, std::shared_ptr<MappedFile>> files;
   std::map<std::string, std::size_t> op_counts;
+  std::map<std::string, std::string> metadata;
 };
 
 class Ir : public opdock_graph {

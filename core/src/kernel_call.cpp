@@ -69,7 +69,7 @@ TensorView CallState::allocate(std::size_t index, DType dtype, Dims dims) {
     }
     return existing;
   }
-  context.check_memory(byte_size(dtype, dims));
+  check_amount(OPDOCK_LIMIT_MEMORY, byte_size(dtype, dims), "the run");
   owned[index] = allocate_in(operation.output_memory(), dtype, dims);
   outputs[index] = owned[index].raw();
   return TensorView(outputs[index]);
@@ -152,7 +152,7 @@ std::vector<Tensor> evaluate(Context& context, const Operation& operation, Input
   const KernelPlan plan = plan_kernel(context, operation, input_types.get(), types);
   Tensor scratch;
   if (plan.scratch_bytes > 0) {
-    context.check_memory(plan.scratch_bytes);
+    check_amount(OPDOCK_LIMIT_MEMORY, plan.scratch_bytes, "the run");
     scratch =
         allocate_in(memory, DType::uint8, Shape{static_cast<std::int64_t>(plan.scratch_bytes)});
   }

@@ -1,6 +1,7 @@
 #include "loaded_model.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "compiler.hpp"
 #include "lowering.hpp"
@@ -53,7 +54,11 @@ Type type_to_compile(const std::string& name, Type declared, TensorView tensor) 
 LoadedModel::LoadedModel(std::shared_ptr<Context> context, std::string title,
                          const std::function<void(Ir&)>& fill)
     : context_(std::move(context)), title_(std::move(title)), sketch_(*context_, Ir::Kind::sketch) {
-  in_context([&] { return title_; }, [&] { fill(sketch_); });
+  std::optional<Allowance> allowance;
+  if (Allowance::current() == nullptr) {
+    allowance.emplace(limits());
+  }
+  as_error([&] { return title_; }, [&] { fill(sketch_); });
   compiles_for_sizes_ = std::ranges::any_of(sketch_.all_nodes(), &IrNode::is_for_gradients);
   for (const Port& input : sketch_.inputs()) {
     inputs_.push_back(input.info);
@@ -67,16 +72,29 @@ LoadedModel::LoadedModel(std::shared_ptr<Context> context, std::string title,
   }
 }
 
-LoadedModel::Feed LoadedModel::feed_for(const std::string& name, TensorView tensor) const {
+const IrValue* LoadedModel::feedable(std::string_view name) const {
   const auto found = sketch_.names().find(name);
-  if (found == sketch_.names().end() || found->second->producer != nullptr) {
+  return found != sketch_.names().end() && found->second->producer == nullptr ? found->second
+                                                                              : nullptr;
+}
+
+const Type& LoadedModel::declared_type(const IrValue& value) const {
+  return value.is_input ? input_ports_.at(&value)->info.type : *value.type;
+}
+
+Type LoadedModel::input_type(std::string_view name) const {
+  const IrValue* value = feedable(name);
+  return value != nullptr ? declared_type(*value).without_contents() : Type();
+}
+
+LoadedModel::Feed LoadedModel::feed_for(const std::string& name, TensorView tensor) const {
+  const IrValue* value = feedable(name);
+  if (value == nullptr) {
     const std::string hint = suggestion(name, names_in(inputs_));
     fail("there is no input or weight '", name, "'", inputs_.empty() ? "; it takes none" : hint);
   }
   require(static_cast<bool>(tensor), "input '", name, "' is given no tensor");
-  const IrValue* value = found->second;
-  const Type& declared = value->is_input ? input_ports_.at(value)->info.type : *value->type;
-  Type type = type_to_compile(name, declared.without_contents(), tensor);
+  Type type = type_to_compile(name, declared_type(*value).without_contents(), tensor);
   if (compiles_for_sizes_ && !is_container(type.dtype)) {
     type.shape = tensor.shape();
   }
@@ -202,12 +220,18 @@ const std::vector<TensorInfo>& Model::outputs() const { return loaded_->outputs(
 
 std::vector<NodeInfo> Model::nodes() const { return loaded_->nodes(); }
 
+const std::map<std::string, std::string>& Model::metadata() const { return loaded_->metadata(); }
+Type Model::input_type(std::string_view name) const { return loaded_->input_type(name); }
+
 Tensors Model::run(const Tensors& inputs, const RunOptions& options) const {
-  return core::as_error([&] { return loaded_->title(); },
-                        [&] { return loaded_->run(inputs, options); });
+  return core::within(loaded_->limits(), options.stop, [&] {
+    return core::as_error([&] { return loaded_->title(); },
+                          [&] { return loaded_->run(inputs, options); });
+  });
 }
 
 Inspection Model::inspect() const {
+  const core::Allowance allowance(loaded_->limits());
   return core::as_error([&] { return loaded_->title(); }, [&] { return loaded_->inspect(); });
 }
 

@@ -21,6 +21,9 @@ class LoadedModel {
   const std::vector<TensorInfo>& inputs() const { return inputs_; }
   const std::vector<TensorInfo>& outputs() const { return outputs_; }
   const std::string& title() const { return title_; }
+  const Limits& limits() const { return context_->limits(); }
+  const std::map<std::string, std::string>& metadata() const { return sketch_.record->metadata; }
+  Type input_type(std::string_view name) const;
 
   Tensors run(const Tensors& inputs, const RunOptions& options);
   Inspection inspect();
@@ -39,6 +42,9 @@ class LoadedModel {
     Type type;
   };
 
+  /// Nothing unless the name is an input's or a weight's.
+  const IrValue* feedable(std::string_view name) const;
+  const Type& declared_type(const IrValue& value) const;
   Feed feed_for(const std::string& name, TensorView tensor) const;
   /// `purpose` ends the error if there is none.
   IrValue* fetched(const std::string& name, const char* purpose = " to fetch") const;

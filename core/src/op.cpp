@@ -41,6 +41,7 @@ bool is_reduction_of(Dims whole, Dims part) {
 const std::string& Op::name() const { return op_->op().name; }
 
 void Op::prepare() {
+  const core::Allowance allowance(context_->limits());
   core::as_error_of(op_->op(), [&] {
     prepared_ = op_->prepare(given_, inputs_, output_count_);
     const Type& result = prepared_->result;
@@ -103,6 +104,7 @@ Op& Op::bind(std::vector<Tensor> inputs, Tensor z, std::size_t output_count) {
 }
 
 Tensor Op::run() const {
+  const core::Allowance allowance(context_->limits());
   return core::as_error_of(op_->op(), [&] {
     require(static_cast<bool>(prepared_), "no tensors are bound to it");
     Tensor result = std::move(op_->run(*prepared_, given_, inputs_, z_).front());
@@ -133,6 +135,7 @@ Tensor Op::run(const Shape& dimensions) const {
 }
 
 std::vector<Tensor> Op::run_all() const {
+  const core::Allowance allowance(context_->limits());
   return core::as_error_of(op_->op(), [&] {
     require(static_cast<bool>(prepared_), "no tensors are bound to it");
     std::vector<Tensor> results = op_->run(*prepared_, given_, inputs_, {});
@@ -144,6 +147,7 @@ std::vector<Tensor> Op::run_all() const {
 }
 
 std::vector<Tensor> Op::gradients(const Tensor& incoming) const {
+  const core::Allowance allowance(context_->limits());
   return core::as_error_of(op_->op(), [&] {
     require(prepared_ && incoming, "it needs its tensors and an incoming gradient");
     const Type& result = prepared_->result;

@@ -39,6 +39,19 @@ std::vector<fs::path> plugin_folders(const Config& config) {
   return folders;
 }
 
+std::vector<fs::path> plugin_files(const Config& config) {
+  std::vector<fs::path> files;
+  for (const fs::path& folder : plugin_folders(config)) {
+    std::ranges::move(files_in(folder, {".so"}), std::back_inserter(files));
+  }
+  for (const fs::path& file : config.plugin_files) {
+    require(fs::is_regular_file(file), "the plugin ", file.native(),
+            fs::exists(file) ? " is not a file" : " does not exist");
+    files.push_back(file);
+  }
+  return files;
+}
+
 /// The library is never unloaded: tensors and threads may outlive the runtime and need its code.
 const opdock_plugin* open_plugin(const fs::path& path) {
   namespace mode = boost::dll::load_mode;
@@ -118,12 +131,10 @@ std::vector<PluginInfo> load_plugins(const Config& config, Registry& registry) {
   std::vector<PluginInfo> infos;
   std::vector<std::string> names;
   std::set<fs::path> seen;
-  for (const fs::path& folder : plugin_folders(config)) {
-    for (const fs::path& file : files_in(folder, {".so"})) {
-      if (seen.insert(fs::weakly_canonical(file)).second) {
-        infos.push_back(plugins.emplace_back(load_plugin(fs::absolute(file))).info);
-        names.push_back(infos.back().name);
-      }
+  for (const fs::path& file : plugin_files(config)) {
+    if (seen.insert(fs::weakly_canonical(file)).second) {
+      infos.push_back(plugins.emplace_back(load_plugin(fs::absolute(file))).info);
+      names.push_back(infos.back().name);
     }
   }
   const std::vector<std::string>& prefer = config.prefer;

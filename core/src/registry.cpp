@@ -21,7 +21,8 @@ std::string_view family_name(std::uint32_t family) {
 }
 
 OpInfo Op::info() const {
-  OpInfo result{name, summary, plugin, aliases, inputs, specs, {}, number};
+  OpInfo result{name,  summary, plugin, aliases, inputs, raw.min_outputs, raw.max_outputs,
+                specs, {},      number};
   for (std::uint32_t family = 1; family <= OPDOCK_FAMILY_SHAPE; family <<= 1U) {
     if ((raw.families & family) != 0) {
       result.families.emplace_back(family_name(family));
@@ -30,6 +31,7 @@ OpInfo Op::info() const {
   result.has_kernel = runs();
   result.has_decomposition = raw.decompose != nullptr;
   result.has_gradient = raw.gradient != nullptr;
+  result.is_random = kernel && kernel->has(Trait::random);
   return result;
 }
 

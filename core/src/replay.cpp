@@ -1,6 +1,7 @@
 // Turning a sketch into a typed graph.
 #include <algorithm>
 
+#include "allowance.hpp"
 #include "lowering.hpp"
 #include "unsupported.hpp"
 
@@ -139,6 +140,7 @@ std::vector<Type> infer_uncached(const Ir& subgraph, InputTypes inputs) {
       }
     }
   } catch (const Error&) {
+    check_not_stopped();
     types.assign(subgraph.outputs().size(), Type());
   }
   return types;
@@ -152,6 +154,7 @@ IrValues replay(const Ir& sketch, Ir& graph, const Bindings& bound, const IrValu
   Replay state(sketch, graph, bound);
   state.check_fed(nodes, results);
   for (const IrNode* node : nodes) {
+    check_not_stopped();
     state.add(*node);
   }
   state.report_faults();

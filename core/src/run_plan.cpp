@@ -154,7 +154,7 @@ class RunPlanner {
       const SlotIndex slot = step.first_output + index;
       const Type& type = *plan_.types[slot];
       const std::size_t bytes = byte_size(type.dtype, type.shape);
-      context_.check_memory(bytes);
+      check_amount(OPDOCK_LIMIT_MEMORY, bytes, "the run");
       // Results outlive the run, and strings and sequences own memory elsewhere.
       if (schedule_.slots[slot].is_output ||
           detail::code_of(type.dtype) >= detail::code_of(DType::string)) {
@@ -169,11 +169,11 @@ class RunPlanner {
       }
     }
     if (const std::size_t scratch = planned.kernel.scratch_bytes; scratch > 0) {
-      context_.check_memory(scratch);
+      check_amount(OPDOCK_LIMIT_MEMORY, scratch, "the run");
       planned.scratch_offset = arena.take(scratch);
       arena.give_back(planned.scratch_offset, scratch);
     }
-    context_.check_memory(arena.size() + separate_bytes_);
+    check_amount(OPDOCK_LIMIT_MEMORY, arena.size() + separate_bytes_, "the run");
   }
 
   Context& context_;

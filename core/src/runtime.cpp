@@ -5,6 +5,7 @@
 #include <opdock/runtime.hpp>
 #include <system_error>
 
+#include "allowance.hpp"
 #include "context.hpp"
 #include "loaded_model.hpp"
 
@@ -40,6 +41,8 @@ const Importer& importer_for(const Context& context, const std::filesystem::path
 }  // namespace
 }  // namespace core
 
+std::string_view version() { return OPDOCK_VERSION; }
+
 Runtime::Runtime() : Runtime(Config()) {}
 
 Runtime::Runtime(const Config& config)
@@ -62,6 +65,7 @@ Model Runtime::build(const std::function<void(Graph)>& fill) const {
 }
 
 Tensor Runtime::read_tensor(const std::filesystem::path& path, DType expected) const {
+  const core::Allowance allowance(context_->limits());
   const auto read = [&] {
     core::check_readable(path);
     for (const auto& importer : context_->registry().importers.all()) {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
@@ -24,6 +23,20 @@ Storage::Referents& referents_of(TensorView tensor) {
     storage.referents = std::make_unique<Storage::Referents>();
   }
   return *storage.referents;
+}
+
+/// Counts more memory of a tensor against the current call.
+void charge(Storage& storage, std::uint64_t bytes) {
+  Allowance* allowance = Allowance::current();
+  if (allowance == nullptr || bytes == 0) {
+    return;
+  }
+  Ledger* ledger = allowance->charge(bytes);
+  if (storage.ledger != ledger && storage.ledger != nullptr) {
+    storage.ledger->give_back(std::exchange(storage.charged_bytes, 0));
+  }
+  storage.ledger = ledger;
+  storage.charged_bytes += bytes;
 }
 
 /// Huge pages save page faults on first touch, and TLB misses while weights stream through.
@@ -54,7 +67,9 @@ Storage* new_storage(DType dtype, Dims dims, std::size_t bytes) {
 
 std::size_t byte_size(DType dtype, Dims dims) {
   require(to_string(dtype) != "unknown", "a tensor needs a valid dtype");
-  require(dims.size() <= max_rank, "rank ", dims.size(), " exceeds the limit of ", max_rank);
+  if (dims.size() > least_rank_limit) {
+    check_amount(OPDOCK_LIMIT_RANK, dims.size(), "a tensor's rank");
+  }
   // The sizes other than 0 must not overflow either, since kernels multiply them for strides.
   auto bytes = static_cast<std::int64_t>(size_of(dtype));
   bool empty = false;
@@ -70,12 +85,6 @@ std::size_t byte_size(DType dtype, Dims dims) {
   return empty ? 0 : static_cast<std::size_t>(bytes);
 }
 
-std::uint64_t machine_memory() {
-  static const auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) *
-                            static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
-  return bytes;
-}
-
 std::string byte_text(std::uint64_t bytes) {
   constexpr std::array units{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   auto amount = static_cast<double>(bytes);
@@ -88,17 +97,19 @@ std::string byte_text(std::uint64_t bytes) {
 
 Tensor allocate_tensor(DType dtype, Dims dims) {
   const std::size_t bytes = byte_size(dtype, dims);
-  if (bytes > machine_memory()) {
-    fail("a tensor of shape ", Shape(dims), " needs ", byte_text(bytes),
-         ", which exceeds the machine's memory");
-  }
   require(!is_container(dtype) || dims.size() == 1, "a ", dtype, " must have rank 1");
   require(dtype != DType::optional || dims[0] <= 1, "an optional holds at most one value");
+  if (bytes > current_limit(OPDOCK_LIMIT_MEMORY)) {
+    check_amount(OPDOCK_LIMIT_MEMORY, bytes, message("a tensor of shape ", Shape(dims)));
+  }
   Storage* storage = new_storage(dtype, dims, bytes);
+  Tensor tensor = Tensor::adopt(storage);
+  // The header counts too, since a loop can gather any number of empty tensors.
+  charge(*storage, sizeof(Storage) + bytes);
   if (holds_pointers(dtype)) {
     std::memset(storage->data, 0, bytes);
   }
-  return Tensor::adopt(storage);
+  return tensor;
 }
 
 Tensor wrap_memory(DType dtype, Dims dims, void* data, void (*release)(void*), void* owner) {
@@ -172,6 +183,7 @@ void release_tensor(const opdock_tensor* tensor) {
 void store_string(TensorView tensor, std::size_t index, std::string_view text) {
   const std::span<opdock_string> elements = tensor.values<opdock_string>();
   require(index < elements.size(), "string ", index, " is out of range");
+  charge(storage_of(tensor.raw()), sizeof(std::string) + text.size());
   const std::string& kept = referents_of(tensor).strings.emplace_front(text);
   elements[index] = {kept.data(), kept.size()};
 }
@@ -188,7 +200,13 @@ void store_item(TensorView tensor, std::size_t index, TensorView item) {
 
 void settle_referents(TensorView tensor) {
   if (tensor.dtype() == DType::string) {
+    std::uint64_t bytes = 0;
+    for (const opdock_string& element : tensor.values<opdock_string>()) {
+      bytes += element.size;
+    }
+    charge(storage_of(tensor.raw()), bytes);
     std::string all;
+    all.reserve(bytes);
     for (std::int64_t index = 0; index < tensor.size(); ++index) {
       all += tensor.string(index);
     }

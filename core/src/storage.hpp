@@ -11,8 +11,12 @@
 #include <string>
 #include <vector>
 
+#include "allowance.hpp"
+
 namespace opdock::core {
 
+/// Decompositions add axes, and ordinary tensors should pay for no check.
+inline constexpr std::size_t least_rank_limit = 8;
 inline constexpr std::size_t max_rank = 64;
 inline constexpr std::size_t tensor_alignment = 64;
 inline constexpr opdock_device host_device{OPDOCK_DEVICE_CPU, 0};
@@ -29,6 +33,9 @@ struct Storage : opdock_tensor {
     if (release != nullptr) {
       release(owner);
     }
+    if (ledger != nullptr) {
+      ledger->give_back(charged_bytes);
+    }
   }
 
   void describe(DType element, Dims extents) {
@@ -44,6 +51,8 @@ struct Storage : opdock_tensor {
   void (*release)(void* owner) = nullptr;
   void* owner = nullptr;
   std::unique_ptr<Referents> referents;
+  Ledger* ledger = nullptr;
+  std::uint64_t charged_bytes = 0;
   bool file_backed = false;
 };
 
@@ -53,7 +62,6 @@ inline Storage& storage_of(const opdock_tensor* tensor) {
 
 /// Fails on an invalid dtype or shape, or an overflow.
 std::size_t byte_size(DType dtype, Dims dims);
-std::uint64_t machine_memory();
 /// "1.5 GiB".
 std::string byte_text(std::uint64_t bytes);
 

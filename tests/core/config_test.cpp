@@ -34,7 +34,7 @@ limits: {memory: 8GiB}
   EXPECT_TRUE(config.backends[0].optional);
   EXPECT_EQ(config.backends[1].name, "cpu");
   EXPECT_FALSE(config.backends[1].optional);
-  EXPECT_EQ(config.memory_limit, std::uint64_t{8} << 30U);
+  EXPECT_EQ(config.limits.memory, std::uint64_t{8} << 30U);
 }
 
 TEST_F(ConfigFile, EmptySectionsKeepTheDefaults) {
@@ -43,7 +43,7 @@ TEST_F(ConfigFile, EmptySectionsKeepTheDefaults) {
     const Config config = read(text);
     EXPECT_EQ(config.backends.at(0).name, "cpu") << text;
     EXPECT_TRUE(config.builtins && config.optimize && config.plugin_dirs.empty()) << text;
-    EXPECT_EQ(config.memory_limit, 0) << text;
+    EXPECT_EQ(config.limits.memory, 0) << text;
   }
 }
 
@@ -79,7 +79,7 @@ TEST_F(ConfigFile, WhatAnEditorHidesIsNamed) {
 
 TEST_F(ConfigFile, MemoryHasUnits) {
   const auto limit = [&](const char* text) {
-    return read(message("limits: {memory: ", text, "}")).memory_limit;
+    return read(message("limits: {memory: ", text, "}")).limits.memory;
   };
   EXPECT_EQ(limit("4096"), 4096);
   EXPECT_EQ(limit("1.5 GB"), 1'500'000'000);

@@ -143,7 +143,7 @@ TEST(Execution, InfersShapesFromTheContentsOfAnInput) {
 
 TEST(Execution, StaysWithinTheMemoryLimit) {
   Config config = mock_config({"ops"});
-  config.memory_limit = 1U << 20U;
+  config.limits.memory = 1U << 20U;
   const Runtime runtime(config);
   const Model ones = chain_model(runtime, {"mock.ones"}, DType::int64);
   EXPECT_ERROR(run_unary(ones, integers({}, {300'000})), "memory limit");

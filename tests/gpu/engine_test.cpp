@@ -85,7 +85,7 @@ TEST_P(Gpu, APluginSuppliesItsOwnKernels) {
 
 TEST_P(Gpu, RunningOutOfMemoryIsAnErrorAndTheModelStaysUsable) {
   Config config = gpu_config();
-  config.memory_limit = std::uint64_t{1} << 50U;
+  config.limits.memory = std::uint64_t{1} << 50U;
   // Every layer is still needed when the last has been made.
   const Model model = Runtime(config).build([](Graph graph) {
     const Value column = graph.add_input("column", Type(DType::float32, {unknown_dim, 1}));

@@ -21,9 +21,24 @@ struct BackendChoice {
   std::string source = {};
 };
 
+/// What a model may ask for. docs/limits.md says what each one counts.
+struct Limits {
+  /// The bytes that one load or run may hold in tensors; 0 means what the machine, or the
+  /// process's control group, has.
+  std::uint64_t memory = 0;
+  /// The axes of a tensor; from 8 to 64.
+  std::uint64_t rank = 64;
+  /// The depth of subgraphs and function calls within each other; at most 256.
+  std::uint64_t nesting = 64;
+  /// The nodes that a model's function calls may stand for.
+  std::uint64_t expansion = 1'000'000;
+};
+
 struct Config {
   /// Searched as well as the install's own folder and OPDOCK_PLUGIN_PATH.
   std::vector<std::filesystem::path> plugin_dirs;
+  /// Single plugins, loaded as well as those of the folders.
+  std::vector<std::filesystem::path> plugin_files;
   /// Mappings here win over those of plugins and of the install.
   std::vector<std::filesystem::path> mapping_dirs;
   /// Plugins that win, the first before the others, when two provide one name.
@@ -36,8 +51,7 @@ struct Config {
   std::size_t threads = 0;
   /// Whether passes run.
   bool optimize = true;
-  /// The most bytes that one run may hold in tensors; 0 means the machine's memory.
-  std::uint64_t memory_limit = 0;
+  Limits limits;
 
   /// Reads a YAML file. Relative paths in it start at its folder.
   OPDOCK_API static Config load(const std::filesystem::path& file);

@@ -82,11 +82,25 @@ struct StepTiming {
   std::chrono::nanoseconds duration;
 };
 
+/// When a run ends early, with Stopped.
+struct Stop {
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
+  /// Asked often, and only on the thread that called the run. It must not throw.
+  std::function<bool()> cancelled = nullptr;
+};
+
+/// The error of a run that was cancelled or passed its deadline.
+class OPDOCK_API Stopped : public Error {
+ public:
+  using Error::Error;
+};
+
 struct RunOptions {
   /// Outputs or any other named tensors; empty for the model's own outputs.
   std::vector<std::string> fetch = {};
   /// Called on the running thread after each node.
   std::function<void(const StepTiming&)> observer = nullptr;
+  Stop stop = {};
 };
 
 struct GradientOptions {
@@ -98,6 +112,7 @@ struct GradientOptions {
   Tensors cotangents = {};
   /// As in RunOptions.
   std::function<void(const StepTiming&)> observer = nullptr;
+  Stop stop = {};
 };
 
 struct Gradients {
@@ -120,6 +135,13 @@ class Model {
   OPDOCK_API std::vector<TensorInfo> weights() const;
   /// The nodes that have named outputs, producers first.
   OPDOCK_API std::vector<NodeInfo> nodes() const;
+
+  /// The free text of the file, such as ONNX's metadata_props, by key.
+  OPDOCK_API const std::map<std::string, std::string>& metadata() const;
+
+  /// What the file declares for an input or weight, by any of its names. It is wholly unknown if
+  /// nothing can be fed by this name.
+  OPDOCK_API Type input_type(std::string_view name) const;
 
   /// `inputs` may also name weights, to override them. The results are the caller's own, and
   /// their keys are the names as fetched. Throws Error, after which the model is still usable.
@@ -146,5 +168,10 @@ class Model {
 
   std::shared_ptr<core::LoadedModel> loaded_;
 };
+
+/// A tensor in the dtype that a model declares, since `run` converts nothing. Floats become other
+/// floats, failing if one would overflow, and so do complex numbers. Integers and bools become any
+/// real dtype, failing if one would change. Any other tensor is returned as it is.
+OPDOCK_API Tensor convert_input(const Tensor& tensor, DType declared);
 
 }  // namespace opdock

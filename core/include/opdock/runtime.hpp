@@ -51,12 +51,15 @@ struct OpInfo {
   std::string plugin;
   std::vector<std::string> aliases;
   std::vector<std::string> inputs;  ///< "bias?" is optional, "parts..." repeats
+  std::size_t min_outputs = 1;
+  std::size_t max_outputs = 1;
   std::vector<PropertySpec> properties;
   std::vector<std::string> families;
   std::optional<std::int64_t> number;
   bool has_kernel = false;
   bool has_decomposition = false;
   bool has_gradient = false;
+  bool is_random = false;  ///< equal inputs need not give equal outputs
 };
 
 /// The importer's own options, as they would be typed.
@@ -95,6 +98,9 @@ class Runtime {
  private:
   std::shared_ptr<core::Context> context_;
 };
+
+/// The release of this library, such as "1.2.0".
+OPDOCK_API std::string_view version();
 
 /// The value that `text` stands for as a property: 2, 1e-5, true, float32, [1, 2] or 1,2.
 OPDOCK_API Property parse_property(const PropertySpec& spec, std::string_view text);

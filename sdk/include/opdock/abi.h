@@ -496,6 +496,15 @@ typedef struct opdock_backend {
 
 /* ---- The host ------------------------------------------------------------------------------ */
 
+typedef int32_t opdock_limit;
+enum {
+  OPDOCK_LIMIT_MEMORY = 1,    /* bytes */
+  OPDOCK_LIMIT_RANK = 2,      /* axes of a tensor */
+  OPDOCK_LIMIT_NESTING = 3,   /* subgraphs and function calls within each other */
+  OPDOCK_LIMIT_EXPANSION = 4, /* nodes that a model's function calls stand for */
+  OPDOCK_LIMIT_PROCESSORS = 5 /* those that the process's CPU quota pays for, rounded up */
+};
+
 /* Lives as long as the process. */
 typedef struct opdock_host {
   size_t size;
@@ -596,6 +605,17 @@ typedef struct opdock_host {
                                 opdock_value** outputs, size_t output_count);
   /* Only in a graph that is being built: a model's, or a subgraph. */
   opdock_status (*graph_differentiate)(opdock_graph* graph, const opdock_differentiation* request);
+  /* Free text about an imported model, for callers to read. A key's last text wins. */
+  opdock_status (*graph_metadata)(opdock_graph* graph, const char* key, opdock_string text);
+
+  /* Limits. They are those of the runtime that is calling the plugin on this thread, directly or
+   * through parallel_for. One that the host does not know is UINT64_MAX. */
+  uint64_t (*limit)(opdock_limit limit);
+  /* Fails, naming `what`, the limit and how to raise it, if `amount` is beyond it. */
+  opdock_status (*check_limit)(opdock_limit limit, uint64_t amount, const char* what);
+  /* Fails if the run is cancelled or past its deadline. The host checks between nodes and between
+   * the ranges of parallel_for, so only a kernel that can be long in between needs this. */
+  opdock_status (*check_stop)(void);
 } opdock_host;
 
 typedef struct opdock_plugin {

@@ -126,6 +126,9 @@ constexpr bool is_half(DType dtype) { return dtype == DType::float16 || dtype ==
 constexpr bool is_float(DType dtype) {
   return dtype == DType::float32 || dtype == DType::float64 || is_half(dtype);
 }
+constexpr bool is_complex(DType dtype) {
+  return dtype == DType::complex64 || dtype == DType::complex128;
+}
 /// A dtype that `convert` handles: bool, an integer of 8 to 64 bits or a float of 16 to 64.
 constexpr bool is_convertible(DType dtype) {
   return dtype == DType::boolean || is_float(dtype) || (is_integer(dtype) && bit_width(dtype) >= 8);

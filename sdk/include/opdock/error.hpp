@@ -14,7 +14,7 @@
 namespace opdock {
 
 /// Every failure that opdock reports.
-class Error : public std::runtime_error {
+class OPDOCK_EXPORT Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };

@@ -317,6 +317,10 @@ class Graph {
     detail::check(detail::host().graph_output(raw_, name.c_str(), value.raw(), &raw_type,
                                               detail::RawNames(dim_names).get().items));
   }
+  /// Free text about the model, which Model::metadata gives.
+  void add_metadata(const std::string& key, std::string_view text) const {
+    detail::check(detail::host().graph_metadata(raw_, key.c_str(), {text.data(), text.size()}));
+  }
   /// Adds a node that the mappings translate. One that they cannot is reported, with all others,
   /// when a run needs it.
   Values add_foreign(const ForeignOp& foreign, const Values& inputs, const Properties& attributes,

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <opdock/error.hpp>
+#include <opdock/limits.hpp>
 #include <opdock/property.hpp>
 #include <opdock/tensor.hpp>
 #include <opdock/type.hpp>

@@ -23,7 +23,7 @@ inline constexpr std::int64_t unknown_dim = OPDOCK_DIM_UNKNOWN;
 /// Whether a dimension is a size. Never do arithmetic on one that is not: see add_dims.
 constexpr bool is_known(std::int64_t dim) { return dim >= 0; }
 
-/// A list of dimensions that allocates nothing up to rank 8.
+/// A list of dimensions that allocates nothing up to rank 8. An axis that it lacks is an error.
 class Shape {
  public:
   using value_type = std::int64_t;
@@ -50,14 +50,15 @@ class Shape {
   std::int64_t* end() { return data() + size(); }
   const std::int64_t* begin() const { return data(); }
   const std::int64_t* end() const { return data() + size(); }
-  std::int64_t& operator[](std::size_t axis) { return data()[axis]; }
-  std::int64_t operator[](std::size_t axis) const { return data()[axis]; }
-  std::int64_t& back() { return data()[size() - 1]; }
-  std::int64_t back() const { return data()[size() - 1]; }
+  std::int64_t& operator[](std::size_t axis) { return data()[checked(axis, size())]; }
+  std::int64_t operator[](std::size_t axis) const { return data()[checked(axis, size())]; }
+  std::int64_t& back() { return (*this)[size() - 1]; }
+  std::int64_t back() const { return (*this)[size() - 1]; }
 
   /// The dimensions from `first` up to, but without, `last`.
   Shape slice(std::size_t first, std::size_t last) const {
-    return Dims(begin() + first, begin() + last);
+    checked(last, size() + 1);
+    return Dims(begin() + checked(first, last + 1), begin() + last);
   }
 
   void resize(std::size_t rank, std::int64_t dim = 0) {
@@ -81,10 +82,12 @@ class Shape {
     }
   }
   void insert(std::size_t axis, std::int64_t dim) {
+    checked(axis, size() + 1);
     push_back(dim);
     std::rotate(begin() + axis, end() - 1, end());
   }
   void erase(std::size_t axis) {
+    checked(axis, size());
     std::copy(begin() + axis + 1, end(), begin() + axis);
     resize(size() - 1);
   }
@@ -94,6 +97,16 @@ class Shape {
   }
 
  private:
+  [[noreturn, gnu::cold, gnu::noinline]] void refuse_axis(std::size_t axis) const {
+    fail("axis ", static_cast<std::int64_t>(axis), " is out of range for rank ", size());
+  }
+  std::size_t checked(std::size_t axis, std::size_t bound) const {
+    if (axis >= bound) [[unlikely]] {
+      refuse_axis(axis);
+    }
+    return axis;
+  }
+
   std::array<std::int64_t, 8> local_{};
   std::size_t local_size_ = 0;
   std::vector<std::int64_t> spilled_;
@@ -217,11 +230,13 @@ inline Shape broadcast_strides(Dims from, std::size_t rank) {
 
 /// Steps `index` to the next row-major position within `dims`. False after the last one.
 inline bool next_index(Shape& index, Dims dims) {
+  require(index.size() >= dims.size(), "an index has fewer axes than its tensor");
+  std::int64_t* position = index.data();
   for (std::size_t axis = dims.size(); axis-- > 0;) {
-    if (++index[axis] < dims[axis]) {
+    if (++position[axis] < dims[axis]) {
       return true;
     }
-    index[axis] = 0;
+    position[axis] = 0;
   }
   return false;
 }

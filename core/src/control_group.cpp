@@ -1,18 +1,15 @@
-#include "thread_count.hpp"
+#include "control_group.hpp"
 
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <fstream>
-#include <limits>
 #include <optional>
 #include <sstream>
 #include <string>
 
-namespace opdock::cpu {
+namespace opdock::core {
 namespace {
-
-constexpr int no_quota = std::numeric_limits<int>::max();
 
 /// Version 1 has a hierarchy for each set of controllers, and version 2 has one for all.
 enum class CgroupVersion : std::uint8_t { one, two };
@@ -23,8 +20,13 @@ struct CgroupMount {
   std::filesystem::path folder;
 };
 
-bool lists_cpu_controller(const std::string& names) {
-  return ("," + names + ",").find(",cpu,") != std::string::npos;
+struct Controller {
+  std::string name;
+  std::uint64_t (*quota)(const std::filesystem::path& folder, CgroupVersion version);
+};
+
+bool lists_controller(const std::string& names, const Controller& controller) {
+  return ("," + names + ",").find("," + controller.name + ",") != std::string::npos;
 }
 
 /// mountinfo writes a space, tab, newline or backslash as a backslash and three octal digits.
@@ -39,13 +41,13 @@ std::string unescaped_mount_path(std::string text) {
 }
 
 /// From "ID PARENT DEVICE ROOT FOLDER OPTIONS [TAG...] - TYPE SOURCE OPTIONS" in mountinfo.
-std::optional<CgroupMount> cpu_cgroup_mount(const std::string& line) {
+std::optional<CgroupMount> cgroup_mount(const std::string& line, const Controller& controller) {
   const std::size_t dash = line.find(" - cgroup");
   if (dash == std::string::npos) {
     return std::nullopt;
   }
   const bool is_unified = line.compare(dash, 11, " - cgroup2 ") == 0;
-  if (!is_unified && !lists_cpu_controller(line.substr(line.rfind(' ') + 1))) {
+  if (!is_unified && !lists_controller(line.substr(line.rfind(' ') + 1), controller)) {
     return std::nullopt;
   }
   std::string ignored;
@@ -57,14 +59,16 @@ std::optional<CgroupMount> cpu_cgroup_mount(const std::string& line) {
 }
 
 /// From lines of "HIERARCHY:CONTROLLERS:GROUP", in which version 2 names no controller.
-std::filesystem::path own_cgroup(const std::filesystem::path& root, CgroupVersion version) {
+std::filesystem::path own_cgroup(const std::filesystem::path& root, CgroupVersion version,
+                                 const Controller& controller) {
   std::ifstream file(root / "proc/self/cgroup");
   std::string hierarchy;
   std::string controllers;
   std::string group;
   while (std::getline(file, hierarchy, ':') && std::getline(file, controllers, ':') &&
          std::getline(file, group)) {
-    if (version == CgroupVersion::two ? controllers.empty() : lists_cpu_controller(controllers)) {
+    if (version == CgroupVersion::two ? controllers.empty()
+                                      : lists_controller(controllers, controller)) {
       return group;
     }
   }
@@ -72,7 +76,7 @@ std::filesystem::path own_cgroup(const std::filesystem::path& root, CgroupVersio
 }
 
 /// A group with no quota has "max" or -1, or lacks the file.
-int quota_of_cgroup(const std::filesystem::path& folder, CgroupVersion version) {
+std::uint64_t processors_of_cgroup(const std::filesystem::path& folder, CgroupVersion version) {
   std::int64_t quota = 0;
   std::int64_t period = 0;
   if (version == CgroupVersion::two) {
@@ -84,35 +88,53 @@ int quota_of_cgroup(const std::filesystem::path& folder, CgroupVersion version) 
   if (quota <= 0 || period <= 0) {
     return no_quota;
   }
-  return static_cast<int>(std::min<std::int64_t>(((quota - 1) / period) + 1, no_quota));
+  return static_cast<std::uint64_t>(((quota - 1) / period) + 1);
 }
 
-int quota_under_mount(const std::filesystem::path& root, const CgroupMount& mount) {
+/// A group with no limit has "max" or lacks the file. In version 1 it has a huge number.
+std::uint64_t memory_of_cgroup(const std::filesystem::path& folder, CgroupVersion version) {
+  std::int64_t bytes = 0;
+  std::ifstream(folder /
+                (version == CgroupVersion::two ? "memory.max" : "memory.limit_in_bytes")) >>
+      bytes;
+  return bytes > 0 ? static_cast<std::uint64_t>(bytes) : no_quota;
+}
+
+std::uint64_t quota_under_mount(const std::filesystem::path& root, const CgroupMount& mount,
+                                const Controller& controller) {
   const std::filesystem::path below =
-      own_cgroup(root, mount.version).lexically_relative(mount.top_group);
+      own_cgroup(root, mount.version, controller).lexically_relative(mount.top_group);
   if (below.empty() || *below.begin() == "..") {
     return no_quota;  // the mount shows other groups than ours
   }
   std::filesystem::path folder = root / mount.folder.relative_path();
-  int threads = quota_of_cgroup(folder, mount.version);
+  std::uint64_t quota = controller.quota(folder, mount.version);
   for (const std::filesystem::path& name : below) {
     folder /= name;
-    threads = std::min(threads, quota_of_cgroup(folder, mount.version));
+    quota = std::min(quota, controller.quota(folder, mount.version));
   }
-  return threads;
+  return quota;
+}
+
+std::uint64_t tightest_quota(const std::filesystem::path& root, const Controller& controller) {
+  std::uint64_t quota = no_quota;
+  std::ifstream mounts(root / "proc/self/mountinfo");
+  for (std::string line; std::getline(mounts, line);) {
+    if (const std::optional<CgroupMount> mount = cgroup_mount(line, controller)) {
+      quota = std::min(quota, quota_under_mount(root, *mount, controller));
+    }
+  }
+  return quota;
 }
 
 }  // namespace
 
-int threads_within_quota(const std::filesystem::path& root) {
-  int threads = no_quota;
-  std::ifstream mounts(root / "proc/self/mountinfo");
-  for (std::string line; std::getline(mounts, line);) {
-    if (const std::optional<CgroupMount> mount = cpu_cgroup_mount(line)) {
-      threads = std::min(threads, quota_under_mount(root, *mount));
-    }
-  }
-  return threads;
+std::uint64_t processor_quota(const std::filesystem::path& root) {
+  return tightest_quota(root, {"cpu", processors_of_cgroup});
 }
 
-}  // namespace opdock::cpu
+std::uint64_t memory_quota(const std::filesystem::path& root) {
+  return tightest_quota(root, {"memory", memory_of_cgroup});
+}
+
+}  // namespace opdock::core

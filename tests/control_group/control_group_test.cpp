@@ -1,5 +1,5 @@
-// What `threads: auto` comes to.
-#include "thread_count.hpp"
+// What `threads: auto` and `memory: auto` come to.
+#include "control_group.hpp"
 
 #include <gtest/gtest.h>
 #include <sched.h>
@@ -12,7 +12,7 @@
 namespace opdock::test {
 namespace {
 
-constexpr int unlimited = std::numeric_limits<int>::max();
+constexpr std::uint64_t unlimited = core::no_quota;
 const std::string unified =
     "22 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
     "30 22 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n";
@@ -24,21 +24,46 @@ const std::string hybrid =
 /// Paths start at /sys/fs/cgroup.
 using Files = std::map<std::string, std::string>;
 
-int threads_with(const std::string& mounts, const std::string& groups, const Files& files) {
+std::uint64_t quota_with(std::uint64_t (*quota)(const std::filesystem::path&),
+                         const std::string& mounts, const std::string& groups, const Files& files) {
   const TemporaryFolder root;
   root.write("proc/self/mountinfo", mounts);
   root.write("proc/self/cgroup", groups);
   for (const auto& [name, text] : files) {
     root.write("sys/fs/cgroup/" + name, text + "\n");
   }
-  return cpu::threads_within_quota(root.path());
+  return quota(root.path());
+}
+
+std::uint64_t threads_with(const std::string& mounts, const std::string& groups,
+                           const Files& files) {
+  return quota_with(core::processor_quota, mounts, groups, files);
+}
+
+TEST(Memory, IsTheTightestOfTheGroupAndItsAncestors) {
+  Files files{{"a/memory.max", "max"}, {"a/b/memory.max", "max"}, {"c/memory.max", "4096"}};
+  EXPECT_EQ(quota_with(core::memory_quota, unified, "0::/a/b\n", files), unlimited);
+  files["a/b/memory.max"] = "8589934592";
+  EXPECT_EQ(quota_with(core::memory_quota, unified, "0::/a/b\n", files), 8589934592);
+  files["a/memory.max"] = "536870912";
+  EXPECT_EQ(quota_with(core::memory_quota, unified, "0::/a/b\n", files), 536870912);
+}
+
+TEST(Memory, ComesFromTheMemoryControllerOfVersionOne) {
+  const std::string mounts =
+      hybrid + "34 30 0:30 / /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n";
+  const Files files{{"memory/memory.limit_in_bytes", "9223372036854771712"},
+                    {"memory/job/memory.limit_in_bytes", "1073741824"},
+                    {"memory/other/memory.limit_in_bytes", "4096"}};
+  EXPECT_EQ(quota_with(core::memory_quota, mounts, "5:memory:/job\n4:cpu,cpuacct:/other\n", files),
+            1073741824);
 }
 
 TEST(Quota, IsRoundedUpToWholeProcessors) {
-  const std::map<std::string, int> table{
+  const std::map<std::string, std::uint64_t> table{
       {"200000 100000", 2},      {"150000 100000", 2},
       {"200001 100000", 3},      {"1000 100000", 1},
-      {"1000000 250000", 4},     {"17592186044415 1000", unlimited},
+      {"1000000 250000", 4},     {"17592186044415 1000", 17592186045},
       {"max 100000", unlimited}, {"100000 0", unlimited},
       {"100000", unlimited},     {"", unlimited}};
   for (const auto& [text, threads] : table) {
@@ -92,7 +117,7 @@ TEST(Quota, IsAbsentWhereTheGroupCannotBeSeen) {
   EXPECT_EQ(threads_with(unified, "0::/../outside\n", files), unlimited);
   EXPECT_EQ(threads_with(unified, "", files), unlimited);
   EXPECT_EQ(threads_with("", "0::/\n", files), unlimited);
-  EXPECT_EQ(cpu::threads_within_quota(TemporaryFolder().path()), unlimited);
+  EXPECT_EQ(core::processor_quota(TemporaryFolder().path()), unlimited);
 }
 
 /// No other test here may start a runtime, since oneTBB reads the affinity once.
