@@ -17,12 +17,7 @@ add_subdirectory(backends/cuda)
 add_subdirectory(cli)
 add_subdirectory(examples/digits)
 include(cmake/ProductTarget.cmake)
-
-# The build tree has the layout of an install, in which the core finds its mappings.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/opdock)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs/mappings ${PROJECT_BINARY_DIR}/share/opdock/mappings
-     SYMBOLIC)
-install(DIRECTORY configs/mappings DESTINATION share/opdock)
+include(cmake/InstallLayout.cmake)
 
 if(OPDOCK_BUILD_TESTS)
   enable_testing()

@@ -24,4 +24,3 @@ set_source_files_properties(src/weights_header.cpp PROPERTIES SKIP_UNITY_BUILD_I
                                                               COMPILE_OPTIONS -Og)
 
 install(TARGETS opdock_core LIBRARY DESTINATION lib)
-install(DIRECTORY include/opdock DESTINATION include)

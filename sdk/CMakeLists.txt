@@ -1,4 +1,4 @@
-# The SDK stands alone: a plugin's project can add this folder with add_subdirectory.
+# The SDK for the plugins of this tree. Others get it from cmake/opdockConfig.cmake.
 
 add_library(opdock_sdk INTERFACE)
 add_library(opdock::sdk ALIAS opdock_sdk)
@@ -6,5 +6,3 @@ target_include_directories(opdock_sdk INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/incl
 target_compile_features(opdock_sdk INTERFACE cxx_std_20)
 
 include(cmake/OpdockPlugin.cmake)
-
-install(DIRECTORY include/opdock DESTINATION include)

@@ -1,0 +1,31 @@
+# find_package(opdock) defines:
+#   opdock::sdk           the headers that a plugin needs
+#   opdock::core          libopdock, for a program that runs models
+#   opdock::cli           the `opdock` command
+#   opdock_add_plugin()   see OpdockPlugin.cmake
+# Every path starts from this file, so it serves a build tree and an install that was moved.
+
+include(${CMAKE_CURRENT_LIST_DIR}/OpdockPlugin.cmake)
+
+function(_opdock_import_targets)
+  # Where /lib links to /usr/lib, this file is also found under the wrong prefix.
+  get_filename_component(folder "${CMAKE_CURRENT_FUNCTION_LIST_DIR}" REALPATH)
+  get_filename_component(prefix "${folder}/../../.." ABSOLUTE)
+
+  add_library(opdock::sdk INTERFACE IMPORTED)
+  target_include_directories(opdock::sdk INTERFACE "${prefix}/include")
+  # A project in C alone has no C++ compiler to ask for a standard.
+  target_compile_features(opdock::sdk INTERFACE "$<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>")
+
+  add_library(opdock::core SHARED IMPORTED)
+  set_target_properties(opdock::core PROPERTIES IMPORTED_LOCATION "${prefix}/lib/libopdock.so"
+                                                IMPORTED_SONAME libopdock.so)
+  target_link_libraries(opdock::core INTERFACE opdock::sdk)
+
+  add_executable(opdock::cli IMPORTED)
+  set_target_properties(opdock::cli PROPERTIES IMPORTED_LOCATION "${prefix}/bin/opdock")
+endfunction()
+
+if(NOT TARGET opdock::sdk)
+  _opdock_import_targets()
+endif()
