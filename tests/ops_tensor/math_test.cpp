@@ -7,6 +7,7 @@ TEST(Rectifiers, KeepPrecisionAndRange) {
   EXPECT_TRUE(onnx("Selu", 22, {{"alpha", 1e10}, {"gamma", 2.0}})
                   .gives({vec({-1e-10F, 500})}, vec({-2, 1000})));
   EXPECT_TRUE(onnx("Mish", 18).gives({vec({-500, 500})}, vec({0, 500})));
+  EXPECT_TRUE(op("celu", {{"alpha", 2.0}}).gives({vec({-2, 3})}, vec({-1.264241F, 3})));
   EXPECT_TRUE(onnx("Celu", 12, {{"alpha", 0.0}}).refuses({vec({1})}, "alpha cannot be 0"));
 }
 
