@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <opdock/limits.hpp>
 
 namespace opdock::cpu {
 
@@ -10,7 +11,9 @@ Tensor allocate_weights(DType dtype, std::int64_t size) {
   constexpr std::int64_t huge_page = std::int64_t{2} << 20U;
   constexpr std::int64_t least_shared = 16 << 10;
   const std::int64_t bytes = (multiply_dims(size, size_of(dtype)) + 63) / 64 * 64;
-  if (bytes < least_shared || bytes > block_bytes / 2) {
+  // A whole block counts against the memory limit, and must not be what exceeds a small one.
+  const bool has_room = limit_of(Limit::memory) / 32 >= block_bytes;
+  if (bytes < least_shared || bytes > block_bytes / 2 || !has_room) {
     return {dtype, {size}};
   }
   // A block lives for as long as a tensor in it does.

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <map>
+#include <set>
+#include <utility>
 
 #include "storage.hpp"
 
@@ -13,36 +15,25 @@ class ArenaLayout {
   /// The smallest gap that fits, or else the end.
   std::size_t take(std::size_t bytes) {
     bytes = rounded(bytes);
-    auto best = gaps_.end();
-    for (auto gap = gaps_.begin(); gap != gaps_.end(); ++gap) {
-      if (gap->second >= bytes && (best == gaps_.end() || gap->second < best->second)) {
-        best = gap;
-      }
-    }
-    if (best == gaps_.end()) {
+    const auto best = by_length_.lower_bound({bytes, 0});
+    if (best == by_length_.end()) {
       return grow(bytes);
     }
-    const auto [offset, room] = *best;
-    gaps_.erase(best);
+    const auto [room, offset] = *best;
+    close(offset);
     if (room > bytes) {
-      gaps_[offset + bytes] = room - bytes;
+      open(offset + bytes, room - bytes);
     }
     return offset;
   }
 
   void give_back(std::size_t offset, std::size_t bytes) {
-    auto gap = gaps_.emplace(offset, rounded(bytes)).first;
-    if (const auto after = std::next(gap);
-        after != gaps_.end() && gap->first + gap->second == after->first) {
-      gap->second += after->second;
-      gaps_.erase(after);
+    bytes = rounded(bytes);
+    if (gaps_.contains(offset + bytes)) {
+      bytes += close(offset + bytes);
     }
-    if (gap != gaps_.begin()) {
-      if (const auto before = std::prev(gap); before->first + before->second == gap->first) {
-        before->second += gap->second;
-        gaps_.erase(gap);
-      }
-    }
+    const std::size_t start = close_gap_before(offset);
+    open(start, offset - start + bytes);
   }
 
   std::size_t size() const { return size_; }
@@ -53,17 +44,36 @@ class ArenaLayout {
            tensor_alignment;
   }
 
-  std::size_t grow(std::size_t bytes) {
-    std::size_t offset = size_;
-    if (!gaps_.empty() && gaps_.rbegin()->first + gaps_.rbegin()->second == size_) {
-      offset = gaps_.rbegin()->first;
-      gaps_.erase(offset);
+  void open(std::size_t offset, std::size_t length) {
+    gaps_.emplace(offset, length);
+    by_length_.emplace(length, offset);
+  }
+
+  /// Gives the gap's length.
+  std::size_t close(std::size_t offset) {
+    const std::size_t length = gaps_.extract(offset).mapped();
+    by_length_.erase({length, offset});
+    return length;
+  }
+
+  /// Where the gap that ended at `end` began; `end` itself if there was none.
+  std::size_t close_gap_before(std::size_t end) {
+    const auto after = gaps_.lower_bound(end);
+    if (after == gaps_.begin()) {
+      return end;
     }
+    const auto [offset, length] = *std::prev(after);
+    return offset + length == end ? end - close(offset) : end;
+  }
+
+  std::size_t grow(std::size_t bytes) {
+    const std::size_t offset = close_gap_before(size_);
     require(!__builtin_add_overflow(offset, bytes, &size_), "the memory needed overflows");
     return offset;
   }
 
   std::map<std::size_t, std::size_t> gaps_;  // offset to length
+  std::set<std::pair<std::size_t, std::size_t>> by_length_;
   std::size_t size_ = 0;
 };
 

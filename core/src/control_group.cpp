@@ -75,7 +75,7 @@ std::filesystem::path own_cgroup(const std::filesystem::path& root, CgroupVersio
   return {};
 }
 
-/// A group with no quota has "max" or -1, or lacks the file.
+/// A group with no quota has the word max or -1, or lacks the file.
 std::uint64_t processors_of_cgroup(const std::filesystem::path& folder, CgroupVersion version) {
   std::int64_t quota = 0;
   std::int64_t period = 0;
@@ -91,7 +91,7 @@ std::uint64_t processors_of_cgroup(const std::filesystem::path& folder, CgroupVe
   return static_cast<std::uint64_t>(((quota - 1) / period) + 1);
 }
 
-/// A group with no limit has "max" or lacks the file. In version 1 it has a huge number.
+/// A group with no limit has the word max or no file. In version 1 it has a huge number.
 std::uint64_t memory_of_cgroup(const std::filesystem::path& folder, CgroupVersion version) {
   std::int64_t bytes = 0;
   std::ifstream(folder /

@@ -86,7 +86,7 @@ std::shared_ptr<LoadedModel> LoadedModel::with_weights(const Tensors& weights) {
     const auto found = sketch_.names().find(name);
     const IrValue* value = found != sketch_.names().end() ? found->second : nullptr;
     const Tensor* own = value == nullptr  ? nullptr
-                        : value->is_input ? &input_ports_.at(value)->fallback
+                        : value->is_input ? &sketch_.inputs()[value->input_port].fallback
                                           : &value->type.value();
     if (own == nullptr || !*own) {
       std::vector<std::string> known;

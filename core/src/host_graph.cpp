@@ -150,7 +150,7 @@ void fill_inspecting(opdock_host& host) {
   };
   host.value_info = [](const opdock_value* value, opdock_value_info* info) {
     write_struct({0, value->graph, value->type.raw(), value->producer, value->users.data(),
-                  value->users.size(), value->is_output ? 1 : 0},
+                  value->users.size(), value->is_output() ? 1 : 0},
                  info);
   };
   host.value_wanted = [](opdock_value* value) {

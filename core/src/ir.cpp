@@ -24,7 +24,7 @@ void drop_use(const IrNode& node, std::size_t port) {
   value.user_ports.pop_back();
 }
 
-bool is_used(const IrValue* value) { return value->is_output || !value->users.empty(); }
+bool is_used(const IrValue* value) { return value->is_output() || !value->users.empty(); }
 
 /// What two types of one tensor say together. Of two symbols the older is kept, since more of the
 /// graph refers to it.
@@ -103,6 +103,7 @@ void Ir::set_type(IrValue& value, Type type) {
 IrValue* Ir::add_input(TensorInfo info, Tensor fallback) {
   IrValue& value = new_value();
   value.is_input = true;
+  value.input_port = inputs_.size();
   info.type = info.type.without_contents();
   info.has_default = static_cast<bool>(fallback);
   // A subgraph's inputs are whatever its caller passes, so a sketch must not rely on them.
@@ -148,7 +149,7 @@ IrNode& Ir::add_node(Operation operation, const IrValues& inputs, std::size_t ou
 
 void Ir::add_output(TensorInfo info, IrValue* value) {
   check_owned(value);
-  value->is_output = true;
+  value->output_ports.push_back(outputs_.size());
   info.type = info.type.without_contents();
   outputs_.push_back({std::move(info), value, {}});
 }
@@ -177,11 +178,9 @@ void Ir::replace(IrValue* value, IrValue* replacement) {
   }
   value->users.clear();
   value->user_ports.clear();
-  if (std::exchange(value->is_output, false)) {
-    replacement->is_output = true;
-    for (Port& output : outputs_) {
-      output.value = output.value == value ? replacement : output.value;
-    }
+  for (const std::size_t port : std::exchange(value->output_ports, {})) {
+    outputs_[port].value = replacement;
+    replacement->output_ports.push_back(port);
   }
 }
 

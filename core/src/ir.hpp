@@ -29,6 +29,8 @@ using Recipe = std::function<IrValues(Ir& graph, const IrValues& inputs)>;
 }  // namespace opdock::core
 
 struct opdock_value {
+  bool is_output() const { return !output_ports.empty(); }
+
   opdock::core::Ir* graph = nullptr;
   std::size_t id = 0;
   /// With a value, this is a constant.
@@ -37,8 +39,11 @@ struct opdock_value {
   /// Each reader, with the position of the input that reads.
   std::vector<opdock_node*> users;
   std::vector<std::size_t> user_ports;
+  /// Where it stands among the graph's outputs.
+  std::vector<std::size_t> output_ports;
+  /// Where it stands among the graph's inputs, if it is one.
+  std::size_t input_port = 0;
   bool is_input = false;
-  bool is_output = false;
   /// In a sketch: a node that differentiates computes this value again, by itself.
   bool is_recomputed = false;
   bool removed = false;

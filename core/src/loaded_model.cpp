@@ -62,7 +62,6 @@ LoadedModel::LoadedModel(std::shared_ptr<Context> context, std::string title,
   compiles_for_sizes_ = std::ranges::any_of(sketch_.all_nodes(), &IrNode::is_for_gradients);
   for (const Port& input : sketch_.inputs()) {
     inputs_.push_back(input.info);
-    input_ports_[input.value] = &input;
   }
   for (const Port& output : sketch_.outputs()) {
     if (outputs_by_name_.try_emplace(output.info.name, output.value).second) {
@@ -79,7 +78,7 @@ const IrValue* LoadedModel::feedable(std::string_view name) const {
 }
 
 const Type& LoadedModel::declared_type(const IrValue& value) const {
-  return value.is_input ? input_ports_.at(&value)->info.type : *value.type;
+  return value.is_input ? sketch_.inputs()[value.input_port].info.type : *value.type;
 }
 
 Type LoadedModel::input_type(std::string_view name) const {

@@ -60,7 +60,6 @@ class LoadedModel {
   std::vector<TensorInfo> outputs_;
   IrValues output_values_;
   NameMap<IrValue*> outputs_by_name_;
-  std::unordered_map<const IrValue*, const Port*> input_ports_;
   /// Gradient rules need sizes, so a model that differentiates is compiled for each set of them.
   bool compiles_for_sizes_ = false;
   std::mutex compiling_;

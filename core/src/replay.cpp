@@ -97,8 +97,7 @@ class Replay {
   IrValue* counterpart(const IrValue& value) {
     IrValue*& found = counterparts_[value.id];
     if (found == nullptr && value.is_input) {
-      found =
-          graph_.add_constant(std::ranges::find(sketch_.inputs(), &value, &Port::value)->fallback);
+      found = graph_.add_constant(sketch_.inputs()[value.input_port].fallback);
     } else if (found == nullptr) {
       found = graph_.add_constant(value.type.value());
     }

@@ -20,11 +20,11 @@ void append_bytes(CacheKey& key, const void* bytes, std::size_t count) {
 
 /// Marks the inputs that `wanted` is computed from. False if all were marked already.
 bool mark_sources(const Ir& graph, IrValue* wanted, std::vector<bool>& marked) {
-  const IrValues sources = graph.sources_of(wanted);
   bool progress = false;
-  for (std::size_t index = 0; index < graph.inputs().size(); ++index) {
-    if (!marked[index] && std::ranges::count(sources, graph.inputs()[index].value) > 0) {
-      marked[index] = true;
+  for (const IrValue* source : graph.sources_of(wanted)) {
+    if (source != nullptr && source->is_input && source->input_port < marked.size() &&
+        !marked[source->input_port]) {
+      marked[source->input_port] = true;
       progress = true;
     }
   }
@@ -168,6 +168,10 @@ std::shared_ptr<const OwnedKernel> deferred_kernel(Context& context, Recipe reci
   return own_kernel(std::move(kernel));
 }
 
+SubgraphCache::SubgraphCache(std::vector<Tensor> constants) : constants_(std::move(constants)) {
+  std::ranges::sort(constants_, {}, &TensorView::raw);
+}
+
 std::vector<Tensor> SubgraphCache::run(TensorView holder, InputTensors inputs) {
   const Ir& subgraph = subgraph_in(holder);
   CacheKey key;
@@ -175,7 +179,7 @@ std::vector<Tensor> SubgraphCache::run(TensorView holder, InputTensors inputs) {
   append_address(key, &subgraph);
   for (const opdock_tensor* input : inputs) {
     require(input != nullptr, "an input of a subgraph is missing");
-    const bool constant = std::ranges::count(constants_, input, &TensorView::raw) > 0;
+    const bool constant = std::ranges::binary_search(constants_, input, {}, &TensorView::raw);
     append_address(key, constant ? input : nullptr);
   }
   const std::shared_ptr<Specializer> specializer = specializers_.get(key, [&] {

@@ -58,11 +58,12 @@ std::shared_ptr<const OwnedKernel> deferred_kernel(Context& context, Recipe reci
 class SubgraphCache {
  public:
   /// Where the node passes one of its constant inputs on, it is a constant in the subgraph too.
-  explicit SubgraphCache(std::vector<Tensor> constants) : constants_(std::move(constants)) {}
+  explicit SubgraphCache(std::vector<Tensor> constants);
 
   std::vector<Tensor> run(TensorView holder, InputTensors inputs);
 
  private:
+  /// In order of address.
   std::vector<Tensor> constants_;
   BoundedCache<Specializer> specializers_{64};
 };

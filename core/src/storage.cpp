@@ -39,6 +39,17 @@ void charge(Storage& storage, std::uint64_t bytes) {
   storage.charged_bytes += bytes;
 }
 
+void release_viewed(void* owner) { release_tensor(static_cast<opdock_tensor*>(owner)); }
+
+/// How many sequences and optionals lie within each other, this one included.
+std::size_t container_depth(const opdock_tensor* tensor) {
+  const Storage* storage = &storage_of(tensor);
+  storage = storage->release == release_viewed
+                ? static_cast<Storage*>(static_cast<opdock_tensor*>(storage->owner))
+                : storage;
+  return storage->referents ? storage->referents->depth : 0;
+}
+
 /// Huge pages save page faults on first touch, and TLB misses while weights stream through.
 void prefer_huge_pages(void* data, std::size_t bytes) {
   constexpr std::size_t huge_page = std::size_t{2} << 20U;
@@ -132,10 +143,12 @@ Tensor wrap_memory(DType dtype, Dims dims, void* data, void (*release)(void*), v
 Tensor reshaped(TensorView source, Dims dims) {
   require(element_count(dims) == source.size(), "shape ", source.shape(), " cannot be viewed as ",
           Shape(dims));
-  const opdock_tensor* kept = retain_tensor(source.raw());
-  const auto release = [](void* owner) { release_tensor(static_cast<opdock_tensor*>(owner)); };
-  Tensor view =
-      wrap_memory(source.dtype(), dims, kept->data, release, const_cast<opdock_tensor*>(kept));
+  // A loop may view a view any number of times, and no chain of them may grow.
+  const Storage& viewed = storage_of(source.raw());
+  const opdock_tensor* kept = retain_tensor(
+      viewed.release == release_viewed ? static_cast<opdock_tensor*>(viewed.owner) : &viewed);
+  Tensor view = wrap_memory(source.dtype(), dims, kept->data, release_viewed,
+                            const_cast<opdock_tensor*>(kept));
   storage_of(view.raw()).device = kept->device;
   return view;
 }
@@ -192,6 +205,13 @@ void store_item(TensorView tensor, std::size_t index, TensorView item) {
   require(is_container(tensor.dtype()), "only a sequence or optional holds tensors");
   require(item && index < static_cast<std::size_t>(tensor.size()), "item ", index,
           " is missing or out of range");
+  if (const std::size_t depth = container_depth(item.raw()) + 1;
+      depth > referents_of(tensor).depth) {
+    if (depth > 2) {
+      check_amount(OPDOCK_LIMIT_NESTING, depth, "the nesting of sequences");
+    }
+    referents_of(tensor).depth = depth;
+  }
   std::vector<Tensor>& items = referents_of(tensor).items;
   items.resize(static_cast<std::size_t>(tensor.size()));
   items[index] = Tensor(item);

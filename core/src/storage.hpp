@@ -26,6 +26,7 @@ struct Storage : opdock_tensor {
   struct Referents {
     std::forward_list<std::string> strings;
     std::vector<Tensor> items;
+    std::size_t depth = 0;
   };
 
   Storage() : opdock_tensor{nullptr, host_device, 0, 0, nullptr, nullptr, 0} {}

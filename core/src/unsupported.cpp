@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace opdock::core {
 namespace {
@@ -15,6 +16,7 @@ std::vector<UnsupportedOp> find_unsupported(const std::vector<IrNode*>& nodes) {
   std::vector<UnsupportedOp> groups;
   NameMap<std::size_t> positions;
   std::vector<IrNode*> pending = nodes;
+  std::unordered_set<const Ir*> visited;
   for (std::size_t next = 0; next < pending.size(); ++next) {
     const IrNode& node = *pending[next];
     if (const UnsupportedOp* op = node.unsupported.get()) {
@@ -28,6 +30,9 @@ std::vector<UnsupportedOp> find_unsupported(const std::vector<IrNode*>& nodes) {
     }
     for (const Tensor& holder : node.subgraphs) {
       const Ir& subgraph = subgraph_in(holder);
+      if (!visited.insert(&subgraph).second) {
+        continue;
+      }
       const std::vector<IrNode*> inner = subgraph.nodes_for(subgraph.output_values());
       pending.insert(pending.end(), inner.begin(), inner.end());
     }

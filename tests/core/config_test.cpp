@@ -89,6 +89,23 @@ TEST_F(ConfigFile, MemoryHasUnits) {
   }
 }
 
+TEST_F(ConfigFile, SetsEachLimitWithinWhatTheCoreCanBear) {
+  const Limits limits = read("limits: {rank: '12', nesting: 200, expansion: 5000000}").limits;
+  EXPECT_EQ(limits.rank, 12);
+  EXPECT_EQ(limits.nesting, 200);
+  EXPECT_EQ(limits.expansion, 5'000'000);
+  EXPECT_ERROR(read("limits:\n  rank: 65\n"), "my.yaml:2", "from 8 to 64");
+  EXPECT_ERROR(read("limits:\n  nesting: 100000\n"), "my.yaml:2", "at most");
+  EXPECT_ERROR(read("limits:\n  expansion: -1\n"), "my.yaml:2", "negative");
+}
+
+TEST_F(ConfigFile, NamesSinglePlugins) {
+  const std::filesystem::path plugin = *std::filesystem::directory_iterator(mock_folder("ops"));
+  const Runtime runtime(read(message("builtins: false\nplugin_files: ['", plugin.string(), "']")));
+  EXPECT_TRUE(gives(chain_model(runtime, {"mock.scale"}), {1}, {2}));
+  EXPECT_ERROR(read("plugin_files: [absent.so]"), "my.yaml:1", "no file", "absent.so");
+}
+
 TEST_F(ConfigFile, OrdersBackendsAndPassesTheirOptions) {
   const std::string plugins =
       message("builtins: false\nplugin_dirs: ['", mock_folder("ops").string(), "', '",
