@@ -23,4 +23,4 @@ set_source_files_properties(
   main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS
                                                     OPDOCK_VERSION="${PROJECT_VERSION}")
 
-install(TARGETS opdock_cli RUNTIME DESTINATION bin)
+opdock_install(opdock_cli bin)

@@ -56,11 +56,19 @@ function(opdock_sources variable folder)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Installs a program or library, and links it as it will be installed. CMake would otherwise pad its
+# run path with empty entries, and the loader reads each of those as the working directory.
+function(opdock_install target destination)
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                                             INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${target} DESTINATION ${destination})
+endfunction()
+
 # A plugin that ships with opdock, from the .cpp files of a folder.
 function(opdock_builtin_plugin name folder)
   opdock_sources(sources ${folder})
   opdock_add_plugin(${name} ${sources})
-  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY
-                                           ${PROJECT_BINARY_DIR}/lib/opdock/plugins)
-  install(TARGETS ${name} LIBRARY DESTINATION lib/opdock/plugins)
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH "" LIBRARY_OUTPUT_DIRECTORY
+                                                            ${PROJECT_BINARY_DIR}/lib/opdock/plugins)
+  opdock_install(${name} lib/opdock/plugins)
 endfunction()

@@ -10,7 +10,7 @@ target_link_libraries(opdock_output_file PRIVATE opdock::sdk)
 opdock_sources(sources src)
 add_library(opdock_core SHARED ${sources})
 add_library(opdock::core ALIAS opdock_core)
-set_target_properties(opdock_core PROPERTIES OUTPUT_NAME opdock)
+set_target_properties(opdock_core PROPERTIES OUTPUT_NAME opdock INSTALL_RPATH "")
 target_include_directories(opdock_core PUBLIC include)
 target_link_libraries(opdock_core PUBLIC opdock::sdk
                       PRIVATE Boost::filesystem fmt::fmt yaml-cpp Threads::Threads ${CMAKE_DL_LIBS}
@@ -23,4 +23,4 @@ endif()
 set_source_files_properties(src/weights_header.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                                                               COMPILE_OPTIONS -Og)
 
-install(TARGETS opdock_core LIBRARY DESTINATION lib)
+opdock_install(opdock_core lib)

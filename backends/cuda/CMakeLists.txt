@@ -21,5 +21,4 @@ set_target_properties(backend_cuda PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 # The libraries are looked for in this toolkit too, after LD_LIBRARY_PATH.
 cmake_path(GET OPDOCK_NVRTC PARENT_PATH toolkit_libraries)
-set_target_properties(backend_cuda PROPERTIES BUILD_RPATH ${toolkit_libraries}
-                                              INSTALL_RPATH ${toolkit_libraries})
+set_target_properties(backend_cuda PROPERTIES INSTALL_RPATH ${toolkit_libraries})
