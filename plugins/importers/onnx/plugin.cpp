@@ -13,12 +13,30 @@
 namespace opdock::onnx_import {
 namespace {
 
+void add_metadata(const proto::ModelProto& model, Graph graph) {
+  for (const proto::StringStringEntryProto& entry : model.metadata_props()) {
+    graph.add_metadata(entry.key(), entry.value());
+  }
+  const auto add_if_given = [&](const char* key, std::string_view text) {
+    if (!text.empty()) {
+      graph.add_metadata(key, text);
+    }
+  };
+  add_if_given("onnx.producer_name", model.producer_name());
+  add_if_given("onnx.graph_name", model.graph().name());
+  add_if_given("onnx.domain", model.domain());
+  add_if_given("onnx.doc_string", model.doc_string());
+  add_if_given("onnx.model_version",
+               model.has_model_version() ? message(model.model_version()) : "");
+}
+
 void load_model(const std::string& path, const PropertyReader& options, Graph graph) {
   const ModelFile file(path);
   const Opsets opsets(file.model(), options.property<bool>("allow_newer_opset"));
   const Functions functions(file.model(), opsets);
   TensorReader tensors(file);
   write_main_graph(flatten(file.model().graph(), opsets, functions), tensors, graph);
+  add_metadata(file.model(), graph);
 }
 
 /// Opset 1 names a type; later ones give its code.
