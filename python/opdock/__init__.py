@@ -1,0 +1,57 @@
+"""Runs ONNX and TensorFlow models, and single ops by name. docs/python.md is the manual.
+
+outputs = opdock.load("resnet50.onnx").run({"input": image})
+"""
+
+from ._config import BackendChoice, Config, Limits
+from ._factory import Factory, Op
+from ._info import BackendInfo, Inspection, OpInfo, PluginInfo, TensorInfo
+from ._model import Gradients, Model
+from ._native import Error, Stopped, version
+from ._runtime import Runtime, load, prefix
+from ._session import InferenceSession, ModelMetadata, NodeArg
+from ._session_options import (
+    ExecutionMode,
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+    get_available_providers,
+    get_device,
+    set_default_logger_severity,
+)
+from ._weights import read_weights, read_weights_metadata, write_weights
+
+__version__ = version()
+
+__all__ = [
+    "BackendChoice",
+    "BackendInfo",
+    "Config",
+    "Error",
+    "ExecutionMode",
+    "Factory",
+    "Gradients",
+    "GraphOptimizationLevel",
+    "InferenceSession",
+    "Inspection",
+    "Limits",
+    "Model",
+    "ModelMetadata",
+    "NodeArg",
+    "Op",
+    "OpInfo",
+    "PluginInfo",
+    "RunOptions",
+    "Runtime",
+    "SessionOptions",
+    "Stopped",
+    "TensorInfo",
+    "get_available_providers",
+    "get_device",
+    "load",
+    "prefix",
+    "read_weights",
+    "read_weights_metadata",
+    "set_default_logger_severity",
+    "write_weights",
+]

@@ -1,0 +1,35 @@
+"""Arguments in the forms that the compiled module takes."""
+
+import os
+from collections.abc import Iterable
+from typing import TypeAlias
+
+PathName: TypeAlias = str | os.PathLike[str]
+
+
+def path_text(path: PathName) -> str:
+    text = os.fsdecode(path)
+    if "\0" in text:
+        raise ValueError(f"the path {text!r} holds a null character")
+    return text
+
+
+def path_list(paths: PathName | Iterable[PathName]) -> list[str]:
+    """One path stands for a list of it."""
+    if isinstance(paths, str | bytes | os.PathLike):
+        return [path_text(paths)]
+    return [path_text(path) for path in paths]
+
+
+def name_list(names: str | Iterable[str]) -> list[str]:
+    """One name stands for a list of it."""
+    return [names] if isinstance(names, str) else list(names)
+
+
+def option_text(value: object) -> str:
+    """An importer's or backend's option as it would be typed."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, list | tuple):
+        return ",".join(map(option_text, value))
+    return str(value)

@@ -1,0 +1,163 @@
+"""Python's values as the compiled module's tensors, and back.
+
+Every conversion that may run Python code is here and none is in C++, whose frames a daemon thread
+could not leave safely when the interpreter ends it.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._dtypes import dtype_name, from_bits, is_extension, to_bits
+from ._native import Error, Tensor, borrow
+
+# DLPack's codes for memory that the processor can read: its own, and CUDA's and ROCm's pinned.
+_HOST_DEVICES = (1, 3, 11)
+
+
+class _Elements(NamedTuple):
+    array: NDArray[Any]
+    """For an extension dtype, integers that hold the bits."""
+    dtype: str
+    is_writable: bool
+    """Whether writing to `array` changes the caller's value, and may."""
+
+
+def _dlpack_elements(value: Any) -> _Elements:
+    if value.__dlpack_device__()[0] not in _HOST_DEVICES:
+        raise Error("the tensor is not in the processor's memory: copy it there, as .cpu() does")
+    if getattr(value, "requires_grad", False):
+        raise Error("the tensor requires a gradient, which opdock would not record: use .detach()")
+    if hasattr(value, "is_neg") and value.is_neg():
+        # PyTorch negates lazily, which DLPack cannot express.
+        return _dlpack_elements(value.resolve_neg())._replace(is_writable=False)
+    try:
+        capsule = value.__dlpack__(max_version=(1, 0))
+    except TypeError:
+        capsule = value.__dlpack__()
+    return _Elements(*_native.view_dlpack(capsule))
+
+
+def _array_elements(array: NDArray[Any], is_callers: bool) -> _Elements:
+    name = dtype_name(array.dtype)
+    stored = to_bits(array, name) if is_extension(name) else array
+    is_same_memory = stored is array or stored.base is not None
+    return _Elements(stored, name, is_callers and is_same_memory and array.flags.writeable)
+
+
+def _as_array(value: Any, declared: str | None) -> NDArray[Any]:
+    """Python's own numbers have no dtype, so they take the declared one where that is exact."""
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise Error(f"the value is no rectangular array: {error}") from None
+    if hasattr(value, "dtype"):
+        return array
+    if array.dtype.kind in "SU" or (array.size == 0 and declared == "string"):
+        # NumPy would turn numbers among strings into text, and drop null characters.
+        return np.asarray(value, dtype=object)
+    if declared in ("complex64", "complex128") and array.dtype.kind in "biuf":
+        return array.astype(np.complex128)
+    return array.astype(bool) if array.size == 0 and declared else array
+
+
+def _elements(value: Any, declared: str | None) -> _Elements:
+    if isinstance(value, np.ndarray):
+        if np.ma.is_masked(value):
+            raise Error("the array has masked elements: fill them first")
+        return _array_elements(np.asarray(value), True)
+    if hasattr(value, "__dlpack__"):
+        try:
+            return _dlpack_elements(value)
+        except Error:
+            raise
+        except Exception:
+            # Each library refuses in its own way what DLPack lacks, such as strings.
+            return _array_elements(np.asarray(value), False)
+    return _array_elements(_as_array(value, declared), False)
+
+
+def _encoded(element: object) -> bytes:
+    if isinstance(element, str):
+        return element.encode(errors="surrogateescape")
+    if isinstance(element, bytes):
+        return bytes(element)
+    raise TypeError(f"expected an array, numbers or strings, but got {type(element).__name__}")
+
+
+def _tensor_of(elements: _Elements) -> Tensor:
+    array, dtype, _ = elements
+    if dtype == "string":
+        return _native.string_tensor(array.shape, [_encoded(item) for item in array.flat])
+    if array.dtype.kind not in "biufc":
+        raise TypeError(f"arrays of {array.dtype} are not supported")
+    tensor = borrow(array, dtype)
+    if tensor is None:
+        source = array.view(np.uint8) if dtype == "bool" else array
+        tensor = borrow(source.astype(array.dtype.newbyteorder("="), order="C"), dtype)
+    if tensor is None:
+        raise TypeError(f"arrays of {array.dtype} are not supported")
+    return tensor
+
+
+def to_tensor(value: Any, declared: str | None = None, item_dtype: str | None = None) -> Tensor:
+    """Shares the value's memory where it can. A neighbouring dtype becomes the declared one."""
+    if declared == "sequence":
+        if not isinstance(value, list | tuple):
+            raise TypeError(f"a sequence must be a list of arrays, not {type(value).__name__}")
+        return _native.container(declared, [to_tensor(item, item_dtype) for item in value])
+    if declared == "optional":
+        return _native.container(declared, [] if value is None else [_held(value, item_dtype)])
+    tensor = borrow(value, None) if type(value) is np.ndarray else None
+    if tensor is None:
+        tensor = _tensor_of(_elements(value, declared))
+    return tensor if declared is None else _native.convert(tensor, declared)
+
+
+def _held(value: Any, dtype: str | None) -> Tensor:
+    """What an optional holds. A list of arrays is a sequence."""
+    if isinstance(value, list) and all(isinstance(item, np.ndarray) for item in value):
+        return to_tensor(value, "sequence", None if dtype == "sequence" else dtype)
+    return to_tensor(value, dtype)
+
+
+def to_destination(value: Any) -> Tensor:
+    """A tensor that is the value's own memory, for an op to write to."""
+    array, dtype, is_writable = _elements(value, None)
+    if not is_writable:
+        raise Error("the result cannot be written to this value, which is read-only or no array")
+    tensor = borrow(array, dtype) if array.dtype.kind in "biufc" else None
+    if tensor is None:
+        raise Error(
+            "the result cannot be written to this array: it must hold numbers or valid bools, "
+            "aligned, in C order and in the machine's byte order"
+        )
+    return tensor
+
+
+def named_items(values: Mapping[str, Any], what: str) -> dict[str, Any]:
+    if not hasattr(values, "keys"):
+        raise TypeError(f"{what} must be a dict by name, not {type(values).__name__}")
+    return dict(values)
+
+
+def from_tensor(tensor: Tensor) -> Any:
+    """An array in the tensor's own memory; a list for a sequence; None for an empty optional."""
+    array = tensor.numbers()
+    if array is not None:
+        return array
+    dtype = tensor.dtype
+    if dtype == "string":
+        return np.array(tensor.strings(), dtype=object).reshape(tensor.shape)
+    if dtype == "sequence":
+        return [from_tensor(item) for item in tensor.items()]
+    if dtype == "optional":
+        return next(map(from_tensor, tensor.items()), None)
+    return from_bits(tensor.bits(), dtype)
+
+
+def from_tensors(tensors: dict[str, Tensor]) -> dict[str, Any]:
+    return {name: from_tensor(tensor) for name, tensor in tensors.items()}
