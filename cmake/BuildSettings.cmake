@@ -33,6 +33,9 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports these falsely in inlined code of its own library (GCC bugs 105329 and 105562).
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+else()
+  # Clang 19 reports this within GCC 12's std::stable_sort.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 
 if(OPDOCK_SANITIZE)

@@ -126,6 +126,7 @@ IrNode& Ir::add_node(Operation operation, const IrValues& inputs, std::size_t ou
       check_owned(input);
     }
   }
+  order_.clear();
   IrNode& node = nodes_.emplace_back();
   node.graph = this;
   node.id = nodes_.size() - 1;
@@ -149,6 +150,7 @@ IrNode& Ir::add_node(Operation operation, const IrValues& inputs, std::size_t ou
 
 void Ir::add_output(TensorInfo info, IrValue* value) {
   check_owned(value);
+  order_.clear();
   value->output_ports.push_back(outputs_.size());
   info.type = info.type.without_contents();
   outputs_.push_back({std::move(info), value, {}});
@@ -173,6 +175,7 @@ void Ir::replace(IrValue* value, IrValue* replacement) {
   }
   set_type(*replacement, merge_types(*value->type, *replacement->type));
   pass_on_origin(*value, *replacement);
+  order_.clear();
   for (std::size_t use = 0; use < value->users.size(); ++use) {
     add_use(*value->users[use], value->user_ports[use], replacement);
   }
@@ -192,6 +195,7 @@ void Ir::prune(IrNode* node) {
     if (unused.removed || std::any_of(unused.outputs.begin(), unused.outputs.end(), is_used)) {
       continue;
     }
+    order_.clear();
     unused.removed = true;
     for (IrValue* output : unused.outputs) {
       output->removed = true;
@@ -260,13 +264,17 @@ std::vector<const std::string*> Ir::first_names() const {
 }
 
 std::vector<IrNode*> Ir::all_nodes() {
+  if (!order_.empty()) {
+    return order_;
+  }
   IrValues roots = output_values();
   for (const IrNode& node : nodes_) {
     if (!node.removed && !node.outputs.empty()) {
       roots.push_back(node.outputs.front());
     }
   }
-  return nodes_for(roots);
+  // Threads share a sketch.
+  return is_typed() ? order_ = nodes_for(roots) : nodes_for(roots);
 }
 
 Tensor new_subgraph(const Ir& parent) {

@@ -162,6 +162,8 @@ class Ir : public opdock_graph {
   std::vector<Port> outputs_;
   NameMap<IrValue*> names_;
   std::vector<Weight> weights_;
+  /// What all_nodes last gave for a typed graph, until that changes. Most passes change nothing.
+  std::vector<IrNode*> order_;
   std::int64_t next_symbol_ = unknown_dim - 1;
 };
 

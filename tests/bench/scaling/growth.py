@@ -1,10 +1,7 @@
 """Runs `opdock run` on small and large models of each kind, and prints a table of its costs."""
 
 import argparse
-import multiprocessing
-import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -18,17 +15,14 @@ def cost_of_first_result(write: Writer, size: int) -> tuple[float, float]:
     """The processor seconds and peak mebibytes of the whole process, on one thread."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        # A child's peak starts at its parent's size, so this process must stay small.
-        with multiprocessing.Pool(1) as pool:
-            model = pool.apply(write, (folder, size))
+        model = write(folder, size)
         np.save(folder / "x.npy", np.full((1, WIDTH), 0.5, np.float32))
-        command = [PROGRAM, "run", model, "--input", f"x={folder / 'x.npy'}", "--threads", "1"]
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode != 0:
-        sys.exit(f"{write.__name__} of size {size} ended with status {child.returncode}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+        # A child's peak starts at its parent's size, so a small program must start it.
+        timed = ["time", "--format=%U %S %M", f"--output={folder / 'cost'}"]
+        run = [str(PROGRAM), "run", str(model), f"--input=x={folder / 'x.npy'}", "--threads=1"]
+        subprocess.run(timed + run, stdout=subprocess.DEVNULL, check=True)
+        user, system, kibibytes = map(float, (folder / "cost").read_text().split())
+    return user + system, kibibytes / 1024
 
 
 def main() -> None:
