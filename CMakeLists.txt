@@ -16,8 +16,11 @@ add_subdirectory(backends/opencl)
 add_subdirectory(backends/cuda)
 add_subdirectory(cli)
 add_subdirectory(examples/digits)
+set_target_properties(classify_digits PROPERTIES UNITY_BUILD OFF RUNTIME_OUTPUT_DIRECTORY
+                                                                 ${PROJECT_BINARY_DIR}/examples)
 include(cmake/ProductTarget.cmake)
 include(cmake/InstallLayout.cmake)
+include(cmake/DebianPackage.cmake)
 
 if(OPDOCK_BUILD_TESTS)
   enable_testing()

@@ -1,5 +1,5 @@
 // Classifies handwritten digits through the C++ API, with one network in two formats:
-// classify_digits MODEL SAME_MODEL SAMPLES.npz
+// classify_digits MODEL SAME_MODEL SAMPLES.safetensors
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -8,11 +8,10 @@
 #include <exception>
 #include <filesystem>
 #include <opdock/runtime.hpp>
+#include <opdock/weights.hpp>
 #include <span>
 #include <string_view>
 #include <vector>
-
-#include "arrays/npz.hpp"
 
 namespace {
 
@@ -103,11 +102,11 @@ bool report_agreement(const opdock::Tensor& first, const opdock::Tensor& second)
 
 int main(int count, char** arguments) {
   if (count != 4) {
-    std::fprintf(stderr, "usage: classify_digits MODEL SAME_MODEL SAMPLES.npz\n");
+    std::fprintf(stderr, "usage: classify_digits MODEL SAME_MODEL SAMPLES.safetensors\n");
     return 2;
   }
   try {
-    const opdock::Tensors samples = opdock::cli::read_npz(arguments[3]);
+    const opdock::Tensors samples = opdock::read_weights(arguments[3]);
     const opdock::Tensor first = classify(arguments[1], samples.at("image"));
     const opdock::Tensor second = classify(arguments[2], samples.at("image"));
     std::printf("\n");

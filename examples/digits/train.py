@@ -1,6 +1,6 @@
 """Trains digits.onnx and writes the held-out samples beside it.
 
-Needs: pip install torch onnx scikit-learn
+Needs: pip install torch onnx scikit-learn safetensors
 
 The data is scikit-learn's copy of "Optical Recognition of Handwritten Digits" by E. Alpaydin and
 C. Kaynak (UCI Machine Learning Repository, CC BY 4.0).
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.numpy import save_file
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from torch import nn
@@ -76,9 +77,9 @@ def main() -> None:
     print(f"{(predictions == test_labels).sum()} of {len(test_labels)} held-out digits are right")
 
     export(network)
-    np.savez_compressed(
-        FOLDER / "samples.npz", image=test_images[:SAMPLE_COUNT], label=test_labels[:SAMPLE_COUNT]
-    )
+    images, labels = test_images[:SAMPLE_COUNT], test_labels[:SAMPLE_COUNT]
+    np.savez_compressed(FOLDER / "samples.npz", image=images, label=labels)
+    save_file({"image": images, "label": labels}, FOLDER / "samples.safetensors")
     np.save(FOLDER / "image.npy", test_images[:1])
 
 

@@ -116,7 +116,7 @@ TEST_F(RunVerb, TheDigitsExampleClassifiesItsSamples) {
   const std::filesystem::path folder = source_folder() / "examples/digits";
   const Outcome outcome =
       spawn(OPDOCK_DIGITS_PROGRAM,
-            {folder / "digits.onnx", folder / "saved_model", folder / "samples.npz"});
+            {folder / "digits.onnx", folder / "saved_model", folder / "samples.safetensors"});
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.out, HasSubstr("12 of 12"));
   EXPECT_THAT(outcome.out, HasSubstr("the same probabilities"));
