@@ -8,4 +8,14 @@ function(opdock_add_plugin name)
                        VISIBILITY_INLINES_HIDDEN ON)
   target_link_options(${name} PRIVATE "LINKER:--as-needed"
                       "LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin.map")
+
+  # A shared libc++ would get half of its exception handling from the host's libstdc++, and
+  # std::exception_ptr then corrupts the heap. Clang's flag stands for either library.
+  if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+    include(CheckCXXSymbolExists)
+    check_cxx_symbol_exists(_LIBCPP_VERSION cstddef OPDOCK_USES_LIBCXX)
+    if(OPDOCK_USES_LIBCXX)
+      target_link_options(${name} PRIVATE $<$<LINK_LANGUAGE:CXX>:-static-libstdc++>)
+    endif()
+  endif()
 endfunction()

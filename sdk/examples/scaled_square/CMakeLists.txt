@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type")
+project(scaled_square LANGUAGES C)
+
+find_package(opdock REQUIRED)
+opdock_add_plugin(scaled_square scaled_square.c)
