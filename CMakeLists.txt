@@ -21,6 +21,7 @@ set_target_properties(classify_digits PROPERTIES UNITY_BUILD OFF RUNTIME_OUTPUT_
 include(cmake/ProductTarget.cmake)
 include(cmake/InstallLayout.cmake)
 include(cmake/DebianPackage.cmake)
+add_subdirectory(python)
 
 if(OPDOCK_BUILD_TESTS)
   enable_testing()

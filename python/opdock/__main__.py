@@ -11,7 +11,7 @@ def main() -> None:
     # Python ignores these, and a program inherits that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    program = prefix() / "bin" / "opdock"
+    program = str(prefix() / "bin" / "opdock")
     os.execv(program, [program, *sys.argv[1:]])
 
 

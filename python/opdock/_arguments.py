@@ -21,9 +21,15 @@ def path_list(paths: PathName | Iterable[PathName]) -> list[str]:
     return [path_text(path) for path in paths]
 
 
+def checked_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"a name must be a str, not {type(name).__name__}")
+    return name
+
+
 def name_list(names: str | Iterable[str]) -> list[str]:
     """One name stands for a list of it."""
-    return [names] if isinstance(names, str) else list(names)
+    return [names] if isinstance(names, str) else list(map(checked_name, names))
 
 
 def option_text(value: object) -> str:

@@ -1,4 +1,4 @@
-"""The dtypes that NumPy has only through the package ml_dtypes."""
+"""opdock's dtypes in NumPy, which has some of them only through the package ml_dtypes."""
 
 import importlib
 from typing import Any
@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._native import Error
+
+NUMPY_DTYPES = {np.dtype(code).name: np.dtype(code) for code in "?bhilBHILefdFD"}
 
 # opdock keeps each element of these in a whole byte, extending its sign, where ml_dtypes does not.
 _NARROW_INTEGERS = {"int2": np.int8, "int4": np.int8, "uint2": np.uint8, "uint4": np.uint8}
@@ -39,9 +41,16 @@ def to_bits(array: NDArray[Any], name: str) -> NDArray[Any]:
     return array.view(np.dtype(f"u{array.itemsize}").newbyteorder(array.dtype.byteorder))
 
 
+def storage_dtype(name: str) -> np.dtype[Any]:
+    """The dtype itself, or for an extension the integer that holds its bits."""
+    return NUMPY_DTYPES.get(name, NUMPY_DTYPES["uint16" if name == "bfloat16" else "uint8"])
+
+
 def from_bits(bits: NDArray[Any], name: str) -> NDArray[Any]:
     try:
-        dtype = getattr(importlib.import_module("ml_dtypes"), _ML_DTYPES_NAMES[name])
+        dtype: type[np.generic] = getattr(
+            importlib.import_module("ml_dtypes"), _ML_DTYPES_NAMES[name]
+        )
     except (ImportError, AttributeError) as error:
         raise Error(f"NumPy has no {name}: run `pip install --upgrade ml_dtypes`") from error
     if name in _NARROW_INTEGERS:

@@ -1,6 +1,7 @@
 """Single ops by name. docs/op-factory.md describes the creators and their arguments."""
 
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from operator import index
 from typing import Any, Self
 
@@ -114,10 +115,9 @@ class Factory:
     ) -> Op:
         """Without z, the result overwrites x."""
         first, destination, result = _overwriting(x, z)
-        number = float(value)
-        if number != value and number == number:
-            raise _native.Error(f"{name}: the scalar {value!r} is no exact float64")
-        made = self._native.scalar(name, first, destination, _extras(extra), number)
+        if isinstance(value, Integral) and float(value) != int(value):
+            raise _native.Error(f"{name}: the scalar {value} is no exact float64")
+        made = self._native.scalar(name, first, destination, _extras(extra), value)
         return Op(self._runtime, made, result)
 
     def accumulation(

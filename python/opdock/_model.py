@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from numpy import ndarray
 
 from . import _native
-from ._arguments import PathName, name_list, path_text
+from ._arguments import PathName, checked_name, name_list, path_text
 from ._info import Inspection, TensorInfo, UnsupportedOp
 from ._native import Error, Flag, Tensor, borrow
 from ._tensors import from_tensor, from_tensors, named_items, to_tensor
@@ -23,13 +23,12 @@ class Gradients(NamedTuple):
 class Model:
     """Made by `load` or `Runtime.load`. Any number of threads may use it at once."""
 
-    def __init__(self, native: _native.Model, title: str) -> None:
+    def __init__(self, native: _native.Model) -> None:
         self._native = native
-        self._title = title
         self._output_names = [output["name"] for output in native.outputs()]
 
     def __repr__(self) -> str:
-        return f"<opdock.Model {self._title!r}>"
+        return f"<opdock.Model {self._native.title!r}>"
 
     @property
     def inputs(self) -> list[TensorInfo]:
@@ -90,8 +89,8 @@ class Model:
     def with_weights(self, weights: Mapping[str, Any] | PathName) -> "Model":
         """Another model, with copies of these weights, or with those of a safetensors file."""
         if isinstance(weights, str | os.PathLike):
-            return Model(self._native.with_weights_file(path_text(weights)), self._title)
-        return Model(self._native.with_weights(self._feeds(weights)), self._title)
+            return Model(self._native.with_weights_file(path_text(weights)))
+        return Model(self._native.with_weights(self._feeds(weights)))
 
     def inspect(self) -> Inspection:
         """Compiles the model, if it can, for its declared inputs and outputs."""
@@ -106,12 +105,12 @@ class Model:
 
     def _feeds(self, values: Mapping[str, Any]) -> dict[str, Tensor]:
         """The compiled module converts a plain array to its declared dtype by itself."""
+        if type(values) is not dict:
+            values = named_items(values, "the inputs")
         feeds = {}
-        for name, value in (
-            values if type(values) is dict else named_items(values, "inputs")
-        ).items():
-            tensor = borrow(value, None) if type(value) is ndarray else None
-            feeds[name] = self._feed(name, value) if tensor is None else tensor
+        for name, value in values.items():
+            tensor = borrow(value, None) if type(value) is ndarray and type(name) is str else None
+            feeds[name] = self._feed(checked_name(name), value) if tensor is None else tensor
         return feeds
 
     def _feed(self, name: str, value: Any) -> Tensor:
@@ -119,4 +118,4 @@ class Model:
             return to_tensor(value, *self._native.input_dtypes(name))
         except (Error, TypeError) as error:
             kind = Error if isinstance(error, Error) else TypeError
-            raise kind(f"{self._title}: input '{name}': {error}") from None
+            raise kind(f"{self._native.title}: input '{name}': {error}") from None

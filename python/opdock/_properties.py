@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _native
 from ._dtypes import dtype_name
 from ._native import Tensor
 from ._tensors import from_tensor, to_tensor
@@ -19,4 +20,7 @@ def to_property(value: Any) -> Tensor | None:
 def from_property(tensor: Tensor | None, kind: str) -> Any:
     if tensor is None:
         return None
-    return from_tensor(tensor) if kind == "tensor" else from_tensor(tensor).tolist()
+    array = from_tensor(tensor)
+    if kind == "dtype":
+        return _native.dtype_name(array.item())
+    return array if kind == "tensor" else array.tolist()

@@ -70,7 +70,7 @@ class Runtime:
         Its files may stay mapped into memory, so replace them by renaming while it lives.
         """
         options = {name: option_text(value) for name, value in importer_options.items()}
-        return Model(self._native.load(path_text(path), options), path_text(path))
+        return Model(self._native.load(path_text(path), options))
 
     @property
     def factory(self) -> Factory:
@@ -80,8 +80,7 @@ class Runtime:
     def plugins(self) -> list[PluginInfo]:
         """Every file that was tried as a plugin."""
         return [
-            PluginInfo(**fields | {"path": Path(fields["path"])})
-            for fields in self._native.plugins()
+            PluginInfo(path=Path(fields.pop("path")), **fields) for fields in self._native.plugins()
         ]
 
     @property

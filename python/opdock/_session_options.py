@@ -73,7 +73,7 @@ class RunOptions:
 
     @terminate.setter
     def terminate(self, value: bool) -> None:
-        self._terminate.set(bool(value))
+        self._terminate.is_set = bool(value)
 
 
 def start_runtime(

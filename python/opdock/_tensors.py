@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._dtypes import dtype_name, from_bits, is_extension, to_bits
+from ._arguments import checked_name
+from ._dlpack import view_dlpack
+from ._dtypes import NUMPY_DTYPES, dtype_name, from_bits, is_extension, storage_dtype, to_bits
 from ._native import Error, Tensor, borrow
-
-# DLPack's codes for memory that the processor can read: its own, and CUDA's and ROCm's pinned.
-_HOST_DEVICES = (1, 3, 11)
 
 
 class _Elements(NamedTuple):
@@ -24,21 +23,6 @@ class _Elements(NamedTuple):
     dtype: str
     is_writable: bool
     """Whether writing to `array` changes the caller's value, and may."""
-
-
-def _dlpack_elements(value: Any) -> _Elements:
-    if value.__dlpack_device__()[0] not in _HOST_DEVICES:
-        raise Error("the tensor is not in the processor's memory: copy it there, as .cpu() does")
-    if getattr(value, "requires_grad", False):
-        raise Error("the tensor requires a gradient, which opdock would not record: use .detach()")
-    if hasattr(value, "is_neg") and value.is_neg():
-        # PyTorch negates lazily, which DLPack cannot express.
-        return _dlpack_elements(value.resolve_neg())._replace(is_writable=False)
-    try:
-        capsule = value.__dlpack__(max_version=(1, 0))
-    except TypeError:
-        capsule = value.__dlpack__()
-    return _Elements(*_native.view_dlpack(capsule))
 
 
 def _array_elements(array: NDArray[Any], is_callers: bool) -> _Elements:
@@ -61,6 +45,11 @@ def _as_array(value: Any, declared: str | None) -> NDArray[Any]:
         return np.asarray(value, dtype=object)
     if declared in ("complex64", "complex128") and array.dtype.kind in "biuf":
         return array.astype(np.complex128)
+    if declared == "uint64" and array.dtype.kind == "f":
+        # NumPy makes floats of integers that lie on both sides of 2^63.
+        exact = np.asarray(value, dtype=object)
+        if all(isinstance(number, int) and number >= 0 for number in exact.flat):
+            return exact.astype(np.uint64)
     return array.astype(bool) if array.size == 0 and declared else array
 
 
@@ -71,7 +60,7 @@ def _elements(value: Any, declared: str | None) -> _Elements:
         return _array_elements(np.asarray(value), True)
     if hasattr(value, "__dlpack__"):
         try:
-            return _dlpack_elements(value)
+            return _Elements(*view_dlpack(value))
         except Error:
             raise
         except Exception:
@@ -141,22 +130,22 @@ def to_destination(value: Any) -> Tensor:
 def named_items(values: Mapping[str, Any], what: str) -> dict[str, Any]:
     if not hasattr(values, "keys"):
         raise TypeError(f"{what} must be a dict by name, not {type(values).__name__}")
-    return dict(values)
+    return {checked_name(name): value for name, value in dict(values).items()}
 
 
 def from_tensor(tensor: Tensor) -> Any:
     """An array in the tensor's own memory; a list for a sequence; None for an empty optional."""
-    array = tensor.numbers()
-    if array is not None:
-        return array
     dtype = tensor.dtype
+    buffer: Any = tensor
+    if dtype in NUMPY_DTYPES:
+        return np.ndarray(tensor.shape, NUMPY_DTYPES[dtype], buffer)
     if dtype == "string":
         return np.array(tensor.strings(), dtype=object).reshape(tensor.shape)
     if dtype == "sequence":
         return [from_tensor(item) for item in tensor.items()]
     if dtype == "optional":
         return next(map(from_tensor, tensor.items()), None)
-    return from_bits(tensor.bits(), dtype)
+    return from_bits(np.ndarray(tensor.shape, storage_dtype(dtype), buffer), dtype)
 
 
 def from_tensors(tensors: dict[str, Tensor]) -> dict[str, Any]:

@@ -91,7 +91,7 @@ class Backend(base.Backend):
         outputs_info: Sequence[tuple[np.dtype[Any], tuple[int, ...]]] | None = None,
         **kwargs: Any,
     ) -> tuple[Any, ...]:
-        """`opset_version` is that of the node's domain; by default, the one that last changed it."""
+        """`opset_version` is that of the node's domain; by default, the op's latest."""
         feeds = _by_name([name for name in node.input if name], inputs)
         graph = onnx.helper.make_graph(
             [node],

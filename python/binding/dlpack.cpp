@@ -1,0 +1,56 @@
+// Reads the capsules of DLPack, whose DLTensor is laid out as opdock_tensor is.
+#include "parts.hpp"
+
+namespace opdock::python {
+namespace {
+
+/// DLManagedTensorVersioned.
+struct VersionedTensor {
+  static constexpr std::uint64_t read_only = 1;
+  static constexpr std::uint64_t is_copy = 2;
+
+  std::uint32_t major_version;
+  std::uint32_t minor_version;
+  void* manager;
+  void (*deleter)(VersionedTensor*);
+  std::uint64_t flags;
+  opdock_tensor tensor;
+};
+
+/// A capsule without a version cannot say whether its memory may be written.
+std::pair<const opdock_tensor*, bool> tensor_and_writability(const nb::capsule& capsule) {
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor") != 0) {
+    return {static_cast<const opdock_tensor*>(capsule.data()), false};
+  }
+  require(PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0,
+          "__dlpack__ gave no unused DLPack capsule");
+  const auto& managed = *static_cast<const VersionedTensor*>(capsule.data());
+  require(managed.major_version == 1, "version ", managed.major_version,
+          " of DLPack is not supported");
+  return {&managed.tensor,
+          (managed.flags & (VersionedTensor::read_only | VersionedTensor::is_copy)) == 0};
+}
+
+/// The capsule is left unused, so the memory lasts as long as it does.
+nb::dict describe_dlpack(const nb::capsule& capsule) {
+  const auto [tensor, is_writable] = tensor_and_writability(capsule);
+  const auto dtype = static_cast<DType>(tensor->dtype);
+  require(to_string(dtype) != "unknown" && bit_width(dtype) >= 8 && tensor->dtype != OPDOCK_STRING,
+          "the DLPack tensor's dtype is not supported");
+  const auto per_axis = [rank = tensor->rank](const std::int64_t* values) {
+    return std::vector(values, values != nullptr ? values + rank : nullptr);
+  };
+  nb::dict fields;
+  fields["address"] = reinterpret_cast<std::uintptr_t>(tensor->data) + tensor->byte_offset;
+  fields["dtype"] = name_of(dtype);
+  fields["shape"] = per_axis(tensor->shape);
+  fields["strides"] = per_axis(tensor->strides);
+  fields["is_writable"] = is_writable;
+  return fields;
+}
+
+}  // namespace
+
+void bind_dlpack(nb::module_& module) { module.def("describe_dlpack", describe_dlpack); }
+
+}  // namespace opdock::python

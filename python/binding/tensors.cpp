@@ -1,0 +1,136 @@
+// Tensors that share memory with Python's arrays, through the buffer protocol in both directions.
+#include <algorithm>
+#include <memory>
+#include <string_view>
+
+#include "parts.hpp"
+#include "unlocked_call.hpp"
+
+namespace opdock::python {
+namespace {
+
+/// The dtype of a buffer of numbers in the machine's byte order, or unknown.
+DType dtype_of_buffer(const Py_buffer& buffer) {
+  std::string_view format = buffer.format;
+  format.remove_prefix(format.starts_with('=') || format.starts_with('<') ? 1 : 0);
+  const auto is_among = [&](std::string_view letters) {
+    return format.size() == 1 && letters.find(format) != std::string_view::npos;
+  };
+  const auto like = [&](DType sibling) {
+    return static_cast<DType>(OPDOCK_DTYPE(detail::code_of(sibling), 8 * buffer.itemsize));
+  };
+  if (is_among("efd")) {
+    return like(DType::float32);
+  }
+  if (is_among("bhilq")) {
+    return like(DType::int8);
+  }
+  if (is_among("BHILQ")) {
+    return like(DType::uint8);
+  }
+  if (format == "Zf" || format == "Zd") {
+    return like(DType::complex64);
+  }
+  return format == "?" ? DType::boolean : DType::unknown;
+}
+
+bool holds_pointers(DType dtype) {
+  return dtype == DType::string || dtype == DType::graph || is_container(dtype);
+}
+
+/// Whether kernels can read the buffer as it is.
+bool is_usable(const Py_buffer& buffer, DType dtype) {
+  const std::size_t alignment = size_of(dtype) / (is_complex(dtype) ? 2 : 1);
+  const auto* bytes = static_cast<const unsigned char*>(buffer.buf);
+  return dtype != DType::unknown && !holds_pointers(dtype) &&
+         std::cmp_equal(size_of(dtype), buffer.itemsize) &&
+         (buffer.len == 0 || reinterpret_cast<std::uintptr_t>(bytes) % alignment == 0) &&
+         (dtype != DType::boolean ||
+          std::all_of(bytes, bytes + buffer.len, [](unsigned char byte) { return byte <= 1; }));
+}
+
+void release_array(PyObject* array) {
+  const nb::gil_scoped_acquire gil;
+  Py_DECREF(array);
+}
+
+/// A tensor in the memory of a NumPy array, or nothing if it needs a copy. A `named` dtype says
+/// what the bits of its elements stand for.
+std::optional<Tensor> borrow_array(nb::handle array, const std::optional<std::string>& named) {
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
+  const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> held(&buffer, PyBuffer_Release);
+  const DType own = dtype_of_buffer(buffer);
+  const DType dtype = named && own != DType::unknown ? dtype_named(*named) : own;
+  if (!is_usable(buffer, dtype)) {
+    return std::nullopt;
+  }
+  return Tensor::wrap(dtype, Dims(buffer.shape, static_cast<std::size_t>(buffer.ndim)), buffer.buf,
+                      std::shared_ptr<PyObject>(array.inc_ref().ptr(), release_array));
+}
+
+/// The elements as plain bytes, which numpy.ndarray takes as its memory.
+int export_bytes(PyObject* self, Py_buffer* buffer, int flags) {
+  const Tensor* tensor = nb::inst_ready(self) ? nb::inst_ptr<Tensor>(self) : nullptr;
+  if (tensor == nullptr || holds_pointers(tensor->dtype())) {
+    buffer->obj = nullptr;
+    PyErr_SetString(PyExc_BufferError, "the tensor holds no numbers");
+    return -1;
+  }
+  return PyBuffer_FillInfo(buffer, self, tensor->bytes(),
+                           static_cast<Py_ssize_t>(tensor->byte_size()), 0, flags);
+}
+
+nb::list shape_list(const Tensor& tensor) {
+  return list_of(tensor.dims(), [](std::int64_t size) { return size; });
+}
+
+std::vector<Tensor> items_of(const Tensor& container) {
+  std::vector<Tensor> items;
+  items.reserve(static_cast<std::size_t>(container.size()));
+  for (std::int64_t index = 0; index < container.size(); ++index) {
+    items.emplace_back(container.item(index));
+  }
+  return items;
+}
+
+Tensor string_tensor(const std::vector<std::int64_t>& shape,
+                     const std::vector<nb::bytes>& elements) {
+  std::vector<std::string_view> texts;
+  texts.reserve(elements.size());
+  for (const nb::bytes& element : elements) {
+    texts.emplace_back(element.c_str(), element.size());
+  }
+  return Tensor::of(shape, texts);
+}
+
+Tensor converted(const Tensor& tensor, const std::string& declared) {
+  const DType dtype = dtype_named(declared);
+  return dtype == tensor.dtype() ? tensor
+                                 : without_gil([&] { return convert_input(tensor, dtype); });
+}
+
+}  // namespace
+
+void bind_tensors(nb::module_& module) {
+  const std::array<PyType_Slot, 2> slots{
+      {{Py_bf_getbuffer, reinterpret_cast<void*>(export_bytes)}, {0, nullptr}}};
+  nb::class_<Tensor>(module, "Tensor", nb::type_slots(slots.data()))
+      .def_prop_ro("dtype", [](const Tensor& tensor) { return name_of(tensor.dtype()); })
+      .def_prop_ro("shape", shape_list)
+      .def("strings",
+           [](const Tensor& tensor) { return property_as<std::vector<std::string>>(tensor); })
+      .def("items", items_of);
+  module.def("borrow", borrow_array);
+  module.def("string_tensor", string_tensor);
+  module.def("container", [](const std::string& dtype, const std::vector<Tensor>& items) {
+    return Tensor::container(dtype_named(dtype), items);
+  });
+  module.def("convert", converted);
+  module.def("dtype_name", [](opdock_dtype code) { return name_of(static_cast<DType>(code)); });
+}
+
+}  // namespace opdock::python
