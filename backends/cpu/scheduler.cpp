@@ -3,8 +3,10 @@
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <climits>
 #include <memory>
@@ -14,8 +16,36 @@
 namespace opdock::cpu {
 namespace {
 
+/// A forked child has none of oneTBB's workers, but has every lock that they held. So once the pool
+/// has started, a child keeps away from oneTBB altogether, and works on the calling thread.
+enum class PoolState { unused, started, lost };
+std::atomic<PoolState> pool_state = PoolState::unused;
+
+void note_fork_in_child() {
+  if (pool_state == PoolState::started) {
+    pool_state = PoolState::lost;
+  }
+}
+
+std::shared_ptr<tbb::task_arena> make_arena(int count) {
+  static const int failure = pthread_atfork(nullptr, nullptr, note_fork_in_child);
+  require(failure == 0, "cannot register a handler for forks");
+  return {new tbb::task_arena(count), [](const tbb::task_arena* arena) {
+            if (pool_state != PoolState::lost) {
+              delete arena;
+            }
+          }};
+}
+
 void share_out(tbb::task_arena& arena, std::size_t workers, std::size_t total, std::size_t grain,
                opdock_task task, void* state) {
+  if (pool_state == PoolState::lost) {
+    task(state, 0, total);
+    return;
+  }
+  if (pool_state == PoolState::unused) {
+    pool_state = PoolState::started;
+  }
   const std::size_t grains = ((total - 1) / grain) + 1;
   const std::size_t count = std::min(workers, grains);
   const std::size_t units =
@@ -42,11 +72,11 @@ void add_scheduler(Engine& engine, std::string_view threads) {
     require(error == std::errc() && end == threads.end() && count > 0,
             "'threads' must be auto or a positive number, but is '", threads, "'");
   }
-  count = count == 1 ? 1 : std::min(count, tbb::info::default_concurrency());
+  const bool is_serial = count == 1 || pool_state == PoolState::lost;
+  count = is_serial ? 1 : std::min(count, tbb::info::default_concurrency());
   engine.threads = static_cast<std::size_t>(count);
-  engine.parallel_for = [arena = std::make_shared<tbb::task_arena>(count),
-                         workers = engine.threads](std::size_t total, std::size_t grain,
-                                                   opdock_task task, void* state) {
+  engine.parallel_for = [arena = make_arena(count), workers = engine.threads](
+                            std::size_t total, std::size_t grain, opdock_task task, void* state) {
     share_out(*arena, workers, total, grain, task, state);
   };
 }

@@ -20,7 +20,11 @@ Tensor allocate_weights(DType dtype, std::int64_t size) {
   static std::mutex mutex;
   static std::weak_ptr<Tensor> current;
   static std::int64_t used = 0;
-  const std::lock_guard lock(mutex);
+  // Nobody waits for the lock, which a forked child may inherit held.
+  const std::unique_lock lock(mutex, std::try_to_lock);
+  if (!lock) {
+    return {dtype, {size}};
+  }
   std::shared_ptr<Tensor> block = current.lock();
   if (!block || used + bytes > block_bytes) {
     current = block = std::make_shared<Tensor>(DType::uint8, Shape{block_bytes});
