@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
+#include <opdock/api.hpp>
 #include <opdock/error.hpp>
+#include <opdock/limits.hpp>
 
 namespace opdock::cli {
 namespace {
@@ -44,6 +46,7 @@ class LiteralReader {
     expect("(");
     while (!accept(")")) {
       dims.push_back(size());
+      check_limit(Limit::rank, dims.size(), "its rank");
       if (!accept(",")) {
         expect(")");
         break;

@@ -5,8 +5,10 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <opdock/limits.hpp>
 #include <span>
 
+#include "../../sdk/internal/failed_download.hpp"
 #include "npy.hpp"
 #include "npy_header.hpp"
 #include "utf8.hpp"
@@ -22,19 +24,28 @@ struct ElementFormat {
   std::int64_t unit_size = 0;  ///< of the parts that byte order applies to
 };
 
-/// Grows with the bytes that arrive, so that a size that lies allocates nothing.
-std::string read_up_to(const ByteSource& source, std::size_t count) {
-  constexpr std::size_t chunk = std::size_t{1} << 20U;
-  std::string bytes;
-  while (bytes.size() < count) {
-    const std::size_t filled = bytes.size();
-    bytes.resize(filled + std::min(chunk, count - filled));
-    bytes.resize(filled + source(bytes.data() + filled, bytes.size() - filled));
-    if (bytes.size() == filled) {
-      break;
-    }
+/// Returns how many bytes arrived.
+std::size_t fill(const ByteSource& source, char* buffer, std::size_t size) {
+  std::size_t filled = 0;
+  for (std::size_t count = 1; count > 0 && filled < size; filled += count) {
+    count = source(buffer + filled, size - filled);
   }
+  return filled;
+}
+
+std::string read_up_to(const ByteSource& source, std::size_t count) {
+  std::string bytes(count, '\0');
+  bytes.resize(fill(source, bytes.data(), count));
   return bytes;
+}
+
+void read_magic(const ByteSource& source) {
+  const std::string start = read_up_to(source, npy_magic.size());
+  if (start != npy_magic) {
+    const std::string_view download =
+        importing::describe_failed_download(start + read_up_to(source, importing::telling_size));
+    fail("it is not in NumPy's .npy format", download.empty() ? "" : ", but is ", download);
+  }
 }
 
 NpyHeader read_header(const ByteSource& source) {
@@ -43,12 +54,14 @@ NpyHeader read_header(const ByteSource& source) {
     require(bytes.size() == count, "it is truncated within its header");
     return bytes;
   };
-  require(read_up_to(source, npy_magic.size()) == npy_magic, "it is not in NumPy's .npy format");
+  read_magic(source);
   const int version = static_cast<unsigned char>(read(2).front());
   require(version >= 1 && version <= 3, ".npy format version ", version, " is not supported");
   const std::string size_bytes = read(version == 1 ? 2 : 4);
   std::uint32_t size = 0;
   std::memcpy(&size, size_bytes.data(), size_bytes.size());
+  constexpr std::uint32_t longest_header = 1U << 20U;
+  require(size <= longest_header, "its header is damaged: it would have ", size, " bytes");
   return parse_npy_header(read(size));
 }
 
@@ -96,30 +109,58 @@ ElementFormat element_format(const std::string& descr, DType declared) {
   return {dtype, width, kind == 'c' ? width / 2 : width};
 }
 
-void swap_byte_order(std::string& bytes, std::int64_t unit_size) {
+std::span<char> bytes_of(TensorView tensor) { return {tensor.data_as<char>(), tensor.byte_size()}; }
+
+/// The elements as they are stored; strings as bytes. The first piece is read before any
+/// allocation, so that a short file whose shape lies is called truncated.
+Tensor read_elements(const ByteSource& source, const Shape& shape, const ElementFormat& format) {
+  const std::int64_t size = multiply_dims(element_count(shape), format.size);
+  const auto require_arrived = [&](std::size_t count, std::size_t wanted) {
+    require(count == wanted, "it is truncated: ", format.dtype, shape, " needs ", size,
+            " bytes, but there are ", count);
+  };
+  const std::size_t first_size = std::min<std::int64_t>(size, 1 << 16);
+  const std::string first = read_up_to(source, first_size);
+  require_arrived(first.size(), first_size);
+
+  Tensor tensor =
+      format.dtype == DType::string ? Tensor(DType::uint8, {size}) : Tensor(format.dtype, shape);
+  char* rest = std::ranges::copy(first, tensor.data_as<char>()).out;
+  require_arrived(first_size + fill(source, rest, size - first_size), size);
+  require(read_up_to(source, 1).empty(), "it holds more than the ", size, " bytes of ",
+          format.dtype, shape);
+  return tensor;
+}
+
+void swap_byte_order(std::span<char> bytes, std::int64_t unit_size) {
   for (auto unit = bytes.begin(); unit != bytes.end(); unit += unit_size) {
     std::reverse(unit, unit + unit_size);
   }
 }
 
-std::string to_row_major(const std::string& bytes, const Shape& shape, std::int64_t element_size) {
+Tensor to_row_major(TensorView stored, const Shape& shape, std::int64_t element_size) {
   Shape reversed = shape;
   std::reverse(reversed.begin(), reversed.end());
   Shape strides = strides_of(reversed);
   std::reverse(strides.begin(), strides.end());
-  std::string result;
-  result.reserve(bytes.size());
+  check_limit(Limit::memory, 2 * stored.byte_size(), "reordering it");
+  Tensor result(stored.dtype(), stored.shape());
   const std::int64_t count = element_count(shape);
   for (std::int64_t position = 0; position < count; ++position) {
-    result.append(bytes, offset_of(position, shape, strides) * element_size, element_size);
+    std::memcpy(result.bytes() + (position * element_size),
+                stored.bytes() + (offset_of(position, shape, strides) * element_size),
+                element_size);
   }
   return result;
 }
 
-Tensor decode_strings(std::string_view bytes, const Shape& shape, const ElementFormat& format) {
+Tensor decode_strings(std::span<char> bytes, const Shape& shape, const ElementFormat& format) {
+  constexpr std::size_t string_overhead = 64;
+  check_limit(Limit::memory, (2 * bytes.size()) + (element_count(shape) * string_overhead),
+              "decoding its strings");
   Tensor tensor(DType::string, shape);
   for (std::int64_t index = 0; index < tensor.size(); ++index) {
-    std::string text(bytes.substr(index * format.size, format.size));
+    std::string text(bytes.data() + (index * format.size), format.size);
     if (format.unit_size == sizeof(char32_t)) {
       std::u32string code_points(text.size() / sizeof(char32_t), 0);
       std::memcpy(code_points.data(), text.data(), text.size());
@@ -153,24 +194,16 @@ void normalize_bytes(TensorView tensor) {
 Tensor read_npy(const ByteSource& source, DType declared) {
   const NpyHeader header = read_header(source);
   const ElementFormat format = element_format(header.descr, declared);
-  const auto size =
-      static_cast<std::size_t>(multiply_dims(element_count(header.shape), format.size));
-  std::string bytes = read_up_to(source, size + 1);
-  require(bytes.size() >= size, "it is truncated: ", format.dtype, header.shape, " needs ", size,
-          " bytes, but there are ", bytes.size());
-  require(bytes.size() == size, "it holds more than the ", size, " bytes of ", format.dtype,
-          header.shape);
+  Tensor tensor = read_elements(source, header.shape, format);
   if (header.descr.front() == '>') {
-    swap_byte_order(bytes, format.unit_size);
+    swap_byte_order(bytes_of(tensor), format.unit_size);
   }
-  if (header.fortran_order && size > 0) {
-    bytes = to_row_major(bytes, header.shape, format.size);
+  if (header.fortran_order && tensor.size() > 0) {
+    tensor = to_row_major(tensor, header.shape, format.size);
   }
   if (format.dtype == DType::string) {
-    return decode_strings(bytes, header.shape, format);
+    return decode_strings(bytes_of(tensor), header.shape, format);
   }
-  Tensor tensor(format.dtype, header.shape);
-  std::copy(bytes.begin(), bytes.end(), tensor.data_as<char>());
   normalize_bytes(tensor);
   return tensor;
 }

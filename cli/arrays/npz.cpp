@@ -2,13 +2,17 @@
 
 #include <zip.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <fstream>
 #include <list>
 #include <memory>
+#include <opdock/limits.hpp>
 #include <string_view>
 #include <vector>
 
+#include "../../sdk/internal/failed_download.hpp"
 #include "npy.hpp"
 #include "output_file.hpp"
 
@@ -26,7 +30,17 @@ struct ZipRelease {
 template <class T>
 using ZipHandle = std::unique_ptr<T, ZipRelease>;
 
+void refuse_other_kinds(const std::filesystem::path& file) {
+  std::error_code ignored;
+  require(!is_other(file, ignored), file.native(), ": a .npz must be a regular file");
+  std::string start(importing::telling_size, '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  const std::string_view download = importing::describe_failed_download(start);
+  require(download.empty(), file.native(), ": cannot open as .npz: it is ", download);
+}
+
 ZipHandle<zip_t> open_archive(const std::filesystem::path& file) {
+  refuse_other_kinds(file);
   int code = 0;
   ZipHandle<zip_t> archive(zip_open(file.c_str(), ZIP_RDONLY, &code));
   if (!archive) {
@@ -40,17 +54,37 @@ ZipHandle<zip_t> open_archive(const std::filesystem::path& file) {
   return archive;
 }
 
-Tensor read_entry(zip_t* archive, zip_uint64_t index, DType declared) {
-  const ZipHandle<zip_file_t> entry(zip_fopen_index(archive, index, 0));
+/// Fails before anything is inflated if the entries are too large together.
+std::vector<zip_stat_t> list_entries(zip_t* archive) {
+  std::vector<zip_stat_t> entries(zip_get_num_entries(archive, 0));
+  std::uint64_t total = 0;
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    zip_stat_t& entry = entries[index];
+    if (zip_stat_index(archive, index, ZIP_FL_ENC_RAW, &entry) != 0) {
+      fail("it is damaged: ", zip_strerror(archive));
+    }
+    total += std::min(entry.size, UINT64_MAX - total);
+  }
+  check_limit(Limit::memory, total, "unpacking it");
+  return entries;
+}
+
+Tensor read_entry(zip_t* archive, const zip_stat_t& listed, DType declared) {
+  const ZipHandle<zip_file_t> entry(zip_fopen_index(archive, listed.index, 0));
   if (!entry) {
     fail("cannot read: ", zip_strerror(archive));
   }
+  std::uint64_t left = listed.size;
   const ByteSource source = [&](char* buffer, std::size_t capacity) {
-    const zip_int64_t count = zip_fread(entry.get(), buffer, capacity);
+    constexpr std::size_t piece = std::size_t{1} << 20U;
+    const zip_int64_t count = zip_fread(entry.get(), buffer, std::min(capacity, piece));
     if (count < 0) {
       fail("it is damaged: ", zip_file_strerror(entry.get()));
     }
-    return static_cast<std::size_t>(count);
+    const auto size = static_cast<std::size_t>(count);
+    require(size <= left, "it is damaged: it holds more than the ", listed.size, " bytes listed");
+    left -= size;
+    return size;
   };
   return read_npy(source, declared);
 }
@@ -110,19 +144,21 @@ void copy_archive(zip_source_t* archive, OutputFile& output) {
 Tensors read_npz(const std::filesystem::path& file, const DeclaredDTypes& declared) {
   const ZipHandle<zip_t> archive = open_archive(file);
   Tensors arrays;
-  for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
-    std::string key = zip_get_name(archive.get(), index, ZIP_FL_ENC_RAW);
-    if (key.ends_with('/')) {
-      continue;
+  std::string place;
+  try {
+    for (const zip_stat_t& entry : list_entries(archive.get())) {
+      std::string key = entry.name;
+      if (key.ends_with('/')) {
+        continue;
+      }
+      if (key.ends_with(entry_suffix)) {
+        key.resize(key.size() - entry_suffix.size());
+      }
+      place = message("array '", key, "': ");
+      arrays[key] = read_entry(archive.get(), entry, declared ? declared(key) : DType::unknown);
     }
-    if (key.ends_with(entry_suffix)) {
-      key.resize(key.size() - entry_suffix.size());
-    }
-    try {
-      arrays[key] = read_entry(archive.get(), index, declared ? declared(key) : DType::unknown);
-    } catch (const Error& error) {
-      fail(file.native(), ": array '", key, "': ", error.what());
-    }
+  } catch (const Error& error) {
+    fail(file.native(), ": ", place, error.what());
   }
   return arrays;
 }

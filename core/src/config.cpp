@@ -33,14 +33,29 @@ std::vector<std::filesystem::path> read_paths(const YamlNode& list,
   return paths;
 }
 
-BackendChoice read_backend(const YamlNode& item) {
-  BackendChoice choice;
-  choice.source = item.location();
-  if (item.is_scalar()) {
-    choice.name = item.text();
-    return choice;
+/// "opdock.yaml:3 ('threads' at opdock.yaml:4)": only the backend can tell which option is wrong.
+std::string backend_source(const YamlNode& item) {
+  std::vector<std::string> places;
+  for (const YamlNode& entry : item.entries()) {
+    if (entry.key() != "name" && entry.key() != "optional" && entry.location() != item.location()) {
+      places.push_back(message("'", entry.key(), "' at ", entry.location()));
+    }
   }
-  choice.name = item.required("name").text();
+  return places.empty() ? item.location() : message(item.location(), " (", joined(places), ")");
+}
+
+BackendChoice read_backend(const YamlNode& item) {
+  if (item.is_scalar()) {
+    return {.name = item.text(), .source = item.location()};
+  }
+  const bool has_name = static_cast<bool>(item["name"]);
+  for (const YamlNode& entry : item.entries()) {
+    const std::string hint = suggestion(entry.key(), {"name"});
+    if (!has_name && entry.key() != "name" && hint.ends_with('?')) {
+      entry.reject("unknown key '", entry.key(), "'", hint);
+    }
+  }
+  BackendChoice choice{.name = item.required("name").text(), .source = backend_source(item)};
   for (const YamlNode& entry : item.entries()) {
     if (entry && entry.key() == "optional") {
       choice.optional = entry.boolean();

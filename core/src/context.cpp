@@ -53,6 +53,12 @@ struct GuardedTask {
 PropertySet backend_options(const Backend& backend, const BackendChoice& choice,
                             std::size_t threads) {
   std::map<std::string, std::string> options = choice.options;
+  std::vector<std::string> keys{"optional"};
+  std::ranges::transform(backend.specs, std::back_inserter(keys), &PropertySpec::name);
+  for (const auto& [key, text] : options) {
+    require(std::ranges::count(keys, key) > 0, "there is no option '", key, "'",
+            suggestion(key, keys));
+  }
   for (const PropertySpec& spec : backend.specs) {
     if (spec.name == "threads" && threads != 0) {
       options[spec.name] = std::to_string(threads);

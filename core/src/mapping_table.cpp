@@ -10,7 +10,23 @@ namespace opdock::core {
 namespace {
 
 std::vector<std::filesystem::path> yaml_files_in(const std::filesystem::path& folder) {
-  return files_in(folder, {".yaml", ".yml"});
+  std::vector<std::filesystem::path> files = files_in(folder, {".yaml", ".yml"});
+  for (const std::filesystem::path& file : files) {
+    require(!is_other(file), file.native(), ": this is a pipe or a device, not a regular file");
+  }
+  return files;
+}
+
+/// A long text counts as several.
+std::size_t count_values(const YamlNode& node) {
+  std::size_t count = 1 + (node.key().size() / sizeof(YamlNode));
+  if (node.is_scalar()) {
+    return count + (node.text().size() / sizeof(YamlNode));
+  }
+  for (const YamlNode& child : node.is_map() ? std::span(node.entries()) : node.items()) {
+    count += count_values(child);
+  }
+  return count;
 }
 
 bool has_word(const std::string& text, const std::string& word) {
@@ -91,11 +107,19 @@ void MappingTable::add_user_folder(const std::filesystem::path& folder) {
 
 void MappingTable::add_file(const std::filesystem::path& path, const std::string& text,
                             const std::string& framework, Standing standing) {
+  // A mapping is read once for each op that it lists.
+  constexpr std::size_t most_values = 1'000'000;
+  std::size_t values = 0;
   for (const YamlNode& document : YamlNode::parse(text, path)) {
     for (const YamlNode& node : document.items()) {
-      if (node) {
-        add_entry(node, framework, standing);
+      if (!node) {
+        continue;
       }
+      values += count_values(node) * node["op"].items().size();
+      if (values > most_values) {
+        node.reject("the mappings up to here expand to more than ", most_values, " values");
+      }
+      add_entry(node, framework, standing);
     }
   }
 }

@@ -43,6 +43,9 @@ bool is_whole(TensorView value) {
 }
 
 Tensor coerce_numbers(const PropertySpec& spec, TensorView value, DType dtype, bool is_list) {
+  if (is_list) {
+    check_amount(OPDOCK_LIMIT_MEMORY, value.size() * sizeof(double), "a list of numbers");
+  }
   if (!is_convertible(value.dtype()) || (!is_list && value.size() != 1) ||
       (dtype != DType::float64 && !is_whole(value))) {
     fail_kind(spec, value);

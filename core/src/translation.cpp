@@ -191,16 +191,17 @@ void read_expansion(const YamlNode& entry, ExpansionReader& reader, Translation&
     }
   }
   const std::span<const YamlNode> steps = entry["expand"].items();
-  if (steps.empty()) {
-    entry["expand"].reject("'expand' needs a step");
+  constexpr std::int64_t most_parts = 1000;
+  if (steps.empty() || std::ssize(steps) > most_parts) {
+    entry["expand"].reject("'expand' needs a step, and takes at most ", most_parts);
   }
   for (const YamlNode& step : steps) {
     step.allow_keys({"name", "to", "inputs", "properties", "attributes", "outputs"});
     step.required("inputs");
     const bool gives_results = &step == &steps.back() && !entry["outputs"];
     const std::int64_t count = step["outputs"] ? step["outputs"].integer() : 1;
-    if (count < 1) {
-      step["outputs"].reject("a step has at least one output");
+    if (count < 1 || count > most_parts) {
+      step["outputs"].reject("a step has at least one output, and at most ", most_parts);
     }
     reader.read_step(step, gives_results && !step["outputs"] ? 0 : static_cast<std::size_t>(count));
   }

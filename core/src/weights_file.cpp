@@ -6,6 +6,7 @@
 #include <fstream>
 #include <opdock/weights.hpp>
 
+#include "../../sdk/internal/failed_download.hpp"
 #include "../files/output_file.hpp"
 #include "abi_struct.hpp"
 #include "weights_header.hpp"
@@ -26,6 +27,7 @@ class WeightsReader {
     require(!error, "cannot read: ", error.message());
     stream_.open(file, std::ios::binary);
     require(stream_.is_open(), "cannot read: ", std::strerror(errno));
+    refuse_failed_download(file_size);
 
     std::uint64_t header_size = 0;
     require(file_size >= sizeof(header_size), "it is too short for a safetensors file: it has ",
@@ -57,6 +59,14 @@ class WeightsReader {
   }
 
  private:
+  void refuse_failed_download(std::uint64_t file_size) {
+    std::string start(std::min<std::uint64_t>(file_size, importing::telling_size), '\0');
+    read(start.data(), start.size());
+    stream_.seekg(0);
+    const std::string_view download = importing::describe_failed_download(start);
+    require(download.empty(), "it is not a safetensors file, but ", download);
+  }
+
   void read(void* target, std::size_t bytes) {
     stream_.read(static_cast<char*>(target), static_cast<std::streamsize>(bytes));
     require(stream_.good(), "cannot read all of it");

@@ -91,6 +91,11 @@ class HeaderBuilder {
     using Event = Json::parse_event_t;
     constexpr int deepest = 32;
     require(depth <= deepest, "its header is nested too deeply");
+    // The format has no use for them, and the parser searches the whole parent after each.
+    constexpr int most_inner_objects = 16;
+    inner_objects_ += depth > 1 && event == Event::object_start ? 1 : 0;
+    require(inner_objects_ <= most_inner_objects, "the entry of '", name_,
+            "' holds too many objects");
     if (depth == 0) {
       require(event == Event::object_start || event == Event::object_end,
               "its header is not a JSON object");
@@ -98,6 +103,7 @@ class HeaderBuilder {
       name_ = parsed.get<std::string>();
       require(names_.insert(name_).second, "its header lists '", name_, "' twice");
       fields_.clear();
+      inner_objects_ = 0;
     } else if (depth == 1 && event == Event::object_end) {
       add(parsed);
       return false;
@@ -126,6 +132,7 @@ class HeaderBuilder {
   std::string name_;
   std::set<std::string> names_;
   std::set<std::string> fields_;
+  int inner_objects_ = 0;
 };
 
 void check_layout(const std::vector<StoredWeight>& weights, std::uint64_t data_size) {

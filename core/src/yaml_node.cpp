@@ -6,9 +6,11 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <fstream>
 #include <map>
+#include <set>
 #include <sstream>
 #include <system_error>
 
@@ -50,12 +52,15 @@ class YamlBuilder final : public YAML::EventHandler {
     if (found == anchors_.end()) {
       make(Kind::null, mark).reject("an alias refers to the value that contains it");
     }
-    count_nodes(found->second, mark);
+    count_nodes(found->second, open_.size(), mark);
     finish(found->second, YAML::NullAnchor);
   }
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                 const std::string& value) override {
     YamlNode node = make(Kind::scalar, mark);
+    if (value.find('\0') != std::string::npos) {
+      node.reject("a value holds a NUL character");
+    }
     node.text_ = value;
     finish(std::move(node), anchor);
   }
@@ -73,7 +78,7 @@ class YamlBuilder final : public YAML::EventHandler {
  private:
   using Kind = YamlNode::Kind;
   static constexpr std::size_t max_depth = 32;
-  static constexpr std::size_t max_copied_nodes = 1'000'000;
+  static constexpr std::size_t max_copied_nodes = 100'000;
 
   YamlNode make(Kind kind, const YAML::Mark& mark) const {
     YamlNode node;
@@ -83,12 +88,17 @@ class YamlBuilder final : public YAML::EventHandler {
     return node;
   }
 
-  void count_nodes(const YamlNode& node, const YAML::Mark& mark) {
-    if (++copied_nodes_ > max_copied_nodes) {
+  /// A long text counts as several values.
+  void count_nodes(const YamlNode& node, std::size_t depth, const YAML::Mark& mark) {
+    copied_nodes_ += 1 + ((node.key_.size() + node.text_.size()) / sizeof(YamlNode));
+    if (copied_nodes_ > max_copied_nodes) {
       make(Kind::null, mark).reject("aliases expand to more than ", max_copied_nodes, " values");
     }
+    if (depth > max_depth) {
+      make(Kind::null, mark).reject("the nesting is deeper than ", max_depth);
+    }
     for (const YamlNode& child : node.children_) {
-      count_nodes(child, mark);
+      count_nodes(child, depth + 1, mark);
     }
   }
 
@@ -112,22 +122,19 @@ class YamlBuilder final : public YAML::EventHandler {
   static std::vector<YamlNode> keyed(std::vector<YamlNode> flat) {
     YamlNode map;
     YamlNode merged;
-    const auto has = [&](const std::string& key) {
-      return std::any_of(map.children_.begin(), map.children_.end(),
-                         [&](const YamlNode& other) { return other.key_ == key; });
-    };
+    std::set<std::string> keys;
     for (std::size_t index = 0; index + 1 < flat.size(); index += 2) {
       YamlNode& value = flat[index + 1];
       value.key_ = flat[index].text();
       value.line_ = flat[index].line_;
-      if (has(value.key_)) {
+      if (!keys.insert(value.key_).second) {
         value.reject("the key '", value.key_, "' is given twice");
       }
       (value.key_ == "<<" ? merged : map.children_.emplace_back()) = std::move(value);
     }
     for (const YamlNode& source : merged.items()) {
       for (const YamlNode& entry : source.entries()) {
-        if (!has(entry.key_)) {
+        if (keys.insert(entry.key_).second) {
           map.children_.push_back(entry);
         }
       }
@@ -154,14 +161,24 @@ class YamlBuilder final : public YAML::EventHandler {
 };
 
 std::string read_text_file(const std::filesystem::path& file) {
-  require(!std::filesystem::is_directory(file), file.native(), ": this is a folder, not a file");
-  const std::ifstream stream(file, std::ios::binary);
+  // Parsing takes a hundred times the memory of the text, and a device may never end.
+  constexpr std::size_t most_mebibytes = 2;
+  std::error_code ignored;
+  require(!is_directory(file, ignored), file.native(), ": this is a folder, not a file");
+  std::ifstream stream(file, std::ios::binary);
   if (!stream) {
     fail(file.native(), ": cannot open it: ", std::generic_category().message(errno));
   }
-  std::ostringstream text;
-  text << stream.rdbuf();
-  return std::move(text).str();
+  std::string text;
+  for (std::array<char, 8192> piece{}; stream;) {
+    stream.read(piece.data(), piece.size());
+    text.append(piece.data(), static_cast<std::size_t>(stream.gcount()));
+    require(text.size() <= most_mebibytes << 20U, file.native(),
+            ": this is too large for a config or mappings: it has more than ", most_mebibytes,
+            " MiB");
+  }
+  require(!stream.bad(), file.native(), ": cannot read all of it");
+  return text;
 }
 
 std::vector<YamlNode> YamlNode::parse(std::string text, const std::string& file) {

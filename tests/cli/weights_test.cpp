@@ -72,6 +72,8 @@ TEST_F(WeightFiles, RefusesDamagedFilesWithTheCause) {
   };
   const std::vector<std::pair<std::string, const char*>> cases{
       {"", "too short"},
+      {"version https://git-lfs.github.com/spec/v1\n", "Git LFS"},
+      {holding(R"("w":{"x":[{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}]})"), "too many"},
       {read_file(fixture("dense.onnx")), "not a safetensors file"},
       {holding(good).substr(0, 20), "truncated"},
       {safetensors("{" + good + "}", "123"), "truncated: tensor 'w'"},

@@ -58,6 +58,21 @@ TEST_F(ConfigFile, AnUnknownKeyIsNamedWithItsLineAndTheNearestKey) {
   EXPECT_ERROR(read("optimize: true\nplugin_dir: [x]\n"), "my.yaml:2", "'plugin_dir'",
                "'plugin_dirs'");
   EXPECT_ERROR(read("limits:\n\n  memroy: 1GB\n"), "my.yaml:3", "memroy", "'memory'");
+  EXPECT_ERROR(read("backends:\n  - threads: 1\n    nmae: cpu\n"), "my.yaml:3", "'name'");
+}
+
+TEST_F(ConfigFile, CannotStandForFarMoreThanItHolds) {
+  std::string doubling = "a0: &a0 x\n";
+  std::string deepening = doubling;
+  for (int level = 1; level <= 40; ++level) {
+    doubling += message("a", level, ": &a", level, " [*a", level - 1, ", *a", level - 1, "]\n");
+    deepening += message("a", level, ": &a", level, " [*a", level - 1, "]\n");
+  }
+  EXPECT_ERROR(read(doubling), "my.yaml:", "aliases expand");
+  EXPECT_ERROR(read(deepening), "my.yaml:", "nesting is deeper");
+  EXPECT_ERROR(read(std::string(5000, '[')), "my.yaml:");
+  EXPECT_ERROR(read(R"(plugin_dirs: ".\0/x")"), "my.yaml:1", "NUL");
+  EXPECT_ERROR(Config::load("/dev/zero"), "too large");
 }
 
 TEST_F(ConfigFile, DamageIsNamedWithItsLine) {
@@ -117,6 +132,8 @@ TEST_F(ConfigFile, OrdersBackendsAndPassesTheirOptions) {
               testing::ElementsAre("second", "first"));
   EXPECT_ERROR(Runtime(read(plugins + "  - {name: first, cliams: []}\n")), "my.yaml:4", "cliams",
                "'claims'");
+  EXPECT_ERROR(Runtime(read(plugins + "  - name: first\n    optinal: true\n")), "my.yaml:5",
+               "'optional'");
 }
 
 }  // namespace

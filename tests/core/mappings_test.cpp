@@ -241,6 +241,28 @@ TEST_F(Mappings, MistakesAreNamedWithTheirLine) {
   EXPECT_ERROR(result("- {op: Foo, to: [mock.scale"), "user.yaml:", "YAML");
 }
 
+TEST_F(Mappings, AnUnknownKeyAtAnyDepthHasItsLineAndTheNearestKey) {
+  const std::string step = "- op: Foo\n  expand:\n    - to: mock.scale\n      ";
+  const std::string plain = "- op: Foo\n  to: mock.scale\n  ";
+  for (const auto& each : std::map<std::string, std::string>{
+           {step + "imputs: [0]", "'inputs'"},
+           {step + "inputs: [{valeu: 1}]", "'value'"},
+           {plain + "when:\n    shap: []", "'shape'"},
+           {plain + "properties:\n    factor: {atribute: a}", "'attribute'"}}) {
+    EXPECT_ERROR(result(each.first), "user.yaml:4", "did you mean " + each.second);
+  }
+}
+
+TEST_F(Mappings, CannotStandForFarMoreThanTheyHold) {
+  std::string names = "Foo";
+  for (int name = 0; name < 2000; ++name) {
+    names += ", Foo";
+  }
+  EXPECT_ERROR(result("- {to: mock.scale, op: [" + names + "]}"), "user.yaml:1", "expand to more");
+  EXPECT_ERROR(result("- {op: Foo, expand: {to: mock.scale, inputs: 0, outputs: 1e12}}"),
+               "user.yaml:1", "at most");
+}
+
 TEST_F(Mappings, UnsupportedOpsAreListedAllAtOnce) {
   const Model model = runtime().load(folder.write("chain.mock", "Warp Scale Twist Warp"));
   EXPECT_ERROR(run_unary(model, row({1})), "chain.mock", "Warp", "step0", "Twist", "step2");
