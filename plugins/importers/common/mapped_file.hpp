@@ -36,6 +36,7 @@ class MappedFile {
 
 inline MappedFile::MappedFile(std::filesystem::path path) : path_(std::move(path)) {
   std::error_code error;
+  require(!is_other(path_, error), "it is a pipe or a device, not a regular file");
   size_ = std::filesystem::file_size(path_, error);
   if (!error && size_ > 0) {
     const int descriptor = open(path_.c_str(), O_RDONLY | O_CLOEXEC);

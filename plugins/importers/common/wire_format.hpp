@@ -5,7 +5,6 @@
 #include <google/protobuf/message_lite.h>
 
 #include <algorithm>
-#include <climits>
 #include <cstdint>
 #include <functional>
 #include <opdock/error.hpp>
@@ -13,6 +12,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "parsed_message.hpp"
 
 namespace opdock::importing {
 
@@ -25,10 +26,6 @@ struct WireField {
   WireType type = WireType::varint;
   std::string_view payload;  ///< ends where the field does; empty for a varint
 };
-
-inline void require_well_formed(bool condition) {
-  require(condition, "its protobuf data is truncated or corrupt");
-}
 
 inline const std::uint8_t* octets(std::string_view bytes) {
   return reinterpret_cast<const std::uint8_t*>(bytes.data());
@@ -62,16 +59,6 @@ inline WireField take_field(std::string_view& rest) {
   field.payload = rest.substr(0, *size);
   rest.remove_prefix(*size);
   return field;
-}
-
-/// Merges serialised bytes into `target`. Fails if they are malformed.
-inline void merge(google::protobuf::MessageLite& target, std::string_view bytes) {
-  if (bytes.empty()) {
-    return;
-  }
-  require(bytes.size() < INT_MAX, "it holds a protobuf message of more than 2 GiB");
-  CodedInputStream stream(octets(bytes), static_cast<int>(bytes.size()));
-  require_well_formed(target.MergeFromCodedStream(&stream) && stream.ConsumedEntireMessage());
 }
 
 /// As merge, but each length-delimited field of this number goes to `take` unread.

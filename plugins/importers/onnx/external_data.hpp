@@ -31,7 +31,9 @@ class ExternalData {
   const importing::MappedFile& open_location(const std::string& location);
 
   std::filesystem::path owner_;
-  std::map<std::string, importing::MappedFile> files_;
+  /// By their real paths, which any number of locations can spell.
+  std::map<std::filesystem::path, importing::MappedFile> files_;
+  std::map<std::string, const importing::MappedFile*> locations_;
 };
 
 }  // namespace opdock::onnx_import

@@ -66,10 +66,10 @@ struct FlatGraph {
   std::vector<FlatNode> nodes;
   /// The values of enclosing graphs that it reads, in ascending order.
   std::vector<ValueId> captures;
-  /// Its nodes and those of all graphs within it.
-  std::size_t total_nodes = 0;
-  /// 1, and the levels of graphs within it.
-  std::size_t depth = 1;
+  /// What a further use of it and of all graphs within it adds to the expansion, in nodes.
+  std::uint64_t size = 0;
+  /// The levels of graphs within it.
+  std::size_t depth = 0;
 };
 
 inline bool is_gradient_op(const proto::NodeProto& node) {

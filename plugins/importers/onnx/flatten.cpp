@@ -1,19 +1,20 @@
 #include "flatten.hpp"
 
 #include <algorithm>
+#include <opdock/limits.hpp>
 #include <optional>
 #include <set>
 #include <unordered_map>
 #include <utility>
 
+#include "../common/names.hpp"
 #include "node_order.hpp"
+#include "sizes.hpp"
 
 namespace opdock::onnx_import {
 namespace {
 
-// A few nested functions can stand for more nodes than any machine holds.
-constexpr std::size_t most_inlined_nodes = 1'000'000;
-constexpr std::size_t deepest_nesting = 64;
+using importing::refuse_nul;
 
 /// The main graph, or one call of a function.
 struct Frame {
@@ -21,6 +22,8 @@ struct Frame {
   const Frame* caller = nullptr;
   const Function* function = nullptr;
   const FlatNode* call = nullptr;
+  /// The call's attributes.
+  std::unordered_map<std::string_view, const FlatAttribute*> given{};
 };
 
 /// The names of one graph or function body. A subgraph also sees those of its parent.
@@ -31,6 +34,7 @@ class Scope {
   const Frame& frame() const { return frame_; }
 
   void define(std::string_view name, ValueId id) {
+    refuse_nul(name);
     require(ids_.emplace(name, id).second, "tensor '", name, "' is defined twice");
   }
   std::optional<ValueId> find_own(std::string_view name) const {
@@ -38,8 +42,11 @@ class Scope {
     return found == ids_.end() ? std::nullopt : std::optional(found->second);
   }
   std::optional<ValueId> find(std::string_view name) const {
-    const std::optional<ValueId> own = find_own(name);
-    return own || parent_ == nullptr ? own : parent_->find(name);
+    std::optional<ValueId> id;
+    for (const Scope* scope = this; scope != nullptr && !id; scope = scope->parent_) {
+      id = scope->find_own(name);
+    }
+    return id;
   }
 
  private:
@@ -118,19 +125,6 @@ bool holds_floats(const proto::TensorProto& tensor) {
          code == Codes::BFLOAT16;
 }
 
-void measure(FlatGraph& graph) {
-  graph.total_nodes = graph.nodes.size();
-  for (const FlatNode& node : graph.nodes) {
-    for (const FlatAttribute& attribute : node.attributes) {
-      if (attribute.graph) {
-        graph.total_nodes += attribute.graph->total_nodes;
-        graph.depth = std::max(graph.depth, attribute.graph->depth + 1);
-      }
-    }
-  }
-  require(graph.depth <= deepest_nesting, "subgraphs nest more than ", deepest_nesting, " deep");
-}
-
 void refuse_recursion(const Function& function, const Frame& caller) {
   for (const Frame* frame = &caller; frame != nullptr; frame = frame->caller) {
     require(frame->function != &function, "function '", function.definition->name(),
@@ -140,7 +134,8 @@ void refuse_recursion(const Function& function, const Frame& caller) {
 
 class Flattener {
  public:
-  explicit Flattener(const Functions& functions) : functions_(functions) {}
+  Flattener(const Functions& functions, importing::Expansion& expansion)
+      : functions_(functions), expansion_(expansion) {}
 
   FlatGraph flatten_graph(const proto::GraphProto& source, const Frame& frame, const Scope* parent,
                           const std::string& place = "") {
@@ -148,6 +143,9 @@ class Flattener {
     Scope scope(frame, parent);
     FlatGraph graph;
     graph.source = &source;
+    if (frame.call != nullptr) {
+      expansion_.add(interface_size(source));
+    }
     define_sources(graph, scope, place);
     add_nodes(source.node(), scope, graph.nodes);
     for (const proto::ValueInfoProto& output : source.output()) {
@@ -175,6 +173,7 @@ class Flattener {
                               const std::string& place) {
     const auto [entry, is_new] = ids_by_tensor_.try_emplace(&tensor, next_id_);
     if (is_new) {
+      expansion_.add({.bytes = place.size()});
       inner_weights_.push_back({next_id_, &tensor, place});
       inner_weight_ids_.insert(next_id_++);
     }
@@ -205,8 +204,7 @@ class Flattener {
 
   void add_nodes(const Repeated<proto::NodeProto>& sources, Scope& scope,
                  std::vector<FlatNode>& nodes) {
-    require(++nesting_ <= deepest_nesting, "functions and subgraphs nest more than ",
-            deepest_nesting, " deep");
+    check_limit(Limit::nesting, nesting_++, "the nesting of functions and subgraphs");
     for (const proto::NodeProto& source : sources) {
       for (const std::string& output : source.output()) {
         if (!output.empty()) {
@@ -235,12 +233,17 @@ class Flattener {
     const proto::NodeProto& source = *node.source;
     require(!source.op_type().empty(), "it has no op type");
     node.is_inlined = scope.frame().call != nullptr;
-    count_inlined(node.is_inlined ? 1 : 0);
+    if (node.is_inlined) {
+      expansion_.add(own_size(node));
+    }
+    refuse_nul(source.op_type());
+    refuse_nul(source.domain());
     node.version = scope.frame().opsets.version_of(source.domain());
     node.inputs = resolve_names(source.input(), scope);
     node.outputs = resolve_names(source.output(), scope);
     std::set<std::string_view> names;
     for (const proto::AttributeProto& attribute : source.attribute()) {
+      refuse_nul(attribute.name());
       require(names.insert(attribute.name()).second, "attribute '", attribute.name(),
               "' is given twice");
       if (std::optional<FlatAttribute> resolved = resolve(attribute, scope, node.name)) {
@@ -252,9 +255,11 @@ class Flattener {
       inline_call(*function, node, scope.frame(), nodes);
     } else {
       node.captures = captures_of(node);
+      expansion_.add(repeated_captures(node));
     }
     if (!node.is_return && is_gradient_op(source)) {
       node.named = named_by_gradient(node, scope);
+      expansion_.add({.entries = node.named.size()});
     }
   }
 
@@ -268,16 +273,15 @@ class Flattener {
     const Frame& frame = scope.frame();
     require(frame.call != nullptr, "attribute '", attribute.name(), "' refers to '", reference,
             "' outside any function");
-    for (const FlatAttribute& given : frame.call->attributes) {
-      if (given.name == reference) {
-        count_inlined(given.graph ? given.graph->total_nodes : 0);
-        return given;
+    if (const auto given = frame.given.find(reference); given != frame.given.end()) {
+      if (const FlatGraph* graph = given->second->graph.get()) {
+        expansion_.add({.nodes = graph->size});
       }
+      return *given->second;
     }
-    for (const proto::AttributeProto& fallback : frame.function->default_attributes) {
-      if (fallback.name() == reference) {
-        return literal(fallback, scope, owner);
-      }
+    const auto& defaults = frame.function->default_attributes;
+    if (const auto fallback = defaults.find(reference); fallback != defaults.end()) {
+      return literal(*fallback->second, scope, owner);
     }
     return std::nullopt;
   }
@@ -286,6 +290,7 @@ class Flattener {
                         const std::string& owner) {
     FlatAttribute flat{attribute.name(), &attribute, nullptr};
     if (attribute.has_g()) {
+      expansion_.add({.bytes = owner.size()});
       flat.graph = std::make_shared<FlatGraph>(flatten_graph(
           attribute.g(), scope.frame(), &scope, message(owner, "/", attribute.name())));
     }
@@ -300,7 +305,11 @@ class Flattener {
             " inputs, but the function takes ", definition.input_size());
     require(std::ssize(call.outputs) <= definition.output_size(), "it has ", call.outputs.size(),
             " outputs, but the function gives ", definition.output_size());
-    const Frame frame{function.opsets, &caller, &function, &call};
+    expansion_.add(interface_size(definition));
+    Frame frame{function.opsets, &caller, &function, &call};
+    for (const FlatAttribute& attribute : call.attributes) {
+      frame.given.emplace(attribute.name, &attribute);
+    }
     Scope scope(frame, nullptr);
     call.inputs.resize(definition.input_size(), absent_value);
     for (int index = 0; index < definition.input_size(); ++index) {
@@ -320,21 +329,15 @@ class Flattener {
     }
   }
 
-  void count_inlined(std::size_t count) {
-    inlined_nodes_ += count;
-    require(inlined_nodes_ <= most_inlined_nodes, "the model's functions expand to more than ",
-            most_inlined_nodes, " nodes");
-  }
-
   /// Already names its node, so the enclosing nodes need not.
   struct LocatedError : Error {
     using Error::Error;
   };
 
   const Functions& functions_;
+  importing::Expansion& expansion_;
   ValueId next_id_ = absent_value + 1;
   std::size_t nesting_ = 0;
-  std::size_t inlined_nodes_ = 0;
   std::vector<InnerWeight> inner_weights_;
   std::set<ValueId> inner_weight_ids_;
   std::unordered_map<const proto::TensorProto*, ValueId> ids_by_tensor_;
@@ -342,9 +345,9 @@ class Flattener {
 
 }  // namespace
 
-FlatGraph flatten(const proto::GraphProto& graph, const Opsets& opsets,
-                  const Functions& functions) {
-  return Flattener(functions).flatten_graph(graph, Frame{opsets}, nullptr);
+FlatGraph flatten(const proto::GraphProto& graph, const Opsets& opsets, const Functions& functions,
+                  importing::Expansion& expansion) {
+  return Flattener(functions, expansion).flatten_graph(graph, Frame{opsets}, nullptr);
 }
 
 }  // namespace opdock::onnx_import

@@ -1,6 +1,7 @@
 // Resolving a graph's names and inlining its functions.
 #pragma once
 
+#include "../common/expansion.hpp"
 #include "flat_graph.hpp"
 #include "functions.hpp"
 #include "messages.hpp"
@@ -8,7 +9,8 @@
 
 namespace opdock::onnx_import {
 
-/// Fails if a name is defined twice or never, on a cycle, and on recursion.
-FlatGraph flatten(const proto::GraphProto& graph, const Opsets& opsets, const Functions& functions);
+/// Fails if a name is defined twice or never, on a cycle, on recursion, and past a limit.
+FlatGraph flatten(const proto::GraphProto& graph, const Opsets& opsets, const Functions& functions,
+                  importing::Expansion& expansion);
 
 }  // namespace opdock::onnx_import

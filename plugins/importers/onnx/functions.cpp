@@ -17,28 +17,32 @@ std::string string_field(const google::protobuf::MessageLite& source, int number
   return payloads.empty() ? std::string() : payloads.back();
 }
 
-std::vector<proto::AttributeProto> default_attributes_of(const proto::FunctionProto& function) {
-  std::vector<proto::AttributeProto> attributes;
-  for (const std::string& payload :
-       importing::payloads_of(function, function_attribute_proto_field)) {
-    importing::merge(attributes.emplace_back(), payload);
-  }
-  return attributes;
-}
-
 }  // namespace
 
 Functions::Functions(const proto::ModelProto& model, const Opsets& opsets) {
   for (const proto::FunctionProto& definition : model.functions()) {
     Overloads& overloads = functions_[{canonical_domain(definition.domain()), definition.name()}];
-    Function function{&definition, default_attributes_of(definition), opsets.within(definition)};
+    Function function{&definition, {}, opsets.within(definition)};
+    read_defaults(function);
     const std::string overload = string_field(definition, function_overload_field);
     const bool is_new = overloads.emplace(overload, std::move(function)).second;
     require(is_new, "function '", definition.name(), "' is defined twice");
   }
 }
 
+void Functions::read_defaults(Function& function) {
+  for (const std::string& payload :
+       importing::payloads_of(*function.definition, function_attribute_proto_field)) {
+    proto::AttributeProto* attribute = defaults_->add_attribute();
+    importing::merge(*attribute, payload);
+    function.default_attributes.emplace(attribute->name(), attribute);
+  }
+}
+
 const Function* Functions::called_by(const proto::NodeProto& node) const {
+  if (const auto known = callees_.find(&node); known != callees_.end()) {
+    return known->second;
+  }
   const auto overloads = functions_.find({canonical_domain(node.domain()), node.op_type()});
   if (overloads == functions_.end()) {
     return nullptr;
@@ -47,7 +51,7 @@ const Function* Functions::called_by(const proto::NodeProto& node) const {
   const auto found = overloads->second.find(overload);
   require(found != overloads->second.end(), "function '", node.op_type(), "' has no overload '",
           overload, "'");
-  return &found->second;
+  return callees_[&node] = &found->second;
 }
 
 }  // namespace opdock::onnx_import

@@ -4,9 +4,10 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
-#include <vector>
 
+#include "../common/parsed_message.hpp"
 #include "messages.hpp"
 #include "opsets.hpp"
 
@@ -14,7 +15,7 @@ namespace opdock::onnx_import {
 
 struct Function {
   const proto::FunctionProto* definition;
-  std::vector<proto::AttributeProto> default_attributes;
+  std::map<std::string_view, const proto::AttributeProto*> default_attributes;
   Opsets opsets;
 };
 
@@ -29,7 +30,13 @@ class Functions {
   using DomainAndName = std::pair<std::string_view, std::string_view>;
   using Overloads = std::map<std::string, Function>;
 
+  void read_defaults(Function& function);
+
   std::map<DomainAndName, Overloads> functions_;
+  /// Its attributes are the defaults of all functions.
+  importing::Parsed<proto::NodeProto> defaults_;
+  /// Finding a call's overload reads the whole node, and every call of its function repeats it.
+  mutable std::unordered_map<const proto::NodeProto*, const Function*> callees_;
 };
 
 }  // namespace opdock::onnx_import

@@ -43,9 +43,11 @@ bool is_constant_op(const proto::NodeProto& node) {
 /// What the graphs of one model share.
 struct ModelTensors {
   TensorReader& reader;
+  importing::Expansion& expansion;
   Graph main_graph;
-  /// Each call of a function reads the same attributes, which may be large.
-  std::unordered_map<const proto::AttributeProto*, Property> inlined_attributes{};
+  /// By their messages. A function's body, or a graph that is its attribute, is written many times.
+  std::unordered_map<const void*, Tensor> known{};
+  std::size_t gradient_count = 0;
 };
 
 class GraphWriter {
@@ -81,6 +83,7 @@ class GraphWriter {
 
   /// The types that a subgraph declares for its inputs are hints, and its caller knows better.
   void write_subgraph(const std::vector<ValueId>& captures) {
+    is_subgraph_ = true;
     std::set<ValueId> initializers;
     for_each_initializer([&](ValueId id, const std::string& /*name*/, const auto& /*tensor*/) {
       initializers.insert(id);
@@ -120,10 +123,19 @@ class GraphWriter {
   }
 
   Tensor read_weight(const proto::TensorProto& tensor) const {
-    return tensors_.reader.map_or_copy(tensor, tensors_.main_graph);
+    return read_once(&tensor,
+                     [&] { return tensors_.reader.map_or_copy(tensor, tensors_.main_graph); });
   }
   Tensor read_weight(const proto::SparseTensorProto& sparse) const {
-    return tensors_.reader.copy(sparse);
+    return read_once(&sparse, [&] { return tensors_.reader.copy(sparse); });
+  }
+  template <class Read>
+  Tensor read_once(const void* source, const Read& read) const {
+    Tensor& tensor = tensors_.known[source];
+    if (!tensor) {
+      tensor = read();
+    }
+    return tensor;
   }
 
   /// Those that are not captured.
@@ -209,17 +221,20 @@ class GraphWriter {
 
   Values add_gradient(const FlatNode& node, std::size_t output_count) const {
     require(output_count <= node.inputs.size(), "it has more outputs than inputs");
+    // It holds a copy of the nodes that it differentiates, which may be other Gradient nodes.
+    check_limit(Limit::nesting, ++tensors_.gradient_count, "the number of Gradient nodes");
+    tensors_.expansion.add({.nodes = flat_.nodes.size()});
     Values wrt;
     for (std::size_t index = 0; index < output_count; ++index) {
       if (node.outputs[index] != absent_value) {
         wrt.push_back(values_of({node.inputs[index]}).front());
       }
     }
-    Values gradients = graph_.differentiate(values_of({node.named.back()}), wrt).gradients;
-    for (std::ptrdiff_t index = 0; index < static_cast<std::ptrdiff_t>(output_count); ++index) {
-      if (node.outputs[index] == absent_value) {
-        gradients.insert(gradients.begin() + index, Value());
-      }
+    const Values wanted = graph_.differentiate(values_of({node.named.back()}), wrt).gradients;
+    auto next = wanted.begin();
+    Values gradients(output_count);
+    for (std::size_t index = 0; index < output_count; ++index) {
+      gradients[index] = node.outputs[index] != absent_value ? *next++ : Value();
     }
     return gradients;
   }
@@ -263,14 +278,11 @@ class GraphWriter {
           GraphWriter(*attribute.graph, tensors_, subgraph).write_subgraph(node.captures);
         });
       }
-      if (!node.is_inlined) {
-        return attribute_value(*attribute.value, tensors_.reader);
+      if (tensors_.known.contains(attribute.value) && !is_constant_op(*node.source)) {
+        tensors_.expansion.add_attribute(tensors_.known.at(attribute.value));
       }
-      Property& shared = tensors_.inlined_attributes[attribute.value];
-      if (!shared) {
-        shared = attribute_value(*attribute.value, tensors_.reader);
-      }
-      return shared;
+      const auto read = [&] { return attribute_value(*attribute.value, tensors_.reader); };
+      return node.is_inlined || is_subgraph_ ? Property(read_once(attribute.value, read)) : read();
     });
   }
 
@@ -287,13 +299,15 @@ class GraphWriter {
   const proto::GraphProto& source_;
   ModelTensors& tensors_;
   Graph graph_;
+  bool is_subgraph_ = false;
   std::unordered_map<ValueId, Value> values_;
 };
 
 }  // namespace
 
-void write_main_graph(const FlatGraph& flat, TensorReader& tensors, Graph graph) {
-  ModelTensors shared{tensors, graph};
+void write_main_graph(const FlatGraph& flat, TensorReader& tensors, importing::Expansion& expansion,
+                      Graph graph) {
+  ModelTensors shared{tensors, expansion, graph};
   GraphWriter(flat, shared, graph).write_main();
 }
 

@@ -11,8 +11,9 @@ ModelFile::ModelFile(const std::filesystem::path& path) : file_(path) {
   try {
     parse_model();
   } catch (const Error& error) {
-    const std::string_view impostor = importing::describe_impostor(file_.bytes());
-    fail("not a valid ONNX model: ", impostor.empty() ? error.what() : impostor);
+    const std::string impostor = importing::describe_impostor(file_.bytes());
+    require(impostor.empty(), "not a model that opdock reads: ", impostor);
+    fail("not a valid ONNX model: ", error.what());
   }
 }
 
@@ -22,19 +23,19 @@ std::optional<std::string_view> ModelFile::raw_data_of(const proto::TensorProto&
 }
 
 void ModelFile::parse_model() {
-  importing::merge_except(model_, file_.bytes(), proto::ModelProto::kGraphFieldNumber,
+  importing::merge_except(*model_, file_.bytes(), proto::ModelProto::kGraphFieldNumber,
                           [this](std::string_view graph) { parse_graph(graph); });
-  require(model_.has_graph(), "it has no graph");
+  require(model_->has_graph(), "it has no graph");
 }
 
 void ModelFile::parse_graph(std::string_view bytes) {
-  importing::merge_except(*model_.mutable_graph(), bytes,
+  importing::merge_except(*model_->mutable_graph(), bytes,
                           proto::GraphProto::kInitializerFieldNumber,
                           [this](std::string_view initializer) { parse_initializer(initializer); });
 }
 
 void ModelFile::parse_initializer(std::string_view bytes) {
-  proto::TensorProto* tensor = model_.mutable_graph()->add_initializer();
+  proto::TensorProto* tensor = model_->mutable_graph()->add_initializer();
   importing::merge_except(
       *tensor, bytes, proto::TensorProto::kRawDataFieldNumber,
       [this, tensor](std::string_view raw_data) { raw_data_[tensor] = raw_data; });

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "../common/mapped_file.hpp"
+#include "../common/parsed_message.hpp"
 #include "messages.hpp"
 
 namespace opdock::onnx_import {
@@ -17,7 +18,7 @@ class ModelFile {
 
   const importing::MappedFile& file() const { return file_; }
   /// The initializers of its main graph lack their raw_data: see raw_data_of.
-  const proto::ModelProto& model() const { return model_; }
+  const proto::ModelProto& model() const { return *model_; }
   /// The part of the file that is this tensor's raw_data, if that was left out of the model.
   std::optional<std::string_view> raw_data_of(const proto::TensorProto& tensor) const;
 
@@ -27,7 +28,7 @@ class ModelFile {
   void parse_initializer(std::string_view bytes);
 
   importing::MappedFile file_;
-  proto::ModelProto model_;
+  importing::Parsed<proto::ModelProto> model_;
   std::unordered_map<const proto::TensorProto*, std::string_view> raw_data_;
 };
 

@@ -36,18 +36,18 @@ Opsets::Opsets(const proto::ModelProto& model, bool allow_newer)
   }
 }
 
-Opsets Opsets::within(const proto::FunctionProto& function) const {
-  Opsets own = *this;
-  for (const auto& [domain, version] : imported_versions(function.opset_import())) {
-    own.versions_[domain] = version;
-  }
-  return own;
-}
+Opsets::Opsets(const Opsets& outer, const proto::FunctionProto& function)
+    : outer_(&outer),
+      versions_(imported_versions(function.opset_import())),
+      allow_newer_(outer.allow_newer_) {}
 
 std::int64_t Opsets::version_of(std::string_view domain) const {
   domain = canonical_domain(domain);
   const std::string_view shown = domain.empty() ? "ai.onnx" : domain;
   const auto found = versions_.find(domain);
+  if (found == versions_.end() && outer_ != nullptr) {
+    return outer_->version_of(domain);
+  }
   require(found != versions_.end(), "the model imports no opset for its domain '", shown, "'");
   const std::int64_t version = found->second;
   const std::int64_t newest = newest_known_version(domain);

@@ -24,6 +24,7 @@ void add_metadata(const proto::ModelProto& model, Graph graph) {
   };
   add_if_given("onnx.producer_name", model.producer_name());
   add_if_given("onnx.graph_name", model.graph().name());
+  add_if_given("onnx.graph_doc_string", model.graph().doc_string());
   add_if_given("onnx.domain", model.domain());
   add_if_given("onnx.doc_string", model.doc_string());
   add_if_given("onnx.model_version",
@@ -35,7 +36,9 @@ void load_model(const std::string& path, const PropertyReader& options, Graph gr
   const Opsets opsets(file.model(), options.property<bool>("allow_newer_opset"));
   const Functions functions(file.model(), opsets);
   TensorReader tensors(file);
-  write_main_graph(flatten(file.model().graph(), opsets, functions), tensors, graph);
+  importing::Expansion expansion;
+  const FlatGraph flat = flatten(file.model().graph(), opsets, functions, expansion);
+  write_main_graph(flat, tensors, expansion, graph);
   add_metadata(file.model(), graph);
 }
 

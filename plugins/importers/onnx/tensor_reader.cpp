@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <opdock/limits.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,7 @@ static_assert(std::endian::native == std::endian::little, "ONNX's bytes are used
 constexpr std::size_t smallest_mapped_size = 4096;
 
 Shape checked_shape(Dims dims) {
+  check_limit(Limit::rank, dims.size(), "its rank");
   require(is_known(dims), "its shape ", list_text(dims), " has a negative size");
   return dims;
 }
@@ -97,7 +99,9 @@ Tensor decode_field(const Layout& layout, std::string_view name,
   }
   std::string bytes(count * width, '\0');
   for (std::size_t index = 0; index < count; ++index) {
-    std::memcpy(&bytes[index * width], field.data() + index, width);
+    const Number number = field.data()[index];
+    const Number stored = layout.dtype == DType::boolean ? Number(number != 0) : number;
+    std::memcpy(&bytes[index * width], &stored, width);
   }
   return decode_bytes(layout, bytes);
 }

@@ -53,13 +53,13 @@ Tensor read_value(TensorReader& reader, const proto::OptionalProto& optional) {
 template <class Message>
 Tensor read_file_as(const importing::MappedFile& file, std::string_view kind) {
   try {
-    Message parsed;
-    importing::merge(parsed, file.bytes());
+    const importing::Parsed<Message> parsed;
+    importing::merge(*parsed, file.bytes());
     TensorReader reader(file.path());
-    return read_value(reader, parsed);
+    return read_value(reader, *parsed);
   } catch (const Error& error) {
-    const std::string_view impostor = importing::describe_impostor(file.bytes());
-    fail("not a valid ONNX ", kind, ": ", impostor.empty() ? error.what() : impostor);
+    const std::string impostor = importing::describe_impostor(file.bytes());
+    fail("not a valid ONNX ", kind, ": ", impostor.empty() ? error.what() : impostor.c_str());
   }
 }
 

@@ -1,56 +1,16 @@
 #include "checkpoint.hpp"
 
-#include <leveldb/env.h>
-#include <leveldb/iterator.h>
-#include <leveldb/options.h>
-#include <leveldb/table.h>
-
-#include <bit>
-#include <filesystem>
-#include <memory>
+#include <algorithm>
 #include <utility>
 
-#include "../common/impostors.hpp"
+#include "../common/companion_file.hpp"
 #include "../common/mapped_file.hpp"
-#include "../common/wire_format.hpp"
 #include "crc32c.hpp"
+#include "sorted_table.hpp"
 #include "tensor_reader.hpp"
 
 namespace opdock::tensorflow_import {
 namespace {
-
-void check_status(const leveldb::Status& status) { require(status.ok(), status.ToString()); }
-
-std::map<std::string, std::string> read_table(const std::string& path) {
-  const importing::MappedFile bytes(path);
-  const std::string_view impostor = importing::describe_impostor(bytes.bytes());
-  require(impostor.empty(), impostor);
-
-  leveldb::RandomAccessFile* opened_file = nullptr;
-  check_status(leveldb::Env::Default()->NewRandomAccessFile(path, &opened_file));
-  const std::unique_ptr<leveldb::RandomAccessFile> file(opened_file);
-  leveldb::Options options;
-  options.paranoid_checks = true;
-  leveldb::Table* opened_table = nullptr;
-  check_status(leveldb::Table::Open(options, file.get(), bytes.bytes().size(), &opened_table));
-  const std::unique_ptr<leveldb::Table> table(opened_table);
-
-  leveldb::ReadOptions reading;
-  reading.verify_checksums = true;
-  const std::unique_ptr<leveldb::Iterator> cursor(table->NewIterator(reading));
-  std::map<std::string, std::string> entries;
-  for (cursor->SeekToFirst(); cursor->Valid(); cursor->Next()) {
-    entries.emplace_hint(entries.end(), cursor->key().ToString(), cursor->value().ToString());
-  }
-  check_status(cursor->status());
-  return entries;
-}
-
-/// A checksum is stored rotated and offset, so that data which holds checksums hashes well.
-std::uint32_t stored_checksum(std::string_view bytes) {
-  constexpr std::uint32_t offset = 0xA282EAD8;
-  return std::rotr(crc32c(bytes), 15) + offset;
-}
 
 std::string five_digits(int number) {
   const std::string digits = message(number);
@@ -59,49 +19,78 @@ std::string five_digits(int number) {
 
 }  // namespace
 
-Checkpoint::Checkpoint(std::string prefix) : prefix_(std::move(prefix)) {
-  const std::string path = prefix_ + ".index";
-  require(std::filesystem::exists(path), "the checkpoint's index ", path, " is missing");
+Checkpoint::Checkpoint(CheckpointSource source, Graph graph)
+    : source_(std::move(source)), graph_(graph) {
+  const std::string name = source_.prefix + ".index";
+  const importing::MappedFile file(
+      importing::find_companion(source_.model, name, "the checkpoint's index"));
   try {
-    entries_ = read_table(path);
-    require(entries_.contains(""), "it has no header");
-    importing::merge(header_, entries_[""]);
+    table_ = read_sorted_table(file.bytes());
+    require(table_.contains(""), "it has no header");
+    importing::merge(*header_, table_[""]);
   } catch (const Error& error) {
-    fail("the checkpoint's index ", path, " is damaged: ", error.what());
+    fail("the checkpoint's index ", name, " is damaged: ", error.what());
   }
-  require(header_.endianness() == 0, "the checkpoint ", path, " is big-endian");
+  require(header_->endianness() == 0, "the checkpoint ", name, " is big-endian");
 }
 
-proto::CheckpointEntry Checkpoint::entry(const std::string& key) const {
-  const auto found = entries_.find(key);
-  require(found != entries_.end(), prefix_, ".index has no key '", key, "'");
-  proto::CheckpointEntry parsed;
-  importing::merge(parsed, found->second);
-  return parsed;
+const proto::CheckpointEntry& Checkpoint::entry(const std::string& key) {
+  const proto::CheckpointEntry*& known = entries_[key];
+  if (known == nullptr) {
+    const auto found = table_.find(key);
+    require(found != table_.end(), source_.prefix, ".index has no key '", key, "'");
+    proto::CheckpointEntry* parsed =
+        proto::CheckpointEntry::default_instance().New(header_->GetArena());
+    importing::merge(*parsed, found->second);
+    known = parsed;
+  }
+  return *known;
 }
 
-std::string Checkpoint::shard_path(int shard) const {
-  require(shard >= 0 && shard < header_.num_shards(), "it is in shard ", shard, " of ",
-          header_.num_shards());
-  return message(prefix_, ".data-", five_digits(shard), "-of-", five_digits(header_.num_shards()));
+Tensor Checkpoint::tensor(const proto::CheckpointEntry& entry) {
+  Tensor& known = tensors_[&entry];
+  if (!known) {
+    known = read(entry);
+  }
+  return known;
 }
 
-Tensor Checkpoint::map(const proto::CheckpointEntry& entry, Graph graph, bool verify) const {
+Checkpoint::Shard& Checkpoint::shard_of(const proto::CheckpointEntry& entry) {
+  const int number = entry.shard_id();
+  const int count = header_->num_shards();
+  require(number >= 0 && number < count, "it is in shard ", number, " of ", count);
+  Shard& shard = shards_[number];
+  if (shard.path.empty()) {
+    shard.path = importing::find_companion(
+        source_.model,
+        message(source_.prefix, ".data-", five_digits(number), "-of-", five_digits(count)),
+        "the checkpoint's shard");
+  }
+  return shard;
+}
+
+Tensor Checkpoint::read(const proto::CheckpointEntry& entry) {
   const Type type = type_of(entry.dtype(), entry.shape());
   require(type.is_concrete() && entry.offset() >= 0 &&
               entry.size() == multiply_dims(element_count(type.shape), size_of(type.dtype)),
           "the checkpoint gives ", entry.size(), " bytes at offset ", entry.offset(), " for ",
           type);
-  const std::string path = shard_path(entry.shard_id());
-  require(std::filesystem::exists(path), "the checkpoint's shard ", path, " is missing");
-  Tensor tensor = graph.map_file(path, entry.offset(), type.dtype, type.shape);
-  if (verify) {
-    // The pages of a mapping of its own stop being resident when that ends.
-    const importing::MappedFile shard(path);
-    require(stored_checksum(shard.bytes().substr(entry.offset(), entry.size())) == entry.crc32c(),
-            "the checkpoint's shard ", path, " is damaged: a checksum does not match");
+  Shard& shard = shard_of(entry);
+  Tensor mapped = graph_.map_file(shard.path, entry.offset(), type.dtype, type.shape);
+  if (!source_.verify && type.dtype != DType::boolean) {
+    return mapped;
   }
-  return tensor;
+  // The pages of a mapping of its own stop being resident when that ends.
+  const importing::MappedFile file(shard.path);
+  const auto require_intact = [&](bool condition, const char* cause) {
+    require(condition, "the checkpoint's shard ", shard.path.native(), " is damaged: ", cause);
+  };
+  shard.bytes_used += entry.size();
+  require_intact(shard.bytes_used <= file.bytes().size(), "its tensors overlap");
+  const std::string_view bytes = file.bytes().substr(entry.offset(), entry.size());
+  require_intact(!source_.verify || stored_checksum(bytes) == entry.crc32c(),
+                 "a checksum does not match");
+  return type.dtype == DType::boolean ? decode_bools(type.shape, bytes) : mapped;
 }
 
 }  // namespace opdock::tensorflow_import

@@ -1,29 +1,52 @@
-// A checkpoint: an index, which is a LevelDB table, and shards that hold the tensors' bytes.
+// A checkpoint: an index, which is a sorted table, and shards that hold the tensors' bytes.
 #pragma once
 
+#include <cstdint>
+#include <filesystem>
 #include <map>
 #include <opdock/graph.hpp>
 #include <string>
 
+#include "../common/parsed_message.hpp"
 #include "tensorflow_files.pb.h"
 
 namespace opdock::tensorflow_import {
 
+struct CheckpointSource {
+  /// The file that holds the graph. The checkpoint may not leave its folder.
+  std::filesystem::path model;
+  /// From that folder, and without ".index".
+  std::string prefix;
+  /// Whether the tensors' checksums are verified. Those of the index always are.
+  bool verify = true;
+};
+
 class Checkpoint {
  public:
-  /// Reads `prefix`.index, and verifies its checksums.
-  explicit Checkpoint(std::string prefix);
+  Checkpoint(CheckpointSource source, Graph graph);
 
-  proto::CheckpointEntry entry(const std::string& key) const;
-  /// Maps a tensor of numbers from its shard, after verifying its checksum if `verify`.
-  Tensor map(const proto::CheckpointEntry& entry, Graph graph, bool verify) const;
+  const proto::CheckpointEntry& entry(const std::string& key);
+  /// The tensor of one of its entries, which must hold numbers. It may be mapped, so do not read
+  /// it.
+  Tensor tensor(const proto::CheckpointEntry& entry);
 
  private:
-  std::string shard_path(int shard) const;
+  struct Shard {
+    std::filesystem::path path;
+    std::uint64_t bytes_used = 0;
+  };
 
-  std::string prefix_;
-  std::map<std::string, std::string> entries_;
-  proto::CheckpointHeader header_;
+  Shard& shard_of(const proto::CheckpointEntry& entry);
+  Tensor read(const proto::CheckpointEntry& entry);
+
+  CheckpointSource source_;
+  Graph graph_;
+  std::map<std::string, std::string> table_;
+  importing::Parsed<proto::CheckpointHeader> header_;
+  std::map<int, Shard> shards_;
+  /// Any number of variables may name one key. These messages are in the header's arena.
+  std::map<std::string, const proto::CheckpointEntry*> entries_;
+  std::map<const proto::CheckpointEntry*, Tensor> tensors_;
 };
 
 }  // namespace opdock::tensorflow_import

@@ -47,7 +47,14 @@ class ControlWriter {
             "it has ", node_.output_count, " outputs, but its body has ", body.results.size());
     NodeIndices order(inputs.size());
     std::iota(order.begin(), order.end(), 0);
-    const auto changes = [&](std::size_t position) { return !is_invariant(body, position); };
+    Sources sources(body, unchanged_input);
+    const auto changes = [&](std::size_t position) {
+      if (position >= body.results.size()) {
+        return false;
+      }
+      const FlatNode& source = sources.node_of(body.results[position]);
+      return source.op != "_Arg" || source.argument != position;
+    };
     const std::size_t changing =
         std::stable_partition(order.begin(), order.end(), changes) - order.begin();
     if (changing == 0) {
@@ -80,16 +87,8 @@ class ControlWriter {
   }
 
  private:
-  static bool is_invariant(const FlatGraph& body, std::size_t position) {
-    if (position >= body.results.size()) {
-      return true;
-    }
-    const auto changes_nothing = [](const FlatNode& node) {
-      return is_forwarding(node) && !node.gradient;
-    };
-    const FlatNode& source =
-        body.nodes[source_of(body, body.results[position], changes_nothing).node];
-    return source.op == "_Arg" && source.argument == position;
+  static std::optional<Port> unchanged_input(const FlatNode& node, std::size_t output) {
+    return node.gradient ? std::nullopt : forwarded_input(node, output);
   }
 
   ForeignOp named(const char* op) const { return {"tensorflow", "", op, 0, node_.name}; }

@@ -1,6 +1,7 @@
 #include "crc32c.hpp"
 
 #include <array>
+#include <bit>
 #include <cstring>
 
 namespace opdock::tensorflow_import {
@@ -34,8 +35,6 @@ constexpr std::array<std::uint32_t, 256> byte_remainders = [] {
 }
 #endif
 
-}  // namespace
-
 std::uint32_t crc32c(std::string_view bytes) {
   std::uint32_t crc = ~0U;
 #ifdef __x86_64__
@@ -47,6 +46,13 @@ std::uint32_t crc32c(std::string_view bytes) {
     crc = (crc >> 8U) ^ byte_remainders[(crc ^ byte) & 0xFFU];
   }
   return ~crc;
+}
+
+}  // namespace
+
+std::uint32_t stored_checksum(std::string_view bytes) {
+  constexpr std::uint32_t offset = 0xA282EAD8;
+  return std::rotr(crc32c(bytes), 15) + offset;
 }
 
 }  // namespace opdock::tensorflow_import

@@ -6,6 +6,7 @@
 
 namespace opdock::tensorflow_import {
 
-std::uint32_t crc32c(std::string_view bytes);
+/// As checkpoints store it: rotated and offset, so that data which holds checksums hashes well.
+std::uint32_t stored_checksum(std::string_view bytes);
 
 }  // namespace opdock::tensorflow_import

@@ -1,6 +1,7 @@
 #include "dataflow.hpp"
 
 #include <algorithm>
+#include <opdock/limits.hpp>
 #include <unordered_map>
 #include <utility>
 
@@ -22,14 +23,14 @@ void check_input_count(const FlatNode& node) {
 
 }  // namespace
 
-void structure_dataflow(FlatGraph& graph, std::size_t depth) {
-  require(depth <= deepest_nesting, "control flow is nested more than ", deepest_nesting, " deep");
+void structure_dataflow(FlatGraph& graph, Nesting nesting) {
+  check_limit(Limit::nesting, nesting.depth, "the nesting of calls, branches and loops");
   std::ranges::for_each(graph.nodes, check_input_count);
   if (has_op(graph, "Enter")) {
-    structure_loops(graph, depth);
+    structure_loops(graph, nesting);
   }
   if (has_op(graph, "Switch") || has_op(graph, "Merge")) {
-    structure_branches(graph, depth);
+    structure_branches(graph, nesting);
   }
   for (const Port result : graph.results) {
     require(!graph.nodes[result.node].is_hidden, "'", graph.nodes[result.node].name,
@@ -53,6 +54,7 @@ void SubgraphCutter::cut(const Ports& results) {
   const auto copy_of = [&](std::size_t node) {
     const auto [entry, is_new] = copies.try_emplace(node, inner.nodes.size());
     if (is_new) {
+      nesting_.expansion.add(repetition_of(graph_.nodes[node]));
       unconnected.push_back(inner.add(graph_.nodes[node]));
       inner.nodes.back().is_hidden = false;
     }
@@ -89,8 +91,8 @@ void SubgraphCutter::cut(const Ports& results) {
     inner.nodes[index].inputs = std::move(inputs);
     inner.nodes[index].controls = std::move(controls);
   }
-  structure_dataflow(inner, depth_ + 1);
-  owner_.graphs.push_back(std::make_shared<FlatGraph>(std::move(inner)));
+  structure_dataflow(inner, {nesting_.expansion, nesting_.depth + 1});
+  owner_.graphs.push_back(as_subgraph(std::move(inner)));
 }
 
 }  // namespace opdock::tensorflow_import

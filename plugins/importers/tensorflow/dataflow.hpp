@@ -10,20 +10,26 @@
 
 namespace opdock::tensorflow_import {
 
+/// Where a graph stands in its model.
+struct Nesting {
+  importing::Expansion& expansion;
+  /// The calls, branches and loops around it.
+  std::size_t depth = 0;
+};
+
 /// Replaces Enter, Exit, NextIteration, Switch and Merge, and hides the nodes between them.
-/// `depth` is how deep the graph itself is nested.
-void structure_dataflow(FlatGraph& graph, std::size_t depth);
+void structure_dataflow(FlatGraph& graph, Nesting nesting);
 
 /// Each of these replaces the outermost of its kind, and leaves the others to their subgraphs.
-void structure_loops(FlatGraph& graph, std::size_t depth);
-void structure_branches(FlatGraph& graph, std::size_t depth);
+void structure_loops(FlatGraph& graph, Nesting nesting);
+void structure_branches(FlatGraph& graph, Nesting nesting);
 
 /// Gives `owner` a subgraph of the hidden nodes that compute some results. What they read of the
 /// visible nodes is appended to the owner's inputs, once for all of its subgraphs.
 class SubgraphCutter {
  public:
-  SubgraphCutter(const FlatGraph& graph, FlatNode& owner, std::size_t depth)
-      : graph_(graph), owner_(owner), depth_(depth) {}
+  SubgraphCutter(const FlatGraph& graph, FlatNode& owner, Nesting nesting)
+      : graph_(graph), owner_(owner), nesting_(nesting) {}
 
   void cut(const Ports& results);
 
@@ -32,7 +38,7 @@ class SubgraphCutter {
 
   const FlatGraph& graph_;
   FlatNode& owner_;
-  std::size_t depth_;
+  Nesting nesting_;
   std::map<Port, std::size_t> captures_;
 };
 

@@ -1,6 +1,7 @@
 // A Switch sends its data into one of two branches, and whatever reads that, as data or as a
 // control input, runs in that branch. A Merge of the two branches ends them.
 #include <algorithm>
+#include <opdock/limits.hpp>
 #include <tuple>
 #include <utility>
 
@@ -21,10 +22,19 @@ struct Branch {
 /// differ: the generation is the number of outermost Merges on the longest path to a node.
 using MergeGroups = std::map<std::pair<std::size_t, Port>, NodeIndices>;
 
+bool is_switch(const FlatNode& node) { return node.op == "Switch" && node.refusal.empty(); }
+
+std::optional<Port> passed_predicate(const FlatNode& node, std::size_t output) {
+  return is_switch(node) ? node.inputs[0] : forwarded_input(node, output);
+}
+
 class BranchFinder {
  public:
   explicit BranchFinder(FlatGraph& graph)
-      : graph_(graph), places_(graph.nodes.size()), generations_(graph.nodes.size()) {}
+      : graph_(graph),
+        predicates_(graph, passed_predicate),
+        places_(graph.nodes.size()),
+        generations_(graph.nodes.size()) {}
 
   /// Hides the nodes inside branches, and returns the outermost Merges.
   MergeGroups find() {
@@ -54,26 +64,13 @@ class BranchFinder {
   }
 
  private:
-  static bool is_switch(const FlatNode& node) {
-    return node.op == "Switch" && node.refusal.empty();
-  }
-
-  Port predicate_of(const FlatNode& test) const {
-    Port port = source_of(graph_, test.inputs[1]);
-    while (is_switch(graph_.nodes[port.node])) {
-      port = source_of(graph_, graph_.nodes[port.node].inputs[0]);
-    }
-    return port;
-  }
-
   const Branch* branch_of(Port port) {
     const Branch* outer = places_[port.node];
     if (!is_switch(graph_.nodes[port.node]) || outer == &tangled_) {
       return outer;
     }
-    require(outer->depth < deepest_nesting, "branches are nested more than ", deepest_nesting,
-            " deep");
-    const Branch branch{outer, predicate_of(graph_.nodes[port.node]), port.index == 1,
+    check_limit(Limit::nesting, outer->depth + 1, "the nesting of branches");
+    const Branch branch{outer, predicates_.of(graph_.nodes[port.node].inputs[1]), port.index == 1,
                         outer->depth + 1};
     return &branches_.try_emplace({outer, branch.predicate, branch.is_taken_if}, branch)
                 .first->second;
@@ -137,6 +134,7 @@ class BranchFinder {
   }
 
   FlatGraph& graph_;
+  Sources predicates_;
   Branch outside_;
   /// The place of a node that reads two branches of which neither is inside the other.
   Branch tangled_;
@@ -164,7 +162,7 @@ Ports branch_results(FlatGraph& graph, const BranchFinder& finder, const NodeInd
 
 }  // namespace
 
-void structure_branches(FlatGraph& graph, std::size_t depth) {
+void structure_branches(FlatGraph& graph, Nesting nesting) {
   BranchFinder finder(graph);
   const MergeGroups groups = finder.find();
   finder.open_outermost_switches();
@@ -173,7 +171,7 @@ void structure_branches(FlatGraph& graph, std::size_t depth) {
                     .op = "If",
                     .inputs = {key.second},
                     .output_count = 2 * merges.size()};
-    SubgraphCutter cutter(graph, choice, depth);
+    SubgraphCutter cutter(graph, choice, nesting);
     cutter.cut(branch_results(graph, finder, merges, true));
     cutter.cut(branch_results(graph, finder, merges, false));
     const std::size_t index = graph.add(std::move(choice));

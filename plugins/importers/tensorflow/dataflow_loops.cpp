@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "dataflow.hpp"
@@ -27,7 +28,8 @@ struct FramePlace {
 
 class LoopFinder {
  public:
-  explicit LoopFinder(FlatGraph& graph) : graph_(graph), places_(graph.nodes.size()) {}
+  explicit LoopFinder(FlatGraph& graph)
+      : graph_(graph), sources_(graph), places_(graph.nodes.size()) {}
 
   /// Hides the nodes inside loops, and rewrites the states of the outermost ones as arguments.
   std::map<std::string, LoopFrame> find() {
@@ -49,6 +51,10 @@ class LoopFinder {
     FramePlace& place = places_[index];
     for (const std::size_t earlier : predecessors(node)) {
       place = places_[earlier].depth > place.depth ? places_[earlier] : place;
+    }
+    if (!node.refusal.empty()) {
+      node.is_hidden = place.depth > 0;
+      return;
     }
     if (node.op == "Enter" && ++place.depth == 1) {
       place.frame = &frames_[frame_name(node)];
@@ -83,6 +89,8 @@ class LoopFinder {
     require(merge.inputs.size() == 2 && first != merge.inputs.end(), describe(merge),
             " closes a loop, so it must join one Enter and one NextIteration");
     const FlatNode& enter = graph_.nodes[first->node];
+    require(!enter.inputs.empty() && entered_.insert(first->node).second, describe(enter),
+            " must begin one state of its loop");
     frame.loop.name = frame_name(enter);
     frame.loop.inputs.push_back(enter.inputs[0]);
     frame.loop.controls.insert(frame.loop.controls.end(), enter.controls.begin(),
@@ -101,7 +109,7 @@ class LoopFinder {
     require(frame.condition.value_or(test.inputs[1]) == test.inputs[1], describe(test),
             " tests a second LoopCond of its loop");
     frame.condition = test.inputs[1];
-    if (const FlatNode& source = graph_.nodes[source_of(graph_, state).node]; source.op == "_Arg") {
+    if (const FlatNode& source = sources_.node_of(state); source.op == "_Arg") {
       tested_states_[index] = source.argument;
     }
     test.forward({state, state});
@@ -118,23 +126,27 @@ class LoopFinder {
   }
 
   FlatGraph& graph_;
+  Sources sources_;
   std::vector<FramePlace> places_;
   std::map<std::string, LoopFrame> frames_;
+  std::unordered_set<std::size_t> entered_;
   std::unordered_map<std::size_t, std::size_t> tested_states_;
 };
 
 }  // namespace
 
-void structure_loops(FlatGraph& graph, std::size_t depth) {
+void structure_loops(FlatGraph& graph, Nesting nesting) {
   for (auto& [name, frame] : LoopFinder(graph).find()) {
     if (frame.exits.empty()) {
       continue;
     }
+    require(frame.condition && !frame.next_states.empty(), "loop '", name,
+            "' has no condition or no state");
     for (const Port next : frame.next_states) {
       graph.nodes[next.node].op = "Identity";
     }
     frame.loop.output_count = frame.next_states.size();
-    SubgraphCutter cutter(graph, frame.loop, depth);
+    SubgraphCutter cutter(graph, frame.loop, nesting);
     cutter.cut({*frame.condition});
     cutter.cut(frame.next_states);
     const std::size_t loop = graph.add(std::move(frame.loop));

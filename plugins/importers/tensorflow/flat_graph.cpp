@@ -1,6 +1,8 @@
 #include "flat_graph.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <opdock/limits.hpp>
 #include <utility>
 
 namespace opdock::tensorflow_import {
@@ -23,13 +25,41 @@ std::size_t FlatGraph::add(FlatNode node) {
   return nodes.size() - 1;
 }
 
+std::shared_ptr<const FlatGraph> as_subgraph(FlatGraph graph) {
+  graph.depth = 1;
+  for (const std::size_t index : visible_nodes(graph)) {
+    const FlatNode& node = graph.nodes[index];
+    // The branches of a Case become a binary tree of Ifs.
+    const std::size_t levels = node.graphs.size() > 2 ? std::bit_width(node.graphs.size() - 1) : 1;
+    for (const std::shared_ptr<const FlatGraph>& inner : node.graphs) {
+      graph.depth = std::max(graph.depth, inner->depth + levels);
+    }
+    if (node.gradient && node.gradient->function) {
+      graph.depth = std::max(graph.depth, node.gradient->function->depth + 1);
+    }
+    graph.has_assertion = graph.has_assertion || asserts(node);
+  }
+  check_limit(Limit::nesting, graph.depth, "the nesting of branches and loops");
+  return std::make_shared<FlatGraph>(std::move(graph));
+}
+
+importing::Repetition repetition_of(const FlatNode& node) {
+  return {.nodes = 1,
+          .entries = node.inputs.size() + node.controls.size() + node.attributes.size() +
+                     node.graphs.size(),
+          .outputs = node.output_count,
+          .bytes = node.name.size() + node.op.size() + node.refusal.size()};
+}
+
 std::string describe(const FlatNode& node) {
   return message("node '", node.name, "' (", node.op, ")");
 }
 
 const proto::AttributeValue& attribute_of(const FlatAttributes& attributes, std::string_view name) {
-  const auto found = std::ranges::find(attributes, name, &FlatAttribute::name);
-  return found != attributes.end() ? *found->value : proto::AttributeValue::default_instance();
+  const auto found = std::ranges::lower_bound(attributes, name, {}, &FlatAttribute::name);
+  return found != attributes.end() && found->name == name
+             ? *found->value
+             : proto::AttributeValue::default_instance();
 }
 
 bool is_forwarding(const FlatNode& node) {
@@ -42,14 +72,31 @@ bool is_variable(const FlatNode& node) {
   return node.op == "VarHandleOp" || node.op == "VariableV2" || node.op == "Variable";
 }
 
-Port source_of(const FlatGraph& graph, Port port, bool (*forwards)(const FlatNode&)) {
-  // The count ends the walk in a graph whose cycle has not been reported yet.
-  for (std::size_t steps = 0; steps < graph.nodes.size(); ++steps) {
-    const FlatNode& node = graph.nodes[port.node];
-    if (!forwards(node) || port.index >= node.inputs.size()) {
+bool asserts(const FlatNode& node) {
+  return node.refusal.empty() &&
+         (node.op == "Assert" ||
+          std::ranges::any_of(node.graphs, [](const auto& inner) { return inner->has_assertion; }));
+}
+
+std::optional<Port> forwarded_input(const FlatNode& node, std::size_t output) {
+  return is_forwarding(node) && output < node.inputs.size() ? std::optional(node.inputs[output])
+                                                            : std::nullopt;
+}
+
+Port Sources::of(Port port) {
+  std::vector<Port*> walked;
+  while (const std::optional<Port> earlier = step_(graph_.nodes[port.node], port.index)) {
+    // A tensor of this very walk ends it too, in a graph whose cycle has not been reported yet.
+    const auto [entry, is_new] = known_.try_emplace(port, port);
+    if (!is_new) {
+      port = entry->second;
       break;
     }
-    port = node.inputs[port.index];
+    walked.push_back(&entry->second);
+    port = *earlier;
+  }
+  for (Port* source : walked) {
+    *source = port;
   }
   return port;
 }

@@ -4,21 +4,21 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <opdock/tensor.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "../common/dependency_order.hpp"
+#include "../common/expansion.hpp"
 #include "tensorflow_files.pb.h"
 
 namespace opdock::tensorflow_import {
 
 using importing::NodeIndices;
-
-/// How deep calls, branches and loops may be nested.
-inline constexpr std::size_t deepest_nesting = 100;
 
 /// One output of a node.
 struct Port {
@@ -33,6 +33,7 @@ struct FlatAttribute {
   std::string_view name;
   const proto::AttributeValue* value;
 };
+/// Sorted by name.
 using FlatAttributes = std::vector<FlatAttribute>;
 
 struct FlatGraph;
@@ -82,9 +83,19 @@ struct FlatNode {
 struct FlatGraph {
   std::vector<FlatNode> nodes;
   Ports results;
+  /// Only in a subgraph: 1, and the levels of graphs within it.
+  std::size_t depth = 0;
+  /// Only in a subgraph: whether one of its nodes asserts.
+  bool has_assertion = false;
 
   std::size_t add(FlatNode node);
 };
+
+/// Fails if it is nested too deep.
+std::shared_ptr<const FlatGraph> as_subgraph(FlatGraph graph);
+
+/// What one more copy of a node adds to the model's expansion, without its subgraphs.
+importing::Repetition repetition_of(const FlatNode& node);
 
 /// "node 'name' (Op)".
 std::string describe(const FlatNode& node);
@@ -95,9 +106,29 @@ const proto::AttributeValue& attribute_of(const FlatAttributes& attributes, std:
 /// Whether each output is the input at the same position.
 bool is_forwarding(const FlatNode& node);
 bool is_variable(const FlatNode& node);
-/// Where a tensor is made, before the nodes that only forward it.
-Port source_of(const FlatGraph& graph, Port port,
-               bool (*forwards)(const FlatNode&) = is_forwarding);
+/// Whether it is an Assert, or has one in a subgraph.
+bool asserts(const FlatNode& node);
+
+/// The input that is this output, if the node is forwarding.
+std::optional<Port> forwarded_input(const FlatNode& node, std::size_t output);
+
+/// Finds where tensors are made, before the nodes that only pass them on. It walks each node once,
+/// so those that it has seen must not change.
+class Sources {
+ public:
+  using Step = std::optional<Port> (*)(const FlatNode& node, std::size_t output);
+
+  explicit Sources(const FlatGraph& graph, Step step = forwarded_input)
+      : graph_(graph), step_(step) {}
+
+  Port of(Port port);
+  const FlatNode& node_of(Port port) { return graph_.nodes[of(port).node]; }
+
+ private:
+  const FlatGraph& graph_;
+  Step step_;
+  std::map<Port, Port> known_;
+};
 
 NodeIndices nodes_of(const Ports& ports);
 /// The nodes of the data and control inputs.

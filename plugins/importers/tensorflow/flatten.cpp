@@ -3,13 +3,18 @@
 #include <algorithm>
 #include <charconv>
 #include <numeric>
+#include <opdock/limits.hpp>
 #include <utility>
 
+#include "../common/names.hpp"
+#include "array_writes.hpp"
 #include "dataflow.hpp"
 #include "side_effects.hpp"
 
 namespace opdock::tensorflow_import {
 namespace {
+
+using importing::refuse_nul;
 
 bool is_call_op(std::string_view op) {
   return op == "PartitionedCall" || op == "StatefulPartitionedCall";
@@ -46,31 +51,72 @@ std::size_t take_output_index(std::string_view& reference) {
   return index;
 }
 
-/// An attribute in a function's body may stand for one of the call's.
+/// An attribute in a function's body may stand for one of the call's. Of two with one name the
+/// last holds, as in any protobuf map.
 FlatAttributes bind_attributes(const google::protobuf::RepeatedPtrField<proto::Attribute>& given,
                                const FlatAttributes& of_call) {
   FlatAttributes attributes;
   for (const proto::Attribute& attribute : given) {
+    refuse_nul(attribute.key());
     const proto::AttributeValue& value = attribute.value();
     attributes.push_back({attribute.key(), value.has_placeholder()
                                                ? &attribute_of(of_call, value.placeholder())
                                                : &value});
   }
+  std::ranges::reverse(attributes);
+  std::ranges::stable_sort(attributes, {}, &FlatAttribute::name);
+  const auto repeated = std::ranges::unique(attributes, {}, &FlatAttribute::name);
+  attributes.erase(repeated.begin(), repeated.end());
   return attributes;
+}
+
+/// Without the values of its attributes, which are not read until it is written.
+importing::Repetition size_when_inlined(const proto::Node& source, const std::string& prefix) {
+  importing::Repetition size{.nodes = 1,
+                             .bytes = prefix.size() + source.name().size() + source.op().size()};
+  for (const std::string& input : source.input()) {
+    ++size.entries;
+    size.bytes += input.size();
+  }
+  for (const proto::Attribute& attribute : source.attr()) {
+    const proto::AttributeValue& value = attribute.value();
+    ++size.entries;
+    size.bytes += attribute.key().size() + value.placeholder().size() + value.s().size();
+  }
+  return size;
+}
+
+LibraryFunction library_function(const proto::Function& definition) {
+  LibraryFunction function{&definition};
+  const proto::Function::Declaration& signature = definition.signature();
+  for (int position = 0; position < signature.output_arg_size(); ++position) {
+    function.outputs.emplace(signature.output_arg(position).name(), position);
+  }
+  importing::Repetition& size = function.interface_size;
+  size = {.nodes = 1, .bytes = signature.ByteSizeLong()};
+  size.entries = static_cast<std::uint64_t>(signature.input_arg_size()) + definition.ret_size();
+  for (const proto::Function::Result& result : definition.ret()) {
+    size.bytes += result.key().size() + result.value().size();
+  }
+  return function;
 }
 
 }  // namespace
 
-Flattener::Flattener(const proto::MetaGraph& meta)
-    : library_(std::make_shared<FunctionLibrary>(meta)) {
-  const proto::GraphDef& source = meta.graph_def();
-  for (const proto::Library::Gradient& gradient : source.library().gradient()) {
-    library_->gradients[gradient.function_name()] = gradient.gradient_func();
+FunctionLibrary::FunctionLibrary(const proto::MetaGraph& meta, bool checks_assertions)
+    : saved_gradients(meta), keeps_assertions(checks_assertions) {
+  const proto::Library& library = meta.graph_def().library();
+  for (const proto::Library::Gradient& gradient : library.gradient()) {
+    gradients[gradient.function_name()] = gradient.gradient_func();
   }
-  for (const proto::Function& function : source.library().function()) {
-    library_->functions[function.signature().name()] = &function;
+  for (const proto::Function& function : library.function()) {
+    functions.insert_or_assign(function.signature().name(), library_function(function));
   }
-  add_nodes(source.node(), main_);
+}
+
+Flattener::Flattener(const proto::MetaGraph& meta, bool checks_assertions)
+    : library_(std::make_shared<FunctionLibrary>(meta, checks_assertions)) {
+  add_nodes(meta.graph_def().node(), main_);
 }
 
 Port Flattener::port_named(std::string_view name) { return resolve(name, main_); }
@@ -100,17 +146,22 @@ void Flattener::add_nodes(const Nodes& nodes, Scope& scope) {
 
 void Flattener::declare(const proto::Node& source, Scope& scope) {
   require(!source.name().empty() && !source.op().empty(), "a node needs a name and an op");
+  refuse_nul(source.name());
+  refuse_nul(source.op());
+  require(source.op() != "_Arg" && source.op() != "_Value" && source.op() != "_Stored",
+          "this op cannot stand in a file");
+  if (scope.caller) {
+    expansion().add(size_when_inlined(source, scope.prefix));
+  }
   require(scope.nodes.try_emplace(source.name(), graph_.nodes.size()).second,
           "another node has the same name");
   FlatNode node{.name = scope.prefix + source.name(),
                 .call_prefix = scope.prefix.size(),
                 .op = std::string(plain_op(source.op())),
                 .attributes = bind_attributes(source.attr(), scope.attributes)};
-  if (const std::optional<OutputGroups> groups = outputs_of(node)) {
-    node.output_count = 0;
-    for (const OutputGroup& group : *groups) {
-      node.output_count += group.count;
-    }
+  set_output_count(node, known_output_count(node).value_or(1));
+  if (node.op == "Assert" && !library_->keeps_assertions) {
+    node.op = "NoOp";
   }
   if (is_call_op(node.op) || has_subgraphs(node.op) || library_->functions.contains(node.op)) {
     calls_[graph_.nodes.size()] = scope.caller;
@@ -133,16 +184,26 @@ void Flattener::connect(const proto::Node& source, const Scope& scope) {
   }
 }
 
-std::optional<OutputGroups> Flattener::outputs_of(const FlatNode& node) const {
-  const auto function = library_->functions.find(node.op);
-  if (function == library_->functions.end()) {
-    return known_outputs(node);
+std::optional<std::size_t> Flattener::known_output_count(const FlatNode& node) const {
+  if (const auto called = library_->functions.find(node.op); called != library_->functions.end()) {
+    return called->second.definition->signature().output_arg_size();
   }
-  OutputGroups groups;
-  for (const proto::Function::Argument& output : function->second->signature().output_arg()) {
-    groups.push_back({output.name()});
+  const std::optional<OutputGroups> groups = known_outputs(node);
+  if (!groups) {
+    return std::nullopt;
   }
-  return groups;
+  std::size_t count = 0;
+  for (const OutputGroup& group : *groups) {
+    count += group.count;
+  }
+  return count;
+}
+
+/// One number in the file can stand for any count of outputs, each of which gets a name.
+void Flattener::set_output_count(FlatNode& node, std::size_t count) {
+  const std::size_t added = count - std::min(count, node.output_count);
+  expansion().add({.outputs = added, .bytes = added * node.name.size()});
+  node.output_count = count;
 }
 
 Port Flattener::resolve(std::string_view reference, const Scope& scope) {
@@ -161,16 +222,25 @@ Port Flattener::resolve(std::string_view reference, const Scope& scope) {
   }
   FlatNode& producer = graph_.nodes[found->second];
   if (index >= producer.output_count) {
-    require(!outputs_of(producer), "it reads '", reference, "', but ", describe(producer), " has ",
-            producer.output_count, producer.output_count == 1 ? " output" : " outputs");
-    producer.output_count = checked_output_count(static_cast<std::int64_t>(index) + 1);
+    if (known_output_count(producer)) {
+      fail("it reads '", reference, "', but ", describe(producer), " has ", producer.output_count,
+           producer.output_count == 1 ? " output" : " outputs");
+    }
+    set_output_count(producer, checked_output_count(static_cast<std::int64_t>(index) + 1));
   }
   return {found->second, index};
 }
 
 std::size_t Flattener::group_start(std::size_t node, std::string_view group) {
   FlatNode& producer = graph_.nodes[node];
-  const std::optional<OutputGroups> groups = outputs_of(producer);
+  const auto called = library_->functions.find(producer.op);
+  if (called != library_->functions.end()) {
+    const auto output = called->second.outputs.find(group);
+    require(output != called->second.outputs.end(), "function '", producer.op, "' has no output '",
+            group, "'");
+    return output->second;
+  }
+  const std::optional<OutputGroups> groups = known_outputs(producer);
   if (!groups) {
     if (assumed_groups_.try_emplace(node, group).first->second != group) {
       producer.refusal = message("a function reads several outputs of ", producer.op,
@@ -232,11 +302,13 @@ void Flattener::expand_node(std::size_t index, const Caller& caller) {
     if (op == "If") {
       add_subgraph(index, function("then_branch"), input_count - 1, caller);
       add_subgraph(index, function("else_branch"), input_count - 1, caller);
-    }
-    for (const auto& branch : attribute_of(attributes, "branches").list().func()) {
-      add_subgraph(index, branch, input_count - 1, caller);
+    } else {
+      for (const auto& branch : attribute_of(attributes, "branches").list().func()) {
+        add_subgraph(index, branch, input_count - 1, caller);
+      }
     }
     require(!graph_.nodes[index].graphs.empty(), "it has no branches");
+    graph_.nodes[index].output_count = std::max<std::size_t>(graph_.nodes[index].output_count, 1);
   } else {
     inline_call(index, enter(op, attributes, caller));
   }
@@ -244,19 +316,17 @@ void Flattener::expand_node(std::size_t index, const Caller& caller) {
 
 Flattener::Scope Flattener::enter(std::string_view name, const FlatAttributes& attributes,
                                   const Caller& caller) const {
-  constexpr std::size_t most_inlined_nodes = 1'000'000;
   const auto found = library_->functions.find(name);
   require(found != library_->functions.end(), "the library has no function '", name, "'");
   for (const CallSite* site = caller.get(); site != nullptr; site = site->outer.get()) {
-    require(site->function != found->second, "function '", name,
+    require(site->function != found->second.definition, "function '", name,
             "' is recursive, which is not supported");
   }
   const std::size_t depth = caller ? caller->depth + 1 : 1;
-  require(depth <= deepest_nesting, "calls are nested more than ", deepest_nesting, " deep");
-  library_->inlined_node_count += found->second->node_def_size() + 1;
-  require(library_->inlined_node_count <= most_inlined_nodes, "the calls expand to more than ",
-          most_inlined_nodes, " nodes");
-  return {.caller = std::make_shared<CallSite>(CallSite{found->second, caller, depth}),
+  check_limit(Limit::nesting, depth, "the nesting of calls, branches and loops");
+  library_->expansion.add(found->second.interface_size);
+  library_->expansion.add({.entries = attributes.size()});
+  return {.caller = std::make_shared<CallSite>(CallSite{found->second.definition, caller, depth}),
           .attributes = attributes};
 }
 
@@ -301,9 +371,10 @@ void Flattener::inline_call(std::size_t index, Scope scope) {
           " outputs, but its function has ", results.size());
   call.forward(std::move(results));
   attach_function_gradient(index, scope, arguments);
-  // A call runs the side effects in its function, whether or not the results depend on them.
+  // A call runs the side effects and assertions in its function, even if no result needs them.
   for (std::size_t inner = first; inner < graph_.nodes.size(); ++inner) {
-    if (inner == first || calls_.contains(inner) || has_side_effect(graph_.nodes[inner].op)) {
+    const FlatNode& node = graph_.nodes[inner];
+    if (inner == first || calls_.contains(inner) || has_side_effect(node.op) || asserts(node)) {
       call.controls.push_back(inner);
     }
   }
@@ -314,13 +385,19 @@ void Flattener::add_subgraph(std::size_t index, const proto::FunctionReference& 
   NodeIndices positions(argument_count);
   std::iota(positions.begin(), positions.end(), 0);
   FlatNode& node = graph_.nodes[index];
-  node.graphs.push_back(flatten_function(
-      enter(function.name(), bind_attributes(function.attr(), {}), caller), node.name, positions));
+  FlatGraph inner = flatten_function(
+      enter(function.name(), bind_attributes(function.attr(), {}), caller), node.name, positions);
+  // A branch that only asserts needs a result, for others to wait for.
+  if (node.op != "While" && node.output_count == 0 && inner.results.empty()) {
+    inner.results.push_back({inner.add({.op = "_Value", .value = Tensor::of(true)})});
+  }
+  node.graphs.push_back(as_subgraph(std::move(inner)));
 }
 
-std::shared_ptr<const FlatGraph> Flattener::flatten_function(Scope scope, const std::string& owner,
-                                                             const NodeIndices& positions) const {
+FlatGraph Flattener::flatten_function(Scope scope, const std::string& owner,
+                                      const NodeIndices& positions) const {
   scope.prefix = owner + "/";
+  library_->expansion.add({.outputs = positions.size(), .bytes = owner.size()});
   Flattener inner(library_);
   Ports arguments;
   for (const std::size_t position : positions) {
@@ -328,8 +405,9 @@ std::shared_ptr<const FlatGraph> Flattener::flatten_function(Scope scope, const 
   }
   inner.graph_.results = inner.add_body(scope, arguments);
   inner.expand(visible_nodes(inner.graph_));
-  structure_dataflow(inner.graph_, scope.caller->depth);
-  return std::make_shared<FlatGraph>(std::move(inner.graph_));
+  follow_array_writes(inner.graph_, library_->expansion);
+  structure_dataflow(inner.graph_, {library_->expansion, scope.caller->depth});
+  return std::move(inner.graph_);
 }
 
 }  // namespace opdock::tensorflow_import

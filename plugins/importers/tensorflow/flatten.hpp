@@ -11,15 +11,24 @@
 
 namespace opdock::tensorflow_import {
 
+struct LibraryFunction {
+  const proto::Function* definition;
+  /// The positions of its outputs, by their names.
+  std::unordered_map<std::string_view, std::size_t> outputs{};
+  /// What each call adds to the model's expansion, beside its nodes.
+  importing::Repetition interface_size{};
+};
+
 /// What all the graphs of one file share.
 struct FunctionLibrary {
-  explicit FunctionLibrary(const proto::MetaGraph& meta) : saved_gradients(meta) {}
+  FunctionLibrary(const proto::MetaGraph& meta, bool checks_assertions);
 
-  std::unordered_map<std::string_view, const proto::Function*> functions;
+  std::unordered_map<std::string_view, LibraryFunction> functions;
   /// By a function's name, the name of the function that is declared to be its gradient.
   std::unordered_map<std::string_view, std::string_view> gradients;
   SavedGradients saved_gradients;
-  std::size_t inlined_node_count = 0;
+  importing::Expansion expansion;
+  bool keeps_assertions;
 };
 
 /// A call of a function, inside another or in the main graph.
@@ -32,9 +41,10 @@ struct CallSite {
 class Flattener {
  public:
   /// The GraphDef's nodes keep their positions.
-  explicit Flattener(const proto::MetaGraph& meta);
+  Flattener(const proto::MetaGraph& meta, bool checks_assertions);
 
   FlatGraph& graph() { return graph_; }
+  importing::Expansion& expansion() { return library_->expansion; }
   /// The tensor that the GraphDef calls "node" or "node:1".
   Port port_named(std::string_view name);
   std::size_t node_named(std::string_view name) const;
@@ -60,7 +70,8 @@ class Flattener {
   void add_nodes(const Nodes& nodes, Scope& scope);
   void declare(const proto::Node& source, Scope& scope);
   void connect(const proto::Node& source, const Scope& scope);
-  std::optional<OutputGroups> outputs_of(const FlatNode& node) const;
+  std::optional<std::size_t> known_output_count(const FlatNode& node) const;
+  void set_output_count(FlatNode& node, std::size_t count);
   Port resolve(std::string_view reference, const Scope& scope);
   std::size_t group_start(std::size_t node, std::string_view group);
 
@@ -71,8 +82,8 @@ class Flattener {
   void add_subgraph(std::size_t index, const proto::FunctionReference& function,
                     std::size_t argument_count, const Caller& caller);
   /// A graph of its own for the node `owner`, with the function's arguments at these positions.
-  std::shared_ptr<const FlatGraph> flatten_function(Scope scope, const std::string& owner,
-                                                    const NodeIndices& positions) const;
+  FlatGraph flatten_function(Scope scope, const std::string& owner,
+                             const NodeIndices& positions) const;
 
   void attach_gradient(std::size_t index, const Scope& scope);
   void attach_function_gradient(std::size_t index, const Scope& callee, const Ports& arguments);

@@ -36,8 +36,8 @@ void Flattener::attach_gradient(std::size_t index, const Scope& scope) {
   }
   node.gradient = or_refusal(name, [&] {
     require(node.op == "IdentityN" && scope.caller, "the file does not hold it");
-    const SavedGradient saved =
-        library_->saved_gradients.find(name, scope.caller->function->signature().name());
+    const SavedGradient saved = library_->saved_gradients.find(
+        name, scope.caller->function->signature().name(), library_->expansion);
     require(saved.targets.empty() || saved.targets.back() < std::ssize(node.inputs),
             "its function has too many results");
     Ports inputs = node.inputs;
@@ -47,7 +47,8 @@ void Flattener::attach_gradient(std::size_t index, const Scope& scope) {
     NodeIndices positions(inputs.size());
     std::iota(positions.begin(), positions.end(), 0);
     CustomGradient gradient =
-        checked(flatten_function(enter(saved.function, {}, scope.caller), node.name, positions),
+        checked(as_subgraph(flatten_function(enter(saved.function, {}, scope.caller), node.name,
+                                             positions)),
                 saved.targets);
     node.inputs = std::move(inputs);
     return gradient;
@@ -70,8 +71,8 @@ void Flattener::attach_function_gradient(std::size_t index, const Scope& callee,
       positions.push_back(result);
     }
     CustomGradient gradient =
-        checked(flatten_function(enter(found->second, callee.attributes, callee.caller), call.name,
-                                 positions),
+        checked(as_subgraph(flatten_function(enter(found->second, callee.attributes, callee.caller),
+                                             call.name, positions)),
                 targets);
     call.inputs.insert(call.inputs.end(), arguments.begin(), arguments.end());
     return gradient;

@@ -9,23 +9,31 @@
 
 namespace opdock::tensorflow_import {
 
-GraphWriter::GraphWriter(const FlatGraph& flat, TensorReader& tensors, Graph graph,
-                         Values arguments)
+GraphWriter::GraphWriter(const FlatGraph& flat, const NodeIndices& roots,
+                         WriterResources& resources, Graph graph, Values arguments)
     : flat_(flat),
-      tensors_(tensors),
+      order_(in_order(flat, roots)),
+      resources_(resources),
       graph_(graph),
       arguments_(std::move(arguments)),
-      outputs_(flat.nodes.size()) {}
+      outputs_(flat.nodes.size()),
+      tokens_(flat, graph, order_) {}
+
+void GraphWriter::provide(std::size_t index, Values outputs) {
+  tokens_.settle(index, {});
+  outputs_[index] = std::move(outputs);
+}
 
 void GraphWriter::write(std::size_t index) {
   const FlatNode& node = flat_.nodes[index];
   try {
-    outputs_[index] = node.output_count > 0 ? compute(node) : Values();
-    require(outputs_[index].size() >= node.output_count, "it gives ", outputs_[index].size(),
-            " outputs, but ", node.output_count, " are expected");
+    Values outputs = node.output_count > 0 || asserts(node) ? compute(node) : Values();
+    require(outputs.size() >= node.output_count, "it gives ", outputs.size(), " outputs, but ",
+            node.output_count, " are expected");
     if (node.gradient && node.refusal.empty() && node.output_count > 0) {
-      outputs_[index] = add_custom_gradient(node, outputs_[index]);
+      outputs = add_custom_gradient(node, outputs);
     }
+    outputs_[index] = tokens_.settle(index, std::move(outputs));
   } catch (const Error& error) {
     fail(describe(node), ": ", error.what());
   }
@@ -47,11 +55,17 @@ Values GraphWriter::call(const FlatGraph& callee, Graph graph, Values arguments,
                          std::size_t result_count) const {
   require(callee.results.size() == result_count, "one of its functions has ", callee.results.size(),
           " results, but ", result_count, " are needed");
-  GraphWriter writer(callee, tensors_, graph, std::move(arguments));
-  for (const std::size_t index : in_order(callee, nodes_of(callee.results))) {
+  resources_.expansion.add(
+      {.nodes = 1, .entries = callee.nodes.size(), .outputs = arguments.size() + result_count});
+  NodeIndices roots = nodes_of(callee.results);
+  std::ranges::copy_if(visible_nodes(callee), std::back_inserter(roots),
+                       [&](std::size_t index) { return asserts(callee.nodes[index]); });
+  GraphWriter writer(callee, roots, resources_, graph, std::move(arguments));
+  for (const std::size_t index : writer.order()) {
+    resources_.expansion.add(repetition_of(callee.nodes[index]));
     writer.write(index);
   }
-  return writer.values_of(callee.results);
+  return writer.tokens_.after_all(writer.values_of(callee.results));
 }
 
 Values GraphWriter::compute(const FlatNode& node) const {
@@ -73,6 +87,9 @@ Values GraphWriter::compute(const FlatNode& node) const {
   if (op == "Const") {
     return add_constant(node);
   }
+  if (op == "Assert") {
+    return add_assertion(node);
+  }
   if (is_variable(node)) {
     return add_refusal(node, message("variable '", node.name, "' has no value in a checkpoint; ",
                                      "freeze the graph, or export it as a SavedModel"));
@@ -89,13 +106,19 @@ Values GraphWriter::add_constant(const FlatNode& node) const {
   if (const int code = value.tensor().dtype(); dtype_of_code(code) == DType::unknown) {
     return add_refusal(node, message("a Const of type ", name_of_code(code), " is not supported"));
   }
-  return {graph_.constant(tensors_.constant(value.tensor()))};
+  return {graph_.constant(resources_.tensors.constant(value.tensor()))};
+}
+
+Values GraphWriter::add_assertion(const FlatNode& node) const {
+  require(!node.inputs.empty(), "it has no condition");
+  return graph_.add_foreign({"tensorflow", "", "Assert", 0, node.name}, {value_of(node.inputs[0])},
+                            {{"message", assertion_text(flat_, node)}}, 1);
 }
 
 Values GraphWriter::add_foreign(const FlatNode& node) const {
   ForeignOp op{"tensorflow", "", node.op, 0, node.name};
   Values inputs = values_of(node.inputs);
-  Properties attributes = properties_of(node, tensors_);
+  Properties attributes = properties_of(node, resources_.tensors, resources_.expansion);
   if (node.op == "ResourceGather" || node.op == "ResourceGatherNd") {
     std::erase_if(attributes, [](const NamedProperty& each) { return each.name != "batch_dims"; });
     op.op = node.op == "ResourceGather" ? "GatherV2" : "GatherNd";
@@ -124,6 +147,7 @@ Values GraphWriter::add_custom_gradient(const FlatNode& node, const Values& valu
 }
 
 Values GraphWriter::add_refusal(const FlatNode& node, const std::string& reason) const {
+  resources_.expansion.add({.bytes = reason.size()});
   return graph_.add_foreign({"tensorflow", "", "Refused", 0, node.name}, {}, {{"reason", reason}},
                             node.output_count);
 }

@@ -1,9 +1,11 @@
 #include "interface.hpp"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "../common/names.hpp"
 #include "graph_writer.hpp"
 
 namespace opdock::tensorflow_import {
@@ -34,6 +36,7 @@ std::vector<Endpoint> endpoints_of(
   for (const proto::Signature::Entry& entry : entries) {
     const proto::Signature::TensorInfo& info = entry.value();
     try {
+      importing::refuse_nul(entry.key());
       require(!info.name().empty(), "sparse and ragged tensors are not supported");
       const Type type = info.has_tensor_shape() ? type_of(info.dtype(), info.tensor_shape())
                                                 : Type(dtype_of_code(info.dtype()));
@@ -46,17 +49,24 @@ std::vector<Endpoint> endpoints_of(
   return endpoints;
 }
 
-/// Makes everything that reads a tensor read a new placeholder.
-void cut_at(FlatGraph& graph, Interface& interface, Port fed) {
-  const Port placeholder{graph.add({.op = "Placeholder"})};
-  for (FlatNode& node : graph.nodes) {
-    std::ranges::replace(node.inputs, fed, placeholder);
-  }
-  for (std::vector<Endpoint>* endpoints : {&interface.inputs, &interface.outputs}) {
-    for (Endpoint& endpoint : *endpoints) {
-      endpoint.port = endpoint.port == fed ? placeholder : endpoint.port;
+/// Makes everything that reads an input which is no placeholder read a new one.
+void cut_at_inputs(FlatGraph& graph, Interface& interface) {
+  std::map<Port, Port> placeholders;
+  for (const Endpoint& input : interface.inputs) {
+    if (!is_placeholder(graph.nodes[input.port.node]) && !placeholders.contains(input.port)) {
+      placeholders[input.port] = {graph.add({.op = "Placeholder"})};
     }
   }
+  const auto redirect = [&](Port& port) {
+    if (const auto found = placeholders.find(port); found != placeholders.end()) {
+      port = found->second;
+    }
+  };
+  for (FlatNode& node : graph.nodes) {
+    std::ranges::for_each(node.inputs, redirect);
+  }
+  std::ranges::for_each(interface.inputs, redirect, &Endpoint::port);
+  std::ranges::for_each(interface.outputs, redirect, &Endpoint::port);
 }
 
 bool is_stored(const FlatNode& node) { return node.op == "_Stored" && node.refusal.empty(); }
@@ -71,7 +81,12 @@ bool may_be_frozen_weight(const FlatNode& node) {
 class ModelWriter {
  public:
   ModelWriter(const FlatGraph& flat, TensorReader& tensors, Graph graph)
-      : flat_(flat), tensors_(tensors), graph_(graph), writer_(flat, tensors, graph) {}
+      : flat_(flat),
+        tensors_(tensors),
+        graph_(graph),
+        sources_(flat),
+        resources_{tensors},
+        writer_(flat, visible_nodes(flat), resources_, graph) {}
 
   void write(const Interface& interface) {
     for (const Endpoint& input : interface.inputs) {
@@ -79,7 +94,7 @@ class ModelWriter {
     }
     const NodeIndices visible = visible_nodes(flat_);
     add_weights(visible);
-    for (const std::size_t index : in_order(flat_, visible)) {
+    for (const std::size_t index : writer_.order()) {
       write_node(index);
     }
     // Names are given in the file's order, so that its own win over those of inlined nodes.
@@ -99,7 +114,7 @@ class ModelWriter {
     if (node.op != "PlaceholderWithDefault" || node.inputs.empty()) {
       return {};
     }
-    const FlatNode& source = flat_.nodes[source_of(flat_, node.inputs[0]).node];
+    const FlatNode& source = sources_.node_of(node.inputs[0]);
     return source.op == "Const" && source.refusal.empty()
                ? tensors_.constant(attribute_of(source.attributes, "value").tensor())
                : Tensor::container(DType::optional, {});
@@ -182,6 +197,8 @@ class ModelWriter {
   const FlatGraph& flat_;
   TensorReader& tensors_;
   Graph graph_;
+  Sources sources_;
+  WriterResources resources_;
   GraphWriter writer_;
   std::unordered_set<std::string> names_;
   std::unordered_map<std::size_t, Value> inputs_;
@@ -219,11 +236,7 @@ Interface graph_interface(const FlatGraph& graph, int producer_version) {
 Interface signature_interface(Flattener& flattener, const proto::Signature& signature) {
   Interface interface{endpoints_of(flattener, signature.inputs()),
                       endpoints_of(flattener, signature.outputs())};
-  for (const Endpoint& input : interface.inputs) {
-    if (!is_placeholder(flattener.graph().nodes[input.port.node])) {
-      cut_at(flattener.graph(), interface, input.port);
-    }
-  }
+  cut_at_inputs(flattener.graph(), interface);
   return interface;
 }
 

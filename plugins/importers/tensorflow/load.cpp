@@ -4,6 +4,7 @@
 #include <set>
 #include <sstream>
 
+#include "array_writes.hpp"
 #include "dataflow.hpp"
 #include "interface.hpp"
 #include "side_effects.hpp"
@@ -65,11 +66,10 @@ const proto::Signature* choose_signature(const proto::MetaGraph& meta, std::stri
 
 /// A MetaGraph alone has its checkpoint beside it, if it has one.
 RestoreSource restore_source(const ModelFile& file, const proto::MetaGraph& meta, bool verify) {
-  std::filesystem::path path = file.file().path();
-  const std::string prefix =
-      file.is_saved_model() ? path.parent_path() / "variables/variables" : path.replace_extension();
-  const bool restores = file.is_saved_model() || std::filesystem::exists(prefix + ".index");
-  return {restores ? meta.saver_def().restore_op_name() : "", prefix, verify};
+  const std::filesystem::path& path = file.file().path();
+  const std::string prefix = file.is_saved_model() ? "variables/variables" : path.stem().native();
+  const bool restores = file.is_saved_model() || exists(path.parent_path() / (prefix + ".index"));
+  return {restores ? meta.saver_def().restore_op_name() : "", {path, prefix, verify}};
 }
 
 void hide_all_but(FlatGraph& graph, const NodeIndices& needed) {
@@ -90,7 +90,7 @@ void load_model(const std::string& path, const PropertyReader& options, Graph gr
   const proto::Signature* signature =
       choose_signature(meta, options.property<std::string>("signature"));
 
-  Flattener flattener(meta);
+  Flattener flattener(meta, options.property<bool>("check_assertions"));
   FlatGraph& flat = flattener.graph();
   const Interface interface = signature != nullptr
                                   ? signature_interface(flattener, *signature)
@@ -105,8 +105,9 @@ void load_model(const std::string& path, const PropertyReader& options, Graph gr
   const RestoreSource source = restore_source(file, meta, options.property<bool>("verify_weights"));
   restore_variables(flattener, needed, source, tensors, graph);
   hide_all_but(flat, needed);
-  structure_dataflow(flat, 0);
-  refuse_side_effects(flat);
+  follow_array_writes(flat, flattener.expansion());
+  structure_dataflow(flat, {flattener.expansion()});
+  refuse_side_effects(flat, flattener.expansion());
   write_model(flat, interface, tensors, graph);
 }
 

@@ -6,7 +6,7 @@
 
 namespace opdock::tensorflow_import {
 
-/// The options are `signature`, `tags` and `verify_weights`.
+/// The options are `signature`, `tags`, `verify_weights` and `check_assertions`.
 void load_model(const std::string& path, const PropertyReader& options, Graph graph);
 
 }  // namespace opdock::tensorflow_import

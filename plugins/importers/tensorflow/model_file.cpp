@@ -1,14 +1,15 @@
 #include "model_file.hpp"
 
 #include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
-#include <climits>
 #include <fstream>
 #include <opdock/error.hpp>
+#include <set>
+#include <utility>
 
 #include "../common/impostors.hpp"
 #include "../common/wire_format.hpp"
@@ -30,6 +31,38 @@ std::filesystem::path graph_file_of(const std::filesystem::path& path) {
     }
   }
   return {};
+}
+
+/// Says what a folder holds instead of a SavedModel, by the first file that tells.
+[[noreturn]] void refuse_folder(const std::filesystem::path& folder) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kinds{{
+      {".onnx", "give that file"},
+      {".pb", "give that file"},
+      {".pbtxt", "give that file"},
+      {".meta", "give that file"},
+      {".keras", importing::keras_advice},
+      {".h5", importing::keras_advice},
+      {".pt", importing::pytorch_advice},
+      {".pth", importing::pytorch_advice},
+      {".safetensors", importing::source_advice},
+  }};
+  constexpr const char* fault = "this folder is not a model: it has no saved_model.pb";
+  const std::set<std::filesystem::path> entries(std::filesystem::directory_iterator(folder), {});
+  for (const auto& [extension, advice] : kinds) {
+    for (const std::filesystem::path& entry : entries) {
+      require(entry.extension() != extension, fault, ". It holds ", entry.filename().native(), "; ",
+              advice);
+    }
+  }
+  fail(fault, "; give a SavedModel's own folder, or a model's file");
+}
+
+std::filesystem::path required_graph_file(const std::filesystem::path& path) {
+  std::filesystem::path file = graph_file_of(path);
+  if (file.empty()) {
+    refuse_folder(path);
+  }
+  return file;
 }
 
 /// Binary files have a control character among their first bytes, as a field's tag or length.
@@ -79,7 +112,8 @@ int probe_model(const std::string& path) {
     return 95;
   }
   if (!is_regular_file(file)) {
-    return 0;
+    // Loading a folder says why it is no SavedModel, unless another importer can read it.
+    return file.empty() ? 1 : 0;
   }
   std::string start(16, '\0');
   std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
@@ -94,18 +128,19 @@ int probe_model(const std::string& path) {
   return start.starts_with("node {") ? 50 : 0;
 }
 
-ModelFile::ModelFile(const std::filesystem::path& path) : file_(graph_file_of(path)) {
+ModelFile::ModelFile(const std::filesystem::path& path) : file_(required_graph_file(path)) {
   try {
     if (is_text(file_.bytes())) {
       parse_text();
     } else {
       parse_binary();
     }
-    require(model_.meta_graphs_size() > 0 && model_.meta_graphs(0).graph_def().node_size() > 0,
+    require(model_->meta_graphs_size() > 0 && model_->meta_graphs(0).graph_def().node_size() > 0,
             "it has no nodes");
   } catch (const Error& error) {
-    const std::string_view impostor = importing::describe_impostor(file_.bytes());
-    fail("not a valid TensorFlow model: ", impostor.empty() ? error.what() : impostor);
+    const std::string impostor = importing::describe_impostor(file_.bytes());
+    require(impostor.empty(), "not a model that opdock reads: ", impostor);
+    fail("not a valid TensorFlow model: ", error.what());
   }
 }
 
@@ -116,24 +151,26 @@ std::optional<std::string_view> ModelFile::content_of(const proto::TensorValue& 
 
 void ModelFile::parse_text() {
   constexpr int deepest_message = 100;
-  const std::string_view bytes = file_.bytes();
-  require(bytes.size() < INT_MAX, "it holds more than 2 GiB of text");
-  google::protobuf::io::ArrayInputStream stream(bytes.data(), static_cast<int>(bytes.size()));
+  proto::TextFile& text = *proto::TextFile::default_instance().New(model_->GetArena());
+  std::string_view bytes = file_.bytes();
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  bytes.remove_prefix(bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  importing::MeteredInput stream(bytes, text);
   FirstTextError error;
   google::protobuf::TextFormat::Parser parser;
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(deepest_message);
   parser.RecordErrorsTo(&error);
-  proto::TextFile text;
   const bool parsed = parser.Parse(&stream, &text);
+  stream.check_memory();
   require(parsed, "its text does not parse: ", error.text);
 
   is_saved_model_ = text.meta_graphs_size() > 0;
   if (is_saved_model_) {
-    model_.mutable_meta_graphs()->Swap(text.mutable_meta_graphs());
+    model_->mutable_meta_graphs()->Swap(text.mutable_meta_graphs());
     return;
   }
-  proto::MetaGraph& meta = *model_.add_meta_graphs();
+  proto::MetaGraph& meta = *model_->add_meta_graphs();
   meta.mutable_meta_info_def()->Swap(text.mutable_meta_info_def());
   meta.mutable_saver_def()->Swap(text.mutable_saver_def());
   meta.mutable_signature_def()->Swap(text.mutable_signature_def());
@@ -152,9 +189,9 @@ void ModelFile::parse_binary() {
   is_saved_model_ = bytes.starts_with('\x08') || file_.path().stem() == "saved_model";
   if (!bytes.starts_with('\x08') && is_graph_def(bytes)) {
     is_saved_model_ = false;
-    parse_graph(bytes, *model_.add_meta_graphs()->mutable_graph_def());
+    parse_graph(bytes, *model_->add_meta_graphs()->mutable_graph_def());
   } else if (is_saved_model_) {
-    merge_except(model_, bytes, proto::SavedModel::kMetaGraphsFieldNumber,
+    merge_except(*model_, bytes, proto::SavedModel::kMetaGraphsFieldNumber,
                  [this](std::string_view meta) { parse_meta_graph(meta); });
   } else {
     parse_meta_graph(bytes);
@@ -162,7 +199,7 @@ void ModelFile::parse_binary() {
 }
 
 void ModelFile::parse_meta_graph(std::string_view bytes) {
-  proto::MetaGraph& meta = *model_.add_meta_graphs();
+  proto::MetaGraph& meta = *model_->add_meta_graphs();
   merge_except(meta, bytes, proto::MetaGraph::kGraphDefFieldNumber,
                [&](std::string_view graph) { parse_graph(graph, *meta.mutable_graph_def()); });
 }

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "../common/mapped_file.hpp"
+#include "../common/parsed_message.hpp"
 #include "tensorflow_files.pb.h"
 
 namespace opdock::tensorflow_import {
@@ -21,7 +22,7 @@ class ModelFile {
   explicit ModelFile(const std::filesystem::path& path);
 
   /// A GraphDef or a MetaGraph appears as a SavedModel with one MetaGraph.
-  const proto::SavedModel& model() const { return model_; }
+  const proto::SavedModel& model() const { return *model_; }
   bool is_saved_model() const { return is_saved_model_; }
   const importing::MappedFile& file() const { return file_; }
   /// The contents of a large constant, which parsing leaves in the file.
@@ -35,7 +36,7 @@ class ModelFile {
   void parse_large_attribute(std::string_view bytes, proto::Attribute& attribute);
 
   importing::MappedFile file_;
-  proto::SavedModel model_;
+  importing::Parsed<proto::SavedModel> model_;
   bool is_saved_model_ = false;
   std::unordered_map<const proto::TensorValue*, std::string_view> contents_;
 };

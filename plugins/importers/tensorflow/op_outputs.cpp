@@ -36,8 +36,7 @@ std::optional<OutputGroups> known_outputs(const FlatNode& node) {
 }
 
 std::size_t checked_output_count(std::int64_t count) {
-  constexpr std::int64_t most_outputs = 1 << 16;
-  require(count >= 0 && count <= most_outputs, "a node cannot have ", count, " outputs");
+  require(count >= 0 && count <= INT32_MAX, "a node cannot have ", count, " outputs");
   return count;
 }
 

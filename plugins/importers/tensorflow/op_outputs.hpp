@@ -21,7 +21,7 @@ using OutputGroups = std::vector<OutputGroup>;
 /// itself.
 std::optional<OutputGroups> known_outputs(const FlatNode& node);
 
-/// Fails on a number of outputs that no real op has.
+/// Fails on a number of outputs that TensorFlow cannot count.
 std::size_t checked_output_count(std::int64_t count);
 
 }  // namespace opdock::tensorflow_import

@@ -31,9 +31,37 @@ Values custom_gradient(const Backward& node) {
   return gradients;
 }
 
+void check_assertion(const Call& call) {
+  const TensorView condition = call.input(0);
+  require(condition.dtype() == DType::boolean && condition.size() == 1,
+          "its condition must be one bool, but is ", condition.dtype(), condition.shape());
+  const auto text = call.property<std::string_view>("message");
+  require(condition.scalar<bool>(), "the model's assertion failed", text.empty() ? "" : ": ", text);
+  *call.output(0).data<bool>() = true;
+}
+
+void define_assertions(Registry& registry) {
+  registry.op("tensorflow.Assert", "True, or an error with the message if x is false")
+      .property("message", "")
+      .infer([](const Inference& node) { node.set_output(0, DType::boolean, {}); })
+      .kernel(check_assertion)
+      .zero_gradient()
+      .from("tensorflow", "Assert");
+  registry.op("tensorflow.After", "x itself, once the tokens have been computed")
+      .inputs({"x", "tokens..."})
+      .infer([](const Inference& node) { node.set_output(0, node.input(0).without_contents()); })
+      .kernel([](const Call& call) { call.set_output(0, call.input(0)); })
+      .gradient([](const Backward& node) {
+        Values gradients(node.input_count());
+        gradients.front() = node.grad(0);
+        return gradients;
+      });
+}
+
 }  // namespace
 
 void define_own_ops(Registry& registry) {
+  define_assertions(registry);
   registry.op("tensorflow.ToBool", "Whether a scalar is not zero, or another tensor is not empty")
       .infer([](const Inference& node) { node.set_output(0, DType::boolean, {}); })
       .kernel([](const Call& call) {

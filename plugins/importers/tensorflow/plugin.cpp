@@ -10,6 +10,7 @@ OPDOCK_PLUGIN("tensorflow", "0.1.0", registry) {
       .property("signature", "")
       .property("tags", "")
       .property("verify_weights", true)
+      .property("check_assertions", true)
       .probe(probe_model)
       .load(load_model);
   define_own_ops(registry);

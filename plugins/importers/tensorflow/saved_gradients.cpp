@@ -1,7 +1,7 @@
 #include "saved_gradients.hpp"
 
-#include <algorithm>
 #include <opdock/error.hpp>
+#include <utility>
 
 namespace opdock::tensorflow_import {
 
@@ -11,28 +11,35 @@ SavedGradients::SavedGradients(const proto::MetaGraph& meta) : meta_(meta) {
   }
 }
 
-const proto::ObjectGraph& SavedGradients::objects() {
-  if (!objects_ && !objects_.emplace().ParseFromString(meta_.packed_object_graph())) {
-    objects_->Clear();
+void SavedGradients::read_objects() {
+  if (std::exchange(has_read_objects_, true)) {
+    return;
   }
-  return *objects_;
+  importing::merge(*objects_, meta_.packed_object_graph());
+  for (const proto::ObjectGraph::Entry& entry : objects_->concrete_functions()) {
+    saved_.emplace(entry.key(), &entry.value());
+  }
 }
 
-SavedGradient SavedGradients::find(std::string_view name, std::string_view owner) {
+SavedGradient SavedGradients::find(std::string_view name, std::string_view owner,
+                                   importing::Expansion& expansion) {
   const auto function = functions_.find(name);
   require(function != functions_.end(), "the file does not hold it");
-  const auto& entries = objects().concrete_functions();
-  const auto entry = std::ranges::find(entries, function->second, &proto::ObjectGraph::Entry::key);
-  require(entry != entries.end(), "the file does not say what its function reads");
+  read_objects();
+  const auto entry = saved_.find(function->second);
+  require(entry != saved_.end(), "the file does not say what its function reads");
+  const proto::ObjectGraph::ConcreteFunction& saved = *entry->second;
+  const auto& results = saved.output_signature().list_value().values();
+  expansion.add(
+      {.entries = static_cast<std::uint64_t>(saved.bound_inputs_size()) + results.size()});
 
   SavedGradient gradient{function->second, {}, {}};
-  for (const std::int32_t id : entry->value().bound_inputs()) {
-    require(id >= 0 && id < objects().nodes_size() &&
-                objects().nodes(id).captured_tensor().concrete_function() == owner,
+  for (const std::int32_t id : saved.bound_inputs()) {
+    require(id >= 0 && id < objects_->nodes_size() &&
+                objects_->nodes(id).captured_tensor().concrete_function() == owner,
             "it reads a variable or a tensor from outside its function");
-    gradient.captures.push_back(objects().nodes(id).captured_tensor().name());
+    gradient.captures.push_back(objects_->nodes(id).captured_tensor().name());
   }
-  const auto& results = entry->value().output_signature().list_value().values();
   require(!results.empty(), "the file does not say what its function gives");
   for (int input = 0; input < results.size(); ++input) {
     if (!results[input].has_none_value()) {

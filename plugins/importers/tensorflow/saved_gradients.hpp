@@ -2,12 +2,13 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
+#include "../common/expansion.hpp"
+#include "../common/parsed_message.hpp"
 #include "tensorflow_files.pb.h"
 
 namespace opdock::tensorflow_import {
@@ -27,14 +28,17 @@ class SavedGradients {
 
   /// The gradient that a node of the function `owner` names. Fails with the reason if the file
   /// lacks what it takes to compute it.
-  SavedGradient find(std::string_view name, std::string_view owner);
+  SavedGradient find(std::string_view name, std::string_view owner,
+                     importing::Expansion& expansion);
 
  private:
-  const proto::ObjectGraph& objects();
+  void read_objects();
 
   const proto::MetaGraph& meta_;
   std::unordered_map<std::string_view, std::string_view> functions_;
-  std::optional<proto::ObjectGraph> objects_;
+  bool has_read_objects_ = false;
+  importing::Parsed<proto::ObjectGraph> objects_;
+  std::unordered_map<std::string_view, const proto::ObjectGraph::ConcreteFunction*> saved_;
 };
 
 }  // namespace opdock::tensorflow_import

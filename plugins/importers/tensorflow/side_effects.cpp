@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 #include <optional>
+#include <unordered_map>
 
 namespace opdock::tensorflow_import {
 namespace {
@@ -40,15 +41,16 @@ struct SideEffect {
   std::optional<Port> variable;
 };
 
-/// The node's own effect, or the first in its subgraphs.
-std::optional<SideEffect> effect_of(const FlatGraph& graph, const FlatNode& node) {
-  if (has_side_effect(node.op)) {
-    const bool assigns = assigns_variable(node.op) && !node.inputs.empty();
-    return {{&node, assigns ? std::optional(source_of(graph, node.inputs[0])) : std::nullopt}};
-  }
-  for (const std::shared_ptr<const FlatGraph>& inner : node.graphs) {
-    for (const std::size_t index : visible_nodes(*inner)) {
-      const std::optional<SideEffect> effect = effect_of(*inner, inner->nodes[index]);
+class EffectFinder {
+ public:
+  /// The node's own effect, or the first in its subgraphs. `sources` are those of its graph.
+  std::optional<SideEffect> effect_of(const FlatNode& node, Sources& sources) {
+    if (has_side_effect(node.op)) {
+      const bool assigns = assigns_variable(node.op) && !node.inputs.empty();
+      return {{&node, assigns ? std::optional(sources.of(node.inputs[0])) : std::nullopt}};
+    }
+    for (const std::shared_ptr<const FlatGraph>& inner : node.graphs) {
+      const std::optional<SideEffect> effect = first_effect_in(*inner);
       if (!effect) {
         continue;
       }
@@ -57,11 +59,28 @@ std::optional<SideEffect> effect_of(const FlatGraph& graph, const FlatNode& node
       }
       const std::size_t first_argument = node.op == "While" ? 0 : 1;
       const std::size_t position = first_argument + inner->nodes[effect->variable->node].argument;
-      return {{effect->node, source_of(graph, node.inputs[position])}};
+      require(position < node.inputs.size(), "'", node.name, "' lacks its argument ", position);
+      return {{effect->node, sources.of(node.inputs[position])}};
     }
+    return std::nullopt;
   }
-  return std::nullopt;
-}
+
+ private:
+  /// Copies of a node share its subgraphs, so each is searched once.
+  std::optional<SideEffect> first_effect_in(const FlatGraph& graph) {
+    if (const auto found = known_.find(&graph); found != known_.end()) {
+      return found->second;
+    }
+    Sources sources(graph);
+    std::optional<SideEffect> effect;
+    for (const std::size_t index : visible_nodes(graph)) {
+      effect = effect ? effect : effect_of(graph.nodes[index], sources);
+    }
+    return known_[&graph] = effect;
+  }
+
+  std::unordered_map<const FlatGraph*, std::optional<SideEffect>> known_;
+};
 
 std::string reason_against(const FlatGraph& graph, const SideEffect& effect) {
   const std::string node = describe(*effect.node);
@@ -83,7 +102,9 @@ bool has_side_effect(std::string_view op) {
   return touches_files(op) || calls_python(op) || assigns_variable(op);
 }
 
-void refuse_side_effects(FlatGraph& graph) {
+void refuse_side_effects(FlatGraph& graph, importing::Expansion& expansion) {
+  EffectFinder finder;
+  Sources sources(graph);
   const NodeIndices order = in_order(graph, visible_nodes(graph));
   // For each node, a node with an effect that runs no later than it does.
   std::vector<std::optional<std::size_t>> causes(graph.nodes.size());
@@ -91,7 +112,7 @@ void refuse_side_effects(FlatGraph& graph) {
   NodeIndices refused;
   for (const std::size_t index : order) {
     const FlatNode& node = graph.nodes[index];
-    const std::optional<SideEffect> effect = effect_of(graph, node);
+    const std::optional<SideEffect> effect = finder.effect_of(node, sources);
     for (const std::size_t earlier : predecessors(node)) {
       causes[index] = causes[earlier] ? causes[earlier] : causes[index];
     }
@@ -101,6 +122,7 @@ void refuse_side_effects(FlatGraph& graph) {
     }
     const auto has_cause = [&](std::size_t control) { return causes[control].has_value(); };
     if (effect || std::ranges::any_of(node.controls, has_cause)) {
+      expansion.add({.bytes = reasons[*causes[index]].size()});
       refused.push_back(index);
     }
   }

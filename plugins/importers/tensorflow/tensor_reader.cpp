@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <opdock/limits.hpp>
 
-#include "../common/wire_format.hpp"
+#include "byte_cursor.hpp"
 
 namespace opdock::tensorflow_import {
 namespace {
@@ -67,16 +68,13 @@ void fill_from_lists(TensorView tensor, const proto::TensorValue& source) {
 
 /// All the lengths as varints, and then all the characters.
 void unpack_strings(TensorView tensor, std::string_view content) {
-  importing::CodedInputStream stream(importing::octets(content), static_cast<int>(content.size()));
-  std::vector<std::uint32_t> lengths(tensor.size());
-  for (std::uint32_t& length : lengths) {
-    require(stream.ReadVarint32(&length), "its tensor_content is too short");
-  }
-  content.remove_prefix(stream.CurrentPosition());
+  ByteCursor lengths(content);
+  ByteCursor characters(content);
   for (std::int64_t index = 0; index < tensor.size(); ++index) {
-    require(lengths[index] <= content.size(), "its tensor_content is too short");
-    tensor.set_string(index, content.substr(0, lengths[index]));
-    content.remove_prefix(lengths[index]);
+    characters.varint();
+  }
+  for (std::int64_t index = 0; index < tensor.size(); ++index) {
+    tensor.set_string(index, characters.take(lengths.varint()));
   }
 }
 
@@ -90,6 +88,8 @@ Type constant_type(const proto::TensorValue& source, std::string_view content) {
     require(std::ssize(content) == needed, "its tensor_content has ", content.size(),
             " bytes, but ", type, " needs ", needed);
   }
+  require(content.empty() || std::ssize(content) >= element_count(type.shape),
+          "its tensor_content is too short for ", type);
   return type;
 }
 
@@ -128,6 +128,7 @@ std::string name_of_code(int code) {
 }
 
 Shape shape_of(const proto::TensorShape& shape) {
+  check_limit(Limit::rank, shape.dim_size(), "a shape's rank");
   Shape dims;
   for (const proto::TensorShape::Dim& dim : shape.dim()) {
     dims.push_back(std::max(dim.size(), unknown_dim));
@@ -140,17 +141,23 @@ Type type_of(int code, const proto::TensorShape& shape) {
                               : Type(dtype_of_code(code), shape_of(shape));
 }
 
+Tensor decode_bools(const Shape& shape, std::string_view bytes) {
+  Tensor tensor(DType::boolean, shape);
+  std::ranges::transform(bytes, tensor.data<bool>(), [](char byte) { return byte != 0; });
+  return tensor;
+}
+
 Tensor TensorReader::copy(const proto::TensorValue& source) const {
   const std::string_view content = file_.content_of(source).value_or(source.tensor_content());
   const Type type = constant_type(source, content);
+  if (type.dtype == DType::boolean && !content.empty()) {
+    return decode_bools(type.shape, content);
+  }
   Tensor tensor(type.dtype, type.shape);
   if (content.empty()) {
     fill_from_lists(tensor, source);
   } else if (type.dtype == DType::string) {
     unpack_strings(tensor, content);
-  } else if (type.dtype == DType::boolean) {
-    std::ranges::transform(content, tensor.data_as<std::uint8_t>(),
-                           [](char byte) { return byte != 0; });
   } else {
     std::memcpy(tensor.bytes(), content.data(), content.size());
   }

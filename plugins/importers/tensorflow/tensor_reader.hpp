@@ -2,6 +2,7 @@
 #pragma once
 
 #include <opdock/graph.hpp>
+#include <string_view>
 #include <unordered_map>
 
 #include "model_file.hpp"
@@ -17,6 +18,9 @@ std::string name_of_code(int code);
 /// With -1 for an unknown size.
 Shape shape_of(const proto::TensorShape& shape);
 Type type_of(int code, const proto::TensorShape& shape);
+
+/// A bool is stored as any byte, but must be 0 or 1 in memory. There is one for each element.
+Tensor decode_bools(const Shape& shape, std::string_view bytes);
 
 class TensorReader {
  public:

@@ -3,18 +3,16 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "checkpoint.hpp"
-
 namespace opdock::tensorflow_import {
 namespace {
 
 /// The checkpoint key of each variable that the saver restores.
 std::unordered_map<std::size_t, std::string> checkpoint_keys(Flattener& flattener,
                                                              const std::string& restore_op,
-                                                             const TensorReader& tensors) {
+                                                             TensorReader& tensors) {
   const NodeIndices saver = flattener.expand({flattener.node_named(restore_op)});
   const FlatGraph& flat = flattener.graph();
-  std::unordered_map<std::size_t, Tensor> key_lists;
+  Sources sources(flat);
   std::unordered_map<std::size_t, std::string> keys;
   for (const std::size_t index : saver) {
     const FlatNode& assignment = flat.nodes[index];
@@ -22,19 +20,17 @@ std::unordered_map<std::size_t, std::string> checkpoint_keys(Flattener& flattene
         assignment.inputs.size() != 2) {
       continue;
     }
-    const Port value = source_of(flat, assignment.inputs[1]);
+    const Port value = sources.of(assignment.inputs[1]);
     const FlatNode& restore = flat.nodes[value.node];
     if (restore.op != "RestoreV2" || restore.inputs.size() != 3) {
       continue;
     }
-    Tensor& listed = key_lists[value.node];
-    if (!listed) {
-      const FlatNode& names = flat.nodes[source_of(flat, restore.inputs[1]).node];
-      require(names.op == "Const", "the keys of ", describe(restore), " are not constant");
-      listed = tensors.copy(attribute_of(names.attributes, "value").tensor());
-    }
-    keys[source_of(flat, assignment.inputs[0]).node] =
-        listed.string(static_cast<std::int64_t>(value.index));
+    const FlatNode& names = sources.node_of(restore.inputs[1]);
+    require(names.op == "Const", "the keys of '", restore.name, "' are not constant");
+    const Tensor listed = tensors.constant(attribute_of(names.attributes, "value").tensor());
+    const std::string_view key = listed.string(static_cast<std::int64_t>(value.index));
+    flattener.expansion().add({.bytes = key.size()});
+    keys[sources.of(assignment.inputs[0]).node] = key;
   }
   return keys;
 }
@@ -49,8 +45,7 @@ void check_declared_type(const FlatNode& variable, const Type& stored) {
           ", but the checkpoint has ", stored);
 }
 
-void restore(FlatNode& variable, const proto::CheckpointEntry& entry, const Checkpoint& checkpoint,
-             Graph graph, bool verify) {
+void restore(FlatNode& variable, const proto::CheckpointEntry& entry, Checkpoint& checkpoint) {
   const Type stored = type_of(entry.dtype(), entry.shape());
   if (entry.slices_size() > 0) {
     variable.refuse(message("variable '", variable.name, "' is saved in slices, ",
@@ -60,7 +55,7 @@ void restore(FlatNode& variable, const proto::CheckpointEntry& entry, const Chec
                             ", which is not supported"));
   } else {
     check_declared_type(variable, stored);
-    variable.value = checkpoint.map(entry, graph, verify);
+    variable.value = checkpoint.tensor(entry);
     variable.op = "_Stored";
   }
 }
@@ -68,7 +63,7 @@ void restore(FlatNode& variable, const proto::CheckpointEntry& entry, const Chec
 }  // namespace
 
 void restore_variables(Flattener& flattener, const NodeIndices& needed, const RestoreSource& source,
-                       const TensorReader& tensors, Graph graph) {
+                       TensorReader& tensors, Graph graph) {
   NodeIndices variables;
   std::ranges::copy_if(needed, std::back_inserter(variables), [&](std::size_t index) {
     return is_variable(flattener.graph().nodes[index]);
@@ -77,12 +72,12 @@ void restore_variables(Flattener& flattener, const NodeIndices& needed, const Re
     return;
   }
   const auto keys = checkpoint_keys(flattener, source.restore_op, tensors);
-  const Checkpoint checkpoint(source.prefix);
+  Checkpoint checkpoint(source.checkpoint, graph);
   for (const std::size_t index : variables) {
     FlatNode& variable = flattener.graph().nodes[index];
     try {
       if (const auto key = keys.find(index); key != keys.end()) {
-        restore(variable, checkpoint.entry(key->second), checkpoint, graph, source.verify);
+        restore(variable, checkpoint.entry(key->second), checkpoint);
       }
     } catch (const Error& error) {
       fail("variable '", variable.name, "': ", error.what());

@@ -4,6 +4,7 @@
 #include <opdock/graph.hpp>
 #include <string>
 
+#include "checkpoint.hpp"
 #include "flatten.hpp"
 #include "tensor_reader.hpp"
 
@@ -12,14 +13,12 @@ namespace opdock::tensorflow_import {
 struct RestoreSource {
   /// The saver's node that restores every variable.
   std::string restore_op;
-  /// The checkpoint's path without ".index".
-  std::string prefix;
-  bool verify = true;
+  CheckpointSource checkpoint;
 };
 
 /// Restores the variables among `needed`. A variable's name does not give its key, so this follows
 /// what the saver assigns to it back to an output of RestoreV2.
 void restore_variables(Flattener& flattener, const NodeIndices& needed, const RestoreSource& source,
-                       const TensorReader& tensors, Graph graph);
+                       TensorReader& tensors, Graph graph);
 
 }  // namespace opdock::tensorflow_import
