@@ -11,16 +11,24 @@ target_include_directories(opdock_arrays PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
                                                 ${PROJECT_SOURCE_DIR}/core/files)
 target_link_libraries(opdock_arrays PUBLIC opdock::core opdock_output_file PRIVATE PkgConfig::LIBZIP)
 
-opdock_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
-opdock_sources(training_sources training)
-add_executable(opdock_cli ${sources} ${training_sources})
-target_link_libraries(opdock_cli PRIVATE opdock_arrays CLI11::CLI11 nlohmann_json::nlohmann_json)
-# One batch parses CLI11 and one nlohmann-json. Neither has a hot loop, and both compile much
-# sooner with little optimisation.
-set_target_properties(opdock_cli PROPERTIES OUTPUT_NAME opdock UNITY_BUILD_BATCH_SIZE 0)
+add_executable(opdock_cli)
+target_link_libraries(opdock_cli PRIVATE opdock_arrays CLI11::CLI11 nlohmann_json::nlohmann_json
+                                         ${CMAKE_DL_LIBS})
+set_target_properties(opdock_cli PROPERTIES OUTPUT_NAME opdock UNITY_BUILD_MODE GROUP)
+
+function(opdock_add_cli_batch batch)
+  foreach(folder IN LISTS ARGN)
+    opdock_sources(sources ${folder})
+    target_sources(opdock_cli PRIVATE ${sources})
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${batch})
+  endforeach()
+endfunction()
+
+# One batch parses CLI11 and one nlohmann-json. None has a hot loop, and all compile much sooner
+# with little optimisation.
+opdock_add_cli_batch(parsing parsing)
+opdock_add_cli_batch(verbs ${CMAKE_CURRENT_SOURCE_DIR} training)
+opdock_add_cli_batch(plugin_check plugin_check)
 target_compile_options(opdock_cli PRIVATE -Og)
-set_source_files_properties(
-  main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS
-                                                    OPDOCK_VERSION="${PROJECT_VERSION}")
 
 opdock_install(opdock_cli bin)

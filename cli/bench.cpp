@@ -36,9 +36,11 @@ struct Measurements {
 };
 
 /// An observer has a cost, so the observed runs are not among the timed ones.
-void measure_runs(const Model& model, const BenchArguments& arguments, Measurements& measured) {
-  const RunOptions options{.fetch = arguments.invocation.fetch};
+void measure_runs(const Model& model, const BenchArguments& arguments, Timeout timeout,
+                  Measurements& measured) {
+  RunOptions options{.fetch = arguments.invocation.fetch};
   const auto timed_run = [&] {
+    options.stop = stop_after(timeout);
     const Clock::time_point start = Clock::now();
     model.run(measured.inputs, options);
     return milliseconds(Clock::now() - start);
@@ -51,6 +53,7 @@ void measure_runs(const Model& model, const BenchArguments& arguments, Measureme
   std::ranges::generate(measured.run_ms, timed_run);
   std::ranges::sort(measured.run_ms);
   for (std::size_t done = 0; done < std::min(arguments.runs, most_observed_runs); ++done) {
+    options.stop = stop_after(timeout);
     measured.profile.observe_run(model, measured.inputs, options);
   }
 }
@@ -135,7 +138,7 @@ void bench(const CommonArguments& common, const BenchArguments& arguments) {
   measured.inputs_made_up = invocation.inputs.empty();
   measured.inputs =
       measured.inputs_made_up ? make_inputs(model) : read_inputs(runtime, model, invocation.inputs);
-  measure_runs(model, arguments, measured);
+  measure_runs(model, arguments, common.timeout, measured);
 
   if (arguments.trace) {
     OutputFile file(*arguments.trace);

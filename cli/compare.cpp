@@ -48,10 +48,13 @@ std::vector<std::string> result_names(const Model& model, std::vector<std::strin
 }
 
 std::vector<Row> differing_results(const Comparison& comparison) {
-  const RunOptions options{.fetch = comparison.results};
-  const Tensors expected = comparison.baseline.run(comparison.inputs, options);
+  const auto results_of = [&](const Model& model) {
+    return model.run(comparison.inputs,
+                     {.fetch = comparison.results, .stop = stop_after(comparison.timeout)});
+  };
+  const Tensors expected = results_of(comparison.baseline);
   std::vector<Row> rows;
-  for (const auto& [name, actual] : comparison.subject.run(comparison.inputs, options)) {
+  for (const auto& [name, actual] : results_of(comparison.subject)) {
     if (const auto difference = find_difference(actual, expected.at(name), comparison.tolerance)) {
       rows.push_back({name, *difference});
     }
@@ -64,7 +67,8 @@ std::vector<NodeInfo> nodes_that_run(const Model& unfused, const Comparison& com
   std::set<std::string> names;
   unfused.run(comparison.inputs,
               {.fetch = comparison.results,
-               .observer = [&](const StepTiming& step) { names.emplace(step.node); }});
+               .observer = [&](const StepTiming& step) { names.emplace(step.node); },
+               .stop = stop_after(comparison.timeout)});
   std::vector<NodeInfo> nodes = unfused.nodes();
   std::erase_if(nodes, [&](const NodeInfo& node) { return !names.contains(node.name); });
   return nodes;
@@ -114,9 +118,12 @@ void compare(const CommonArguments& common, const CompareArguments& arguments) {
                     .baseline = arguments.against + " (plain)",
                     .inputs_made_up = invocation.inputs.empty()};
   const Comparison comparison{
-      model, load_plain(common, arguments.against, invocation.model),
+      model,
+      load_plain(common, arguments.against, invocation.model),
       findings.inputs_made_up ? make_inputs(model) : read_inputs(runtime, model, invocation.inputs),
-      result_names(model, invocation.fetch), arguments.tolerance};
+      result_names(model, invocation.fetch),
+      arguments.tolerance,
+      common.timeout};
 
   findings.differences = differing_results(comparison);
   if (!findings.differences.empty()) {

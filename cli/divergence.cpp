@@ -9,6 +9,7 @@
 
 #include "difference.hpp"
 #include "progress_bar.hpp"
+#include "startup.hpp"
 
 namespace opdock::cli {
 namespace {
@@ -53,7 +54,8 @@ class DivergenceSearch {
     for (std::size_t position = start; position < nodes_.size(); ++position) {
       names.insert(nodes_[position].outputs.begin(), nodes_[position].outputs.end());
     }
-    return model.run(comparison_.inputs, {.fetch = {names.begin(), names.end()}});
+    return model.run(comparison_.inputs, {.fetch = {names.begin(), names.end()},
+                                          .stop = stop_after(comparison_.timeout)});
   }
 
   /// The first node in [start, end) that differs.

@@ -16,6 +16,7 @@ struct Comparison {
   Tensors inputs;
   std::vector<std::string> results;  ///< the names of the tensors that must match
   Tolerance tolerance;
+  Timeout timeout;
 };
 
 struct Divergence {

@@ -13,7 +13,8 @@ void grad(const CommonArguments& common, const GradArguments& arguments) {
   const GradientOptions options{
       .of = arguments.of,
       .wrt = arguments.wrt,
-      .cotangents = read_cotangents(runtime, model, arguments.of, arguments.cotangents)};
+      .cotangents = read_cotangents(runtime, model, arguments.of, arguments.cotangents),
+      .stop = stop_after(common.timeout)};
   deliver_results(model.gradients(inputs, options).gradients, arguments.output, common.json);
 }
 

@@ -144,6 +144,20 @@ Tensors read_cotangents(const Runtime& runtime, const Model& model,
   return read_arguments(runtime, recipients, arguments);
 }
 
+std::vector<Tensor> read_op_inputs(const Runtime& runtime, const std::vector<std::string>& files) {
+  std::vector<Tensor> inputs;
+  inputs.reserve(files.size());
+  for (const std::string& file : files) {
+    if (file == "-") {
+      inputs.emplace_back();
+    } else {
+      const bool is_protobuf = std::filesystem::path(file).extension() == ".pb";
+      inputs.push_back(is_protobuf ? runtime.read_tensor(file) : read_npy(file));
+    }
+  }
+  return inputs;
+}
+
 Tensors make_inputs(const Model& model) {
   Tensors inputs;
   for (const TensorInfo& input : model.inputs()) {

@@ -16,6 +16,9 @@ Tensors read_cotangents(const Runtime& runtime, const Model& model,
                         const std::vector<std::string>& of,
                         const std::vector<std::string>& arguments);
 
+/// Reads an op's inputs, in order. "-" stands for one that is absent.
+std::vector<Tensor> read_op_inputs(const Runtime& runtime, const std::vector<std::string>& files);
+
 /// Inputs of the declared types, with 1 for each dynamic dimension.
 Tensors make_inputs(const Model& model);
 

@@ -1,307 +1,35 @@
-// Parses the command line. This is the only file that includes CLI11, which is slow to compile.
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
-#include <cstdlib>
-#include <exception>
-#include <functional>
-#include <iostream>
-#include <limits>
-#include <new>
-#include <opdock/error.hpp>
-#include <optional>
-#include <string>
-#include <vector>
+// Turns every failure into a message and an exit status.
+#include <fcntl.h>
+#include <unistd.h>
 
+#include <csignal>
+#include <exception>
+#include <iostream>
+#include <new>
+
+#include "parsing/command_line.hpp"
 #include "terminal.hpp"
-#include "verbs.hpp"
 
 namespace opdock::cli {
 namespace {
 
 constexpr int exit_failure = 1;
-constexpr int exit_usage = 2;
-constexpr const char* version_text = "opdock " OPDOCK_VERSION;
 
-/// An option that may be repeated, with one value each time.
-CLI::Option* add_list(CLI::App& verb, const char* name, const char* value_name,
-                      std::vector<std::string>& values, const char* help) {
-  return verb.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false);
-}
-
-CLI::Option* add_text(CLI::App& verb, const char* name, const char* value_name,
-                      std::optional<std::string>& value, const char* help) {
-  const auto store = [&value](const std::string& text) { value = text; };
-  return verb.add_option_function<std::string>(name, store, help)->type_name(value_name);
-}
-
-CLI::Option* add_count(CLI::App& verb, const char* name, std::size_t& value, int most,
-                       const char* help) {
-  return verb.add_option(name, value, help)
-      ->type_name("N")
-      ->check(CLI::Range(1, most).description(""));
-}
-
-std::string check_assignment(const std::string& text) {
-  const std::size_t equals = text.find('=');
-  return equals == 0 || equals == std::string::npos ? "expected KEY=VALUE, but got " + text : "";
-}
-
-std::string check_drawing_name(const std::string& name) {
-  return name.ends_with(".dot") || name.ends_with(".gv") || name.ends_with(".svg")
-             ? ""
-             : "expected a .dot, .gv or .svg file, but got " + name;
-}
-
-void add_common_options(CLI::App& verb, CommonArguments& common) {
-  verb.option_defaults()->group("Options of every verb");
-  add_text(verb, "--config", "FILE", common.config, "A YAML config");
-  add_list(verb, "--plugin-dir", "DIR", common.plugin_dirs, "A further folder of plugins");
-  add_list(verb, "--mapping-dir", "DIR", common.mapping_dirs, "A further folder of mappings");
-  add_text(verb, "--backend", "NAME", common.backend, "Use only this backend: cpu, reference...");
-  add_count(verb, "--threads", common.threads, 4096, "The number of threads");
-  verb.add_flag("--no-optimize", common.no_optimize, "Run no optimisation passes");
-  add_list(verb, "--option", "KEY=VALUE", common.load_options, "An option of the importer")
-      ->check(check_assignment);
-  add_text(verb, "--signature", "NAME", common.signature, "The signature of a SavedModel");
-  verb.add_flag("--json", common.json, "Print one JSON object");
-  verb.set_version_flag("--version", version_text);
-}
-
-void add_inputs(CLI::App& verb, std::vector<std::string>& inputs) {
-  add_list(verb, "--input", "[NAME=]FILE", inputs, "A .npz of inputs, or one input as .npy or .pb");
-}
-
-void add_results_file(CLI::App& verb, std::optional<std::string>& output) {
-  add_text(verb, "--output", "FILE.npz", output, "Save the results, and print no summary");
-}
-
-/// A number from 0 up to, but without, `limit`.
-CLI::Option* add_number(CLI::App& verb, const char* name, double& value, double limit,
-                        const char* help) {
-  const auto check = [limit](const std::string& text) {
-    const double number = std::strtod(text.c_str(), nullptr);
-    return number >= 0 && number < limit
-               ? ""
-               : message("expected a number from 0 to under ", limit, ", but got ", text);
-  };
-  return verb.add_option(name, value, help)->type_name("X")->check(check)->capture_default_str();
-}
-
-void add_optimizer(CLI::App& verb, OptimizerArguments& optimizer) {
-  constexpr double any = std::numeric_limits<double>::infinity();
-  verb.add_option("--optimizer", optimizer.name, "adam or sgd")
-      ->type_name("NAME")
-      ->check(CLI::IsMember({"adam", "sgd"}).description(""))
-      ->capture_default_str();
-  add_number(verb, "--learning-rate", optimizer.learning_rate, any, "The size of a step");
-  // Options are read in the order in which they are added, so the name is known by now.
-  add_number(verb, "--momentum", optimizer.momentum, 1, "The momentum of sgd")
-      ->check([&optimizer](const std::string& /*text*/) {
-        return std::string(optimizer.name == "sgd" ? "" : "it needs --optimizer sgd");
-      });
-  add_number(verb, "--weight-decay", optimizer.weight_decay, any,
-             "This times a weight is added to its gradient");
-}
-
-void add_schedule(CLI::App& verb, FinetuneArguments& arguments) {
-  constexpr int most = std::numeric_limits<int>::max();
-  add_count(verb, "--epochs", arguments.epochs, most, "Passes over the examples")
-      ->capture_default_str();
-  add_count(verb, "--batch-size", arguments.batch_size, most,
-            "Examples in a step: 32, or as the model fixes it");
-  verb.add_option("--seed", arguments.seed, "The seed of the shuffling")
-      ->type_name("N")
-      ->check(CLI::Range(0, most).description(""))
-      ->capture_default_str();
-  verb.add_flag("--no-shuffle", arguments.no_shuffle, "Keep the examples in order");
-  add_count(verb, "--checkpoint-every", arguments.checkpoint_every, most,
-            "Save every N steps, in place of every epoch");
-}
-
-void add_tolerance(CLI::App& verb, Tolerance& tolerance) {
-  const auto add = [&](const char* name, std::optional<double>& value, const char* help) {
-    verb.add_option_function<double>(
-            name, [&value](double number) { value = number; }, help)
-        ->type_name("X")
-        ->check(CLI::Range(0.0, 1e30).description(""));
-  };
-  add("--atol", tolerance.absolute, "The absolute tolerance of floats");
-  add("--rtol", tolerance.relative, "The relative tolerance of floats");
-}
-
-class CommandLine {
- public:
-  CommandLine() {
-    app_.set_version_flag("--version", version_text);
-    app_.require_subcommand(0, 1);
-    app_.get_formatter()->label("SUBCOMMAND", "VERB");
-    add_run();
-    add_bench();
-    add_inspect();
-    add_check();
-    add_compare();
-    add_text(add_verb("ops", "List the ops, or describe one", [this] { ops(common_, op_name_); }),
-             "NAME", "", op_name_, "An op's name or alias");
-    add_call();
-    add_grad();
-    add_finetune();
-    add_verb("plugins", "Show which plugins loaded and which failed", [this] { plugins(common_); });
-    for (CLI::App* verb : app_.get_subcommands(nullptr)) {
-      add_common_options(*verb, common_);
+/// A write that cannot be done must fail, and neither end the program nor land in another file.
+void make_writes_fail_plainly() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) {
+      open("/dev/null", O_RDONLY);  // It takes the lowest free number, which is this one.
     }
   }
-
-  int execute(int count, char** arguments) {
-    try {
-      app_.parse(count, arguments);
-    } catch (const CLI::Success& request) {
-      return app_.exit(request);
-    } catch (const CLI::ParseError& error) {
-      const std::vector<CLI::App*> chosen = app_.get_subcommands();
-      const std::string verb = chosen.empty() ? "" : chosen.front()->get_name() + " ";
-      report(error.what() + ("\nSee `opdock " + verb + "--help`."));
-      return exit_usage;
-    }
-    if (!action_) {
-      std::cerr << app_.help();
-      return exit_usage;
-    }
-    action_();
-    return 0;
-  }
-
- private:
-  CLI::App& add_verb(const char* name, const char* summary, const std::function<void()>& action) {
-    CLI::App& verb = *app_.add_subcommand(name, summary)->group("Verbs");
-    verb.callback([this, action] { action_ = action; });
-    return verb;
-  }
-
-  void add_model(CLI::App& verb, std::string& path) {
-    verb.add_option("MODEL", path, "The model's file")->type_name("")->required();
-    add_text(verb, "--weights", "FILE", common_.weights, "Safetensors to lay over its weights");
-  }
-
-  void add_invocation(CLI::App& verb, Invocation& invocation) {
-    add_model(verb, invocation.model);
-    add_inputs(verb, invocation.inputs);
-    add_list(verb, "--fetch", "NAME", invocation.fetch, "An output, or any tensor of the model");
-  }
-
-  void add_run() {
-    CLI::App& verb = add_verb("run", "Run a model once", [this] { run(common_, run_); });
-    add_invocation(verb, run_.invocation);
-    add_results_file(verb, run_.output);
-  }
-
-  void add_bench() {
-    CLI::App& verb = add_verb("bench", "Time a model", [this] { bench(common_, bench_); });
-    add_invocation(verb, bench_.invocation);
-    add_count(verb, "--runs", bench_.runs, 100'000'000, "The number of timed runs")
-        ->capture_default_str();
-    add_text(verb, "--trace", "FILE.json", bench_.trace, "Save a trace that Perfetto opens");
-  }
-
-  void add_inspect() {
-    CLI::App& verb =
-        add_verb("inspect", "Show a model's inputs, outputs, placement and unsupported ops",
-                 [this] { inspect(common_, inspect_); });
-    add_model(verb, inspect_.model);
-    CLI::Option* list =
-        verb.add_flag("--list-weights", inspect_.list_weights, "List its weights instead");
-    add_text(verb, "--draw", "FILE", inspect_.drawing, "Draw the compiled graph, as .dot or .svg")
-        ->check(check_drawing_name)
-        ->excludes(list);
-  }
-
-  void add_compare() {
-    CLI::App& verb = add_verb("compare", "Find the first node that differs from a plain run",
-                              [this] { compare(common_, compare_); });
-    add_invocation(verb, compare_.invocation);
-    verb.add_option("--against", compare_.against, "The backend of the run with no optimisation")
-        ->type_name("NAME")
-        ->capture_default_str();
-    add_tolerance(verb, compare_.tolerance);
-  }
-
-  void add_check() {
-    CLI::App& verb =
-        add_verb("check", "Run folders of test cases", [this] { check(common_, check_); });
-    verb.add_option("DIR", check_.folders, "A case, or a folder of cases")
-        ->type_name("")
-        ->required();
-    add_tolerance(verb, check_.tolerance);
-    verb.add_flag("--verbose", check_.verbose, "Name each case on standard error before it runs");
-  }
-
-  void add_call() {
-    CLI::App& verb = add_verb("call", "Run one op", [this] { call(common_, call_); });
-    verb.add_option("OP", call_.op, "An op's name or alias")->type_name("")->required();
-    verb.add_option("FILE", call_.files, "Its inputs in order, as .npy or .pb; - leaves one out")
-        ->type_name("");
-    add_list(verb, "--set", "PROPERTY=VALUE", call_.settings, "A property of the op")
-        ->check(check_assignment);
-    add_count(verb, "--outputs", call_.output_count, 100'000, "How many outputs: z, z1, z2...");
-    add_results_file(verb, call_.output);
-  }
-
-  void add_grad() {
-    CLI::App& verb = add_verb("grad", "Differentiate a model", [this] { grad(common_, grad_); });
-    add_model(verb, grad_.model);
-    add_inputs(verb, grad_.inputs);
-    add_list(verb, "--of", "OUTPUT", grad_.of, "The output, or any tensor, whose sum is taken")
-        ->required();
-    verb.add_option("--wrt", grad_.wrt, "The inputs, weights or other tensors that vary")
-        ->type_name("NAME")
-        ->required();
-    add_list(verb, "--cotangent", "[OUTPUT=]FILE", grad_.cotangents,
-             "The factor of each element in the sum, in place of 1");
-    add_results_file(verb, grad_.output);
-  }
-
-  void add_finetune() {
-    CLI::App& verb = add_verb("finetune", "Train some of a model's weights, and save those",
-                              [this] { finetune(common_, finetune_); });
-    const auto add_required = [&](const char* name, const char* value_name, std::string& value,
-                                  const char* help) {
-      verb.add_option(name, value, help)->type_name(value_name)->required();
-    };
-    add_model(verb, finetune_.model);
-    add_required("--data", "FILE.npz", finetune_.data, "Inputs and labels, an example in each row");
-    add_text(verb, "--labels", "KEY", finetune_.labels, "The array of labels, if it is in doubt");
-    add_text(verb, "--validation", "FILE.npz", finetune_.validation, "Held-out examples to score");
-    add_list(verb, "--input", "[NAME=]FILE", finetune_.inputs, "Inputs that every batch shares");
-    add_text(verb, "--of", "OUTPUT", finetune_.of, "The output, or any tensor, that predicts");
-    add_required("--loss", "NAME", finetune_.loss,
-                 "softmax_cross_entropy_loss for logits, mcxent for probabilities, mse...");
-    add_list(verb, "--set", "PROPERTY=VALUE", finetune_.settings, "A property of the loss")
-        ->check(check_assignment);
-    add_list(verb, "--train", "PATTERN", finetune_.train, "Weights to train, such as 'head.*'")
-        ->required();
-    add_list(verb, "--freeze", "PATTERN", finetune_.freeze, "Exceptions to --train");
-    add_optimizer(verb, finetune_.optimizer);
-    add_schedule(verb, finetune_);
-    add_required("--output", "FILE", finetune_.output, "The safetensors file to write");
-  }
-
-  CLI::App app_{"Runs machine-learning models through plugins.", "opdock"};
-  std::function<void()> action_;
-  CommonArguments common_;
-  RunArguments run_;
-  BenchArguments bench_;
-  CallArguments call_;
-  GradArguments grad_;
-  FinetuneArguments finetune_;
-  CheckArguments check_;
-  CompareArguments compare_;
-  InspectArguments inspect_;
-  std::optional<std::string> op_name_;
-};
+}
 
 int guarded_main(int count, char** arguments) {
+  make_writes_fail_plainly();
   try {
-    const int status = CommandLine().execute(count, arguments);
+    const int status = execute_command_line(count, arguments);
     if (std::cout.flush()) {
       return status;
     }

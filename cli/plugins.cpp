@@ -1,5 +1,6 @@
 // opdock plugins
 #include <algorithm>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,26 +12,36 @@
 namespace opdock::cli {
 namespace {
 
-BackendInfo tried_with_defaults(const std::string& name, Config config) {
-  config.backends = {{.name = name, .optional = true}};
-  try {
-    return Runtime(config).backends().front();
-  } catch (const Error& error) {
-    return {name, error.what()};  // It has a setting with no default.
+/// Starts the backends with their defaults, in one runtime if it can.
+std::vector<BackendInfo> tried_with_defaults(std::span<const BackendChoice> choices,
+                                             Config config) {
+  if (choices.empty()) {
+    return {};
   }
+  config.backends.assign(choices.begin(), choices.end());
+  try {
+    return Runtime(config).backends();
+  } catch (const Error& error) {  // One of them has a setting with no default.
+    if (choices.size() == 1) {
+      return {{choices.front().name, error.what()}};
+    }
+  }
+  std::vector<BackendInfo> tried = tried_with_defaults(choices.first(choices.size() - 1), config);
+  tried.push_back(tried_with_defaults(choices.last(1), config).front());
+  return tried;
 }
 
 /// The backends that plugins provide and the config leaves out.
 std::vector<BackendInfo> other_backends(const Runtime& runtime, const Config& config) {
-  std::vector<BackendInfo> others;
+  std::vector<BackendChoice> others;
   for (const PluginInfo& plugin : runtime.plugins()) {
     for (const std::string& name : plugin.backends) {
       if (std::ranges::count(runtime.backends(), name, &BackendInfo::name) == 0) {
-        others.push_back(tried_with_defaults(name, config));
+        others.push_back({.name = name, .optional = true});
       }
     }
   }
-  return others;
+  return tried_with_defaults(others, config);
 }
 
 Json backends_json(const std::vector<BackendInfo>& backends) {

@@ -11,7 +11,8 @@ void run(const CommonArguments& common, const RunArguments& arguments) {
   const Runtime runtime = start_runtime(common);
   const Model model = load_model(runtime, common, invocation.model);
   const Tensors inputs = read_inputs(runtime, model, invocation.inputs);
-  deliver_results(model.run(inputs, {.fetch = invocation.fetch}), arguments.output, common.json);
+  const RunOptions options{.fetch = invocation.fetch, .stop = stop_after(common.timeout)};
+  deliver_results(model.run(inputs, options), arguments.output, common.json);
 }
 
 }  // namespace opdock::cli

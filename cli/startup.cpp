@@ -1,6 +1,7 @@
 #include "startup.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <opdock/weights.hpp>
 
 #include "terminal.hpp"
@@ -37,6 +38,9 @@ void warn_of_failures(const Runtime& runtime, const Config& config) {
 
 Config make_config(const CommonArguments& common) {
   Config config = common.config ? Config::load(*common.config) : Config();
+  for (const std::string& file : common.plugin_files) {
+    config.plugin_files.emplace_back(file);
+  }
   for (const std::string& folder : common.plugin_dirs) {
     config.plugin_dirs.emplace_back(folder);
   }
@@ -73,6 +77,15 @@ Model load_model(const Runtime& runtime, const CommonArguments& common, const st
   }
   const Model model = runtime.load(path, options);
   return common.weights ? load_weights(model, *common.weights) : model;
+}
+
+Stop stop_after(Timeout timeout) {
+  using std::chrono::steady_clock;
+  if (!timeout) {
+    return {};
+  }
+  const std::chrono::duration<double> allowed(*timeout);
+  return {.deadline = steady_clock::now() + duration_cast<steady_clock::duration>(allowed)};
 }
 
 }  // namespace opdock::cli

@@ -17,4 +17,7 @@ Runtime start_runtime(const CommonArguments& common);
 /// With the weights of --weights laid over it.
 Model load_model(const Runtime& runtime, const CommonArguments& common, const std::string& path);
 
+/// For a run that starts now.
+Stop stop_after(Timeout timeout);
+
 }  // namespace opdock::cli

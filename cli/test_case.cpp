@@ -116,13 +116,18 @@ class CaseRun {
     return model;
   }
 
+  Tensors run_model(const Model& model, const Tensors& inputs,
+                    const std::vector<std::string>& fetch) const {
+    return attempt(
+        [&] { return model.run(inputs, {.fetch = fetch, .stop = stop_after(common_.timeout)}); });
+  }
+
   Tensors run_on_arrays(const Model& model, const std::vector<std::string>& fetch) const {
     std::vector<std::string> files;
     if (exists(folder_ / "inputs.npz")) {
       files.push_back(folder_ / "inputs.npz");
     }
-    return attempt(
-        [&] { return model.run(read_inputs(runtime_, model, files), {.fetch = fetch}); });
+    return run_model(model, attempt([&] { return read_inputs(runtime_, model, files); }), fetch);
   }
 
   void check_refusal(const std::string& cause) {
@@ -183,7 +188,7 @@ class CaseRun {
     require(files.size() == model.outputs().size(), set_name, " has ",
             counted(files.size(), "output"), ", but the model has ", model.outputs().size());
     const Tensors inputs = read_data_set_inputs(model, data_set);
-    const Tensors results = attempt([&] { return model.run(inputs); });
+    const Tensors results = run_model(model, inputs, {});
     for (std::size_t index = 0; index < files.size(); ++index) {
       const TensorInfo& output = model.outputs()[index];
       const Tensor& actual = results.at(output.name);

@@ -1,4 +1,4 @@
-// The verbs, and their arguments as main.cpp parses them. A verb throws Error to fail.
+// The verbs, and their arguments as parsing/ reads them. A verb throws Error to fail.
 #pragma once
 
 #include <cstddef>
@@ -8,18 +8,24 @@
 
 namespace opdock::cli {
 
-/// The options that every verb takes.
+/// In seconds, for each run of a model.
+using Timeout = std::optional<double>;
+
+/// The options that verbs share.
 struct CommonArguments {
   std::optional<std::string> config;
+  std::vector<std::string> plugin_files;
   std::vector<std::string> plugin_dirs;
   std::vector<std::string> mapping_dirs;
   std::optional<std::string> backend;
   std::size_t threads = 0;
   bool no_optimize = false;
   bool json = false;
+  // Only some verbs take the rest.
   std::vector<std::string> load_options;  ///< KEY=VALUE
   std::optional<std::string> signature;
-  std::optional<std::string> weights;  ///< only of the verbs that take one model
+  std::optional<std::string> weights;
+  Timeout timeout;
 };
 
 /// What to run.
@@ -108,6 +114,13 @@ struct CallArguments {
   std::optional<std::string> output;
 };
 
+struct CheckPluginArguments {
+  std::string file;
+  std::vector<std::string> ops;       ///< empty for all
+  std::vector<std::string> settings;  ///< PROPERTY=VALUE
+  std::vector<std::string> inputs;
+};
+
 void run(const CommonArguments& common, const RunArguments& arguments);
 void bench(const CommonArguments& common, const BenchArguments& arguments);
 void inspect(const CommonArguments& common, const InspectArguments& arguments);
@@ -118,5 +131,7 @@ void call(const CommonArguments& common, const CallArguments& arguments);
 void grad(const CommonArguments& common, const GradArguments& arguments);
 void finetune(const CommonArguments& common, const FinetuneArguments& arguments);
 void plugins(const CommonArguments& common);
+void new_plugin(const CommonArguments& common, const std::string& name);
+void check_plugin(const CommonArguments& common, const CheckPluginArguments& arguments);
 
 }  // namespace opdock::cli

@@ -27,7 +27,7 @@ function(opdock_provide_data)
   opdock_provide(share/opdock configs/mappings README.md docs)
   opdock_provide(share/opdock/configs ${configs})
   opdock_provide(share/opdock/examples examples/digits)
-  opdock_provide(share/opdock/sdk sdk/examples)
+  opdock_provide(share/opdock/sdk sdk/examples sdk/template)
 endfunction()
 
 function(opdock_provide_cmake_package)

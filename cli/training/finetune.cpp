@@ -25,10 +25,10 @@ class Training {
         examples_(read_examples(runtime, model_, arguments.data, arguments.labels,
                                 read_inputs(runtime, model_, arguments.inputs))),
         batching_(choose_batching(model_, examples_, std::int64_t(arguments.batch_size))),
-        objective_(runtime, model_, arguments, examples_, batching_),
+        objective_(runtime, model_, arguments, examples_, batching_, common.timeout),
         choice_(choose_weights(runtime, model_, objective_.output(), arguments,
                                common.weights ? read_weights(*common.weights) : Tensors())),
-        trainer_(model_, objective_, choice_.trained, arguments.optimizer),
+        trainer_(model_, objective_, choice_.trained, arguments.optimizer, common.timeout),
         checkpoints_(arguments.output, choice_.kept),
         report_(arguments, common.json) {
     if (arguments.validation) {

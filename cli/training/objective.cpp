@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "settings.hpp"
+#include "startup.hpp"
 #include "stop_signals.hpp"
 #include "terminal.hpp"
 
@@ -61,8 +62,10 @@ std::int64_t count_right(const Tensor& predictions, const Tensor& indices) {
 }  // namespace
 
 Objective::Objective(const Runtime& runtime, const Model& model, const FinetuneArguments& arguments,
-                     const Examples& examples, const Batching& batching)
-    : output_(predicted_name(model, arguments)), loss_(make_loss(runtime, arguments)) {
+                     const Examples& examples, const Batching& batching, Timeout timeout)
+    : output_(predicted_name(model, arguments)),
+      loss_(make_loss(runtime, arguments)),
+      timeout_(timeout) {
   const Batch batch = cut_into_batches(first_rows(examples.count()), batching).front();
   // A copy, so that what it compiles is freed.
   const Tensor predictions = predict(model.with_weights({}), examples, batch);
@@ -172,7 +175,8 @@ Value Objective::add_loss(Value predictions, Value labels) const {
 }
 
 Tensor Objective::predict(const Model& model, const Examples& examples, const Batch& batch) const {
-  const Tensor all = model.run(examples.inputs_for(batch.rows), {.fetch = {output_}}).at(output_);
+  const RunOptions options{.fetch = {output_}, .stop = stop_after(timeout_)};
+  const Tensor all = model.run(examples.inputs_for(batch.rows), options).at(output_);
   require(is_float(all.dtype()) && all.rank() > 0 && all.dim(0) == std::ssize(batch.rows) &&
               all.size() > 0,
           "a loss needs floats with a row for each example, but in a batch of ", batch.rows.size(),

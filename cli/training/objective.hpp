@@ -25,7 +25,7 @@ class Objective {
  public:
   /// Runs one batch, to check that the predictions, the labels and the loss suit each other.
   Objective(const Runtime& runtime, const Model& model, const FinetuneArguments& arguments,
-            const Examples& examples, const Batching& batching);
+            const Examples& examples, const Batching& batching, Timeout timeout);
 
   const std::string& output() const { return output_; }
   const std::string& loss_name() const { return loss_.name(); }
@@ -51,6 +51,7 @@ class Objective {
 
   std::string output_;
   Op loss_;
+  Timeout timeout_;
   DType dtype_ = DType::unknown;
   /// Of one example's predictions.
   Shape row_shape_;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "startup.hpp"
 #include "terminal.hpp"
 
 namespace opdock::cli {
@@ -107,8 +108,10 @@ Model make_step_model(const Model& model, const Objective& objective, const Tens
 }  // namespace
 
 Trainer::Trainer(const Model& model, const Objective& objective, const Tensors& weights,
-                 const OptimizerArguments& optimizer)
-    : state_(weights), step_model_(make_step_model(model, objective, weights, optimizer, state_)) {
+                 const OptimizerArguments& optimizer, Timeout timeout)
+    : state_(weights),
+      step_model_(make_step_model(model, objective, weights, optimizer, state_)),
+      timeout_(timeout) {
   names_.reserve(weights.size());
   for (const auto& [name, start] : weights) {
     names_.push_back(name);
@@ -121,7 +124,7 @@ Tensors Trainer::compute(Tensors inputs, const Tensor& labels) {
   }
   inputs[labels_name] = labels;
   inputs[step_name] = Tensor::of(steps_ + 1);
-  Tensors results = step_model_.run(inputs);
+  Tensors results = step_model_.run(inputs, {.stop = stop_after(timeout_)});
   const auto loss = results.at(loss_output).scalar<double>();
   require(std::isfinite(loss), "the loss is ", std::isnan(loss) ? "NaN" : "infinite", " after ",
           counted(steps_, "step"));

@@ -20,7 +20,7 @@ struct Snapshot {
 class Trainer {
  public:
   Trainer(const Model& model, const Objective& objective, const Tensors& weights,
-          const OptimizerArguments& optimizer);
+          const OptimizerArguments& optimizer, Timeout timeout);
 
   /// Returns the loss before the update. Fails, and updates nothing, if either is not finite.
   double step(const Tensors& inputs, const Tensor& labels);
@@ -38,6 +38,7 @@ class Trainer {
   /// The weights and the optimiser's states, by the names under which each step is fed them.
   Tensors state_;
   Model step_model_;
+  Timeout timeout_;
   std::int64_t steps_ = 0;
   Snapshot proven_;
 };

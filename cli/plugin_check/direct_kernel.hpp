@@ -1,0 +1,57 @@
+// An op's inference and kernel, called through the stand-in host.
+#pragma once
+
+#include <cstddef>
+#include <opdock/runtime.hpp>
+#include <optional>
+#include <vector>
+
+#include "guarded_buffer.hpp"
+#include "stand_in_host.hpp"
+#include "trial.hpp"
+
+namespace opdock::cli::checker {
+
+/// The types of these tensors, with their contents. That of an absent one has no dtype.
+std::vector<Type> types_of(const std::vector<Tensor>& tensors);
+
+struct Inferred {
+  std::vector<Type> types;
+  std::vector<Tensor> contents;  ///< keeps those of `types` alive
+  bool deferred = false;
+};
+
+/// How the memory of a call is arranged.
+struct Arrangement {
+  Placement placement = Placement::middle;
+  /// Every byte of the outputs and the scratch, before the call.
+  int filling = 0xA5;
+  /// The input whose memory output 0 takes.
+  std::optional<std::size_t> overwritten = std::nullopt;
+};
+
+/// Its methods throw an Error where the op refuses, and a Fault where it misbehaves.
+class DirectKernel {
+ public:
+  /// Fails if the op does not accept the trial's properties.
+  DirectKernel(const Runtime& runtime, const OpInfo& info, const RawOp& op, const Trial& trial);
+
+  Inferred infer(const std::vector<Type>& inputs) const;
+  /// Runs on guarded copies of the inputs. `inferred` is what `infer` answered for them.
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Inferred& inferred,
+                          const Arrangement& arrangement) const;
+
+ private:
+  class CallMemory;
+
+  opdock_properties properties() const { return {properties_.data(), properties_.size()}; }
+  opdock_status call_map(CallMemory& memory) const;
+  opdock_status call_run(CallMemory& memory, const Inferred& inferred) const;
+
+  const opdock_kernel& kernel_;
+  std::size_t output_count_;
+  Properties values_;
+  std::vector<opdock_property> properties_;
+};
+
+}  // namespace opdock::cli::checker

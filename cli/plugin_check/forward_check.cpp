@@ -1,0 +1,221 @@
+#include "forward_check.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "inference_check.hpp"
+#include "terminal.hpp"
+
+namespace opdock::cli::checker {
+namespace {
+
+constexpr int other_filling = 0x5A;
+
+bool is_filled(TensorView tensor, std::int64_t index, int filling) {
+  const std::size_t size = size_of(tensor.dtype());
+  const std::byte* element = tensor.bytes() + (index * size);
+  return std::all_of(element, element + size,
+                     [&](std::byte byte) { return byte == static_cast<std::byte>(filling); });
+}
+
+void check_written(std::size_t index, TensorView first, TensorView second) {
+  std::int64_t unwritten = 0;
+  for (std::int64_t position = 0; position < std::min(first.size(), second.size()); ++position) {
+    if (is_filled(first, position, Arrangement().filling) &&
+        is_filled(second, position, other_filling)) {
+      ++unwritten;
+    }
+  }
+  if (unwritten > 0) {
+    throw Fault(Check::results, message("it leaves ", counted(unwritten, "element"), " of output ",
+                                        index, " unwritten, whose shape is ", first.shape()));
+  }
+}
+
+void expect_same(Check check, const char* fault, const std::optional<std::string>& difference) {
+  if (difference) {
+    throw Fault(check, message(fault, " (", *difference, ")"));
+  }
+}
+
+}  // namespace
+
+void ForwardCheck::examine(const Trial& trial) {
+  journal_.begin(Check::inference);
+  if (!op_.infers()) {
+    examine_decomposition(trial);
+    return;
+  }
+  const DirectKernel kernel(runtime_, info_, op_, trial);
+  Baseline baseline{kernel, trial, kernel.infer(types_of(trial.inputs))};
+  if (baseline.inferred.deferred) {
+    throw Fault(Check::inference, "shape inference defers, although everything is known");
+  }
+  try {
+    baseline.outputs = first_outputs(baseline);
+  } catch (const Error& error) {
+    if (late_refusal_.empty()) {
+      late_refusal_ = message(error.what(), "; given ", trial_text(info_, trial));
+    }
+    throw;
+  }
+  if (op_.computes()) {
+    check_results(baseline);
+    run_again(Check::buffers, baseline, {.placement = Placement::at_end});
+    run_again(Check::buffers, baseline, {.placement = Placement::at_start});
+    count(Check::buffers);
+    check_in_place(baseline);
+    check_commutative(baseline);
+  }
+  journal_.begin(Check::inference);
+  check_inference(kernel, trial.inputs, baseline.outputs);
+  count(Check::inference);
+}
+
+/// With no inference of its own, what can go wrong is the decomposition's use of sizes.
+void ForwardCheck::examine_decomposition(const Trial& trial) {
+  const TrialModel model(runtime_, info_.name, trial);
+  const std::vector<Tensor> outputs = model.run(trial.inputs);
+  try {
+    const auto difference = output_difference(
+        TrialModel(runtime_, info_.name, trial, TrialModel::Sizes::dynamic).run(trial.inputs),
+        outputs);
+    const bool is_random = difference && output_difference(model.run(trial.inputs), outputs);
+    if (!is_random) {
+      expect_same(Check::inference, "its decomposition differs when the sizes are symbols",
+                  difference);
+    }
+  } catch (const Error& error) {
+    throw Fault(Check::inference,
+                message("its decomposition fails when the sizes are symbols: ", error.what()));
+  }
+  count(Check::inference);
+}
+
+std::vector<Tensor> ForwardCheck::first_outputs(const Baseline& baseline) {
+  journal_.begin(op_.computes() ? Check::results : Check::inference);
+  if (op_.has_trait(OPDOCK_TRAIT_VIEW)) {
+    return viewed_output(baseline);
+  }
+  return op_.computes() ? baseline.kernel.run(baseline.trial.inputs, baseline.inferred, {})
+                        : decomposed_outputs(baseline.trial);
+}
+
+std::vector<Tensor> ForwardCheck::viewed_output(const Baseline& baseline) {
+  const Tensor& input = baseline.trial.inputs.front();
+  const Type& type = baseline.inferred.types.front();
+  if (!type.is_concrete() || type.dtype != input.dtype() ||
+      element_count(type.shape) != input.size()) {
+    throw Fault(Check::traits, message("it claims to be a view, but shape inference gives ", type));
+  }
+  std::vector<Tensor> outputs{Tensor(type.dtype, type.shape)};
+  outputs.front().copy_from(input);
+  if (op_.computes()) {
+    expect_same(Check::traits, "it claims to be a view, but its kernel gives other elements",
+                output_difference(baseline.kernel.run(baseline.trial.inputs, baseline.inferred, {}),
+                                  outputs, no_tolerance));
+  }
+  traits_tried_ |= OPDOCK_TRAIT_VIEW;
+  return outputs;
+}
+
+std::vector<Tensor> ForwardCheck::decomposed_outputs(const Trial& trial) const {
+  try {
+    return TrialModel(runtime_, info_.name, trial).run(trial.inputs);
+  } catch (const Error& error) {
+    // The core compares the two as it puts the decomposition in the node's place.
+    if (std::strstr(error.what(), "cannot be replaced by") != nullptr) {
+      throw Fault(Check::inference,
+                  message("shape inference and the decomposition disagree: ", error.what()));
+    }
+    throw;
+  }
+}
+
+std::vector<Tensor> ForwardCheck::run_again(Check check, const Baseline& baseline,
+                                            const Arrangement& arrangement) {
+  journal_.begin(check);
+  try {
+    return baseline.kernel.run(baseline.trial.inputs, baseline.inferred, arrangement);
+  } catch (const Error& error) {
+    throw Fault(check, message("it fails on inputs that it took before: ", error.what()));
+  }
+}
+
+void ForwardCheck::check_results(const Baseline& baseline) {
+  const std::vector<Tensor> refilled =
+      run_again(Check::results, baseline, {.filling = other_filling});
+  for (std::size_t index = 0; index < refilled.size(); ++index) {
+    check_written(index, baseline.outputs[index], refilled[index]);
+  }
+  const auto difference = output_difference(refilled, baseline.outputs, no_tolerance);
+  if (difference && !info_.is_random) {
+    // Reading past an input can look like either fault, and has a better message.
+    run_again(Check::buffers, baseline, {.placement = Placement::at_end});
+    run_again(Check::buffers, baseline, {.placement = Placement::at_start});
+    expect_same(
+        Check::results, "it differs between runs, but does not have the trait `random`",
+        output_difference(run_again(Check::results, baseline, {}), baseline.outputs, no_tolerance));
+    expect_same(Check::results, "it depends on what its outputs or scratch held before",
+                difference);
+  }
+  count(Check::results);
+}
+
+void ForwardCheck::check_in_place(const Baseline& baseline) {
+  const std::vector<Tensor>& inputs = baseline.trial.inputs;
+  const Type& output = baseline.inferred.types.front();
+  const bool is_elementwise = op_.kernel.run == nullptr;
+  const std::size_t claimed = op_.has_trait(OPDOCK_TRAIT_IN_PLACE) ? 1 : 0;
+  for (std::size_t index = 0; index < inputs.size() && (is_elementwise || index < claimed);
+       ++index) {
+    const Tensor& input = inputs[index];
+    if (info_.is_random || !input || input.dtype() != output.dtype || !output.ranked ||
+        input.shape() != output.shape || input.dtype() == DType::string) {
+      continue;
+    }
+    expect_same(Check::traits,
+                is_elementwise ? "it is elementwise, but differs when it runs in place"
+                               : "it has the trait `in_place`, but differs when it runs in place",
+                output_difference(run_again(Check::traits, baseline, {.overwritten = index}),
+                                  baseline.outputs));
+    traits_tried_ |= OPDOCK_TRAIT_IN_PLACE;
+  }
+}
+
+void ForwardCheck::check_commutative(const Baseline& baseline) {
+  const std::vector<Tensor>& inputs = baseline.trial.inputs;
+  if (!op_.has_trait(OPDOCK_TRAIT_COMMUTATIVE) || inputs.size() != 2 || info_.is_random) {
+    return;
+  }
+  journal_.begin(Check::traits);
+  constexpr const char* fault = "it has the trait `commutative`, but swapping the inputs matters";
+  const std::vector<Tensor> swapped{inputs[1], inputs[0]};
+  try {
+    const Inferred inferred = baseline.kernel.infer(types_of(swapped));
+    expect_same(Check::traits, fault,
+                output_difference(baseline.kernel.run(swapped, inferred, {}), baseline.outputs));
+  } catch (const Error& error) {
+    expect_same(Check::traits, fault, error.what());
+  }
+  traits_tried_ |= OPDOCK_TRAIT_COMMUTATIVE;
+}
+
+void ForwardCheck::conclude() const {
+  for (const Check check : {Check::inference, Check::buffers, Check::results}) {
+    const std::size_t count = counts_.at(static_cast<std::size_t>(check));
+    journal_.record(count > 0 ? Finding{check, Status::passed, counted(count, "trial")}
+                              : Finding{check, Status::not_applicable, "it has no kernel"});
+  }
+  const std::uint32_t claimed =
+      op_.kernel.traits & (OPDOCK_TRAIT_VIEW | OPDOCK_TRAIT_IN_PLACE | OPDOCK_TRAIT_COMMUTATIVE);
+  if ((claimed & ~traits_tried_) != 0) {
+    journal_.record({Check::traits, Status::not_run, "no trial could test each of its traits"});
+  } else if (traits_tried_ != 0) {
+    journal_.record({Check::traits, Status::passed, ""});
+  } else {
+    journal_.record({Check::traits, Status::not_applicable, "it claims none that can be tested"});
+  }
+}
+
+}  // namespace opdock::cli::checker

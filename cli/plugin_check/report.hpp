@@ -1,0 +1,56 @@
+// What check-plugin finds.
+#pragma once
+
+#include <cstdint>
+#include <opdock/config.hpp>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "verbs.hpp"
+
+namespace opdock::cli::checker {
+
+/// The first two are of the plugin, and the rest of each op.
+enum class Check : std::uint8_t { abi, exports, inference, buffers, results, traits, gradient };
+inline constexpr std::size_t check_count = 7;
+
+enum class Status : std::uint8_t { not_run, passed, failed, not_applicable };
+
+struct Finding {
+  Check check;
+  Status status;
+  std::string detail;
+};
+
+/// Thrown at the first fault of an op. An Error, in contrast, is the op's refusal of its inputs.
+class Fault : public std::runtime_error {
+ public:
+  Fault(Check check, const std::string& text) : std::runtime_error(text), check_(check) {}
+
+  Check check() const { return check_; }
+
+ private:
+  Check check_;
+};
+
+struct OpReport {
+  std::string name;
+  std::vector<Finding> findings;
+};
+
+struct PluginReport {
+  std::string name;  ///< empty if the file is no usable plugin
+  std::string version;
+  std::vector<Finding> findings;
+  std::vector<OpReport> ops;
+  /// What it provides that no check covers, such as "pass fold".
+  std::vector<std::string> unchecked;
+};
+
+/// Only child processes load the plugin, and this process must not have started threads. A child
+/// is ended when one call into the plugin takes `patience` seconds.
+PluginReport examine_plugin(const Config& config, const CheckPluginArguments& arguments,
+                            double patience);
+
+}  // namespace opdock::cli::checker

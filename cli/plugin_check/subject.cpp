@@ -1,0 +1,80 @@
+#include "subject.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "report.hpp"
+
+namespace opdock::cli::checker {
+namespace {
+
+/// Made-up inputs can stand for sizes, and so ask for any amount.
+constexpr std::uint64_t default_memory_limit = std::uint64_t{1} << 28U;
+
+/// Nothing if the core would refuse the file. It then says why.
+const opdock_plugin* usable_entry(const std::filesystem::path& file) {
+  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, "opdock_plugin_entry") : nullptr;
+  const opdock_plugin* plugin =
+      entry != nullptr ? reinterpret_cast<const opdock_plugin* (*)()>(entry)() : nullptr;
+  const bool is_usable = plugin != nullptr && plugin->size >= sizeof(opdock_plugin) &&
+                         plugin->abi_version == OPDOCK_ABI_VERSION && plugin->name != nullptr &&
+                         plugin->initialize != nullptr;
+  return is_usable ? plugin : nullptr;
+}
+
+/// The same plugins, as single files, but for those of this name.
+Config without_plugin(Config config, const std::string& name) {
+  const Runtime usual(config);
+  config.builtins = false;
+  config.plugin_dirs.clear();
+  config.plugin_files.clear();
+  unsetenv("OPDOCK_PLUGIN_PATH");
+  for (const PluginInfo& plugin : usual.plugins()) {
+    if (plugin.name != name && plugin.error.empty()) {
+      config.plugin_files.push_back(plugin.path);
+    }
+  }
+  return config;
+}
+
+Runtime runtime_with(Config config, const std::filesystem::path& file) {
+  config.plugin_files.push_back(file);
+  try {
+    return Runtime(config);
+  } catch (const Error& error) {
+    throw Fault(Check::abi, error.what());
+  }
+}
+
+}  // namespace
+
+Subject load_subject(Config config, const std::string& file) {
+  const std::filesystem::path path = std::filesystem::absolute(file);
+  config.backends.clear();
+  config.optimize = false;
+  config.limits.memory = config.limits.memory != 0 ? config.limits.memory : default_memory_limit;
+  // A plugin keeps either the first host table that it is given or the latest, so it meets the
+  // stand-in both before the core and after it.
+  const opdock_plugin* plugin = usable_entry(path);
+  if (plugin != nullptr) {
+    introduce_stand_in(*plugin);
+    // A config that prefers the plugin cannot start without it.
+    if (std::ranges::count(config.prefer, plugin->name) == 0) {
+      config = without_plugin(config, plugin->name);
+    }
+  }
+  const Runtime runtime = runtime_with(config, path);
+  const auto info = std::ranges::find_if(runtime.plugins(), [&](const PluginInfo& loaded) {
+    return weakly_canonical(loaded.path) == weakly_canonical(path);
+  });
+  if (!info->error.empty() || plugin == nullptr) {
+    throw Fault(Check::abi, info->error);
+  }
+  return {runtime, *info, introduce_stand_in(*plugin)};
+}
+
+}  // namespace opdock::cli::checker

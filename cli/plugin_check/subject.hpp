@@ -1,0 +1,22 @@
+// The plugin that is checked, loaded into this process.
+#pragma once
+
+#include <map>
+#include <opdock/runtime.hpp>
+#include <string>
+
+#include "stand_in_host.hpp"
+
+namespace opdock::cli::checker {
+
+struct Subject {
+  /// With portable kernels only, and no passes.
+  Runtime runtime;
+  PluginInfo info;
+  std::map<std::string, RawOp> ops;
+};
+
+/// It takes the place of another file of the same plugin. Throws a Fault if it does not load.
+Subject load_subject(Config config, const std::string& file);
+
+}  // namespace opdock::cli::checker

@@ -1,0 +1,105 @@
+#include "trial.hpp"
+
+#include <algorithm>
+
+#include "difference.hpp"
+#include "terminal.hpp"
+
+namespace opdock::cli::checker {
+namespace {
+
+std::string input_text(TensorView input) {
+  constexpr std::int64_t most_shown = 8;
+  if (!input) {
+    return "-";
+  }
+  const bool is_shown = is_convertible(input.dtype()) && !is_float(input.dtype()) &&
+                        input.size() > 0 && input.size() <= most_shown;
+  return message(input.dtype(), input.shape(),
+                 is_shown ? " = " + list_text(input.to_vector<std::int64_t>()) : "");
+}
+
+std::string input_name(std::size_t index) { return message("input ", index); }
+std::string output_name(std::size_t index) { return message("output ", index); }
+
+Tensors named_inputs(const std::vector<Tensor>& inputs) {
+  Tensors named;
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (inputs[index]) {
+      named[input_name(index)] = inputs[index];
+    }
+  }
+  return named;
+}
+
+void add_trial(Graph graph, const std::string& op, const Trial& trial, TrialModel::Sizes sizes) {
+  Values inputs(trial.inputs.size());
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (const Tensor& input = trial.inputs[index]) {
+      const Shape shape = sizes == TrialModel::Sizes::fixed
+                              ? input.shape()
+                              : Shape::filled(input.rank(), unknown_dim);
+      inputs[index] = graph.add_input(input_name(index), Type(input.dtype(), shape));
+    }
+  }
+  const Values outputs = graph.add(op, inputs, trial.properties, trial.output_count);
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    graph.add_output(output_name(index), outputs[index]);
+  }
+}
+
+}  // namespace
+
+std::string trial_text(const OpInfo& op, const Trial& trial) {
+  std::vector<std::string> inputs(trial.inputs.size());
+  std::ranges::transform(trial.inputs, inputs.begin(), input_text);
+  std::vector<std::string> settings;
+  settings.reserve(trial.properties.size() + 1);
+  for (const auto& [name, value] : trial.properties) {
+    const auto spec = std::ranges::find(op.properties, name, &PropertySpec::name);
+    settings.push_back(name + "=" + property_text(spec->kind, value));
+  }
+  if (trial.output_count > 1) {
+    settings.push_back(counted(trial.output_count, "output"));
+  }
+  return message(inputs.empty() ? "no inputs" : joined(inputs), settings.empty() ? "" : " with ",
+                 joined(settings));
+}
+
+TrialModel::TrialModel(const Runtime& runtime, const std::string& op, const Trial& trial,
+                       Sizes sizes)
+    : model_(runtime.build([&](Graph graph) { add_trial(graph, op, trial, sizes); })) {}
+
+std::vector<Tensor> TrialModel::run(const std::vector<Tensor>& inputs) const {
+  const Tensors named = model_.run(named_inputs(inputs));
+  std::vector<Tensor> outputs(named.size());
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    outputs[index] = named.at(output_name(index));
+  }
+  return outputs;
+}
+
+Tensor TrialModel::gradient(const std::vector<Tensor>& inputs, std::size_t input,
+                            const std::vector<Tensor>& cotangents) const {
+  GradientOptions options{.of = {}, .wrt = {input_name(input)}};
+  for (std::size_t index = 0; index < cotangents.size(); ++index) {
+    if (cotangents[index]) {
+      options.of.push_back(output_name(index));
+      options.cotangents[output_name(index)] = cotangents[index];
+    }
+  }
+  return model_.gradients(named_inputs(inputs), options).gradients.at(input_name(input));
+}
+
+std::optional<std::string> output_difference(const std::vector<Tensor>& actual,
+                                             const std::vector<Tensor>& expected,
+                                             const Tolerance& tolerance) {
+  for (std::size_t index = 0; index < expected.size(); ++index) {
+    if (const auto difference = find_difference(actual[index], expected[index], tolerance)) {
+      return message(output_name(index), ": ", *difference);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace opdock::cli::checker
