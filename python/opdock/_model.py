@@ -26,6 +26,9 @@ class Model:
     def __init__(self, native: _native.Model) -> None:
         self._native = native
         self._output_names = [output["name"] for output in native.outputs()]
+        self._containers = {
+            info["name"] for info in native.inputs() if info["dtype"] in ("sequence", "optional")
+        }
 
     def __repr__(self) -> str:
         return f"<opdock.Model {self._native.title!r}>"
@@ -109,7 +112,8 @@ class Model:
             values = named_items(values, "the inputs")
         feeds = {}
         for name, value in values.items():
-            tensor = borrow(value, None) if type(value) is ndarray and type(name) is str else None
+            is_plain = type(value) is ndarray and type(name) is str and name not in self._containers
+            tensor = borrow(value, None) if is_plain else None
             feeds[name] = self._feed(checked_name(name), value) if tensor is None else tensor
         return feeds
 

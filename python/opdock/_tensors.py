@@ -80,7 +80,7 @@ def _encoded(element: object) -> bytes:
 def _tensor_of(elements: _Elements) -> Tensor:
     array, dtype, _ = elements
     if dtype == "string":
-        return _native.string_tensor(array.shape, [_encoded(item) for item in array.flat])
+        return _native.string_tensor(list(array.shape), [_encoded(item) for item in array.flat])
     if array.dtype.kind not in "biufc":
         raise TypeError(f"arrays of {array.dtype} are not supported")
     tensor = borrow(array, dtype)

@@ -1,0 +1,30 @@
+import itertools
+
+import onnx
+import pytest
+from support import parse
+
+import opdock
+
+
+@pytest.fixture(scope="session")
+def runtime():
+    return opdock.Runtime()
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes a model, or a graph in ONNX's text syntax, and gives its path."""
+    numbers = itertools.count()
+
+    def write(model):
+        file = tmp_path / f"model{next(numbers)}.onnx"
+        onnx.save(parse(model) if isinstance(model, str) else model, file)
+        return file
+
+    return write
+
+
+@pytest.fixture
+def make(runtime, save):
+    return lambda model: runtime.load(save(model))
