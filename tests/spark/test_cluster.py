@@ -29,7 +29,7 @@ CUSTOM = """(float[N, 3] x) => (float[N, 3] y, int64[N, 4] facts) {
 def spark(tmp_path_factory):
     folder = tmp_path_factory.mktemp("spark")
     # Quick to start, which is most of this test's time.
-    java = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xshare:auto"
+    java = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
@@ -44,7 +44,7 @@ def spark(tmp_path_factory):
         "spark.scheduler.minRegisteredResourcesRatio": "1",
         "spark.scheduler.maxRegisteredResourcesWaitingTime": "300s",
         "spark.cores.max": "4",
-        "spark.sql.execution.arrow.maxRecordsPerBatch": "25",
+        "spark.sql.execution.arrow.maxRecordsPerBatch": "10",
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
@@ -75,7 +75,7 @@ def test_a_custom_op_scores_as_in_one_process(spark, tmp_path, tmp_path_factory,
     x = np.arange(ROWS)[:, np.newaxis] / [7, 8, 9]
     expected = opdock.load(model, **extensions).run({"x": x})["y"]
     features = functions.array(*(functions.col("id") / divisor for divisor in (7, 8, 9)))
-    frame = spark.range(ROWS, numPartitions=6).withColumn("x", features)
+    frame = spark.range(ROWS, numPartitions=4).withColumn("x", features)
     scored = score(frame, model, batch_size=8, **extensions)
     shutil.rmtree(tmp_path)
 
@@ -87,13 +87,13 @@ def test_a_custom_op_scores_as_in_one_process(spark, tmp_path, tmp_path_factory,
 
     processes, daemons, threads, loads = map(set, zip(*facts_of(scored), strict=True))
     assert len(daemons) == 2
-    assert len(processes) < 6
+    assert len(processes) == 2
     assert loads == {1}
     assert threads == {min(2, len(os.sched_getaffinity(0)))}
 
     markers = tmp_path_factory.mktemp("markers")
     one_core = ResourceProfileBuilder().require(TaskResourceRequests().cpus(1)).build
-    retried = scored.mapInArrow(failing_once(markers), scored.schema, profile=one_core)
+    retried = scored.coalesce(2).mapInArrow(failing_once(markers), scored.schema, profile=one_core)
     assert {threads for _, _, threads, _ in facts_of(retried)} == {1}
     assert (markers / "failed").exists()
 
@@ -102,8 +102,10 @@ def test_other_columns_stay_as_they_are(spark, tmp_path, digits):
     image = np.load(digits / "image.npy")
     folder = shutil.copytree(digits / "saved_model", tmp_path / "exported")
     expected = opdock.load(folder).run({"image": image})["probabilities"][0]
-    schema = types.StructType().add("a.b", VectorUDT()).add("same", "int", False, {"unit": "m"})
-    schema.add("same", "timestamp").add("`", "map<string, array<decimal(5, 2)>>")
+    schema = types.StructType().add("a.b", VectorUDT()).add("same", "integer", False, {"unit": "m"})
+    schema.add("same", "timestamp").add(
+        "`", types.MapType(types.StringType(), types.ArrayType(types.DecimalType(5, 2)))
+    )
     moment = datetime.datetime(2020, 2, 3, 4, 5, 6, 7)
     dense = Vectors.dense(image.ravel())
     sparse = Vectors.sparse(64, {place: value for place, value in enumerate(dense) if value})

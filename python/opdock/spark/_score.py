@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pyarrow as pa
 from pyspark import SparkFiles, TaskContext
-from pyspark.ml.functions import vector_to_array
-from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 from pyspark.sql.types import StructType
@@ -135,12 +133,18 @@ def _with_inputs(frame: DataFrame, inputs: Sequence[str | Column]) -> tuple[Data
             computed.append(column)
     source = frame.select("*", *computed).toDF(*column_names(len(names) + len(computed)))
     for number, position in enumerate(positions):
-        if isinstance(source.schema[position].dataType, VectorUDT):
-            vector = source[position]
+        if source.schema[position].dataType.simpleString() == "vector":
             positions[number] = len(source.columns)
-            dense = functions.when(vector.isNotNull(), vector_to_array(vector))
-            source = source.withColumn(column_names(positions[number] + 1)[-1], dense)
+            name = column_names(positions[number] + 1)[-1]
+            source = source.withColumn(name, _as_array(source[position]))
     return source, positions
+
+
+def _as_array(vector: Column) -> Column:
+    # Every worker imports this file, and need not import all of Spark ML.
+    from pyspark.ml.functions import vector_to_array
+
+    return functions.when(vector.isNotNull(), vector_to_array(vector))
 
 
 def _first_rows(
