@@ -36,6 +36,23 @@ std::int64_t element_of(TensorView list, std::int64_t index) {
   return list.to_vector<std::int64_t>()[normalize_axis(index, list.size())];
 }
 
+/// Refuses a list that differs from the pattern in this parameter, if that is set. An adapter picks
+/// one entry, and would not notice. In a pattern, -1 stands for any positive number.
+void check_pattern(const Adaptation& given, const char* parameter) {
+  if (!given.has(parameter) || !is_integer(given.value().dtype())) {
+    return;
+  }
+  const auto pattern = given.property<Dims>(parameter);
+  const std::vector<std::int64_t> list = given.value().to_vector<std::int64_t>();
+  require(list.size() == pattern.size(), "expected ", pattern.size(), " entries, but got ",
+          list.size());
+  for (std::size_t index = 0; index < list.size(); ++index) {
+    const bool is_free = pattern[index] == -1;
+    require(is_free ? list[index] > 0 : list[index] == pattern[index], "entry ", index, " of ",
+            list_text(list), " must be ", is_free ? "at least 1" : message(pattern[index]));
+  }
+}
+
 Property at_index(const Adaptation& given) {
   return element_of(given.value(), given.property<std::int64_t>("index"));
 }
@@ -44,6 +61,7 @@ Property at_conditional_index(const Adaptation& given) {
   const auto field = given.property<std::string_view>("property");
   const bool holds = given.op().has(field) && text_of(given.op().property<TensorView>(field)) ==
                                                   given.property<std::string_view>("equals");
+  check_pattern(given, holds ? "then_pattern" : "else_pattern");
   return element_of(given.value(), given.property<std::int64_t>(holds ? "then" : "else"));
 }
 
@@ -52,10 +70,13 @@ AdapterBuilder& conditional(AdapterBuilder& adapter) {
       .required_property("then", PropertyKind::integer)
       .required_property("else", PropertyKind::integer)
       .required_property("property", PropertyKind::string)
+      .property("then_pattern", PropertyKind::integers)
+      .property("else_pattern", PropertyKind::integers)
       .adapt(at_conditional_index);
 }
 
 Property at_index_unless_short(const Adaptation& given) {
+  check_pattern(given, "pattern");
   const bool is_short = given.value().size() < given.property<std::int64_t>("threshold");
   return element_of(given.value(), given.property<std::int64_t>(is_short ? "fallback" : "index"));
 }
@@ -139,6 +160,7 @@ void describe(Registry& registry) {
       .required_property("index", PropertyKind::integer)
       .required_property("threshold", PropertyKind::integer)
       .required_property("fallback", PropertyKind::integer)
+      .property("pattern", PropertyKind::integers)
       .adapt(at_index_unless_short);
   conditional(registry.adapter("index_if")).alias("ConditionalFieldValueIntIndexArrayAdapter");
 

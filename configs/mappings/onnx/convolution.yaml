@@ -15,9 +15,9 @@
   when: {input: 1, shape: [null, null, null]}
   to: conv1d
   properties:
-    k: &kernel_height {attribute: kernel_shape, adapter: {index_unless_short: [0, 2, 0]}}
-    s: &stride_height {attribute: strides, adapter: {index_unless_short: [0, 2, 0]}}
-    d: &dilation_height {attribute: dilations, adapter: {index_unless_short: [0, 2, 0]}}
+    k: {attribute: kernel_shape, adapter: &only {index_unless_short: [0, 2, 0, [-1]]}}
+    s: {attribute: strides, adapter: *only}
+    d: {attribute: dilations, adapter: *only}
     padding: *auto_pad
     groups: *group
     weightsFormat: OIYX
@@ -27,12 +27,12 @@
   when: {input: 1, shape: [null, null, null, null]}
   to: conv2d
   properties: &image_properties
-    kh: *kernel_height
-    kw: &kernel_width {attribute: kernel_shape, adapter: {index_unless_short: [1, 2, 0]}}
-    sy: *stride_height
-    sx: &stride_width {attribute: strides, adapter: {index_unless_short: [1, 2, 0]}}
-    dh: *dilation_height
-    dw: &dilation_width {attribute: dilations, adapter: {index_unless_short: [1, 2, 0]}}
+    kh: &kernel_height {attribute: kernel_shape, adapter: &height {index_unless_short: [0, 2, 0, [-1, -1]]}}
+    kw: &kernel_width {attribute: kernel_shape, adapter: &width {index_unless_short: [1, 2, 0, [-1, -1]]}}
+    sy: &stride_height {attribute: strides, adapter: *height}
+    sx: &stride_width {attribute: strides, adapter: *width}
+    dh: &dilation_height {attribute: dilations, adapter: *height}
+    dw: &dilation_width {attribute: dilations, adapter: *width}
     padding: *auto_pad
     groups: *group
     weightsFormat: OIYX

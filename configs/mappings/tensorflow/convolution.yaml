@@ -1,5 +1,5 @@
 # A filter begins with its height and width whatever the data format. Strides and dilations have an
-# entry for each axis of the data.
+# entry for each axis of the data, which is 1 for the batch and the channels.
 - op: Conv2D
   to: conv2d
   properties:
@@ -9,16 +9,22 @@
     kw: &kernel_width {input: 1, adapter: {shape_index: 1}}
     sy: &stride_height
       attribute: strides
-      adapter: &height {index_if: {property: dataFormat, equals: NCHW, then: 2, else: 1}}
+      required: true
+      adapter: &height
+        index_if:
+          {property: dataFormat, equals: NCHW, then: 2, else: 1,
+           then_pattern: [1, 1, -1, -1], else_pattern: [1, -1, -1, 1]}
     sx: &stride_width
       attribute: strides
       adapter: &width {index_if: {property: dataFormat, equals: NCHW, then: 3, else: 2}}
     dh: &dilation_height {attribute: dilations, adapter: *height}
     dw: &dilation_width {attribute: dilations, adapter: *width}
-    isSameMode: &same_mode {attribute: padding, adapter: {string_equals: SAME}}
+    isSameMode: &same_mode {attribute: padding, adapter: {string_equals: SAME}, required: true}
+    padding: &padding
+      attribute: padding
+      adapter: {lookup: {from: [SAME, VALID, EXPLICIT], to: [same_upper, valid, explicit]}}
     explicitPaddings: {attribute: explicit_paddings}
     groupsFromChannels: true
-  require: &paddings {padding: [SAME, VALID, EXPLICIT]}
   ignore: [T, use_cudnn_on_gpu]
 
 - op: DepthwiseConv2dNative
@@ -33,8 +39,8 @@
     dh: *dilation_height
     dw: *dilation_width
     isSameMode: *same_mode
+    padding: *padding
     explicitPaddings: {attribute: explicit_paddings}
-  require: *paddings
   ignore: [T]
 
 # Its inputs are the output's sizes, the filter and the data.
@@ -50,6 +56,6 @@
     dH: *dilation_height
     dW: *dilation_width
     isSameMode: *same_mode
+    padding: *padding
     explicitPaddings: {attribute: explicit_paddings}
-  require: *paddings
   ignore: [T, use_cudnn_on_gpu]

@@ -1,4 +1,4 @@
-- {op: Gather, to: gather, ignore: [validate_indices]}
+- {op: Gather, to: tensorflow.Gather, ignore: [validate_indices]}
 
 - op: GatherV2
   to: tensorflow.Gather
@@ -6,7 +6,9 @@
   attributes: [batch_dims]
 
 - op: GatherNd
-  to: gather_nd
+  expand:
+    - {name: indices, to: check_not_negative, inputs: [1]}
+    - {to: gather_nd, inputs: [0, indices]}
   require: {bad_indices_policy: ["", DEFAULT, ERROR]}
 
 - op: Where

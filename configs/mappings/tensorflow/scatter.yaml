@@ -1,22 +1,39 @@
 - op: ScatterNd
   expand:
     - {name: zeros, to: broadcast, inputs: [{value: 0, like: 1}, 2]}
-    - {to: scatter_nd, inputs: [zeros, 0, 1], properties: {reduction: add}}
+    - {name: indices, to: check_not_negative, inputs: [0]}
+    - {to: scatter_nd, inputs: [zeros, indices, 1], properties: {reduction: add}}
   require: &checked {bad_indices_policy: ["", DEFAULT, ERROR]}
 
-- {op: TensorScatterUpdate, to: scatter_nd, require: *checked}
-- {op: TensorScatterMax, to: scatter_nd, properties: {reduction: max}, require: *checked}
-- {op: TensorScatterMin, to: scatter_nd, properties: {reduction: min}, require: *checked}
+- op: TensorScatterUpdate
+  expand:
+    - &indices {name: indices, to: check_not_negative, inputs: [1]}
+    - {to: scatter_nd, inputs: [0, indices, 2]}
+  require: *checked
+
+- op: TensorScatterMax
+  expand:
+    - *indices
+    - {to: scatter_nd, inputs: [0, indices, 2], properties: {reduction: max}}
+  require: *checked
+
+- op: TensorScatterMin
+  expand:
+    - *indices
+    - {to: scatter_nd, inputs: [0, indices, 2], properties: {reduction: min}}
+  require: *checked
 
 - op: [TensorScatterAdd, ScatterNdNonAliasingAdd]
-  to: scatter_nd
-  properties: {reduction: add}
+  expand:
+    - *indices
+    - {to: scatter_nd, inputs: [0, indices, 2], properties: {reduction: add}}
   require: *checked
 
 - op: TensorScatterSub
   expand:
     - {name: negated, to: sub, inputs: [{value: 0}, 2]}
-    - {to: scatter_nd, inputs: [0, 1, negated], properties: {reduction: add}}
+    - *indices
+    - {to: scatter_nd, inputs: [0, indices, negated], properties: {reduction: add}}
   require: *checked
 
 - {op: [DynamicStitch, ParallelDynamicStitch], to: tensorflow.DynamicStitch}
@@ -26,4 +43,5 @@
 - op: SparseTensorDenseAdd
   expand:
     - {name: dense, to: reshape, inputs: [3, 2]}
-    - {to: scatter_nd, inputs: [dense, 0, 1], properties: {reduction: add}}
+    - {name: indices, to: check_not_negative, inputs: [0]}
+    - {to: scatter_nd, inputs: [dense, indices, 1], properties: {reduction: add}}

@@ -16,18 +16,18 @@
 
 - op: [SparseSegmentSum, SparseSegmentSumWithNumSegments]
   expand:
-    - {name: rows, to: gather, inputs: [0, 1]}
+    - {name: rows, to: tensorflow.Gather, inputs: [0, 1]}
     - {to: segment_reduce, inputs: [rows, 2, 3], properties: {kind: sum}}
   ignore: [sparse_gradient]
 
 - op: [SparseSegmentMean, SparseSegmentMeanWithNumSegments]
   expand:
-    - {name: rows, to: gather, inputs: [0, 1]}
+    - {name: rows, to: tensorflow.Gather, inputs: [0, 1]}
     - {to: segment_reduce, inputs: [rows, 2, 3], properties: {kind: mean}}
   ignore: [sparse_gradient]
 
 - op: [SparseSegmentSqrtN, SparseSegmentSqrtNWithNumSegments]
   expand:
-    - {name: rows, to: gather, inputs: [0, 1]}
+    - {name: rows, to: tensorflow.Gather, inputs: [0, 1]}
     - {to: segment_reduce, inputs: [rows, 2, 3], properties: {kind: sqrt_n}}
   ignore: [sparse_gradient]

@@ -31,7 +31,9 @@
 # The paddings are a start and an end for each axis.
 - op: [Pad, PadV2]
   expand:
-    - {name: sides, to: permute, inputs: [1], properties: {order: [1, 0]}}
+    - {name: pairs, to: ensure_shape, inputs: [1], properties: {shape: [-1, 2]}}
+    - {name: checked, to: check_not_negative, inputs: [pairs], properties: {what: a pad}}
+    - {name: sides, to: permute, inputs: [checked], properties: {order: [1, 0]}}
     - {name: pads, to: reshape, inputs: [sides], properties: {shape: [-1]}}
     - {to: pad, inputs: [0, pads, 2]}
 

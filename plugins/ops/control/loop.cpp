@@ -5,6 +5,7 @@
 // With only a count, the body's condition is ignored. With neither, it alone ends the loop.
 #include <limits>
 
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "iteration_gradient.hpp"
 #include "subgraph.hpp"
@@ -64,6 +65,7 @@ void run_loop(const Call& call) {
   const std::int64_t limit =
       call.has_input(0) ? trip_count(call.input(0)) : std::numeric_limits<std::int64_t>::max();
   const bool counts_only = call.has_input(0) && !call.has_input(1);
+  check_room_for_tensors(counts_only && call.output_count() > states ? limit : 0);
   const Tensor condition = call.has_input(1) ? Tensor(call.input(1)) : Tensor::of(true);
   std::vector<TensorView> arguments = inputs_from(call, first_loop_state);
   arguments.insert(arguments.begin(), {TensorView(), condition});

@@ -4,6 +4,7 @@
 //   outputs: the last states, then each item stacked over the positions, or as a sequence
 // The layers of a scanned sequence are its items.
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "iteration_gradient.hpp"
 #include "pieces.hpp"
@@ -89,6 +90,7 @@ void run_scan(const Call& call) {
   const Shape reads_backwards = reversals(call, "reverse_inputs", layout.scanned);
   const std::int64_t length = call.input(layout.states).dim(input_axes[0]);
 
+  check_room_for_tensors(layout.stacked > 0 ? length : 0);
   Iterations scan(call, inputs_from(call, 0), 0, layout.states, layout.stacked);
   std::vector<Tensor> layers(layout.scanned);
   for (std::int64_t step = 0; step < length; ++step) {

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "../common/subgraph_of.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "pieces.hpp"
 #include "sequence_gradient.hpp"
@@ -102,6 +103,7 @@ std::vector<std::int64_t> piece_sizes(TensorView given, std::int64_t extent) {
   if (given.rank() == 0) {
     const std::int64_t size = sizes.front();
     require(size > 0, "the size of a piece must be positive, but is ", size);
+    check_room_for_tensors(extent / size);
     sizes.assign(extent / size, size);
     if (extent % size != 0) {
       sizes.push_back(extent % size);
@@ -124,6 +126,7 @@ void run_sequence_split(const Call& call) {
   std::vector<Tensor> pieces;
   std::int64_t start = 0;
   for (const std::int64_t size : piece_sizes(sizes, x.dims()[axis])) {
+    check_stop();
     pieces.push_back(keeps_axis ? piece_of(x, axis, start, size) : layer_of(x, axis, start));
     start += size;
   }

@@ -19,6 +19,10 @@ Type widened(const Type& known, const Type& other) {
   if (!agree) {
     return {};
   }
+  require(known.item_dtype == other.item_dtype || known.item_dtype == DType::unknown ||
+              other.item_dtype == DType::unknown,
+          "a ", known.dtype, " holds ", known.item_dtype, " on one path and ", other.item_dtype,
+          " on another");
   Type result(known.dtype);
   result.item_dtype = known.item_dtype;
   if (known.ranked && other.ranked && known.shape.size() == other.shape.size()) {

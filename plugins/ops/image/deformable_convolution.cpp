@@ -89,7 +89,7 @@ Value decompose_deformed_patches(const Decomposition& node) {
   const Shape input = node.input(0).known_shape();
   const Window window = deformed_window(node, input);
   const auto groups = node.property<std::int64_t>("offset_groups");
-  const std::int64_t images = input[0] * groups;
+  const std::int64_t images = multiply_dims(input[0], groups);
   const std::int64_t taps = element_count(window.size);
   const std::int64_t windows = element_count(window.output);
   const std::int64_t rank = std::ssize(window.size);
@@ -111,7 +111,7 @@ Value decompose_deformed_patches(const Decomposition& node) {
   if (node.input(2)) {
     samples = samples * input_as(2, {images, taps, windows, 1});
   }
-  Shape shape{input[0], input[1] * taps};
+  Shape shape{input[0], multiply_dims(input[1], taps)};
   shape.append(window.output);
   return cast_to(with_axis_moved(samples, 3, 1).apply("reshape", {{"shape", shape}}),
                  node.input(0).dtype());

@@ -2,6 +2,7 @@
 #include <string_view>
 #include <vector>
 
+#include "../common/not_negative.hpp"
 #include "../common/precision.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
@@ -96,7 +97,7 @@ Value cell_centres(Value count, DType dtype, bool aligns_corners) {
 
 Value decompose_affine_grid(const Decomposition& node) {
   const DType dtype = supported(node.input(0).dtype(), is_float);
-  const Value size = node.input(1);
+  const Value size = not_negative(node.input(1), "a size");
   const std::int64_t rank = size.dim(0) - 2;
   require(rank == 2 || rank == 3, "the size must have 4 or 5 entries, but has ", rank + 2);
   const Value theta = cast_to(node.input(0), is_half(dtype) ? DType::float32 : dtype);

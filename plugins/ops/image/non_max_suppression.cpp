@@ -7,6 +7,7 @@
 
 #include "../common/dtypes.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -77,7 +78,9 @@ class Suppression {
     };
     std::make_heap(heap.begin(), heap.end(), is_worse);
     std::vector<std::int64_t> kept;
+    StopCheck stop;
     for (; !heap.empty() && std::ssize(kept) < most_; heap.pop_back()) {
+      stop.after(std::ssize(kept));
       std::pop_heap(heap.begin(), heap.end(), is_worse);
       const auto suppresses = [&](std::int64_t better) {
         return boxes[better].intersection_over_union(boxes[heap.back()]) > overlap_threshold_;

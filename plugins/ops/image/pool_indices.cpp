@@ -7,6 +7,7 @@
 #include "../common/dtypes.hpp"
 #include "../common/window.hpp"
 #include "../common/window_taps.hpp"
+#include "../common/work_limits.hpp"
 #include "../nn/window_properties.hpp"
 #include "definitions.hpp"
 #include "flat_scatter.hpp"
@@ -32,7 +33,8 @@ void infer_max_pool_indices(const Inference& node) {
 }
 
 /// The row-major position of the first maximum of one window, or -1 if it holds only padding.
-std::int64_t window_maximum(const double* image, Dims sizes, const Window& window, Dims cell) {
+std::int64_t window_maximum(const double* image, Dims sizes, const Window& window, Dims cell,
+                            StopCheck& stop) {
   Shape steps = strides_of(sizes);
   Shape counts;
   std::int64_t corner = 0;
@@ -43,8 +45,10 @@ std::int64_t window_maximum(const double* image, Dims sizes, const Window& windo
     corner += (start + (first * window.dilations[axis])) * steps[axis];
     steps[axis] *= window.dilations[axis];
   }
+  const std::int64_t taps = element_count(counts);
+  stop.after(taps + 1);
   std::int64_t best = -1;
-  for (std::int64_t tap = 0, taps = element_count(counts); tap < taps; ++tap) {
+  for (std::int64_t tap = 0; tap < taps; ++tap) {
     const std::int64_t position = corner + offset_of(tap, counts, steps);
     if (best < 0 || (!std::isnan(image[best]) && !(image[position] <= image[best]))) {
       best = position;
@@ -71,13 +75,14 @@ void run_max_pool_indices(const Call& call) {
   const std::int64_t windows = element_count(window.output);
   const auto search_channels = [&](std::int64_t begin, std::int64_t end) {
     std::vector<double> image(cells);
+    StopCheck stop;
     std::int64_t* output = call.output(0).data<std::int64_t>() + (begin * windows);
     for (std::int64_t channel = begin; channel < end; ++channel) {
       convert(x.bytes() + (channel * cells * size_of(x.dtype())), x.dtype(), image.data(),
               DType::float64, cells);
       Shape cell = Shape::filled(sizes.size(), 0);
       for (std::int64_t index = 0; index < windows; ++index, next_index(cell, window.output)) {
-        const std::int64_t best = window_maximum(image.data(), sizes, window, cell);
+        const std::int64_t best = window_maximum(image.data(), sizes, window, cell, stop);
         *output++ = best < 0 ? -1 : (channel * cells) + offset_of(best, sizes, numbering);
       }
     }

@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "../common/dtypes.hpp"
+#include "../common/not_negative.hpp"
 #include "../common/precision.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "flat_scatter.hpp"
 #include "sampler_graph.hpp"
@@ -55,9 +57,13 @@ void pool_regions(const Call& call, const std::vector<double>& images, const Poo
     require(image >= 0 && image < static_cast<double>(input[0]), "a region names image ", image,
             ", but the batch has ", input[0]);
   }
+  if (pooled_size == 0) {
+    return;
+  }
   compute_in_floats(call, [&](const auto* x, auto* y) {
     const auto pool_range = [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t region = begin; region < end; ++region) {
+        check_stop();
         const auto image = static_cast<std::int64_t>(images[region]);
         pool(region, x + (image * image_size), y + (region * pooled_size));
       }
@@ -107,19 +113,37 @@ class AlignedBins {
   std::int64_t samples_ = 0;
 };
 
-Stencil aligned_stencil(const Call& call, const double* corners, bool averages) {
+/// Pools one region of an image. Bins can take thousands of samples, so only as many are described
+/// at a time as fit a few megabytes.
+template <class T>
+void align_region(const Call& call, const double* corners, const T* image, T* pooled) {
+  constexpr std::size_t taps_at_a_time = 1 << 18;
+  const bool averages = call.property<std::string_view>("kind") == "average";
   const AlignedBins rows(call, corners, 0);
   const AlignedBins columns(call, corners, 1);
   const double factor = averages ? 1 / std::max(rows.samples() * columns.samples(), 1.0) : 1;
-  Stencil stencil(call.input(0).dims().subspan(2));
-  for (std::int64_t row = 0; row < call.output(0).dim(2); ++row) {
-    for (std::int64_t column = 0; column < call.output(0).dim(3); ++column) {
-      rows.append(row, stencil.along(0));
-      columns.append(column, stencil.along(1));
+  const Dims sizes = call.input(0).dims().subspan(2);
+  const std::int64_t cells = element_count(sizes);
+  const std::int64_t width = call.output(0).dim(3);
+  const std::int64_t bins = call.output(0).dim(2) * width;
+  Stencil stencil(sizes);
+  StopCheck stop;
+  for (std::int64_t bin = 0; bin < bins; stencil.clear()) {
+    const std::int64_t first = bin;
+    for (; bin < bins && stencil.tap_count() < taps_at_a_time; ++bin) {
+      rows.append(bin / width, stencil.along(0));
+      columns.append(bin % width, stencil.along(1));
       stencil.add_point(factor);
     }
+    for (std::int64_t channel = 0; channel < call.input(0).dim(1); ++channel) {
+      if (averages) {
+        stencil.sum(image + (channel * cells), pooled + (channel * bins) + first);
+      } else {
+        stencil.maximum(image + (channel * cells), pooled + (channel * bins) + first);
+      }
+      stop.after(static_cast<std::int64_t>(stencil.tap_count()));
+    }
   }
-  return stencil;
 }
 
 void infer_roi_align(const Inference& node) {
@@ -132,20 +156,10 @@ void infer_roi_align(const Inference& node) {
 
 void run_roi_align(const Call& call) {
   const std::vector<double> corners = scaled_corners(call);
-  const bool averages = call.property<std::string_view>("kind") == "average";
-  const std::int64_t cells = element_count(call.input(0).dims().subspan(2));
-  const std::int64_t bins = element_count(call.output(0).dims().subspan(2));
-  const auto align = [&](std::int64_t region, const auto* x, auto* y) {
-    const Stencil stencil = aligned_stencil(call, &corners[4 * region], averages);
-    for (std::int64_t channel = 0; channel < call.input(0).dim(1); ++channel) {
-      if (averages) {
-        stencil.sum(x + (channel * cells), y + (channel * bins));
-      } else {
-        stencil.maximum(x + (channel * cells), y + (channel * bins));
-      }
-    }
-  };
-  pool_regions(call, call.input(2).to_vector<double>(), align);
+  pool_regions(call, call.input(2).to_vector<double>(),
+               [&](std::int64_t region, const auto* x, auto* y) {
+                 align_region(call, &corners[4 * region], x, y);
+               });
 }
 
 /// AlignedBins in a graph, for points [row samples, column samples, regions, rows, columns]. Where
@@ -201,8 +215,9 @@ Value decompose_roi_align(const Decomposition& node) {
     return points.apply("unsqueeze", {{"axes", Shape{-1}}});
   };
   const SamplerGraph sampler({.outside = Outside::border}, with_axis_moved(widened(x), 1, 3), 5);
-  Value terms = sampler.terms(with_trailing_axes(cast_to(node.input(2), DType::int64), 1, 2),
-                              {rows.position, columns.position});
+  Value terms =
+      sampler.terms(with_trailing_axes(not_negative(cast_to(node.input(2), DType::int64)), 1, 2),
+                    {rows.position, columns.position});
   terms = node.add("where", {per_channel(node.add("logical_and", {rows.counts, columns.counts})),
                              terms, terms.like(0)});
   Value pooled;
@@ -233,6 +248,7 @@ std::vector<CellRange> whole_bins(const Call& call, const double* corners, std::
   const auto inside = [&](std::int64_t cell) {
     return std::clamp<std::int64_t>(start + cell, 0, size);
   };
+  check_room(count, sizeof(CellRange), "cutting a region into bins");
   std::vector<CellRange> bins(count);
   for (std::int64_t bin = 0; bin < count; ++bin) {
     bins[bin] = {inside(multiply_dims(bin, length) / count),
@@ -306,6 +322,7 @@ void define_region_pooling(Registry& registry) {
       .property("width", 1)
       .at_least(1)
       .property("sampling_ratio", 0)
+      .at_least(0)
       .property("spatial_scale", 1.0)
       .property("half_pixel", true)
       .infer(infer_roi_align)

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "interpolation.hpp"
 
 namespace opdock::ops {
@@ -141,7 +142,13 @@ AxisTaps taps_along(const ResizedAxis& axis, const PropertyReader& properties) {
   const AxisFilter filter(axis, properties);
   const bool picks = interpolation_of(properties) == Interpolation::nearest;
   taps.width = picks ? 1 : filter.width();
+  check_room(multiply_dims(axis.output, taps.width),
+             picks ? sizeof(std::int64_t) : 3 * sizeof(double), "resizing an axis");
+  taps.cells.reserve(axis.output * taps.width);
+  taps.weights.reserve(picks ? 0 : axis.output * taps.width);
+  StopCheck stop;
   for (std::int64_t cell = 0; cell < axis.output; ++cell) {
+    stop.after(taps.width);
     double position = source_position(axis, coordinates, static_cast<double>(cell));
     if (coordinates == "tf_crop_and_resize" && !(position >= 0 && position <= last)) {
       taps.outside.push_back(cell);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "../common/precision.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "resize_geometry.hpp"
 #include "stencil.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 /// For each cell of the input, the cells of the output that read it.
 std::vector<std::vector<WeightedCell>> readers_of(const AxisTaps& taps, std::int64_t input) {
+  check_room(add_dims(input, std::ssize(taps.cells)), 2 * sizeof(WeightedCell), "resizing an axis");
   std::vector<std::vector<WeightedCell>> readers(input);
   for (std::int64_t tap = 0; tap < std::ssize(taps.cells); ++tap) {
     const std::int64_t cell = tap / taps.width;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "interpolation.hpp"
 #include "stencil.hpp"
 
@@ -86,6 +87,7 @@ void sample_images(const Call& call, std::int64_t images, const Describe& descri
   compute_in_floats(call, [&](const auto* x, auto* y) {
     const auto sample_blocks = [&](std::int64_t begin, std::int64_t end) {
       Stencil stencil(image_dims);
+      StopCheck stop;
       for (std::int64_t task = begin; task < end; ++task) {
         const std::int64_t image = task / blocks;
         const std::int64_t first = task % blocks * Stencil::block_points;
@@ -96,6 +98,7 @@ void sample_images(const Call& call, std::int64_t images, const Describe& descri
         }
         for (std::int64_t plane = image * channels; plane < (image + 1) * channels; ++plane) {
           stencil.sum(x + (plane * cells), y + (plane * points) + first);
+          stop.after(static_cast<std::int64_t>(stencil.tap_count()));
         }
       }
     };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 #include <opdock/graph.hpp>
 #include <vector>
 
@@ -25,9 +26,9 @@ inline Value entry_along(Value x, std::int64_t axis, std::int64_t index) {
 inline Value counting(Graph graph, std::int64_t count, std::size_t later_axes, DType dtype) {
   Shape shape = Shape::filled(later_axes + 1, 1);
   shape[0] = count;
-  const Shape numbers = axis_range(0, count);
-  return graph.constant(
-      Tensor::of(shape, std::vector<std::int64_t>(numbers.begin(), numbers.end())).cast(dtype));
+  const Tensor numbers(DType::int64, shape);
+  std::iota(numbers.data<std::int64_t>(), numbers.data<std::int64_t>() + count, std::int64_t{0});
+  return graph.constant(numbers.cast(dtype));
 }
 
 class SamplerGraph {

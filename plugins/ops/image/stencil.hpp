@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "../common/extrema.hpp"
+#include "../common/work_limits.hpp"
 
 namespace opdock::ops {
 
@@ -28,6 +29,7 @@ class Stencil {
 
   /// Adds a point that reads every combination of the cells along the axes, and empties those.
   void add_point(double factor = 1) {
+    check_room_for_point();
     product_.assign(1, {0, factor});
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
       partial_.swap(product_);
@@ -43,6 +45,8 @@ class Stencil {
     taps_.insert(taps_.end(), product_.begin(), product_.end());
     ends_.push_back(taps_.size());
   }
+
+  std::size_t tap_count() const { return taps_.size(); }
 
   void clear() {
     taps_.clear();
@@ -76,6 +80,20 @@ class Stencil {
   }
 
  private:
+  /// The taps of a point multiply with each axis.
+  void check_room_for_point() const {
+    std::int64_t count = 1;
+    std::int64_t most = 0;
+    for (const std::vector<WeightedCell>& cells : axes_) {
+      count = multiply_dims(count, std::ssize(cells));
+      most = std::max(most, count);
+    }
+    if (static_cast<std::size_t>(most) > taps_.capacity() - taps_.size()) {
+      check_room(add_dims(std::ssize(taps_), most), 4 * sizeof(WeightedCell), "interpolating");
+      check_stop();
+    }
+  }
+
   Shape image_;
   std::vector<std::vector<WeightedCell>> axes_;
   std::vector<WeightedCell> partial_;

@@ -7,6 +7,7 @@ namespace opdock::ops {
 
 [[gnu::cold]] void define_gather_nd(Registry& registry);
 [[gnu::cold]] void define_scatter(Registry& registry);
+[[gnu::cold]] void define_index_checks(Registry& registry);
 [[gnu::cold]] void define_top_k(Registry& registry);
 [[gnu::cold]] void define_unique(Registry& registry);
 [[gnu::cold]] void define_nonzero(Registry& registry);

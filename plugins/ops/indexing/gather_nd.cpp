@@ -38,7 +38,7 @@ void run_gather_nd(const Call& call) {
 Value gather_nd_gradient(const Backward& node) {
   const Value indices = node.input(1);
   Values columns;
-  for (const std::int64_t axis : axis_range(0, node.property<std::size_t>("batch_dims"))) {
+  for (std::int64_t axis = 0; axis < node.property<std::int64_t>("batch_dims"); ++axis) {
     Shape column = indices.known_shape();
     column.back() = 1;
     columns.push_back(cast_to(positions_along(indices, axis), indices.dtype())

@@ -8,6 +8,7 @@
 
 #include "../common/indices.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 
 namespace opdock::ops {
 
@@ -43,8 +44,11 @@ inline Slices locate_slices(Dims data, TensorView indices, std::size_t batch_ran
   const Dims tuples = indices.dims().first(indices.rank() - 1);
   const std::int64_t per_batch = element_count(tuples.subspan(batch_rank));
   const std::vector<std::int64_t> entries = indices.to_vector<std::int64_t>();
-  Slices slices{std::vector<std::int64_t>(element_count(tuples)),
-                element_count(data.subspan(batch_rank + depth))};
+  const std::int64_t width = element_count(data.subspan(batch_rank + depth));
+  // Any number of tuples can be empty, and name nothing to copy or to check.
+  const std::int64_t count = depth == 0 && width == 0 ? 0 : element_count(tuples);
+  check_room(count, sizeof(std::int64_t), "locating the slices");
+  Slices slices{std::vector<std::int64_t>(count), width};
   for (std::size_t tuple = 0; tuple < slices.offsets.size(); ++tuple) {
     std::int64_t position = static_cast<std::int64_t>(tuple) / per_batch;
     for (std::size_t axis = 0; axis < depth; ++axis) {

@@ -8,6 +8,7 @@
 
 #include "../common/indices.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "sort_keys.hpp"
 
@@ -26,12 +27,15 @@ void infer_distinct_slices(const Inference& node) {
 
 /// The slices along an axis, grouped by their contents.
 struct SliceGroups {
-  SliceGroups(TensorView x, std::size_t axis) : leaders(x.dims()[axis]) {
+  SliceGroups(TensorView x, std::size_t axis) {
     const AxisSplit split(x.dims(), axis);
+    check_room(split.extent, 4 * sizeof(std::int64_t), "sorting the slices");
+    leaders.resize(split.extent);
+    const std::int64_t runs = x.size() > 0 ? split.outer : 0;
     const std::vector<std::uint64_t> keys = sort_keys(x);
     const auto compare = [&](std::int64_t left, std::int64_t right) {
       auto order = std::strong_ordering::equal;
-      for (std::int64_t outer = 0; outer < split.outer && std::is_eq(order); ++outer) {
+      for (std::int64_t outer = 0; outer < runs && std::is_eq(order); ++outer) {
         const std::uint64_t* first = keys.data() + (((outer * split.extent) + left) * split.inner);
         const std::uint64_t* second = first + ((right - left) * split.inner);
         order = std::lexicographical_compare_three_way(first, first + split.inner, second,

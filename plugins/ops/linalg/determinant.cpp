@@ -6,6 +6,7 @@
 
 #include "../common/dtypes.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "matrix_algebra.hpp"
 
@@ -25,7 +26,9 @@ void infer_determinant(const Inference& node) {
 double eliminate(double* matrix, std::int64_t order) {
   double determinant = 1;
   const double* end = matrix + (order * order);
+  StopCheck stop;
   for (std::int64_t step = 0; step < order; ++step) {
+    stop.after(order * order);
     double* top = matrix + (step * order);
     double* pivot = top;
     for (double* row = top; row != end; row += order) {

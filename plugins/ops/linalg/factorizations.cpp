@@ -162,7 +162,8 @@ void define_factorizations(Registry& registry) {
       .op("cholesky", "The lower triangular l with l l^T = x; NaN unless x is positive definite")
       .infer(infer_cholesky)
       .kernel(for_each_matrix(factor_cholesky))
-      .gradient(cholesky_gradient);
+      .gradient(cholesky_gradient)
+      .annotate("surrogate_gradient", true);
   registry.op("lu", "l and u in one matrix, and the order of the rows of x that l u equals")
       .outputs(2)
       .property("index_dtype", PropertyKind::dtype, DType::int32)

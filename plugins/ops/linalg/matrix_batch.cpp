@@ -5,6 +5,7 @@
 
 #include "../common/dtypes.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "lapack.hpp"
 
 namespace opdock::ops {
@@ -63,6 +64,13 @@ void apply_to_batch(const Call& call, MatrixFunction function) {
 
 }  // namespace
 
+Matrix::Matrix(int row_count, int column_count, double value)
+    : rows(row_count), columns(column_count) {
+  const std::int64_t size = multiply_dims(rows, columns);
+  check_room(size, sizeof(double), "a matrix for LAPACK");
+  elements.assign(size, value);
+}
+
 Matrix Matrix::identity(int rows, int columns) {
   Matrix result(rows, columns);
   for (int index = 0; index < std::min(rows, columns); ++index) {
@@ -77,7 +85,7 @@ bool Matrix::is_finite() const {
 
 Matrix Matrix::transposed() const {
   Matrix result(columns, rows);
-  for (int across = 0; across < columns; ++across) {
+  for (int across = 0; rows > 0 && across < columns; ++across) {
     for (int down = 0; down < rows; ++down) {
       result(across, down) = (*this)(down, across);
     }

@@ -11,10 +11,7 @@ namespace opdock::ops {
 
 /// Column-major doubles, as LAPACK wants them. A vector is one column.
 struct Matrix {
-  Matrix(int row_count, int column_count, double value = 0)
-      : rows(row_count),
-        columns(column_count),
-        elements(static_cast<std::size_t>(rows) * columns, value) {}
+  Matrix(int row_count, int column_count, double value = 0);
   static Matrix identity(int rows, int columns);
 
   double& operator()(std::int64_t row, std::int64_t column) {

@@ -83,10 +83,11 @@ void infer_least_squares(const Inference& node) {
 Matrices solve_least_squares(const Call& call, Matrices& inputs) {
   const int equations = inputs[0].rows;
   const int unknowns = inputs[0].columns;
-  if (!inputs[0].is_finite() || !inputs[1].is_finite()) {
+  const double penalty = call.property<bool>("regularize") ? call.property<double>("l2") : 0;
+  if (!inputs[0].is_finite() || !inputs[1].is_finite() || !std::isfinite(penalty)) {
     return {Matrix(unknowns, inputs[1].columns, std::numeric_limits<double>::quiet_NaN())};
   }
-  const double penalty = call.property<bool>("regularize") ? call.property<double>("l2") : 0;
+
   Matrix a = inputs[0].resized(equations + (penalty > 0 ? unknowns : 0), unknowns);
   for (int row = equations; row < a.rows; ++row) {
     a(row, row - equations) = std::sqrt(penalty);

@@ -1,6 +1,7 @@
 // Marking the largest element.
 #include <cstdint>
 #include <limits>
+#include <opdock/limits.hpp>
 
 #include "../common/axis_size.hpp"
 #include "../common/dtypes.hpp"
@@ -10,6 +11,7 @@ namespace opdock::ops {
 namespace {
 
 Value mark_largest(Value x, std::int64_t axis) {
+  check_limit(Limit::rank, axis < 0 ? -(axis + 1) : axis, "the axis");
   const Graph graph = x.graph();
   // A last candidate that never wins gives an empty axis something to choose.
   const Value candidates =

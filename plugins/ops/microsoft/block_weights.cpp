@@ -70,7 +70,7 @@ Value unpacked_weights(const Decomposition& node) {
   zero_points = node.input(3) ? block_zero_points(node, blocks) : zero_points;
   if (node.input(4)) {
     // g_idx names the block of each column.
-    const Value groups = leading(node.input(4), depth);
+    const Value groups = add_or_evaluate("check_not_negative", {leading(node.input(4), depth)});
     const auto per_column = [&](Value x) {
       return add_or_evaluate("gather", {x, groups}, {{"axis", 1}});
     };

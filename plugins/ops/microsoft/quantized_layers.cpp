@@ -26,6 +26,11 @@ Value decompose_quantized_gemm(const Decomposition& node) {
     require(x.rank() == 2, "expected a matrix, but got shape ", x.shape());
     return node.property<bool>(flag) ? x.apply("transpose") : x;
   };
+  for (const std::size_t index : {1, 2, 4, 5, 7, 8}) {
+    const Value coding = node.input(index);
+    require(!coding || coding.type().shape.size() <= 1,
+            "a scale or zero point must be a scalar or a vector");
+  }
   return node.add("quantized_matmul",
                   {matrix(0, "transA"), matrix(3, "transB"), node.input(1), node.input(4),
                    node.input(2), node.input(5), node.input(7), node.input(8), node.input(6)},

@@ -7,6 +7,7 @@
 
 #include "../common/dtypes.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "forest_tables.hpp"
 
@@ -138,7 +139,10 @@ void infer_forest(const Inference& node) {
 template <class Combine>
 void score_rows(const Forest& forest, const double* rows, std::int64_t count, std::int64_t features,
                 double* scores, const Combine& combine) {
+  constexpr std::int64_t long_walk = 1024;
+  StopCheck stop;
   for (const std::int64_t root : forest.roots) {
+    stop.after(count * long_walk);
     for (std::int64_t row = 0; row < count; ++row) {
       const TreeNode& leaf = forest.leaf_for(root, rows + (row * features));
       for (std::int64_t entry = leaf.first; entry < leaf.first + std::int64_t{leaf.count};

@@ -199,7 +199,8 @@ Value decompose_depthwise(const Decomposition& node) {
     const Shape shape = given.known_shape();
     require(node.property_or<std::int64_t>("groups", shape[2]) == shape[2],
             "the number of groups must be that of the channels, ", shape[2]);
-    const Value filters = reshaped(given, {shape[0], shape[1], 1, shape[2] * shape[3]});
+    const Value filters =
+        reshaped(given, {shape[0], shape[1], 1, multiply_dims(shape[2], shape[3])});
     return convolve(layer, data, layer.channels_first(filters), shape[2]);
   }
   const Value weights = layer.channels_first(given);

@@ -8,6 +8,7 @@
 #include "../common/matrix_product.hpp"
 #include "../common/sizes.hpp"
 #include "../common/window.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "window_properties.hpp"
 
@@ -23,18 +24,6 @@ void check_channels(const Shape& x, const Shape& w, std::int64_t groups) {
           multiply_dims(w[1], groups));
   require(!is_known(w[0]) || w[0] % groups == 0, w[0], " output channels do not divide into ",
           groups, " groups");
-}
-
-/// The spatial sizes of the weights, which the `window` property may repeat.
-Shape filter_size(const PropertyReader& properties, const Shape& w) {
-  Shape size = w.slice(2, w.size());
-  auto declared = properties.property_or<Shape>("window", {});
-  if (declared.empty()) {
-    return size;
-  }
-  require(std::equal(size.begin(), size.end(), declared.begin(), declared.end(), may_equal),
-          "the window is ", declared, ", but the weights have shape ", w);
-  return declared;
 }
 
 void infer_convolution(const Inference& node) {
@@ -138,6 +127,8 @@ void run_convolution(const Call& call) {
   const Window window = resolve_window(WindowSettings::read(call), spatial, w.dims().subspan(2));
   const std::int64_t cells = element_count(window.output);
   const std::int64_t runs = divide_rounding_up(cells, panel_width);
+  check_room(w.size() / w.dim(0), std::min(panel_width, cells) * sizeof(std::int64_t),
+             "a panel of windows");
   const auto convolve_runs = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t task = begin; task < end; ++task) {
       const std::int64_t first = task % runs * panel_width;

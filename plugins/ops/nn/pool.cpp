@@ -12,6 +12,7 @@
 #include "../common/sizes.hpp"
 #include "../common/window.hpp"
 #include "../common/window_taps.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "explicit_window.hpp"
 #include "window_properties.hpp"
@@ -71,10 +72,15 @@ void pool_axis(const Pooling& pooling, std::size_t axis, const AxisSplit& split,
                const std::vector<double>& input, std::vector<double>& output) {
   const std::int64_t cells = pooling.window.output[axis];
   const std::int64_t dilation = pooling.window.dilations[axis];
-  output.assign(element_count(Shape{split.outer, cells, split.inner}),
-                pooling.averages ? 0 : -std::numeric_limits<double>::infinity());
-  for (std::int64_t cell = 0; cell < cells; ++cell) {
+  const std::int64_t size = element_count(Shape{split.outer, cells, split.inner});
+  if (size > static_cast<std::int64_t>(output.capacity())) {
+    check_room(size, sizeof(double), "a pooled channel");
+  }
+  output.assign(size, pooling.averages ? 0 : -std::numeric_limits<double>::infinity());
+  StopCheck stop;
+  for (std::int64_t cell = 0; size > 0 && cell < cells; ++cell) {
     const TapRange taps = taps_of(pooling, axis, split.extent, cell);
+    stop.after((taps.last - taps.first) * split.outer * split.inner);
     for (std::int64_t outer = 0; outer < split.outer; ++outer) {
       double* target = output.data() + (((outer * cells) + cell) * split.inner);
       for (std::int64_t tap = taps.first; tap < taps.last; ++tap) {

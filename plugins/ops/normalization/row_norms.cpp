@@ -1,5 +1,6 @@
 // Normalisations over the last axes, as transformers use them.
 #include "../common/axis_size.hpp"
+#include "../common/not_negative.hpp"
 #include "../common/precision.hpp"
 #include "definitions.hpp"
 
@@ -57,9 +58,12 @@ Values decompose_embed_layer_norm(const Decomposition& node) {
     require(node.input(table) && rows, "an embedding table and its ids must come together");
     return node.add("gather", {node.input(table), rows});
   };
-  Value sum = look_up(2, ids) + look_up(3, node.input(8) ? node.input(8) : positions_along(ids, 1));
+  const auto given = [&](std::size_t input) {
+    return node.input(input) ? not_negative(node.input(input)) : Value();
+  };
+  Value sum = look_up(2, given(0)) + look_up(3, node.input(8) ? given(8) : positions_along(ids, 1));
   if (node.input(1) || node.input(4)) {
-    sum = sum + look_up(4, node.input(1));
+    sum = sum + look_up(4, given(1));
   }
   return {node.add("layer_norm", {sum, node.input(5), node.input(6)}, node.properties()),
           kept_token_counts(ids, node.input(7)), sum};

@@ -188,7 +188,7 @@ void infer_integer_convolution(const Inference& node) {
   require(x.size() == w.size(), "an input of shape ", x, " does not fit weights of shape ", w);
   Shape shape{x[0], w[0]};
   shape.append(
-      resolve_window(WindowSettings::read(node), x.slice(2, x.size()), w.slice(2, w.size()))
+      resolve_window(WindowSettings::read(node), x.slice(2, x.size()), filter_size(node, w))
           .output);
   node.set_output(0, DType::int32, shape);
   if (node.has_input(3)) {

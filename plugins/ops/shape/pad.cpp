@@ -192,7 +192,7 @@ Values pad_gradient(const Backward& node) {
     return constant_pad_gradient(node);
   }
   const Value x = node.input(0);
-  const auto pads = node.input(1).constant().to_vector<std::int64_t>();
+  const Shape pads = node.input(1).constant().to_vector<std::int64_t>();
   const Shape axes = node.input(3) ? Shape(node.input(3).constant().to_vector<std::int64_t>())
                                    : axis_range(0, x.rank());
   Value gradient = node.grad(0);

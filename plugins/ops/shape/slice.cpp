@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <opdock/limits.hpp>
 
 #include "../common/gradient_routes.hpp"
 #include "../common/sizes.hpp"
@@ -120,8 +121,10 @@ Value one_bound(Value bounds, std::int64_t entry) {
 
 Value slice_gradient(const Backward& node) {
   const Value x = node.input(0);
+  const std::int64_t count = element_count(node.input(1).known_shape());
+  check_limit(Limit::rank, count, "the number of sliced axes");
   const Shape axes = node.input(3) ? Shape(node.input(3).constant().to_vector<std::int64_t>())
-                                   : axis_range(0, element_count(node.input(1).known_shape()));
+                                   : axis_range(0, count);
   Value gradient = node.grad(0);
   for (const std::int64_t entry : axis_range(0, axes.size())) {
     const std::size_t axis = normalize_axis(axes[entry], x.rank());

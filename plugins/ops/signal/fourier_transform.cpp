@@ -4,6 +4,8 @@
 #include <numbers>
 #include <utility>
 
+#include "../common/work_limits.hpp"
+
 namespace opdock::ops {
 namespace {
 
@@ -29,6 +31,10 @@ void reverse_index_bits(Samples& samples) {
 }  // namespace
 
 FourierTransform::FourierTransform(std::size_t length) {
+  // The tables and one signal, each up to four times as long once it is padded.
+  check_room(static_cast<std::int64_t>(length),
+             (std::has_single_bit(length) ? 2 : 11) * sizeof(Samples::value_type),
+             "a Fourier transform");
   const std::size_t padded = std::has_single_bit(length) ? length : std::bit_ceil((2 * length) - 1);
   roots_.resize(padded / 2);
   for (std::size_t index = 0; index < roots_.size(); ++index) {
@@ -73,7 +79,9 @@ void FourierTransform::apply(Samples& samples) const {
 
 void FourierTransform::apply_radix_two(Samples& samples) const {
   reverse_index_bits(samples);
+  StopCheck stop;
   for (std::size_t half = 1; half < samples.size(); half *= 2) {
+    stop.after(std::ssize(samples));
     const std::size_t root_step = roots_.size() / half;
     for (std::size_t first = 0; first < samples.size(); first += 2 * half) {
       for (std::size_t index = 0; index < half; ++index) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "../common/work_limits.hpp"
 #include "list.hpp"
 
 namespace opdock::ops {
@@ -91,7 +92,9 @@ class Filling {
  private:
   Tensor like_list(const TensorList& list) {
     TensorList filled(list.item_type().dtype, list.length(), false);
+    StopCheck stop;
     for (std::int64_t index = 0; number_ != 0 && index < list.length(); ++index) {
+      stop.after(1);
       if (const TensorView item = list.find(index)) {
         filled.set(index, like(item));
       }

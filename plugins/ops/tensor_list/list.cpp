@@ -43,10 +43,26 @@ Tensor with_leaf(TensorView subtree, int level, std::int64_t index, TensorView l
   return with_child(subtree, slot, with_leaf(child, level - 1, index, leaf));
 }
 
+/// The subtree with no item after index `last`.
+Tensor without_later_items(TensorView subtree, int level, std::int64_t last) {
+  if (level == 0 || TensorList::is_unset(subtree)) {
+    return Tensor(subtree);
+  }
+  const std::int64_t slot = slot_of(last, level);
+  Tensor copy = with_child(subtree, slot, without_later_items(subtree.item(slot), level - 1, last));
+  const Tensor nothing = unset();
+  for (std::int64_t later = slot + 1; later < fan_out; ++later) {
+    copy.set_item(later, nothing);
+  }
+  return copy;
+}
+
 }  // namespace
 
 TensorList::TensorList(Type item_type, std::int64_t length, bool grows)
     : item_type_(std::move(item_type)), grows_(grows), root_(unset()) {
+  require(!is_container(item_type_.dtype) && item_type_.dtype != DType::graph,
+          "a list holds tensors, and no ", item_type_.dtype);
   resize(length);
 }
 
@@ -135,10 +151,10 @@ void TensorList::clear(std::int64_t index) {
 void TensorList::resize(std::int64_t length) {
   require(length >= 0 && length <= std::numeric_limits<std::int32_t>::max(),
           "a list cannot have length ", length);
-  for (std::int64_t index = length; index < length_; ++index) {
-    clear(index);
-  }
   int levels = levels_for(length_);
+  if (length < length_) {
+    root_ = length == 0 ? unset() : without_later_items(root_, levels, length - 1);
+  }
   for (; levels < levels_for(length); ++levels) {
     root_ = with_child(unset(), 0, root_);
   }

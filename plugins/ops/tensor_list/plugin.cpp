@@ -4,6 +4,7 @@
 #include <numeric>
 #include <opdock/plugin.hpp>
 
+#include "../common/work_limits.hpp"
 #include "../control/pieces.hpp"
 #include "containers.hpp"
 #include "list.hpp"
@@ -36,11 +37,19 @@ TensorList refined_list(const Call& call, std::size_t item_shape) {
   return list;
 }
 
+/// Later nodes are compiled for the dtype that a reader declares.
+void check_declared_dtype(const Call& call, const TensorList& list) {
+  const auto declared = call.property<DType>("dtype");
+  require(list.item_type().dtype == declared, "expected a list of ", declared, ", but it holds ",
+          list.item_type().dtype);
+}
+
 /// An input's integers, or all below `count` if it is absent.
 Positions positions_from(const Call& call, std::size_t index, std::int64_t count) {
   if (call.has_input(index)) {
     return call.input(index).to_vector<std::int64_t>();
   }
+  check_room_for_tensors(count);
   Positions positions(count);
   std::iota(positions.begin(), positions.end(), 0);
   return positions;
@@ -57,6 +66,7 @@ Type inferred_item(const Inference& node, std::size_t item_shape, std::size_t mo
   if (!hint.is_concrete() || hint.shape.size() != 1 || hint.shape[0] == 0) {
     return dtype;
   }
+  check_limit(Limit::rank, hint.shape[0], "the rank of an item");
   return {dtype, Shape::filled(hint.shape[0] + more_axes, unknown_dim)};
 }
 
@@ -81,7 +91,11 @@ void run_list_get(const Call& call) {
   TensorList list = refined_list(call, 2);
   const std::int64_t index =
       call.has_input(1) ? call.input(1).scalar<std::int64_t>() : list.length() - 1;
-  call.set_output(0, list.get(index));
+  check_declared_dtype(call, list);
+  const Tensor item = list.get(index);
+  require(!list.item_type().ranked || item.rank() == list.item_type().shape.size(),
+          "an item of shape ", item.shape(), " does not fit a list of ", list.item_type());
+  call.set_output(0, item);
   if (call.output_count() > 1) {
     list.resize(index);
     call.set_output(1, list.packed());
@@ -103,6 +117,7 @@ void run_list_scatter(const Call& call) {
     if (call.property<bool>("grows") && positions[row] >= list.length()) {
       list.resize(add_dims(positions[row], 1));
     }
+    check_stop();
     const Tensor item = layer_of(x, 0, row);
     const TensorView earlier =
         adds && positions[row] < list.length() ? list.find(positions[row]) : TensorView();
@@ -138,6 +153,7 @@ void run_list_clear(const Call& call) {
 
 void run_list_stack(const Call& call) {
   TensorList list = refined_list(call, 2);
+  check_declared_dtype(call, list);
   const Positions positions = positions_from(call, 1, list.length());
   for (const std::int64_t position : positions) {
     if (const TensorView item = list.find(position)) {
@@ -148,6 +164,7 @@ void run_list_stack(const Call& call) {
   std::vector<Tensor> items;
   items.reserve(positions.size());
   for (const std::int64_t position : positions) {
+    check_stop();
     items.push_back(list.get(position));
   }
   if (items.empty()) {
@@ -161,10 +178,13 @@ void run_list_stack(const Call& call) {
 
 void run_list_concat(const Call& call) {
   const TensorList list(call.input(0));
+  check_declared_dtype(call, list);
   require(list.length() > 0, "the list is empty");
+  check_room_for_tensors(list.length());
   std::vector<Tensor> items;
   Positions lengths;
   for (std::int64_t index = 0; index < list.length(); ++index) {
+    check_stop();
     lengths.push_back(items.emplace_back(list.get(index)).dim(0));
   }
   join_into_output(call, 0, items, 0, false);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -50,9 +51,12 @@ struct PackedBand {
     const std::int64_t rows = matrices.dim(-2);
     const std::int64_t columns = matrices.dim(-1);
     const std::int64_t longest = std::min(rows - band.spare_rows(), columns - band.spare_columns());
-    shape = band.count() == 1 ? Shape{longest} : Shape{band.count(), longest};
-    cells.assign(element_count(shape), no_cell);
-    for (std::int64_t diagonal = band.lowest; diagonal <= band.highest; ++diagonal) {
+    require(longest >= 0, "diagonals ", band.lowest, " to ", band.highest, " do not fit ",
+            matrices.type());
+    cells = Tensor(DType::int64, band.count() == 1 ? Shape{longest} : Shape{band.count(), longest});
+    const std::span<std::int64_t> entries = cells.values<std::int64_t>();
+    std::ranges::fill(entries, no_cell);
+    for (std::int64_t diagonal = band.lowest; longest > 0 && diagonal <= band.highest; ++diagonal) {
       const std::int64_t row = std::max<std::int64_t>(-diagonal, 0);
       const std::int64_t column = std::max<std::int64_t>(diagonal, 0);
       const std::int64_t length = std::min(rows - row, columns - column);
@@ -60,14 +64,13 @@ struct PackedBand {
       const std::int64_t first =
           ((band.highest - diagonal) * longest) + (is_left ? 0 : longest - length);
       for (std::int64_t step = 0; step < length; ++step) {
-        cells[first + step] = ((row + step) * columns) + column + step;
+        entries[first + step] = ((row + step) * columns) + column + step;
       }
     }
   }
 
-  Shape shape;
   /// The row-major position in the matrix of each entry, or no_cell.
-  std::vector<std::int64_t> cells;
+  Tensor cells;
 };
 
 /// x with its last `count` axes in another shape.
@@ -88,27 +91,27 @@ Value decompose_band_of(const Decomposition& node) {
                           node.property<std::string_view>("align"));
   const Value cells =
       node.add("pad", {cells_of(x), graph.integers({0, 1}), node.input(2), graph.integers({-1})});
-  return taken(cells, graph.constant(Tensor::of(packed.shape, packed.cells)), -1);
+  return taken(cells, graph.constant(packed.cells), -1);
 }
 
 Value with_band(Value x, Value diagonals, const Band& band, std::string_view align) {
   require(band.count() == 1 || diagonals.dim(-2) == band.count(), "expected ", band.count(),
           " diagonals, but got ", diagonals.type());
   const PackedBand packed(band, x, align);
-  const std::int64_t entry_count = std::ssize(packed.cells);
-  require(diagonals.dim(-1) == packed.shape.back(), "the diagonals must end in shape ",
-          packed.shape, ", but are ", diagonals.type());
-  const Shape matrix{x.dim(-2), x.dim(-1)};
-  std::vector<std::int64_t> sources(element_count(matrix));
+  const std::span<const std::int64_t> cells = packed.cells.values<std::int64_t>();
+  const std::int64_t entry_count = std::ssize(cells);
+  require(diagonals.dim(-1) == packed.cells.dim(-1), "the diagonals must end in shape ",
+          packed.cells.shape(), ", but are ", diagonals.type());
+  const Tensor table(DType::int64, {x.dim(-2), x.dim(-1)});
+  const std::span<std::int64_t> sources = table.values<std::int64_t>();
   std::iota(sources.begin(), sources.end(), entry_count);
   for (std::int64_t entry = 0; entry < entry_count; ++entry) {
-    if (packed.cells[entry] != PackedBand::no_cell) {
-      sources[packed.cells[entry]] = entry;
+    if (cells[entry] != PackedBand::no_cell) {
+      sources[cells[entry]] = entry;
     }
   }
   const Value entries = with_last_axes(diagonals, band.packed_rank(), {entry_count});
-  return taken(joined({entries, cells_of(x)}, -1), x.graph().constant(Tensor::of(matrix, sources)),
-               -1);
+  return taken(joined({entries, cells_of(x)}, -1), x.graph().constant(table), -1);
 }
 
 /// A size of -1 is the least that holds the band, and two of them give a square.
@@ -122,6 +125,7 @@ Shape matrix_for(const Decomposition& node, const Band& band) {
   if (sizes == Shape{-1, -1}) {
     return Shape::filled(2, std::max(least[0], least[1]));
   }
+  require(sizes[0] >= -1 && sizes[1] >= -1, "a matrix cannot have shape ", list_text(sizes));
   return {sizes[0] == -1 ? least[0] : sizes[0], sizes[1] == -1 ? least[1] : sizes[1]};
 }
 

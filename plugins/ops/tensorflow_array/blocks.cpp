@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 
@@ -21,7 +22,7 @@ class Blocks {
   }
 
   Value to_batch() const {
-    const Value x = with_borders(node_.input(0), node_.input(2));
+    const Value x = with_borders(node_.input(0), not_negative(node_.input(2), "a pad"));
     std::vector<AxisSize> cut{{x, 0}};
     std::vector<AxisSize> merged{AxisSize(x, 0) * element_count(sizes_)};
     for (const std::int64_t axis : block_axes()) {
@@ -45,7 +46,7 @@ class Blocks {
     for (const std::int64_t axis : axis_range(0, forward.size())) {
       order[forward[axis]] = axis;
     }
-    return with_borders(rearranged(x, cut, order, merged), -node_.input(2));
+    return with_borders(rearranged(x, cut, order, merged), -not_negative(node_.input(2), "a crop"));
   }
 
  private:

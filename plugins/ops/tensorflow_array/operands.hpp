@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <opdock/limits.hpp>
 #include <opdock/rewrite.hpp>
 #include <string_view>
 
@@ -50,6 +51,15 @@ inline Value of_rank(Value x, std::size_t rank, const char* title) {
   require(!type.ranked || type.shape.size() == rank, title, " must have rank ", rank, ", but is ",
           type);
   return x;
+}
+
+/// A property that says how many outputs an op has. The node may use only the first of them.
+inline std::size_t declared_output_count(const Decomposition& node, const char* property) {
+  const auto count = node.property<std::size_t>(property);
+  if (count > node.output_count()) {
+    check_limit(Limit::expansion, count, "the number of outputs");
+  }
+  return count;
 }
 
 /// Where a data format, such as NHWC or NCDHW, has its channels.

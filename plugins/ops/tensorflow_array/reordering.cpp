@@ -1,10 +1,12 @@
 // Ops that reverse, rotate or mirror the elements along axes.
 #include <cstdint>
 #include <limits>
+#include <opdock/limits.hpp>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 
@@ -38,6 +40,7 @@ Value decompose_reverse(const Decomposition& node) {
 Value decompose_roll(const Decomposition& node) {
   const Graph graph = node.graph();
   const Shape axes = numbers_in(node.input(2));
+  check_limit(Limit::rank, axes.size(), "the number of axes to roll");
   const Value shifts = reshape_to(cast_to(node.input(1), DType::int64), {std::ssize(axes)});
   Value x = node.input(0).apply("identity");
   for (const std::int64_t entry : axis_range(0, axes.size())) {
@@ -69,7 +72,8 @@ Value decompose_mirror_pad(const Decomposition& node) {
           "the paddings must be a pair for each axis, but are ", paddings.type());
   Value x = of_rank(node.input(0), static_cast<std::size_t>(paddings.dim(0)), "the input");
   if (node.property<std::string_view>("mode") == "REFLECT") {
-    return node.add("pad", {x, flattened(in_order(paddings, {1, 0}))}, {{"mode", "reflect"}});
+    return node.add("pad", {x, flattened(in_order(not_negative(paddings, "a pad"), {1, 0}))},
+                    {{"mode", "reflect"}});
   }
   const Shape pads = numbers_in(paddings);
   for (const std::int64_t axis : axis_range(0, pads.size() / 2)) {

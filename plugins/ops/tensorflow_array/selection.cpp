@@ -1,7 +1,9 @@
 // Ops that select or place slices by indices from data.
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
+#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 
@@ -17,8 +19,8 @@ Shape rotated_axes(std::size_t rank, std::size_t first, std::size_t middle, std:
 
 Value decompose_batched_gather(const Decomposition& node) {
   const Value x = node.input(0);
-  const Value indices =
-      node.input(1).dtype() == DType::int16 ? cast_to(node.input(1), DType::int32) : node.input(1);
+  const Value indices = not_negative(
+      node.input(1).dtype() == DType::int16 ? cast_to(node.input(1), DType::int32) : node.input(1));
   const auto given = node.property<std::int64_t>("batch_dims");
   if (given == 0) {
     return taken(x, indices, node.property<std::int64_t>("axis"));
@@ -41,9 +43,9 @@ Value decompose_batched_gather(const Decomposition& node) {
 Value places_where(Value condition) { return in_order(condition.apply("nonzero"), {1, 0}); }
 
 Values decompose_partition(const Decomposition& node) {
-  const Shape numbers = axis_range(0, node.property<std::size_t>("num_partitions"));
+  const Shape numbers = axis_range(0, declared_output_count(node, "num_partitions"));
   // Looking each partition up refuses one that is too large.
-  const Value partitions = taken(node.graph().integers(numbers), node.input(1));
+  const Value partitions = taken(node.graph().integers(numbers), not_negative(node.input(1)));
   Values parts;
   for (const std::int64_t number : numbers) {
     const Value chosen = node.add("equal", {partitions, int64_constant(node.graph(), number)});
@@ -64,7 +66,7 @@ Value decompose_stitch(const Decomposition& node) {
     rows.push_back(
         node.add("reshape", {data, joined({indices.back().apply("shape_of"), row_shape})}));
   }
-  const Value places = joined(indices);
+  const Value places = not_negative(joined(indices));
   const Value updates = joined(rows);
   const Value length =
       joined({places + 1, node.graph().integers({0})}).apply("reduce", {{"kind", "max"}});
@@ -95,14 +97,30 @@ Values decompose_list_difference(const Decomposition& node) {
   return {taken(x, kept), cast_to(kept, node.property<DType>("out_idx"))};
 }
 
-Value decompose_inverse_permutation(const Decomposition& node) {
-  const Value order = of_rank(node.input(0), 1, "the permutation");
-  return node.add("scatter_elements",
-                  {order, order, cast_to(flat_positions(order), order.dtype())});
+void infer_inverse_permutation(const Inference& node) {
+  const DType dtype = supported(node.dtype(0), Integers::contains);
+  node.set_output(0, dtype, {unknown_dim});
+  const Shape shape = node.shape(0);
+  require(shape.size() == 1, "the permutation must have rank 1, but has shape ", shape);
+  node.set_output(0, dtype, shape);
+}
+
+void run_inverse_permutation(const Call& call) {
+  const std::vector<std::int64_t> order = call.input(0).to_vector<std::int64_t>();
+  std::vector<std::int64_t> inverse(order.size(), -1);
+  for (std::int64_t position = 0; position < std::ssize(order); ++position) {
+    const std::int64_t index = order[position];
+    require(index >= 0 && index < std::ssize(order), "index ", index,
+            " is out of range for a permutation of ", order.size());
+    require(std::exchange(inverse[index], position) == -1, "the permutation lists index ", index,
+            " twice");
+  }
+  const TensorView output = call.output(0);
+  convert(inverse.data(), DType::int64, output.bytes(), output.dtype(), inverse.size());
 }
 
 Value decompose_sparse_to_dense(const Decomposition& node) {
-  const Value given = node.input(0);
+  const Value given = not_negative(node.input(0));
   const Value indices = given.rank() == 2 ? given : with_axes(flattened(given), {1});
   const Value values =
       node.add("broadcast", {node.input(2), indices.apply("shape_of", {{"end", 1}})});
@@ -142,7 +160,8 @@ void define_selection(Registry& registry) {
       .property("out_idx", DType::int32)
       .decompose(decompose_list_difference);
   registry.op("tensorflow.InvertPermutation", "The position of each number in a permutation")
-      .decompose(decompose_inverse_permutation);
+      .infer(infer_inverse_permutation)
+      .kernel(run_inverse_permutation);
   registry.op("tensorflow.SparseToDense", "The values at their indices, and a default elsewhere")
       .inputs({"indices", "shape", "values", "default"})
       .decompose(decompose_sparse_to_dense);

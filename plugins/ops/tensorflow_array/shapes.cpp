@@ -76,13 +76,14 @@ void run_common_shape(const Call& call) {
 void define_shapes(Registry& registry) {
   registry.op("stop_gradient", "x itself, through which no gradient flows")
       .decompose(decompose_identities)
-      .zero_gradient();
+      .zero_gradient()
+      .annotate("surrogate_gradient", true);
   registry
       .op("tensorflow.PreventGradient", "x itself; a gradient through it fails with the message")
       .property("message", "")
       .decompose(decompose_identities)
       .gradient([](const Backward& node) -> Value {
-        fail("the model forbids it: ", node.property<std::string_view>("message"));
+        fail("the model allows no gradient here: ", node.property<std::string_view>("message"));
       });
   registry.op("tensorflow.IdentityN", "Each input itself")
       .inputs({"tensors..."})

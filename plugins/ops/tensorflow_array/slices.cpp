@@ -3,10 +3,12 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <opdock/limits.hpp>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 
@@ -15,6 +17,9 @@ namespace {
 
 constexpr std::int64_t past_the_end = std::numeric_limits<std::int64_t>::max();
 constexpr std::int64_t before_the_start = std::numeric_limits<std::int64_t>::min();
+
+/// Each entry has a bit in the masks.
+constexpr std::int64_t longest_subscript = 63;
 
 /// An int64 of rank 0.
 Value entry_of(Value list, std::int64_t index) {
@@ -75,13 +80,15 @@ Value resolved_size(Value x, std::int64_t axis, Value start, Value size) {
 Value decompose_box(const Decomposition& node) {
   const Value x = node.input(0);
   const std::int64_t rank = node.input(1).dim(0);
+  check_limit(Limit::rank, rank, "the number of sliced axes");
   require(node.input(2).dim(0) == rank, "begin and size must have one length");
   of_rank(x, static_cast<std::size_t>(rank), "the input");
   Ranges ranges;
   Values sizes;
   for (std::int64_t axis = 0; axis < rank; ++axis) {
-    const Value start = entry_of(node.input(1), axis);
-    require(number_if_known(start).value_or(0) >= 0, "a slice cannot begin before 0");
+    const Value given = entry_of(node.input(1), axis);
+    require(number_if_known(given).value_or(0) >= 0, "a slice cannot begin before 0");
+    const Value start = not_negative(given, "the index at which a slice begins");
     sizes.push_back(resolved_size(x, axis, start, entry_of(node.input(2), axis)));
     ranges.add(axis, start, start + sizes.back(), 1);
   }
@@ -96,6 +103,8 @@ class Subscript {
   Subscript(const Decomposition& node, Value x)
       : node_(node), x_(x), steps_(numbers_in(node.input(3))) {
     const std::int64_t count = std::ssize(steps_);
+    require(count <= longest_subscript, "a subscript has at most ", longest_subscript,
+            " entries, but got ", count);
     require(node.input(1).dim(0) == count && node.input(2).dim(0) == count,
             "begin, end and strides must have one length");
     require(std::popcount(node.property<std::uint64_t>("ellipsis_mask")) <= 1,
@@ -119,7 +128,7 @@ class Subscript {
 
  private:
   bool is_set(const char* mask, std::int64_t entry) const {
-    return entry < 63 && ((node_.property<std::uint64_t>(mask) >> entry) & 1U) != 0;
+    return ((node_.property<std::uint64_t>(mask) >> entry) & 1U) != 0;
   }
 
   /// Reads the entries from one end up to the ellipsis, and returns how many axes they index.

@@ -19,7 +19,7 @@ Value decompose_pack(const Decomposition& node) {
 Values decompose_unpack(const Decomposition& node) {
   const Value x = node.input(0);
   const auto axis = node.property<std::int64_t>("axis");
-  const auto count = node.property<std::int64_t>("num");
+  const auto count = static_cast<std::int64_t>(declared_output_count(node, "num"));
   Values parts;
   // Unlike split, gather keeps what is known of the entries of a shape.
   if (x.type().shape == Shape{count}) {

@@ -4,6 +4,7 @@
 
 #include "../common/axis_size.hpp"
 #include "../common/dtypes.hpp"
+#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -41,11 +42,10 @@ Value decompose_in_top_k(const Decomposition& node) {
 Values decompose_sparse_cross_entropy(const Decomposition& node) {
   const Value logits = node.input(0);
   const Value labels = label_column(node);
-  // A negative label must fail, where gather_elements would count it from the end.
-  const Value index = node.add("where", {node.add("less", {labels, labels.like(0)}),
-                                         AxisSize(logits, 1).value(node.graph()), labels});
+
   const Value logarithms = logits.apply("logsoftmax");
-  const Value chosen = node.add("gather_elements", {logarithms, index}, {{"axis", 1}});
+  const Value chosen = node.add(
+      "gather_elements", {logarithms, not_negative(labels, "a label's index")}, {{"axis", 1}});
   const Value is_target = node.add("equal", {positions_along(logits, 1), labels});
   return {-chosen.apply("squeeze", {{"axes", Shape{1}}}),
           logits.apply("softmax") - cast_to(is_target, logits.dtype())};

@@ -54,7 +54,8 @@ void define_fake_quantize(Registry& registry) {
       .elementwise<Types<float>>([](float x, float low, float high, float bits, float narrow) {
         return fake_quantize(x, low, high, bits, narrow);
       })
-      .gradient(by_formulas(fake_quantize_gradient));
+      .gradient(by_formulas(fake_quantize_gradient))
+      .annotate("surrogate_gradient", true);
 }
 
 }  // namespace opdock::ops

@@ -12,6 +12,7 @@
 
 #include "../common/dtypes.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "philox.hpp"
 
@@ -110,6 +111,7 @@ Tensor draw_integers(const Call& call, Philox stream) {
 }
 
 Tensor draw_permutation(std::int64_t size, Philox stream) {
+  check_room(size, sizeof(std::int64_t), "a permutation");
   std::vector<std::int64_t> order(size);
   std::iota(order.begin(), order.end(), 0);
   for (std::int64_t index = 0; index + 1 < size; ++index) {
@@ -132,8 +134,11 @@ double draw_with(double parameter, bool is_gamma, Philox& stream) {
 
 Tensor draw_for_each_parameter(const Call& call, bool is_gamma, Philox stream) {
   const std::vector<double> parameters = call.input(1).to_vector<double>();
+  check_room(call.output(0).size(), sizeof(double), "drawing the numbers");
   std::vector<double> draws(call.output(0).size());
+  StopCheck stop;
   for (std::size_t index = 0; index < draws.size(); ++index) {
+    stop.after(1);
     draws[index] = draw_with(parameters[index % parameters.size()], is_gamma, stream);
   }
   return Tensor::of(draws);

@@ -8,6 +8,7 @@
 
 #include "../common/dtypes.hpp"
 #include "../common/extrema.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -60,6 +61,7 @@ struct SegmentReduction {
   void run_in(TensorView rows, const SegmentIds& ids, TensorView output) const {
     const std::vector<Wide> values = rows.to_vector<Wide>();
     const std::int64_t width = output.size() / segments;
+    check_room(add_dims(output.size(), segments), sizeof(Wide), "reducing the segments");
     std::vector<Wide> totals(output.size(), Tensor::of(empty).cast(output.dtype()).scalar<Wide>());
     std::vector<std::int64_t> counts(segments);
     const auto combine = combiner<Wide>(kind);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <opdock/limits.hpp>
 #include <utility>
 
 #include "definitions.hpp"
@@ -19,6 +20,14 @@ constexpr int most_terms = 1'000'000;
 /// B(2), B(4), ... B(14).
 constexpr std::array bernoulli_numbers{1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
                                        5.0 / 66, -691.0 / 2730, 7.0 / 6};
+
+/// A single element can take milliseconds, so a deadline must reach into the long expansions.
+void check_stop_at_term(int index) {
+  constexpr int terms_between_checks = 1024;
+  if (index % terms_between_checks == terms_between_checks - 1) {
+    check_stop();
+  }
+}
 
 bool is_whole(double x) { return x == std::floor(x); }
 
@@ -65,6 +74,7 @@ double hurwitz_zeta(double s, double q) {
   }
   double sum = 0;
   for (int count = 0; count < 16 || q < 16; ++count) {
+    check_stop_at_term(count);
     sum += std::pow(q, -s);
     q += 1;
   }
@@ -102,6 +112,7 @@ double continued_fraction(double lead, const Term& term) {
   double upper = value;
   double lower = 0;
   for (int index = 1; index < most_terms; ++index) {
+    check_stop_at_term(index);
     const auto [a, b] = term(index);
     lower = 1 / nonzero(b + (a * lower));
     upper = nonzero(b + (a / upper));
@@ -118,6 +129,7 @@ double gamma_series(double a, double x) {
   double term = 1 / a;
   double sum = term;
   for (int index = 1; index < most_terms; ++index) {
+    check_stop_at_term(index);
     term *= x / (a + index);
     sum += term;
     if (!(term > sum * precision)) {

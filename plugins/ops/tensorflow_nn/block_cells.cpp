@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "../common/not_negative.hpp"
 #include "../tensorflow_array/operands.hpp"
 #include "definitions.hpp"
 
@@ -55,7 +56,7 @@ void build_lstm_body(const PropertyReader& properties, Graph body) {
 
 Values decompose_block_lstm(const Decomposition& node) {
   const Graph graph = node.graph();
-  const Value length = reshape_to(node.input(0), {1});
+  const Value length = reshape_to(not_negative(node.input(0), "the length"), {1});
   const Value x = of_rank(node.input(1), 3, "x");
   const Value steps = taken(x, node.add("range", {length.like(0), node.input(0), length.like(1)}));
   Values inputs = node.inputs();

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "../common/dtypes.hpp"
+#include "../common/not_negative.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "../image/sampler_graph.hpp"
 #include "../shape/operands.hpp"
 #include "definitions.hpp"
@@ -26,7 +28,8 @@ void infer_crops(const Inference& node) {
           "expected images of rank 4, boxes [count, 4] and indices [count], but got ", images, ", ",
           boxes, " and ", sources);
   const Shape size = IntegerList::of_input(node, 3, "the crop's size").dims();
-  require(size.size() == 2, "the crop's size must be a height and a width, but is ", size);
+  require(size.size() == 2 && size[0] != 0 && size[1] != 0,
+          "the crop's size must be a positive height and width, but is ", size);
   node.set_output(0, DType::float32, {boxes[0], size[0], size[1], images[3]});
 }
 
@@ -49,6 +52,7 @@ std::vector<Sample> samples_along(const Call& call, std::int64_t axis, float fro
   const auto cell_at = [&](float whole) {
     return std::min(static_cast<std::int64_t>(whole), extent - 1);
   };
+  check_room(count, sizeof(Sample), "sampling a box");
   std::vector<Sample> samples(count);
   for (std::int64_t cell = 0; cell < count; ++cell) {
     const float exact = start + (static_cast<float>(cell) * step);
@@ -130,7 +134,7 @@ Value decompose_crops(const Decomposition& node) {
   const SamplerGraph sampler({.outside = Outside::border}, cast_to(node.input(0), DType::float32),
                              3);
   const Value samples =
-      sampler.samples(with_trailing_axes(cast_to(node.input(2), DType::int64), 1, 2),
+      sampler.samples(with_trailing_axes(not_negative(cast_to(node.input(2), DType::int64)), 1, 2),
                       {rows.position, columns.position});
   const Value is_inside = node.add("logical_and", {rows.is_inside, columns.is_inside});
   return node.add("where", {with_trailing_axes(is_inside, 3, 1), samples,

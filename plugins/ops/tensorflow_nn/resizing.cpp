@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "../common/not_negative.hpp"
+#include "../common/work_limits.hpp"
 #include "../tensorflow_array/operands.hpp"
 #include "definitions.hpp"
 
@@ -46,7 +48,7 @@ Value nearest_cells(const Decomposition& node, Value input, Value output) {
 
 Value decompose_nearest(const Decomposition& node) {
   const Graph graph = node.graph();
-  const Value sizes = reshape_to(node.input(1), {2});
+  const Value sizes = reshape_to(not_negative(node.input(1), "a size"), {2});
   Value x = of_rank(node.input(0), 4, "the images");
   for (const std::int64_t axis : {2, 1}) {
     const Value output = taken(sizes, int64_constant(graph, axis - 1));
@@ -105,19 +107,30 @@ Value blended(Value x, const ImageAxis& axis, const std::vector<Span>& spans) {
   return terms.apply("reduce", {{"axes", Shape{axis.index + 2}}});
 }
 
+std::vector<Span> spans_along(const Decomposition& node, const ImageAxis& axis, SpanRule rule) {
+  // A weight, its cell, and the copies of both in tensors.
+  constexpr std::size_t tap_bytes = 2 * (sizeof(float) + sizeof(std::int64_t));
+  check_room(std::max(axis.input, axis.output), sizeof(Span) + tap_bytes, "resizing an axis");
+  std::vector<Span> spans(axis.output);
+  for (std::int64_t cell = 0; cell < axis.output; ++cell) {
+    check_stop();
+    spans[cell] = rule(node, axis, static_cast<float>(cell));
+    check_room(multiply_dims(axis.output, std::ssize(spans[cell].weights)), tap_bytes,
+               "resizing an axis");
+  }
+  return spans;
+}
+
 Value resampled(const Decomposition& node, SpanRule rule) {
   const Shape sizes = numbers_in(node.input(1));
-  require(sizes.size() == 2, "the size must be a height and a width, but is ", list_text(sizes));
+  require(sizes.size() == 2 && sizes[0] > 0 && sizes[1] > 0,
+          "the size must be a positive height and width, but is ", list_text(sizes));
+  check_room(element_count(sizes), sizeof(float), "a resized image");
   Value x = float_images(node);
   for (const std::int64_t index : {0, 1}) {
     const ImageAxis axis{index, x.dim(index + 1), sizes[index]};
-    require(axis.input > 0 && axis.output > 0, "cannot resize ", axis.input, " cells to ",
-            axis.output);
-    std::vector<Span> spans(axis.output);
-    for (std::int64_t cell = 0; cell < axis.output; ++cell) {
-      spans[cell] = rule(node, axis, static_cast<float>(cell));
-    }
-    x = blended(x, axis, spans);
+    require(axis.input > 0, "cannot resize ", axis.input, " cells to ", axis.output);
+    x = blended(x, axis, spans_along(node, axis, rule));
   }
   return x;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "../common/dtypes.hpp"
+#include "../common/work_limits.hpp"
 #include "../image/flat_scatter.hpp"
 #include "definitions.hpp"
 
@@ -64,7 +65,9 @@ class Selection {
       }
     }
     std::vector<Candidate> selected;
+    StopCheck stop;
     while (!queue.empty() && std::ssize(selected) < most) {
+      stop.after(std::ssize(selected));
       const Candidate next = queue.top();
       queue.pop();
       const float score = lowered_score(next, selected);

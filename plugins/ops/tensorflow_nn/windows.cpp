@@ -64,6 +64,8 @@ class Sliding {
 
   Shape pads() const {
     if (properties_.property<std::string_view>("padding") != "EXPLICIT") {
+      require(properties_.property_or<Shape>("explicit_paddings", {}).empty(),
+              "explicit_paddings needs the padding EXPLICIT");
       return Shape::filled(2 * axes_.size(), 0);
     }
     const auto pairs = properties_.property<Shape>("explicit_paddings");
@@ -135,6 +137,8 @@ Value decompose_pool(const Decomposition& node) {
   const std::int64_t channel_axis = format.order()[1];
   if (sizes.size() == format.rank() && sizes[channel_axis] != 1) {
     const Sliding everywhere(node, axis_range(0, format.rank()));
+    require(sizes[0] == 1 && everywhere.list("strides")[0] == 1,
+            "ksize and strides must be 1 for the batch");
     return pooled(with_axes(node.input(0), {0, 1}), everywhere)
         .apply("squeeze", {{"axes", Shape{0, 1}}});
   }
@@ -155,11 +159,11 @@ Value patches_of(Value x, const Window& window, Value border) {
   for (const std::int64_t axis : axis_range(0, rank)) {
     const Shape grid{window.output[axis], window.size[axis]};
     const Shape steps{window.strides[axis], window.dilations[axis]};
-    std::vector<std::int64_t> cells(element_count(grid));
-    for (std::int64_t entry = 0; entry < std::ssize(cells); ++entry) {
-      cells[entry] = offset_of(entry, grid, steps);
+    const Tensor cells(DType::int64, grid);
+    for (std::int64_t entry = 0; entry < cells.size(); ++entry) {
+      cells.data<std::int64_t>()[entry] = offset_of(entry, grid, steps);
     }
-    x = taken(x, graph.constant(Tensor::of(grid, cells)), (2 * axis) + 1);
+    x = taken(x, graph.constant(cells), (2 * axis) + 1);
     order.push_back((2 * axis) + 1);
     taps.push_back((2 * axis) + 2);
   }
@@ -231,6 +235,8 @@ Value decompose_filter_gradient(const Decomposition& node) {
   const Value x = in_order(node.input(0), channels_last);
   const std::int64_t inputs = node.property<bool>("depthwise") ? 1 : shape[shape.size() - 2];
   const std::int64_t groups = x.dim(-1) / inputs;
+  require(groups > 0 && x.dim(-1) % inputs == 0, "a filter of shape ", shape, " does not fit ",
+          x.dim(-1), " channels");
   const std::int64_t taps = element_count(window.size);
   const AxisSize rows = AxisSize(x, 0) * element_count(window.output);
   const Value patches =

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -66,6 +67,7 @@ class NgramCounter {
 
   /// Adds to `counts` for the tokens from `begin` up to `end`.
   void count(TensorView tokens, std::int64_t begin, std::int64_t end, float* counts) const {
+    StopCheck stop;
     for (std::int64_t skip = 0; skip <= std::min(most_skipped_, end - begin); ++skip) {
       // A single token is the same n-gram at every distance, and counts once.
       const std::int64_t shortest = skip == 0 ? shortest_ : std::max<std::int64_t>(shortest_, 2);
@@ -73,6 +75,7 @@ class NgramCounter {
         std::size_t prefix = 0;
         for (std::int64_t at = start, length = 1; at < end && length <= longest_;
              at += skip + 1, ++length) {
+          stop.after(1);
           const auto found = children_.find({prefix, token_at(tokens, at)});
           if (found == children_.end()) {
             break;

@@ -63,7 +63,7 @@ Values update_by_adam(const Decomposition& node) {
   const Value mean = (alpha * update.state(0)) + ((1 - alpha) * update.gradient);
   const Value squares = (beta * update.state(1)) + ((1 - beta) * update.gradient * update.gradient);
   const auto filled = [&](double decay) {
-    return 1 - node.add("power", {update.step.like(decay), update.step});
+    return 1 - node.add("power", {update.step.like(decay), update.after_first_step(update.step)});
   };
   const Value correction = update.after_first_step(filled(beta).apply("sqrt") / filled(alpha));
   const Value weight = update.adaptive_step(update.rate * correction, mean, squares);

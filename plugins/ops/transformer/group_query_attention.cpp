@@ -39,7 +39,7 @@ Value rotated_heads(const Decomposition& node, Value heads, Value positions) {
                   {heads, cosines, node.input(sines_input),
                    given ? given : positions.apply("squeeze", {{"axes", Shape{1, 3}}})},
                   {{"interleaved", node.property<bool>("rotary_interleaved")},
-                   {"rotated_depth", 2 * cosines.dim(1)}});
+                   {"rotated_depth", multiply_dims(2, cosines.dim(1))}});
 }
 
 /// The cache, grown to `total` if it is shorter, with the new heads from each item's start.

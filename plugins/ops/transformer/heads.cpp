@@ -17,7 +17,8 @@ void check_heads(const Shape& q, const Shape& k, const Shape& v) {
               may_equal(q[3], k[3]),
           "queries ", q, ", keys ", k, " and values ", v,
           " do not fit each other as [batch, heads, length, depth]");
-  require(!is_known(q[1]) || !is_known(k[1]) || (k[1] > 0 && q[1] % k[1] == 0), q[1],
+  require(k[1] != 0, "keys of shape ", k, " have no heads");
+  require(!is_known(q[1]) || !is_known(k[1]) || q[1] % k[1] == 0, q[1],
           " query heads cannot share ", k[1], " key heads");
 }
 

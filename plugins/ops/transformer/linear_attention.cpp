@@ -7,6 +7,7 @@
 
 #include "../common/precision.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "heads.hpp"
 
@@ -145,6 +146,9 @@ class HeadMemory {
 
 void run_linear_attention(const Call& call) {
   const TensorView state = call.output(1);
+  if (state.size() == 0 && call.output(0).size() == 0) {
+    return;
+  }
   if (call.has_input(state_input)) {
     state.copy_from(call.input(state_input));
   } else {
@@ -155,8 +159,10 @@ void run_linear_attention(const Call& call) {
     for (std::int64_t index = begin; index < end; ++index) {
       dispatch<Floats>(state.dtype(), [&]<class T>() {
         HeadMemory<T> memory(call, index);
+        StopCheck stop;
         for (std::int64_t time = 0; time < length; ++time) {
           memory.step((index / state.dim(1) * length) + time);
+          stop.after(state.dim(2) * state.dim(3));
         }
       });
     }

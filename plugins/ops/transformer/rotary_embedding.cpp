@@ -70,7 +70,7 @@ Value decompose_microsoft_rotary_embedding(const Decomposition& node) {
   }
   auto heads = node.property<std::int64_t>("num_heads");
   if (heads == 0 && x.rank() == 3) {
-    heads = x.dim(2) / std::max<std::int64_t>(2 * node.input(2).dim(1), 1);
+    heads = x.dim(2) / std::max<std::int64_t>(multiply_dims(2, node.input(2).dim(1)), 1);
   }
   return node.add("rotary_embedding", {x, node.input(2), node.input(3), positions},
                   {{"heads", heads},

@@ -1,0 +1,40 @@
+// Keeps the memory and the time that a model can ask of an op within the run's limits.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <opdock/limits.hpp>
+#include <opdock/shape.hpp>
+
+namespace opdock::ops {
+
+/// Call it before filling a container that can be far larger than the op's inputs. The host counts
+/// only tensors.
+inline void check_room(std::int64_t count, std::size_t bytes_each, const char* what) {
+  require(count >= 0, "a size cannot be ", count);
+  check_limit(Limit::memory, multiply_dims(count, static_cast<std::int64_t>(bytes_each)), what);
+}
+
+/// For making so many tensors one after another, which would take long to reach the limit.
+inline void check_room_for_tensors(std::int64_t count) {
+  constexpr std::size_t least_tensor_bytes = 128;
+  check_room(count, least_tensor_bytes, "a list of tensors");
+}
+
+/// Lets a deadline end a loop whose steps are too short to call check_stop in each.
+class StopCheck {
+ public:
+  void after(std::int64_t operations) {
+    constexpr std::int64_t operations_between_checks = 1 << 20;
+    unchecked_ += operations;
+    if (unchecked_ >= operations_between_checks) {
+      unchecked_ = 0;
+      check_stop();
+    }
+  }
+
+ private:
+  std::int64_t unchecked_ = 0;
+};
+
+}  // namespace opdock::ops
