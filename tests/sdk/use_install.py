@@ -64,6 +64,7 @@ def run_paths(opdock):
 
 def scaled_cube(opdock):
     opdock.build(opdock.examples / "scaled_cube")
+    run(opdock.program, "check-plugin", "build/scaled_cube.so")
     onnx_model = TESTS / "cli/data/scaled_cube.onnx"
     refusal = opdock.refusal("run", onnx_model, "--input", opdock.examples / "x.npy")
     expect_in("com.acme::ScaledCube", refusal)
@@ -83,6 +84,7 @@ def scaled_cube(opdock):
 
 def scaled_square(opdock):
     opdock.build(opdock.examples / "scaled_square")
+    run(opdock.program, "check-plugin", "build/scaled_square.so")
     expect_close(opdock.outputs(MODEL, *PLUGIN), [3 * x**2 for x in X])
     expect_close(opdock.gradient(MODEL, *PLUGIN), [6 * x for x in X])
 
@@ -124,6 +126,7 @@ def wide_backend(opdock):
 
 def device_kernel(opdock):
     opdock.build(opdock.examples / "device_kernel")
+    run(opdock.program, "check-plugin", "build/device_kernel.so")
     arguments = (opdock.examples / "x.npy", *PLUGIN)
     expect_close(opdock.values("call", "acme.soft_clip", *arguments), [x / (1 + x) for x in X])
     expect_close(opdock.values("call", "acme.difference", *arguments), [0, 1, 1, 3, 1, 1])
