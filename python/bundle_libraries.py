@@ -16,6 +16,9 @@ from pathlib import Path
 # Every Linux has these, and a process must have only one of each.
 SYSTEM_LIBRARIES = re.compile(r"lib(c|m|mvec|dl|rt|pthread|gcc_s|stdc\+\+)\.so|.*ld-linux")
 
+# These are compiled into the binaries.
+HEADER_PACKAGES = ("libcli11-dev", "libhwy-dev", "nlohmann-json3-dev")
+
 
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -42,16 +45,20 @@ def private_name(name: str, library: Path) -> str:
     return name.replace(".so", f"-opdock-{digest}.so", 1)
 
 
-def copy_copyright(library: Path, folder: Path) -> None:
-    """Debian's file, and the licence texts that it refers to."""
+def package_of(library: Path) -> str:
+    """Its Debian package, or else its own name."""
     owner = ""
     if shutil.which("dpkg-query"):
         search = ["dpkg-query", "--search", f"*/{library.name}"]
         owner = subprocess.run(search, check=False, capture_output=True, text=True).stdout
-    package = owner.partition(":")[0]
+    return owner.partition(":")[0] or library.name
+
+
+def copy_copyright(package: str, folder: Path) -> None:
+    """Debian's file, and the licence texts that it refers to."""
     file = Path("/usr/share/doc", package, "copyright")
-    if not package or not file.exists():
-        print(f"warning: no copyright file is known for {library}", file=sys.stderr)
+    if not file.exists():
+        print(f"warning: no copyright file is known for {package}", file=sys.stderr)
         return
     shutil.copyfile(file, folder / package)
     for licence in Path("/usr/share/common-licenses").glob("*"):
@@ -81,8 +88,9 @@ def bundle(prefix: Path) -> None:
         copy = bundled / names[name]
         shutil.copyfile(library, copy)
         output_of("patchelf", "--set-soname", copy.name, copy)
-        copy_copyright(library, copyrights)
         binaries.append(copy)
+    for package in (*HEADER_PACKAGES, *map(package_of, libraries.values())):
+        copy_copyright(package, copyrights)
     for binary in binaries:
         relink(binary, names, [prefix / "lib", bundled])
 

@@ -30,6 +30,12 @@ class _Memory:
         }
 
 
+def offers_dlpack(value: Any) -> bool:
+    """TensorFlow aborts the process if it is asked for a tensor of these dtypes."""
+    dtype = getattr(getattr(value, "dtype", None), "name", None)
+    return hasattr(value, "__dlpack__") and dtype not in ("string", "variant", "resource")
+
+
 def view_dlpack(value: Any) -> tuple[NDArray[Any], str, bool]:
     """An array in the dtype's `storage_dtype`, the dtype, and whether it may be written."""
     if value.__dlpack_device__()[0] not in _HOST_DEVICES:

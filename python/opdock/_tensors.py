@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arguments import checked_name
-from ._dlpack import view_dlpack
+from ._dlpack import offers_dlpack, view_dlpack
 from ._dtypes import NUMPY_DTYPES, dtype_name, from_bits, is_extension, storage_dtype, to_bits
 from ._native import Error, Tensor, borrow
 
@@ -58,13 +58,13 @@ def _elements(value: Any, declared: str | None) -> _Elements:
         if np.ma.is_masked(value):
             raise Error("the array has masked elements: fill them first")
         return _array_elements(np.asarray(value), True)
-    if hasattr(value, "__dlpack__"):
+    if offers_dlpack(value):
         try:
             return _Elements(*view_dlpack(value))
         except Error:
             raise
         except Exception:
-            # Each library refuses in its own way what DLPack lacks, such as strings.
+            # Each library refuses in its own way what its DLPack export lacks.
             return _array_elements(np.asarray(value), False)
     return _array_elements(_as_array(value, declared), False)
 
