@@ -12,7 +12,6 @@ from support import AFFINE, ROOT, assert_same, floats, parse
 import opdock
 from opdock import backend
 
-
 FAILING_ONLY_IN_THIS_RUNNER = {
     # These expect 2e-7 where the exact answer is 0, and the runner allows only 1e-7.
     "test_dft_inverse",
