@@ -231,7 +231,7 @@ class CommandLine {
     add_list(verb, "--input", "FILE", check_plugin_.inputs,
              "The op's next input, as .npy or .pb; - leaves one out")
         ->needs(op);
-    add_timeout(verb, common_.timeout, "A call that takes longer hangs; 10 by default");
+    add_timeout(verb, common_.timeout, "A longer call counts as a hang; 10 by default");
   }
 
   CLI::App app_{"Runs ONNX and TensorFlow models. `opdock VERB --help` describes a verb.",

@@ -54,8 +54,8 @@ void ForwardCheck::examine(const Trial& trial) {
   try {
     baseline.outputs = first_outputs(baseline);
   } catch (const Error& error) {
-    if (late_refusal_.empty()) {
-      late_refusal_ = message(error.what(), "; given ", trial_text(info_, trial));
+    if (op_.computes()) {
+      kernel_refusals_.try_emplace(error.what(), trial_text(info_, trial));
     }
     throw;
   }
@@ -77,11 +77,9 @@ void ForwardCheck::examine_decomposition(const Trial& trial) {
   const TrialModel model(runtime_, info_.name, trial);
   const std::vector<Tensor> outputs = model.run(trial.inputs);
   try {
-    const auto difference = output_difference(
-        TrialModel(runtime_, info_.name, trial, TrialModel::Sizes::dynamic).run(trial.inputs),
-        outputs);
-    const bool is_random = difference && output_difference(model.run(trial.inputs), outputs);
-    if (!is_random) {
+    const TrialModel dynamic(runtime_, info_.name, trial, TrialModel::Sizes::dynamic);
+    const auto difference = output_difference(dynamic.run(trial.inputs), outputs);
+    if (difference && model.is_repeatable(trial.inputs) && dynamic.is_repeatable(trial.inputs)) {
       expect_same(Check::inference, "its decomposition differs when the sizes are symbols",
                   difference);
     }
@@ -199,6 +197,18 @@ void ForwardCheck::check_commutative(const Baseline& baseline) {
     expect_same(Check::traits, fault, error.what());
   }
   traits_tried_ |= OPDOCK_TRAIT_COMMUTATIVE;
+}
+
+void ForwardCheck::blame_refusals() const {
+  for (const auto& [refusal, inputs] : kernel_refusals_) {
+    // These are the words of TensorView::data.
+    const bool is_of_dtype = refusal.find(" data, but got ") != std::string::npos;
+    if (is_of_dtype || kernel_refusals_.size() == 1) {
+      throw Fault(Check::inference,
+                  message("the kernel fails on every trial that shape inference accepts: ", refusal,
+                          "; given ", inputs));
+    }
+  }
 }
 
 void ForwardCheck::conclude() const {

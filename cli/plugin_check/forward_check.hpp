@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <opdock/runtime.hpp>
 #include <string>
 #include <vector>
@@ -21,9 +22,8 @@ class ForwardCheck {
   void examine(const Trial& trial);
   /// Records what all the trials have shown.
   void conclude() const;
-
-  /// The first failure of a trial that inference had accepted, if there was one.
-  const std::string& first_late_refusal() const { return late_refusal_; }
+  /// For an op that took no trial. Throws a Fault unless its kernel seems to want other contents.
+  void blame_refusals() const;
 
  private:
   /// A trial that has run once.
@@ -51,7 +51,8 @@ class ForwardCheck {
   Journal& journal_;
   std::array<std::size_t, check_count> counts_{};
   std::uint32_t traits_tried_ = 0;
-  std::string late_refusal_;
+  /// Each message with which the kernel failed, and the first trial that gave it.
+  std::map<std::string, std::string> kernel_refusals_;
 };
 
 }  // namespace opdock::cli::checker

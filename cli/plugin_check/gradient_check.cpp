@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <map>
 #include <set>
 
@@ -24,6 +23,12 @@ bool can_vary(TensorView input) {
 bool has_input_of(const Trial& trial, DType dtype) {
   return std::ranges::any_of(
       trial.inputs, [&](const Tensor& input) { return can_vary(input) && input.dtype() == dtype; });
+}
+
+/// The second is the core's, for an input whose contents a decomposition reads, such as sizes.
+bool says_there_is_none(std::string_view error) {
+  return error.find("no gradient") != std::string_view::npos ||
+         error.find("the inputs do not determine") != std::string_view::npos;
 }
 
 bool agrees(double gradient, const Slope& slope) {
@@ -111,7 +116,7 @@ class GradientCheck {
     try {
       gradient = model.gradient(trial.inputs, input, sum.cotangents()).to_vector<double>();
     } catch (const Error& error) {
-      if (std::strstr(error.what(), "no gradient") == nullptr) {
+      if (!says_there_is_none(error.what())) {
         throw;
       }
       without_gradient_.insert(input);
@@ -129,7 +134,8 @@ class GradientCheck {
       std::erase_if(sharp, [](const Slope& slope) { return !is_sharp(slope); });
       if (std::ranges::any_of(sharp, is_right)) {
         ++compared_[input];
-      } else if (!sharp.empty() && std::ranges::none_of(slopes, is_right)) {
+      } else if (!sharp.empty() && std::ranges::none_of(slopes, is_right) &&
+                 model.is_repeatable(trial.inputs)) {
         throw Fault(
             Check::gradient,
             message("the gradient of input ", input, " is ", static_cast<float>(gradient[position]),

@@ -84,11 +84,7 @@ void examine_op(const Subject& subject, const std::string& name,
   if (given.inputs) {
     throw Fault(Check::inference, "it refuses --input: " + trials.first_refusal);
   }
-  if (!forward.first_late_refusal().empty()) {
-    throw Fault(Check::inference,
-                "it fails on every input that was tried and that shape inference accepts, first: " +
-                    forward.first_late_refusal());
-  }
+  forward.blame_refusals();
   for (const Check check :
        {Check::inference, Check::buffers, Check::results, Check::traits, Check::gradient}) {
     journal.record({check, Status::not_run,

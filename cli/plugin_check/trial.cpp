@@ -79,6 +79,17 @@ std::vector<Tensor> TrialModel::run(const std::vector<Tensor>& inputs) const {
   return outputs;
 }
 
+bool TrialModel::is_repeatable(const std::vector<Tensor>& inputs) const {
+  constexpr int runs = 200;
+  const std::vector<Tensor> first = run(inputs);
+  for (int done = 1; done < runs; ++done) {
+    if (output_difference(run(inputs), first, no_tolerance)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 Tensor TrialModel::gradient(const std::vector<Tensor>& inputs, std::size_t input,
                             const std::vector<Tensor>& cotangents) const {
   GradientOptions options{.of = {}, .wrt = {input_name(input)}};

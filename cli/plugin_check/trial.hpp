@@ -28,6 +28,8 @@ class TrialModel {
              Sizes sizes = Sizes::fixed);
 
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) const;
+  /// False if one of many runs differs. A decomposition can be random with no trait that says so.
+  bool is_repeatable(const std::vector<Tensor>& inputs) const;
   /// With respect to one input. An output whose cotangent is empty does not count.
   Tensor gradient(const std::vector<Tensor>& inputs, std::size_t input,
                   const std::vector<Tensor>& cotangents) const;

@@ -28,7 +28,8 @@ constexpr std::array trial_dtypes{DType::float32,  DType::int64,     DType::floa
 
 /// 1031 is longer than a kernel's block is likely to be, and no multiple of it.
 std::vector<Shape> table_of_shapes() {
-  return {{2, 3}, {5}, {}, {3, 3}, {2, 3, 4}, {1, 2, 4, 3}, {1}, {0}, {2, 0}, {0, 3}, {1031}};
+  return {{2, 3},       {5}, {},  {3, 3}, {2, 3, 4}, {1, 2, 4, 3},
+          {2, 2, 2, 2}, {1}, {0}, {2, 0}, {0, 3},    {1031}};
 }
 
 /// What a trial is made from.
