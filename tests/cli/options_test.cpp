@@ -14,6 +14,9 @@ TEST_F(CommonOptions, WrongUsageExitsWithTwo) {
       {{"run", "a.onnx", "--input"}, "--input"},
       {{"run", "a.onnx", "--option", "bare"}, "KEY=VALUE"},
       {{"bench", "a.onnx", "--runs", "0"}, "--runs"},
+      {{"run", "a.onnx", "--timeout", "0"}, "--timeout"},
+      {{"run", "a.onnx", "--timeout", "nan"}, "--timeout"},
+      {{"ops", "--signature", "serve"}, "--signature"},
       {{"ops", "--threads", "-1"}, "--threads"},
       {{"ops", "--threads", "many"}, "--threads"},
   };
@@ -43,6 +46,33 @@ TEST_F(CommonOptions, EveryVerbTakesThem) {
                      {"--config", "config.yaml", "--plugin-dir", "empty", "--mapping-dir", "empty",
                       "--backend", "cpu", "--threads", "2", "--no-optimize"});
     EXPECT_TRUE(json(arguments).is_object()) << arguments.front();
+  }
+}
+
+TEST_F(CommonOptions, ATimeoutEndsARunThatNeverWould) {
+  std::filesystem::create_directory("case");
+  write_file("case/model.pbtxt", R"(
+      node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+      node { name: "y" op: "Endless" input: "x" })");
+  cli::write_npz("case/inputs.npz", {{"x", noise({100}, 1)}});
+  cli::write_npz("case/expected.npz", {{"y", noise({100}, 1)}});
+  const Arguments limit{"--plugin", mock_plugin("examined_ops"), "--timeout", "0.05"};
+  for (const char* verb : {"run", "bench", "compare"}) {
+    EXPECT_THAT(refusal(with({verb, "case/model.pbtxt", "--input", "case/inputs.npz"}, limit)),
+                HasSubstr("deadline"));
+  }
+  EXPECT_THAT(opdock(with({"check", "case"}, limit)).out, HasSubstr("deadline"));
+}
+
+TEST_F(CommonOptions, ATimeoutBoundsGradientsAndTraining) {
+  const std::filesystem::path digits = source_folder() / "examples/digits";
+  for (const Arguments& verb :
+       {Arguments{"grad", fixture("shifted_relu.onnx"), "--input", fixture("x.npy"), "--of", "y",
+                  "--wrt", "x"},
+        {"finetune", digits / "digits.onnx", "--data", digits / "shifted_held_out.npz", "--loss",
+         "mcxent", "--train", "*", "--output", "tuned"}}) {
+    EXPECT_THAT(refusal(with(verb, {"--timeout", "1e-9"})), HasSubstr("deadline"));
+    printed(with(verb, {"--timeout", "1e6"}));
   }
 }
 

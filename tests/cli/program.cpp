@@ -5,9 +5,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
+
+#include "arrays/npy.hpp"
 
 namespace opdock::test {
 
@@ -18,6 +21,21 @@ Arguments with(Arguments first, const Arguments& more) {
 
 std::filesystem::path source_folder() { return OPDOCK_SOURCE_DIR; }
 
+std::filesystem::path prefix_folder() {
+  return std::filesystem::path(OPDOCK_PROGRAM).parent_path().parent_path();
+}
+
+std::string mock_plugin(const std::string& name) { return OPDOCK_CLI_MOCKS "/" + name + ".so"; }
+
+std::vector<std::string> entries_here() {
+  std::vector<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(".")) {
+    names.push_back(entry.path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
 std::string fixture(const std::string& name) { return source_folder() / "tests/cli/data" / name; }
 
 std::string read_file(const std::filesystem::path& file) {
@@ -26,6 +44,11 @@ std::string read_file(const std::filesystem::path& file) {
 
 void write_file(const std::filesystem::path& file, const std::string& bytes) {
   std::ofstream(file, std::ios::binary) << bytes;
+}
+
+void save_npy(const std::string& file, const Tensor& tensor) {
+  const cli::EncodedNpy encoded = cli::encode_npy(tensor);
+  write_file(file, message(encoded.header, encoded.elements()));
 }
 
 void Program::SetUp() {

@@ -27,10 +27,17 @@ struct Outcome {
 Arguments with(Arguments first, const Arguments& more);
 
 std::filesystem::path source_folder();
+/// The folder that holds the program's bin/, lib/ and share/.
+std::filesystem::path prefix_folder();
+/// The file of a plugin that is built from tests/cli/mocks.
+std::string mock_plugin(const std::string& name);
+/// The names in the working directory, sorted.
+std::vector<std::string> entries_here();
 /// A file of tests/cli/data.
 std::string fixture(const std::string& name);
 std::string read_file(const std::filesystem::path& file);
 void write_file(const std::filesystem::path& file, const std::string& bytes);
+void save_npy(const std::string& file, const Tensor& tensor);
 
 /// A test whose working directory is an empty folder of its own.
 class Program : public testing::Test {

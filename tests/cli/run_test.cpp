@@ -8,11 +8,6 @@ using RunVerb = Program;
 
 Tensor shifted_relu_of_x() { return floats({2, 3}, {0, 0, 0, 2, 2, 2}); }
 
-void save_npy(const std::string& file, const Tensor& tensor) {
-  const cli::EncodedNpy encoded = cli::encode_npy(tensor);
-  write_file(file, message(encoded.header, encoded.elements()));
-}
-
 TEST_F(RunVerb, TakesAnInputInEachForm) {
   cli::write_npz("x.npz", {{"x", cli::read_npy(fixture("x.npy"))}});
   for (const std::string& input : Arguments{"x.npz", fixture("x.npy"), "x=" + fixture("x.npy"),
