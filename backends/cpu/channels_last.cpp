@@ -56,7 +56,7 @@ Value ChannelsLast::enter(Value value, std::size_t rank) {
   const Shape dims = value.shape();
   // The gradient of a mean over each image begins as a broadcast, whose source is the smaller.
   if (producer.is("broadcast") && dims.size() == rank && is_known(dims) &&
-      producer.input(0).type().ranked) {
+      producer.input(0).type().ranked && !producer.input(0).producer().is("broadcast")) {
     const Shape moved = reordered(dims, inverse_order(channels_first_order(rank)));
     return enter(producer.input(0), rank).apply("broadcast", {{"shape", moved}});
   }
@@ -70,7 +70,7 @@ Value ChannelsLast::enter(Value value, std::size_t rank) {
     return apply_or_fold(apply_or_fold(value, "unsqueeze", leading), "permute", to_last);
   }
   Value& entry = entries_[value.raw()];
-  if (!entry || !entry.producer().is("permute")) {
+  if (!entry || (!entry.is_constant() && !entry.producer().is("permute"))) {
     entry = apply_or_fold(value, "permute", to_last);
   }
   return entry;
@@ -112,9 +112,9 @@ void ChannelsLast::carry_through_axes(Node node) {
   if (node.is("resize")) {
     axes = node.properties().property_or<Shape>("axes", axes);
   } else if (node.input(axes_input)) {
-    axes = property_as<Shape>(node.input(axes_input).constant());
+    axes = node.input(axes_input).constant().to_vector<std::int64_t>();
   } else if (node.is("slice")) {
-    axes = ops::axis_range(0, node.input(1).dim(0));
+    axes = axes.slice(0, element_count(node.input(1).known_shape()));
   }
   for (std::int64_t& axis : axes) {
     axis = channels_first_order(rank)[normalize_axis(axis, rank)];

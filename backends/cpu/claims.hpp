@@ -1,6 +1,7 @@
 // Each claim replaces a node, and perhaps some after it, if this backend can run it.
 #pragma once
 
+#include <map>
 #include <opdock/graph.hpp>
 #include <optional>
 
@@ -11,15 +12,20 @@ namespace opdock::cpu {
 
 void compile_graph(Graph graph, const Kernels& kernels);
 
+/// Whether the node is this op, and fails if its inputs do not fit it. They were checked when it
+/// was added, but folding may have revealed their sizes since, and a compiled kernel trusts those.
+bool is_checked(Node node, std::string_view op);
+
+/// The packed form of constant matrices, by whether they are read transposed.
+using PackedMatrices = std::map<std::pair<const opdock_value*, bool>, Value>;
+
 void claim_convolution(Node node, const Kernels& kernels, ChannelsLast& layout);
-/// A convolution together with a depthwise one after it.
-void claim_expanded_depthwise(Node node, const Kernels& kernels, ChannelsLast& layout);
 void claim_transposed_convolution(Node node, const Kernels& kernels, ChannelsLast& layout);
 void claim_weight_gradient(Node node, const Kernels& kernels, ChannelsLast& layout);
 void claim_pool(Node node, const Kernels& kernels, ChannelsLast& layout);
 void claim_max_pool_gradient(Node node, const Kernels& kernels, ChannelsLast& layout);
 /// A product with one matrix that is constant, or that many rows share.
-void claim_linear(Node node, const Kernels& kernels);
+void claim_linear(Node node, const Kernels& kernels, PackedMatrices& shared);
 /// Any other product.
 void claim_matmul(Node node, const Kernels& kernels);
 void claim_attention(Node node, const Kernels& kernels);

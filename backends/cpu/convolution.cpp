@@ -2,14 +2,17 @@
 #include "convolution.hpp"
 
 #include "claims.hpp"
+#include "patches.hpp"
 #include "winograd.hpp"
 
 namespace opdock::cpu {
 
 bool has_packable_weights(Node node) {
   const Value bias = node.input(2);
-  return node.output().dtype() == DType::float32 &&
-         element_count(node.input(1).known_shape()) > 0 && (!bias || is_known(bias.shape()));
+  const Shape weights = node.input(1).known_shape();
+  return node.output().dtype() == DType::float32 && element_count(weights) > 0 &&
+         (!bias || is_known(bias.shape())) &&
+         has_moderate_window(node, weights.slice(2, weights.size()));
 }
 
 FilterLayout filter_layout_of(Node convolution) {
@@ -34,13 +37,12 @@ Filters filters_for(Node node, const FilterLayout& layout, const Kernels& kernel
   return tile != 0 ? winograd_filters(layout, tile, kernels) : dense_filters(layout, kernels);
 }
 
-void replace_convolution(Node node, const std::string& label, Layer layer, const Kernels& kernels,
-                         ChannelsLast& layout) {
+void replace_convolution(Node node, const std::string& label, Layer layer, const Epilogue& epilogue,
+                         const Kernels& kernels, ChannelsLast& layout) {
   const std::size_t rank = node.input(0).rank();
-  const Epilogue epilogue = find_epilogue(node.output(), kernels);
   const LayerInputs inputs{layout.enter(node.input(0), rank),
                            epilogue.residual ? layout.enter(epilogue.residual, rank) : Value(),
-                           node.input(1), node.input(2)};
+                           pack_weights(node, node.input(1), layer.packing), node.input(2)};
   Graph::replace(epilogue.result, layout.leave(add_layer(node, label, std::move(layer), inputs,
                                                          epilogue.activation, kernels)));
 }
@@ -58,6 +60,10 @@ void claim_convolution(Node node, const Kernels& kernels, ChannelsLast& layout) 
   if (!has_packable_weights(node)) {
     return;
   }
+  const Epilogue epilogue = find_epilogue(node.output(), kernels);
+  if (claim_expanded_depthwise(node, epilogue, kernels, layout)) {
+    return;
+  }
   const Shape weights = node.input(1).shape();
   const Shape size = weights.slice(2, weights.size());
   const auto groups = node.property<Index>("groups");
@@ -73,11 +79,10 @@ void claim_convolution(Node node, const Kernels& kernels, ChannelsLast& layout) 
   layer.output_shape = [=](const Shape& input) {
     return layer_shape(input, weights[1] * groups, window(input).output, weights[0]);
   };
-  layer.plan = [window, plan = filters.plan,
-                has_residual = static_cast<bool>(find_epilogue(node.output(), kernels).residual)](
+  layer.plan = [window, plan = filters.plan, has_residual = static_cast<bool>(epilogue.residual)](
                    const Shape& input) { return plan({input, window(input), {}, has_residual}); };
   replace_convolution(node, filter_layout.is_depthwise() ? "depthwise" : "convolution",
-                      std::move(layer), kernels, layout);
+                      std::move(layer), epilogue, kernels, layout);
 }
 
 }  // namespace opdock::cpu

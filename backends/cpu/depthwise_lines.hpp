@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <opdock/limits.hpp>
 #include <vector>
 
 #include "common/window.hpp"
@@ -19,7 +20,9 @@ class DepthwiseLines {
 
   /// `input` is [batch, height, width, channels].
   DepthwiseLines(const Shape& input, const ops::Window& window, const Kernels& kernels)
-      : kernels_(kernels), input_(input), window_(window), pixels_(window.output[1]) {
+      : kernels_(kernels), input_(input), window_(window) {
+    check_limit(Limit::memory, multiply_dims(window.output[1], sizeof(Index)), "the run");
+    pixels_.resize(window.output[1]);
     for (Index pixel = 0; pixel < window.output[1]; ++pixel) {
       pixels_[pixel] = pixel * input.back();
     }

@@ -23,8 +23,8 @@ ArrayFunction typed_function(Node node, const ElementKernels<T>& kernels) {
     if (apply == nullptr) {
       return nullptr;
     }
-    return [apply, parameter = static_cast<T>(call->parameter)](const void* const* inputs,
-                                                                void* output, Index count) {
+    return [apply, parameter = Tensor::of(call->parameter).scalar<T>()](const void* const* inputs,
+                                                                        void* output, Index count) {
       apply(static_cast<const T*>(inputs[0]), static_cast<T*>(output), count, parameter);
     };
   }

@@ -125,6 +125,12 @@ class Chain {
     return entry->second;
   }
 
+  /// A vector function of two operands reads a single number only once.
+  std::size_t place_of_number(Value input) {
+    arrays_.push_back({.constant = Tensor(input.constant())});
+    return arrays_.size() - 1;
+  }
+
   std::size_t take_buffer() {
     if (free_buffers_.empty()) {
       arrays_.push_back({.offset = buffer_count_++ * chunk_bytes});
@@ -138,6 +144,7 @@ class Chain {
   void add_link(Node node, bool is_last, const Kernels& kernels) {
     Link& link = links_.emplace_back();
     link.apply = vector_function(node, kernels);
+    const bool repeats_numbers = static_cast<bool>(link.apply);
     if (!link.apply) {
       link.apply = [call = std::make_shared<PortableCall>(node)](const void* const* inputs,
                                                                  void* output, Index count) {
@@ -149,7 +156,9 @@ class Chain {
     places_[node.output().raw()] = link.output;
     reads_left_[node.output().raw()] = node.output().users().size();
     for (const Value input : node.inputs()) {
-      link.inputs.push_back(place_of(input));
+      link.inputs.push_back(repeats_numbers && ops::grouping::is_number(input)
+                                ? place_of_number(input)
+                                : place_of(input));
       const auto left = reads_left_.find(input.raw());
       if (left != reads_left_.end() && --left->second == 0) {
         free_buffers_.push_back(link.inputs.back());

@@ -128,7 +128,15 @@ Kernel fused_kernel(Layer layer, const Activation& activation, const Kernels& ke
   return kernel;
 }
 
-Value packed(Node origin, Value weights, const Packing& packing) {
+}  // namespace
+
+Tensor pack_now(const Packing& packing, Value weights) {
+  Tensor result = allocate_weights(DType::float32, packing.size);
+  packing.pack(weights.constant().data<float>(), result.data<float>(), weights.graph().threads());
+  return result;
+}
+
+Value pack_weights(Node origin, Value weights, const Packing& packing) {
   const Graph graph = weights.graph();
   if (weights.is_constant()) {
     return graph.constant(pack_now(packing, weights));
@@ -141,14 +149,6 @@ Value packed(Node origin, Value weights, const Packing& packing) {
     pack(call.input(0).data<float>(), call.output(0).data<float>(), call.threads());
   };
   return graph.add_compiled("pack", std::move(kernel), {weights}, origin).front();
-}
-
-}  // namespace
-
-Tensor pack_now(const Packing& packing, Value weights) {
-  Tensor result = allocate_weights(DType::float32, packing.size);
-  packing.pack(weights.constant().data<float>(), result.data<float>(), weights.graph().threads());
-  return result;
 }
 
 Epilogue find_epilogue(Value value, const Kernels& kernels) {
@@ -186,8 +186,7 @@ Epilogue find_epilogue(Value value, const Kernels& kernels) {
 Value add_layer(Node origin, const std::string& label, Layer layer, const LayerInputs& inputs,
                 const Activation& activation, const Kernels& kernels) {
   // Inputs are computed in this order, so the weights are packed just before they are read.
-  Values operands{inputs.input, inputs.residual, packed(origin, inputs.weights, layer.packing),
-                  inputs.bias};
+  Values operands{inputs.input, inputs.residual, inputs.packed_weights, inputs.bias};
   if (const Values parts = layer.reads_parts ? parts_of(inputs.input, kernels) : Values();
       !parts.empty()) {
     operands.front() = parts.front();

@@ -44,6 +44,8 @@ struct Packing {
 
 /// Packs constant weights.
 Tensor pack_now(const Packing& packing, Value weights);
+/// Constant weights are packed now, and others by a node of their own.
+Value pack_weights(Node origin, Value weights, const Packing& packing);
 
 struct Layer {
   Packing packing;
@@ -57,13 +59,12 @@ struct Layer {
 struct LayerInputs {
   Value input;
   Value residual;  ///< or nothing
-  Value weights;
+  Value packed_weights;
   Value bias;  ///< or nothing
 };
 
-/// Adds the layer. Constant weights are packed now, and others by a node of their own. Whether the
-/// residual has the layer's shape shows only at run time; if it does not, the sum broadcasts in a
-/// pass of its own.
+/// Adds the layer. Whether the residual has the layer's shape shows only at run time; if it does
+/// not, the sum broadcasts in a pass of its own.
 Value add_layer(Node origin, const std::string& label, Layer layer, const LayerInputs& inputs,
                 const Activation& activation, const Kernels& kernels);
 

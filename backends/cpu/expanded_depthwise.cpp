@@ -161,21 +161,19 @@ class ExpandedDepthwisePlan {
 };
 
 bool has_constant_filters(Node node) {
-  return node.is("convolution") && node.input(1).is_constant() && node.input(1).rank() == 4 &&
+  return node.input(1).is_constant() && node.input(1).rank() == 4 &&
          (!node.input(2) || node.input(2).is_constant()) && has_packable_weights(node);
 }
 
 }  // namespace
 
-void claim_expanded_depthwise(Node node, const Kernels& kernels, ChannelsLast& layout) {
-  if (!has_constant_filters(node) || node.property<Index>("groups") != 1 ||
-      winograd_tile_for(node) != 0) {
-    return;
-  }
-  const Epilogue first = find_epilogue(node.output(), kernels);
+bool claim_expanded_depthwise(Node node, const Epilogue& first, const Kernels& kernels,
+                              ChannelsLast& layout) {
   const Node next = first.result.only_user();
-  if (first.residual || !has_constant_filters(next) || !filter_layout_of(next).is_depthwise()) {
-    return;
+  if (first.residual || !is_checked(next, "convolution") || !has_constant_filters(node) ||
+      !has_constant_filters(next) || node.property<Index>("groups") != 1 ||
+      winograd_tile_for(node) != 0 || !filter_layout_of(next).is_depthwise()) {
+    return false;
   }
   const Epilogue second = find_epilogue(next.output(), kernels);
   const ops::Window window =
@@ -183,7 +181,7 @@ void claim_expanded_depthwise(Node node, const Kernels& kernels, ChannelsLast& l
                           Shape::filled(2, unknown_dim), next.input(1).shape().slice(2, 4));
   if (second.residual || !DepthwiseLines::suits(window) || window.dilations[0] > 16 ||
       window.strides[0] > 16) {
-    return;
+    return false;
   }
   const Value input = layout.enter(node.input(0), node.input(0).rank());
   const FilterLayout filters = filter_layout_of(node);
@@ -209,6 +207,7 @@ void claim_expanded_depthwise(Node node, const Kernels& kernels, ChannelsLast& l
   const Values results =
       input.graph().add_compiled("expanded_depthwise", std::move(kernel), {input}, next);
   Graph::replace(second.result, layout.leave(results.front()));
+  return true;
 }
 
 }  // namespace opdock::cpu

@@ -30,7 +30,7 @@ bool is_worth_packing(Node node) {
 
 }  // namespace
 
-void claim_linear(Node node, const Kernels& kernels) {
+void claim_linear(Node node, const Kernels& kernels, PackedMatrices& shared) {
   Value weights = node.input(1);
   if (node.output().dtype() != DType::float32 || weights.rank() != 2 ||
       element_count(weights.known_shape()) == 0 || node.property<bool>("transpose_a") ||
@@ -43,7 +43,7 @@ void claim_linear(Node node, const Kernels& kernels) {
     is_transposed = is_transposed != (ops::order_of(before)[0] == 1);
     weights = before.input(0);
   }
-  const ops::MatrixStack matrix = ops::MatrixStack::right(weights.shape(), is_transposed);
+  const ops::MatrixStack matrix = ops::MatrixStack::right(weights.known_shape(), is_transposed);
   const Index depth = matrix.rows;
   const Index columns = matrix.columns;
   const Value bias = bias_after(node.output(), columns);
@@ -52,8 +52,12 @@ void claim_linear(Node node, const Kernels& kernels) {
 
   const Filters filters =
       dense_filters({1, depth, columns, 0, matrix.row_stride, matrix.column_stride, {0}}, kernels);
+  // An unrolled loop multiplies by the same weights in every step.
+  Value& packed = shared[{weights.raw(), is_transposed}];
+  if (!packed.is_constant()) {
+    packed = pack_weights(node, weights, filters.packing);
+  }
   Layer layer;
-  layer.packing = filters.packing;
   layer.output_shape = [=](const Shape& input) {
     return ops::product_shape(input, false, {depth, columns}, false);
   };
@@ -63,7 +67,7 @@ void claim_linear(Node node, const Kernels& kernels) {
     return plan({{1, rows, depth}, ops::resolve_window({}, Shape{rows}, Shape{1})});
   };
   Graph::replace(epilogue.result, add_layer(node, "linear", std::move(layer),
-                                            {node.input(0), epilogue.residual, weights, bias},
+                                            {node.input(0), epilogue.residual, packed, bias},
                                             epilogue.activation, kernels));
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/sizes.hpp"
 #include "common/transpose.hpp"
+#include "common/work_limits.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -55,6 +56,10 @@ void PanelLayout::reset(const Kernels& kernels, Index depth, Index columns, Inde
   const Index vectors = ops::divide_rounding_up(columns, lanes);
   // Even panels: 6 vectors go as 3 and 3, since a narrow tile cannot keep the FMA units busy.
   const Index count = ops::divide_rounding_up(vectors, kernels.tile_vectors);
+  if (const Index total = multiply_dims(groups, count);
+      total > static_cast<Index>(panels_.capacity())) {
+    ops::check_room(total, sizeof(Panel), "cutting a matrix into panels");
+  }
   size_ = 0;
   panels_.clear();
   for (Index group = 0; group < groups; ++group) {

@@ -4,6 +4,21 @@
 
 namespace opdock::cpu {
 
+bool has_moderate_window(Node node, const Shape& size) {
+  constexpr double most_cells = 1 << 20;
+  const ops::Window window = ops::resolve_window(ops::WindowSettings::read(node.properties()),
+                                                 Shape::filled(size.size(), unknown_dim), size);
+  double cells = 1;
+  for (std::size_t axis = 0; axis < size.size(); ++axis) {
+    const double span =
+        static_cast<double>(size[axis]) * static_cast<double>(window.dilations[axis]);
+    const double pads =
+        static_cast<double>(window.pad_begin[axis]) + static_cast<double>(window.pad_end[axis]);
+    cells *= std::max({span, pads, static_cast<double>(window.strides[axis])});
+  }
+  return cells <= most_cells;
+}
+
 Patches::Patches(const Shape& input, const ops::Window& window) : input_(input), padded_(input) {
   const std::size_t spatial = window.size.size();
   pad_begin_ = {0};

@@ -3,12 +3,17 @@
 // need neither an im2col matrix nor a test for the border.
 #pragma once
 
+#include <opdock/graph.hpp>
 #include <vector>
 
 #include "common/window.hpp"
 #include "product.hpp"
 
 namespace opdock::cpu {
+
+/// Whether the node's strides, and the border around its input, are of a size that is meant. One
+/// that is not is left to the portable kernel, which never makes padding real.
+bool has_moderate_window(Node node, const Shape& size);
 
 class Patches {
  public:

@@ -3,6 +3,7 @@
 
 #include "claims.hpp"
 #include "common/window.hpp"
+#include "patches.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -25,6 +26,9 @@ class ChannelsLastPool {
   void run(const ops::Window& window, const Call& call) const {
     const TensorView input = call.input(0);
     const TensorView output = call.output(0);
+    if (output.size() == 0) {
+      return;
+    }
     const Index channels = input.dim(-1);
     const Dims pixels = output.dims().first(output.rank() - 1);
     const Shape strides = strides_of(input.dims());
@@ -60,6 +64,9 @@ class ChannelsLastPool {
   void run_gradient(const ops::Window& window, const Call& call) const {
     constexpr Index block = 64;
     const TensorView input = call.input(0);
+    if (input.size() == 0) {
+      return;
+    }
     const Index channels = input.dim(-1);
     const Index blocks = ops::divide_rounding_up(channels, block);
     const Shape strides = strides_of(input.dims());
@@ -130,8 +137,9 @@ class ChannelsLastPool {
 void claim_pool(Node node, const Kernels& kernels, ChannelsLast& layout) {
   // A wider window is cheaper one axis at a time, as the portable kernel takes it, and in doubles.
   constexpr Index most_taps = 256;
-  if (node.output().dtype() != DType::float32 ||
-      element_count(node.property<Dims>("window")) > most_taps) {
+  const auto size = node.property<Shape>("window");
+  if (node.output().dtype() != DType::float32 || !has_moderate_window(node, size) ||
+      element_count(size) > most_taps) {
     return;
   }
   const ChannelsLastPool pool(node, kernels);

@@ -45,6 +45,9 @@ class RecurrentKernel {
   void run(const Call& call) const {
     const Index steps = call.input(0).dim(0);
     const Index batch = call.input(0).dim(1);
+    if (batch == 0) {
+      return;
+    }
     if (kind_.states == 2) {
       call.output(1).copy_from(call.input(3));
     }

@@ -174,6 +174,8 @@ class TransposedLayer {
 
 void claim_transposed_convolution(Node node, const Kernels& kernels, ChannelsLast& layout) {
   constexpr Index most_phases = 4096;
+  // Each phase lists the panels of every group.
+  constexpr Index most_panels = 1 << 20;
   if (!has_packable_weights(node)) {
     return;
   }
@@ -182,7 +184,8 @@ void claim_transposed_convolution(Node node, const Kernels& kernels, ChannelsLas
   const ops::Window sliding = ops::resolve_window(ops::WindowSettings::read(node.properties()),
                                                   Shape::filled(rank - 2, unknown_dim),
                                                   node.input(1).shape().slice(2, rank));
-  if (element_count(sliding.strides) > most_phases ||
+  const Index phases = element_count(sliding.strides);
+  if (phases > most_phases || node.property<Index>("groups") > most_panels / phases ||
       (node.input(3) && !is_known(output.slice(2, rank)))) {
     return;
   }
@@ -191,7 +194,8 @@ void claim_transposed_convolution(Node node, const Kernels& kernels, ChannelsLas
   layer.packing = {shared->packed_size(), std::bind_front(&TransposedLayer::pack, shared)};
   layer.output_shape = std::bind_front(&TransposedLayer::output_shape, shared);
   layer.plan = std::bind_front(&TransposedLayer::plan, shared);
-  replace_convolution(node, "transposed_convolution", std::move(layer), kernels, layout);
+  replace_convolution(node, "transposed_convolution", std::move(layer),
+                      find_epilogue(node.output(), kernels), kernels, layout);
 }
 
 }  // namespace opdock::cpu

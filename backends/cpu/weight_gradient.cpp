@@ -196,6 +196,9 @@ void claim_weight_gradient(Node node, const Kernels& kernels, ChannelsLast& layo
   }
   const Shape weights = node.output().known_shape();
   const std::size_t rank = weights.size();
+  if (!has_moderate_window(node, weights.slice(2, rank))) {
+    return;
+  }
   const auto groups = node.property<Index>("groups");
   const ops::Window window = ops::resolve_window(ops::WindowSettings::read(node.properties()),
                                                  image.slice(2, rank), weights.slice(2, rank));

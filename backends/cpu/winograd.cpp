@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <limits>
 #include <memory>
+#include <vector>
 
 #include "common/sizes.hpp"
 
@@ -19,8 +21,40 @@ using ops::divide_rounding_up;
 /// One cache line, which keeps strides that are powers of two off the same cache sets.
 constexpr Index stride_skew = 16;
 
+/// [image, y, x].
+using Pixel = std::array<Index, 3>;
+
+/// One element of a pixel's window.
+struct WindowTerm {
+  float value;
+  Index input;
+  Index tap;
+};
+
 struct WinogradWeights {
   Index cells() const { return (tile + 2) * (tile + 2); }
+
+  /// The sign of a filter's tap, or 0, from its first transformed cell. Along each axis the outer
+  /// taps are multiples of the outer cells, and the middle one of the difference of cells 1 and 2.
+  float tap_sign(const float* first, const Panel& panel, Index tap) const {
+    const auto share = [&](Index position, Index cell) {
+      if (position != 1) {
+        return cell == position / 2 * (tile + 1) ? 1 : 0;
+      }
+      return (cell == 1 ? 1 : (cell == 2 ? -1 : 0)) * (tile == 2 ? 1 : -1);
+    };
+    double sum = 0;
+    double rounding = 0;
+    for (Index cell = 0; cell < cells(); ++cell) {
+      if (const int factor =
+              share(tap / 3, cell % (tile + 2)) * share(tap % 3, cell / (tile + 2))) {
+        const double weight = first[cell * inputs * panel.width];
+        sum += factor * weight;
+        rounding += 4 * std::abs(weight) * std::numeric_limits<float>::epsilon();
+      }
+    }
+    return std::abs(sum) > rounding ? static_cast<float>(std::copysign(1, sum)) : 0;
+  }
 
   Index groups;
   Index inputs;   ///< of one group
@@ -80,9 +114,7 @@ class WinogradPlan {
         }
         multiply(call, work, panel);
         gather(call, work, panel);
-        if (weights_->tile == 4) {
-          confine_nans(call, work, panel);
-        }
+        repair_tiles(call, work, panel);
       }
     });
   }
@@ -94,8 +126,8 @@ class WinogradPlan {
     Index group = 0;
     Index first = 0;
     Index tiles = 0;
-    /// If it is set, the tiles are single pixels: [image, y, x] of each.
-    std::vector<std::array<Index, 3>> pixels;
+    /// If it is set, the tiles are these single pixels.
+    std::vector<Pixel> pixels;
     Index vector_stride = 0;
     Index cell_stride = 0;
     float* patches = nullptr;
@@ -170,6 +202,21 @@ class WinogradPlan {
     }
   }
 
+  static std::size_t part_count(const LayerCall& call) {
+    return std::max<std::size_t>(call.parts.size(), 1);
+  }
+
+  /// Where some of a group's input channels lie.
+  WinogradPatch part_of(const LayerCall& call, std::size_t part, Index group) const {
+    const TensorView source(call.parts.empty() ? nullptr : call.parts[part]);
+    WinogradPatch patch{};
+    patch.input = source ? source.data<float>() : call.input + (group * weights_->inputs);
+    patch.channels = source ? source.dim(-1) : weights_->inputs;
+    patch.pixel_stride = source ? patch.channels : input_[3];
+    patch.row_stride = input_[2] * patch.pixel_stride;
+    return patch;
+  }
+
   void spread(const LayerCall& call, const Workspace& work) const {
     const Index side = tile_side(work) + 2;
     const auto inside = [side](Index start, Index extent) {
@@ -178,16 +225,11 @@ class WinogradPlan {
       };
       return before(extent) & ~before(0);
     };
-    WinogradPatch patch{};
-    patch.cell_stride = work.cell_stride;
-    patch.vector_stride = work.vector_stride;
     Index done = 0;
-    for (std::size_t part = 0; part < std::max<std::size_t>(call.parts.size(), 1); ++part) {
-      const TensorView source(call.parts.empty() ? nullptr : call.parts[part]);
-      patch.input = source ? source.data<float>() : call.input + (work.group * weights_->inputs);
-      patch.channels = source ? source.dim(-1) : weights_->inputs;
-      patch.pixel_stride = source ? patch.channels : input_[3];
-      patch.row_stride = input_[2] * patch.pixel_stride;
+    for (std::size_t part = 0; part < part_count(call); ++part) {
+      WinogradPatch patch = part_of(call, part, work.group);
+      patch.cell_stride = work.cell_stride;
+      patch.vector_stride = work.vector_stride;
       float* cells = work.patches + (done / kernels_.lanes * work.vector_stride);
       for_each_tile(work, [&](Index tile, Index image, Index y, Index x) {
         const Index top = y - window_.pad_begin[0];
@@ -251,30 +293,93 @@ class WinogradPlan {
     });
   }
 
-  /// A NaN or an infinity reaches pixels of a 4x4 tile whose windows do not hold it. Each pixel of
-  /// such a tile is computed again, from a patch that is zero outside its window.
-  void confine_nans(const LayerCall& call, const Workspace& work, const Panel& panel) const {
+  /// Makes the tiles whose patches are not finite give what a direct convolution would.
+  void repair_tiles(const LayerCall& call, const Workspace& work, const Panel& panel) const {
+    const Index side = weights_->tile + 2;
+    // Between them, these cells read all of the patch but its corners, each of which reaches only
+    // the pixel that it should.
+    const std::array<Index, 5> probed{1, side, side + 1, (2 * side) - 1, ((side - 1) * side) + 1};
     for_each_tile(work, [&](Index tile, Index image, Index top, Index left) {
       const float* products = work.products + (tile * product_stride(panel.width));
-      // Between them, these cells read all of the patch but its corners, which do not spread.
       float probe = 0;
-      for (const Index cell : {1, 6, 7, 11, 31}) {
+      for (const Index cell : probed) {
         probe += products[cell * panel.width];
       }
-      if (std::isfinite(probe)) [[likely]] {
-        return;
+      if (!std::isfinite(probe)) [[unlikely]] {
+        repair_tile(call, panel, {image, top, left});
       }
-      Workspace alone;
-      for (Index y = top; y < std::min(top + 4, window_.output[0]); ++y) {
-        for (Index x = left; x < std::min(left + 4, window_.output[1]); ++x) {
-          alone.pixels.push_back({image, y, x});
-        }
+    });
+  }
+
+  [[gnu::cold, gnu::noinline]] void repair_tile(const LayerCall& call, const Panel& panel,
+                                                const Pixel& first) const {
+    const auto [image, top, left] = first;
+    Workspace alone;
+    for (Index y = top; y < std::min(top + weights_->tile, window_.output[0]); ++y) {
+      for (Index x = left; x < std::min(left + weights_->tile, window_.output[1]); ++x) {
+        alone.pixels.push_back({image, y, x});
       }
+    }
+    // In a 4x4 tile a NaN reaches pixels whose windows do not hold it. So each is computed again,
+    // from a patch that is zero outside its window.
+    if (weights_->tile == 4) {
       prepare(alone, panel.group, 0, std::ssize(alone.pixels));
       spread(call, alone);
       multiply(call, alone, panel);
       gather(call, alone, panel);
-    });
+    }
+    for (const Pixel& pixel : alone.pixels) {
+      sum_infinities(call, panel, pixel);
+    }
+  }
+
+  /// The terms of a pixel's window that are not finite, up to the first NaN.
+  std::vector<WindowTerm> unbounded_terms(const LayerCall& call, Index group,
+                                          const Pixel& pixel) const {
+    std::vector<WindowTerm> terms;
+    for (Index tap = 0; tap < 9; ++tap) {
+      const Index y = pixel[1] + (tap / 3) - window_.pad_begin[0];
+      const Index x = pixel[2] + (tap % 3) - window_.pad_begin[1];
+      if (y < 0 || y >= input_[1] || x < 0 || x >= input_[2]) {
+        continue;
+      }
+      Index input = 0;
+      for (std::size_t part = 0; part < part_count(call); ++part) {
+        const WinogradPatch source = part_of(call, part, group);
+        const Index cell = (((pixel[0] * input_[1]) + y) * input_[2]) + x;
+        for (Index channel = 0; channel < source.channels; ++channel, ++input) {
+          const float value = source.input[(cell * source.pixel_stride) + channel];
+          if (std::isnan(value)) {
+            return {{value, input, tap}};
+          }
+          if (std::isinf(value)) {
+            terms.push_back({value, input, tap});
+          }
+        }
+      }
+    }
+    return terms;
+  }
+
+  /// The transforms subtract an infinity from itself. Beside one, the finite terms do not count.
+  void sum_infinities(const LayerCall& call, const Panel& panel, const Pixel& pixel) const {
+    const std::vector<WindowTerm> terms = unbounded_terms(call, panel.group, pixel);
+    if (terms.empty() || std::isnan(terms.front().value)) {
+      return;
+    }
+    const Index cell = (((pixel[0] * window_.output[0]) + pixel[1]) * window_.output[1]) + pixel[2];
+    const Index position = (cell * weights_->groups * weights_->outputs) + panel.first_column;
+    const Clamp clamp = call.activation.clamp;
+    for (Index column = 0; column < panel.columns; ++column) {
+      float sum = call.bias != nullptr ? call.bias[panel.first_column + column] : 0;
+      sum += call.residual != nullptr ? call.residual[position + column] : 0;
+      for (auto term = terms.begin(); term != terms.end() && !std::isnan(sum); ++term) {
+        const float* cells = call.weights + panel.offset + (term->input * panel.width) + column;
+        sum += term->value * weights_->tap_sign(cells, panel, term->tap);
+      }
+      call.output[position + column] = std::min(std::max(sum, clamp.low), clamp.high);
+    }
+    call.activation.apply_function(kernels_, call.output + position, panel.columns);
   }
 
   const Kernels& kernels_;

@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t mask_input = 3;
 
 Shape in_order(const Shape& values, const Shape& order) {
+  require(values.size() == order.size(), "expected rank ", order.size(), ", but got shape ",
+          values);
   Shape result = order;
   std::ranges::transform(order, result.begin(), [&](std::int64_t axis) { return values[axis]; });
   return result;

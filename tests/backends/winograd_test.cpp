@@ -60,6 +60,28 @@ TEST_P(Cpu, KeepsANanInsideTheWindowsThatHoldIt) {
   }
 }
 
+TEST_P(Cpu, GivesAnInfinityWhereADirectConvolutionDoes) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  // Tiles of 4x4, and of 2x2 for weights that are fed.
+  for (const std::int64_t channels : {16, 48}) {
+    const Tensor image = noise({1, channels, 14, 14}, 1);
+    for (std::int64_t cell = 0; cell < 14 * 14; cell += 17) {
+      image.data<float>()[(cell % channels * 14 * 14) + cell] =
+          cell % 2 == 0 ? infinity : -infinity;
+    }
+    const Tensor weights = noise({channels, channels, 3, 3}, 2, -0.1F, 0.1F);
+    for (std::int64_t index = 0; index < weights.size(); index += 7) {
+      weights.data<float>()[index] = 0;
+    }
+    EXPECT_TRUE(
+        trial([&](Sketch& s) {
+          const Value filters = channels == 16 ? s.constant(weights) : s.feed(weights);
+          return s.add("convolution", {s.feed(image), filters, s.weight({channels})}).apply("relu");
+        }).agrees())
+        << channels;
+  }
+}
+
 TEST_P(Cpu, ReadsConcatenatedChannelsWhereTheyAre) {
   for (const std::int64_t first : {16, 17}) {
     const Trial joined = trial([&](Sketch& s) {

@@ -52,11 +52,11 @@ bool is_channels_last_inside(Value value) {
 }
 
 void claim_layer(Node node, const Kernels& kernels, ChannelsLast& layout) {
-  if (node.is("integer_matmul")) {
+  if (is_checked(node, "integer_matmul")) {
     claim_code_matmul(node, Target(kernels));
-  } else if (node.is("integer_convolution")) {
+  } else if (is_checked(node, "integer_convolution")) {
     claim_code_convolution(node, Target(kernels), layout);
-  } else if (node.is("microsoft.MatMulNBits")) {
+  } else if (is_checked(node, "microsoft.MatMulNBits")) {
     claim_nibble_matmul(node, Target(kernels));
   } else if (node.is("dynamic_quantize")) {
     claim_dynamic_quantize(node, Target(kernels), layout);

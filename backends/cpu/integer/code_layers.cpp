@@ -198,7 +198,7 @@ void claim_code_convolution(Node node, Target target, ChannelsLast& layout) {
   const Shape weights = node.input(1).shape();
   const Shape size = weights.slice(2, weights.size());
   const auto groups = node.property<Index>("groups");
-  if (!has_packable_codes(node) || weights[0] % groups != 0 ||
+  if (!has_packable_codes(node) || weights[0] % groups != 0 || !has_moderate_window(node, size) ||
       node.properties().property_or<Shape>("window", size) != size) {
     return;
   }

@@ -29,9 +29,10 @@ class Recoding {
       if (!function) {
         break;
       }
-      functions_.insert(functions_.begin(), std::move(function));
+      functions_.push_back(std::move(function));
       sources_ = node.inputs();
     }
+    std::ranges::reverse(functions_);
     for (Value& source : sources_) {
       const Node node = source.producer();
       codings_.push_back(node.is("dequantize") ? constant_coding(node) : std::nullopt);

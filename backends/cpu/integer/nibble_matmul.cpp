@@ -272,7 +272,8 @@ void claim_nibble_matmul(Node node, Target target) {
     const NibblePlan plan(layout, element_count(input) / layout.depth);
     return LayerPlan{plan, plan.scratch_bytes()};
   };
-  const LayerInputs inputs{widened(node.input(0)), epilogue.residual, widened(node.input(2)),
+  const LayerInputs inputs{widened(node.input(0)), epilogue.residual,
+                           pack_weights(node, widened(node.input(2)), layer.packing),
                            widened(bias)};
   const Value result = add_layer(node, "nibble_linear", std::move(layer), inputs,
                                  epilogue.activation, *target.floats);
