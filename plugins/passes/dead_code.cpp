@@ -50,6 +50,10 @@ Value unflattened_transpose(Node restore) {
     return {};
   }
   std::swap(swapped[rank - 2], swapped.back());
+  // A size that turns out to be 0 would be copied from another axis of the flat stack.
+  if (rank > 3 && restore.property<bool>("copy_zeros") && (swapped[1] <= 0 || swapped[2] <= 0)) {
+    return {};
+  }
   return sizes_asked_of(restore) == swapped ? with_last_axes_swapped(x) : Value();
 }
 

@@ -39,9 +39,11 @@ bool has_no_padding(Node layer) {
 }
 
 bool is_rectified(Value x) {
-  const Node node = x.producer();
-  return node.is("permute") ? is_rectified(node.input(0))
-                            : node.is("relu") && node.property<double>("cutoff") >= 0;
+  Node node = x.producer();
+  while (node.is("permute")) {
+    node = node.input(0).producer();
+  }
+  return node.is("relu") && node.property<double>("cutoff") >= 0;
 }
 
 /// A maximum skips its own padding, which is as good as zeros if nothing is negative and every

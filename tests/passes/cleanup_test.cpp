@@ -34,6 +34,38 @@ TEST(DeadCode, TransposesAStackOfMatricesWithoutFlatteningIt) {
   EXPECT_TRUE(through({-1, 4, 6}, {3, 4, 6}).runs("reshape", 2));
 }
 
+TEST(DeadCode, KeepsAReshapeThatCopiesTheSizeOfAnotherAxis) {
+  const Body body = [](Sketch& s) {
+    const Value x = s.input({0, 0, 5, 6});
+    const auto size = [&](int axis) {
+      return x.apply("shape_of", {{"start", axis}, {"end", axis + 1}});
+    };
+    const auto reshaped = [&](Value y, const Values& sizes) {
+      return s.add("reshape", {y, s.add("concat", sizes, {{"axis", 0}})}, {{"copy_zeros", true}});
+    };
+    const Value flat = reshaped(x, {x.graph().integers({-1}), size(2), size(3)});
+    return reshaped(permuted(flat, {0, 2, 1}), {size(0), size(1), size(3), size(2)});
+  };
+  EXPECT_TRUE(rewritten(body).agrees());
+}
+
+// Each result is small enough to keep, but a run needs only one of them at a time.
+TEST(ConstantFolding, KeepsItsResultsTogetherWithinTheMemoryLimit) {
+  Config config;
+  config.backends = {{.name = "reference"}};
+  config.limits.memory = 8 << 20;
+  const Body body = [](Sketch& s) {
+    Value sum = s.input({1, 1 << 16});
+    for (int term = 0; term < 64; ++term) {
+      sum = sum + s.number(term).apply("broadcast", {{"shape", Shape{1 << 16}}});
+    }
+    return sum;
+  };
+  const std::size_t left = Trial(Runtime(config), body).run().steps.count("broadcast");
+  EXPECT_GT(left, 0);
+  EXPECT_LT(left, 64);
+}
+
 TEST(ConstantFolding, LeavesAnOverriddenWeight) {
   EXPECT_TRUE(rewritten([](Sketch& s) { return s.input({40}) + -s.overridden({40}); }).stays());
 }
