@@ -11,8 +11,10 @@
 namespace opdock::core {
 namespace {
 
-/// How many times, at most, one range of parallel_for looks whether the run should stop.
+/// A range of parallel_for looks whether the run should stop about so many times, and more often if
+/// its pieces would otherwise be longer than so many grains.
 constexpr std::size_t stop_checks_in_range = 64;
+constexpr std::size_t grains_between_stop_checks = 64;
 
 /// Keeps the first failure among tasks that run on other threads.
 struct GuardedTask {
@@ -31,7 +33,9 @@ struct GuardedTask {
     if (allowance == nullptr || !allowance->can_stop()) {
       return task(task_state, begin, end);
     }
-    const std::size_t piece = std::max(grain, ((end - begin) / stop_checks_in_range) + 1);
+    const std::size_t grains = (end - begin) / stop_checks_in_range / grain;
+    const std::size_t piece =
+        grain * std::clamp<std::size_t>(grains, 1, grains_between_stop_checks);
     for (; begin < end; begin += std::min(piece, end - begin)) {
       if (detail::guard(check_not_stopped) != OPDOCK_OK ||
           task(task_state, begin, begin + std::min(piece, end - begin)) != OPDOCK_OK) {

@@ -17,6 +17,7 @@ Value decompose_bias_add(const Decomposition& node) {
                 may_equal(shape[normalize_axis(is_last ? -1 : 1, shape.size())], bias.shape()[0]),
             "a bias of shape ", bias.shape(), " does not fit an input of shape ", shape);
   }
+  require(is_last || x.rank() >= 2, "expected [batch, channels, ...], but got ", x.type());
   return x + (is_last ? bias : with_trailing_axes(bias, 1, x.rank() - 2));
 }
 
