@@ -2,6 +2,7 @@
 
 import re
 import sys
+import tempfile  # noqa: F401 - the compression libraries that it loads are Python's, not ours
 from pathlib import Path
 
 import numpy as np
