@@ -1,0 +1,167 @@
+// See "Random graphs" in docs/development.md.
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <iomanip>
+#include <iostream>
+#include <map>
+
+#include "comparison.hpp"
+#include "generator.hpp"
+#include "support/runtimes.hpp"
+
+namespace opdock::test {
+namespace {
+
+/// So many graphs, from seed 0 on, reach every motif, exact and as a near miss.
+constexpr std::uint64_t usual_count = 2500;
+
+std::string setting(const char* name, const std::string& fallback) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? text : fallback;
+}
+
+/// One setting of a backend, without passes and with them.
+struct Contender {
+  std::string title;
+  Runtime plain;
+  Runtime optimized;
+};
+
+/// For the cpu backend, each instruction set of this processor on one thread and on two.
+std::vector<Contender> contenders_for(const std::string& backend) {
+  std::vector<Contender> contenders;
+  const auto add = [&](const std::string& title, std::map<std::string, std::string> options) {
+    Config config;
+    config.backends = {{.name = backend, .options = std::move(options), .optional = true}};
+    const Runtime optimized(config);
+    config.optimize = false;
+    if (optimized.backends().front().error.empty()) {
+      contenders.push_back({title, Runtime(config), optimized});
+    }
+  };
+  if (backend != "cpu") {
+    add(backend, {});
+    return contenders;
+  }
+  for (const char* instructions : {"avx512", "avx2", "neon", "baseline"}) {
+    for (const char* threads : {"1", "2"}) {
+      add(message("cpu with ", instructions, " on ", threads),
+          {{"instructions", instructions}, {"threads", threads}});
+    }
+  }
+  return contenders;
+}
+
+/// By Side.
+using Outcomes = std::array<Outcome, 3>;
+
+class Tally {
+ public:
+  void note(const RandomGraph& graph, const Outcomes& outcomes, bool is_ill_conditioned) {
+    ++graphs_;
+    nodes_ += graph.recipe.steps.size();
+    invalid_ += graph.is_invalid ? 1 : 0;
+    ill_conditioned_ += is_ill_conditioned ? 1 : 0;
+    for (const std::string& step : outcomes.back().steps) {
+      steps_[step] += step.find(':') != std::string::npos ? 1 : 0;
+    }
+    if (const Motif* motif = graph.only_motif) {
+      std::size_t times = 0;
+      for (const std::string& step : motif->sign.steps) {
+        times += outcomes[static_cast<std::size_t>(motif->sign.side)].steps.count(step);
+      }
+      ++motifs_[motif].cases[graph.has_turned_knob ? 1 : 0][times == motif->sign.times ? 0 : 1];
+    }
+  }
+
+  void expect_everything_reached() {
+    for (const Motif& motif : all_motifs()) {
+      EXPECT_GT(motifs_[&motif].cases[0][0], 0) << motif.name << " was never rewritten";
+      EXPECT_GT(motifs_[&motif].cases[1][1], 0) << "no near miss of " << motif.name << " was left";
+    }
+    EXPECT_LE(ill_conditioned_ * 200, graphs_) << "too many graphs were set aside";
+  }
+
+  void print(bool with_motifs) const {
+    if (with_motifs) {
+      std::cout
+          << "Alone: exact and rewritten, exact and left; turned and rewritten, turned and left\n";
+      for (const auto& [motif, counts] : motifs_) {
+        std::cout << std::setw(38) << motif->name;
+        for (const auto& [rewritten, left] : counts.cases) {
+          std::cout << std::setw(8) << rewritten << std::setw(6) << left;
+        }
+        std::cout << '\n';
+      }
+    }
+    for (const auto& [step, count] : steps_) {
+      std::cout << (count > 0 ? message(step, " ", count, "; ") : "");
+    }
+    std::cout << message("\n", graphs_, " graphs of ", nodes_, " nodes; ", invalid_, " invalid; ",
+                         ill_conditioned_, " set aside as ill-conditioned\n");
+  }
+
+ private:
+  struct MotifCounts {
+    /// By whether a knob was turned, and then by whether the motif was left as it is.
+    std::array<std::array<int, 2>, 2> cases{};
+  };
+
+  std::size_t graphs_ = 0;
+  std::size_t nodes_ = 0;
+  std::size_t invalid_ = 0;
+  std::size_t ill_conditioned_ = 0;
+  std::map<std::string, std::size_t> steps_;
+  std::map<const Motif*, MotifCounts> motifs_;
+};
+
+void check_graph(std::uint64_t seed, const Contender& contender, Tally& tally) {
+  static const Runtime optimized_reference = make_runtime("reference", true, 1);
+  const RandomGraph graph = generate(seed);
+  const Recipe& recipe = graph.recipe;
+  const auto listing = [&] { return message("seed ", seed, ":\n", recipe); };
+  if (!setting("OPDOCK_GRAPHS_PRINT", "").empty()) {
+    std::cout << listing() << std::flush;
+  }
+  const Outcome expected = run_recipe(recipe, plain_runtime());
+  const std::string refusals = expected.runs[0].error + expected.runs[1].error;
+  ASSERT_EQ(!refusals.empty(), graph.is_invalid) << refusals << "\n" << listing();
+
+  const Outcomes outcomes{run_recipe(recipe, optimized_reference),
+                          run_recipe(recipe, contender.plain),
+                          run_recipe(recipe, contender.optimized)};
+  const std::array<std::string, 3> titles{"optimised on reference", "plain on " + contender.title,
+                                          "optimised on " + contender.title};
+  bool is_ill_conditioned = false;
+  for (std::size_t side = 0; side < outcomes.size(); ++side) {
+    const Verdict verdict = judge(recipe, outcomes[side], expected);
+    ASSERT_TRUE(verdict.fault.empty()) << titles[side] << ": " << verdict.fault << "\nsteps "
+                                       << testing::PrintToString(outcomes[side].steps) << "\n"
+                                       << listing();
+    is_ill_conditioned = is_ill_conditioned || verdict.is_ill_conditioned;
+  }
+  tally.note(graph, outcomes, is_ill_conditioned);
+}
+
+TEST(RandomGraphs, AgreeWithThePlainReference) {
+  const std::string backend = setting("OPDOCK_GRAPHS_BACKEND", "cpu");
+  const std::uint64_t first = std::stoull(setting("OPDOCK_GRAPHS_FIRST", "0"));
+  const std::uint64_t count = std::stoull(setting("OPDOCK_GRAPHS_COUNT", message(usual_count)));
+  const std::vector<Contender> contenders = contenders_for(backend);
+  if (contenders.empty()) {
+    ASSERT_NE(backend, "cpu");
+    GTEST_SKIP() << "this backend cannot start: " << backend;
+  }
+  Tally tally;
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    check_graph(seed, contenders[Random(~seed).below(contenders.size())], tally);
+  }
+  tally.print(backend == "cpu");
+  if (backend == "cpu" && first == 0 && count >= usual_count) {
+    tally.expect_everything_reached();
+  }
+}
+
+}  // namespace
+}  // namespace opdock::test
