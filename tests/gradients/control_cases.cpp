@@ -105,6 +105,11 @@ Values batched_scan(Graph graph, const Values& inputs) {
   return graph.add("onnx.Scan8", inputs, {{"body", body}, {"scanned", 1}}, 2);
 }
 
+/// (x, condition)
+Values asserted_first(Graph graph, const Values& inputs) {
+  return {graph.add("tensorflow.After", {inputs[0], inputs[1].apply("tensorflow.Assert")})};
+}
+
 const GradientTable control_table("control", [] {
   const Operand pair = varying({2});
   GradientCases rows{
@@ -112,6 +117,10 @@ const GradientTable control_table("control", [] {
        .inputs = {varying({2}, 0.8F, 1), varying({2}, 1.4F, 1.6F)},
        .build = data_dependent_loop},
       {.op = "loop", .inputs = {fed_number(2), pair}, .build = lengthening_loop},
+      {.op = "tensorflow.After",
+       .inputs = {pair, fed(Tensor::of(true))},
+       .build = asserted_first,
+       .also_covers = {"tensorflow.Assert"}},
       {.op = "loop", .inputs = {fed_number(3), pair, pair}, .build = nested_control},
       scan_row({pair, varying({3, 2}), varying({3, 2}), pair}, {}),
       scan_row({pair, varying({2, 3}), varying({3}), fixed_noise({2})},

@@ -110,8 +110,6 @@ TEST(Refusals, ListsOfAWindowThatDoNotFit) {
         {"expected 4 entries", tensorflow("Conv2D", {1, 1, 1})},
         {"padding",
          tensorflow("Conv2D", unit, {{"explicit_paddings", Shape{0, 0, 1, 1, 1, 1, 0, 0}}})},
-        {"'strides' is required",
-         {"tensorflow", "Conv2D", {blank({1, 4, 4, 2}), w}, {{"padding", "SAME"}}}},
         {"for the batch",
          {"tensorflow",
           "MaxPool",

@@ -68,7 +68,7 @@ TEST(TensorFlowRanks, ALabelOutOfRangeIsAnError) {
   const SingleOp loss = tensorflow("SparseSoftmaxCrossEntropyWithLogits");
   const Tensor logits = filled({1, 2}, 1000);
   EXPECT_TRUE(loss.gives_all({logits, list({1})}, {vec({0.693147}), floats({1, 2}, {0.5, -0.5})}));
-  EXPECT_TRUE(loss.refuses({logits, list({-1})}, "out of range", 2));
+  EXPECT_TRUE(loss.refuses({logits, list({-1})}, "cannot be negative", 2));
   EXPECT_TRUE(loss.refuses({logits, list({2})}, "out of range", 2));
 }
 

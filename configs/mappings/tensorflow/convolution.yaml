@@ -9,7 +9,6 @@
     kw: &kernel_width {input: 1, adapter: {shape_index: 1}}
     sy: &stride_height
       attribute: strides
-      required: true
       adapter: &height
         index_if:
           {property: dataFormat, equals: NCHW, then: 2, else: 1,
@@ -19,7 +18,7 @@
       adapter: &width {index_if: {property: dataFormat, equals: NCHW, then: 3, else: 2}}
     dh: &dilation_height {attribute: dilations, adapter: *height}
     dw: &dilation_width {attribute: dilations, adapter: *width}
-    isSameMode: &same_mode {attribute: padding, adapter: {string_equals: SAME}, required: true}
+    isSameMode: &same_mode {attribute: padding, adapter: {string_equals: SAME}}
     padding: &padding
       attribute: padding
       adapter: {lookup: {from: [SAME, VALID, EXPLICIT], to: [same_upper, valid, explicit]}}
