@@ -72,14 +72,23 @@ std::string only_name(const Recipients& recipients, const std::filesystem::path&
   return needed.front();
 }
 
+/// A small archive can hold large arrays. The runtime's limits hold while it builds a model.
+Tensors within_limits(const Runtime& runtime, const std::function<Tensors()>& read) {
+  Tensors arrays;
+  runtime.build([&](Graph /*unused*/) { arrays = read(); });
+  return arrays;
+}
+
 Tensors read_argument(const Runtime& runtime, const Recipients& recipients,
                       const InputArgument& argument) {
   const std::filesystem::path& file = argument.file;
   if (file.extension() == ".npz") {
     require(!argument.name, file.native(), ": a .npz names its own arrays, so give it without '",
             argument.name.value_or(""), "='");
-    return read_npz(file,
-                    [&](const auto& key) { return array_dtype(declared_type(recipients, key)); });
+    return within_limits(runtime, [&] {
+      return read_npz(file,
+                      [&](const auto& key) { return array_dtype(declared_type(recipients, key)); });
+    });
   }
   const std::string name = argument.name ? *argument.name : only_name(recipients, file);
   const Type type = declared_type(recipients, name);

@@ -154,6 +154,8 @@ Tensors LoadedModel::run(const Tensors& inputs, const RunOptions& options) {
     feeds.push_back(feed_for(name, tensor));
     tensors.push_back(tensor.raw());
   }
+  require(!options.fetch.empty() || !output_values_.empty(),
+          "the model has no outputs, and no tensor is named to fetch");
   IrValues chosen;
   for (const std::string& name : options.fetch) {
     chosen.push_back(fetched(name));

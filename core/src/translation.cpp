@@ -68,6 +68,9 @@ void read_adapter(const YamlNode& node, const Registry& registry, PropertySource
 PropertySource read_property(const YamlNode& node, const Op& op, const Registry& registry) {
   PropertySource source;
   source.spec = node.here([&] { return &spec_of(op, node.key()); });
+  if (!node && source.spec->required) {
+    node.reject("'", node.key(), "' needs a value");
+  }
   if (!node.is_map()) {
     source.fallback = node ? node.value(*source.spec) : Tensor();
     return source;

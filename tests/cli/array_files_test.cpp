@@ -79,7 +79,10 @@ TEST_F(ArrayFiles, DamagedNpyFilesAreRefused) {
   const std::string whole = read_file(fixture("x.npy"));
   const std::vector<std::pair<std::string, const char*>> cases{
       {"", "not in NumPy's"},
-      {"<html>", "not in NumPy's"},
+      {"<html>", "a web page"},
+      {"version https://git-lfs.github.com/spec/v1\n", "Git LFS"},
+      {"\x93NUMPY\x02\x01\xFF\xFF\xFF\xFF", "header is damaged"},
+      {npy_file("'<f4'", "(1000000000000, 3)", std::string(100'000, '1')), "memory limit"},
       {whole.substr(0, 40), "truncated"},
       {whole.substr(0, whole.size() - 1), "needs 24 bytes, but there are 23"},
       {whole + "x", "more than"},
@@ -105,6 +108,7 @@ TEST_F(ArrayFiles, DamagedNpzFilesAreRefused) {
   const std::string whole = read_file("good.npz");
   EXPECT_THAT(refusal_of("bad.npz", whole.substr(0, whole.size() / 2)), HasSubstr("truncated"));
   EXPECT_THAT(refusal_of("bad.npz", ""), HasSubstr("cannot open"));
+  EXPECT_THAT(refusal_of("bad.npz", "version https://git-lfs.github.com/"), HasSubstr("Git LFS"));
 
   std::string flipped = whole;
   flipped[whole.find("\x93NUMPY") + 130] ^= 1;
@@ -113,6 +117,15 @@ TEST_F(ArrayFiles, DamagedNpzFilesAreRefused) {
   std::string lying = whole;
   lying.replace(whole.find("(2, 3), }"), 13, "(99999, 3), }");
   EXPECT_THAT(refusal_of("bad.npz", lying), HasSubstr("array 'x'"));
+}
+
+TEST_F(ArrayFiles, AnArchiveIsHeldToTheMemoryLimitBeforeItIsUnpacked) {
+  const Tensor half = Tensor::zeros(DType::float32, {50'000, 3});
+  cli::write_npz("large.npz", {{"x", half}, {"shift", half}});
+  write_file("small.yaml", "limits: {memory: 1MiB}");
+  EXPECT_THAT(refusal({"run", fixture("shifted_relu.onnx"), "--input", "large.npz", "--config",
+                       "small.yaml"}),
+              testing::ContainsRegex("large.npz: unpacking it .* memory limit of 1 MiB"));
 }
 
 TEST_F(ArrayFiles, AMissingFileIsNamed) {

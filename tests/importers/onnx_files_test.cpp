@@ -1,3 +1,4 @@
+#include <array>
 #include <string>
 
 #include "onnx_fixture.hpp"
@@ -18,13 +19,45 @@ TEST_F(OnnxImporter, SaysWhatAFileIsInstead) {
     return runtime().load(folder.write("model.onnx", bytes));
   };
   EXPECT_ERROR(load_bytes(""), "model.onnx", "empty");
-  EXPECT_ERROR(load_bytes("version https://git-lfs.github.com/spec/v1\nsize 5\n"), "Git LFS");
-  EXPECT_ERROR(load_bytes("\n<!DOCTYPE html><html></html>"), "web page");
-  EXPECT_ERROR(load_bytes("PK\x03\x04 archive/data.pkl"), "zip", "PyTorch");
-  EXPECT_ERROR(load_bytes("\x80\x02\x8a\nl"), "pickle");
-  EXPECT_ERROR(load_bytes("\x89HDF\r\n\x1a\n"), "HDF5");
   EXPECT_ERROR(load_bytes("Some notes."), "not a valid ONNX model");
   EXPECT_ERROR(load_bytes("\x08\x08"), "no graph");
+  EXPECT_ERROR(load("name: 'hollow'").run({}), "no outputs");
+}
+
+TEST_F(OnnxImporter, NamesOtherKindsOfFileWhateverTheirExtension) {
+  using namespace std::string_literals;
+  const std::string zip = "PK\x03\x04"s + std::string(26, '\0');
+  const std::vector<std::array<std::string, 3>> kinds{
+      {"version https://git-lfs.github.com/spec/v1\nsize 5\n", "Git LFS", "git lfs pull"},
+      {"\n<!DOCTYPE html><html></html>", "web page", "download"},
+      {zip + "archive/data.pkl", "PyTorch checkpoint", "torch.onnx.export"},
+      {zip + "m/data.pkl m/constants.pkl", "TorchScript", "torch.onnx.export"},
+      {zip + "m/data/weights m/archive_format", ".pt2", "torch.onnx.export"},
+      {zip + "metadata.json model.weights.h5", "Keras", "model.export"},
+      {zip + "notes.txt", "zip archive", "unpack"},
+      {"\x80\x02\x8a\nl", "pickle", "torch.onnx.export"},
+      {"\x89HDF\r\n\x1a\n", "HDF5", "model.export"},
+      {"\x02\0\0\0\0\0\0\0{}"s, "safetensors", "export"},
+      {"\x1c\0\0\0TFL3"s, "TFLite", "export"},
+      {"\x14\0\0\0ORTM"s, "ORT format", ".onnx"},
+      {"GGUF\x03", "GGUF", "export"},
+      {"\x1f\x8b\x08", "gzip", "unpack"},
+  };
+  for (const auto& kind : kinds) {
+    for (const char* name : {"model.onnx", "model.pb", "model.pbtxt", "model.bin", "model"}) {
+      EXPECT_ERROR(runtime().load(folder.write(name, kind[0])), name, kind[1], kind[2]);
+    }
+  }
+}
+
+TEST_F(OnnxImporter, GivesTheMetadata) {
+  const Model model = load("name: 'net' input {name: 'x'}",
+                           "producer_name: 'maker' model_version: 3 domain: 'org' doc_string: 'd' "
+                           "metadata_props {key: 'labels' value: 'cat,dog'}");
+  const std::map<std::string, std::string> expected{
+      {"labels", "cat,dog"},  {"onnx.producer_name", "maker"}, {"onnx.graph_name", "net"},
+      {"onnx.domain", "org"}, {"onnx.doc_string", "d"},        {"onnx.model_version", "3"}};
+  EXPECT_EQ(model.metadata(), expected);
 }
 
 TEST_F(OnnxImporter, RefusesEveryTruncation) {

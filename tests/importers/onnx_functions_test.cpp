@@ -105,8 +105,8 @@ TEST_F(OnnxImporter, BoundsTheNestingAndExpansionOfFunctions) {
     return load(x_to_y + call_text(message(levels), "x", "y"), functions);
   };
   EXPECT_EQ(y_of(doubling(3)), 256);
-  EXPECT_ERROR(doubling(20), "expand to more than");
-  EXPECT_ERROR(doubling(100), "nest more than");
+  EXPECT_ERROR(doubling(20), "expansion limit of 1000000");
+  EXPECT_ERROR(doubling(100), "nesting limit of 64");
 }
 
 }  // namespace

@@ -181,7 +181,7 @@ TEST_F(OnnxImporter, RefusesDamagedExternalData) {
       weight(scalar + external_at("side.bin") + "external_data {key: 'length' value: '6'}"),
       "length is 6");
   EXPECT_ERROR(weight(scalar + external_at("")), "location");
-  EXPECT_ERROR(weight(scalar + external_at(".")), "cannot read");
+  EXPECT_ERROR(weight(scalar + external_at(".")), "not a regular file");
 }
 
 TEST_F(OnnxImporter, ReadsEveryFormOfConstant) {

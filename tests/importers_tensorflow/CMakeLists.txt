@@ -4,10 +4,10 @@ add_test(NAME tensorflow_files COMMAND opdock_cli check ${cases})
 add_test(NAME tensorflow_files_plain COMMAND opdock_cli check ${cases} --backend reference
                                              --no-optimize)
 
-opdock_add_test(tensorflow_gradients_test ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(tensorflow_gradients_test PRIVATE opdock_arrays)
-target_compile_definitions(tensorflow_gradients_test PRIVATE OPDOCK_TENSORFLOW_CASES="${cases}")
-add_dependencies(tensorflow_gradients_test opdock_product)
+opdock_add_test(tensorflow_importer_tests ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(tensorflow_importer_tests PRIVATE opdock_arrays mock_plugin_user)
+target_compile_definitions(tensorflow_importer_tests PRIVATE OPDOCK_TENSORFLOW_CASES="${cases}")
+add_dependencies(tensorflow_importer_tests importers_tensorflow)
 
 # Passes if inspecting a SavedModel with these options prints the pattern.
 function(tensorflow_inspect_test name pattern)

@@ -76,9 +76,9 @@ inline bool is_gradient_op(const proto::NodeProto& node) {
   return node.op_type() == "Gradient" && node.domain() == "ai.onnx.preview.training";
 }
 
-/// "node 'stem' (Conv)".
+/// "node 'stem' (Conv)". A NUL ends a name, or it would end the whole message.
 inline std::string describe(const FlatNode& node) {
-  return message("node '", node.name, "' (", node.source->op_type(), ")");
+  return message("node '", node.name.c_str(), "' (", node.source->op_type().c_str(), ")");
 }
 
 }  // namespace opdock::onnx_import

@@ -135,7 +135,9 @@ void Flattener::add_nodes(const Nodes& nodes, Scope& scope) {
       try {
         step ? connect(source, scope) : declare(source, scope);
       } catch (const Error& error) {
-        fail("node '", scope.prefix, source.name(), "' (", source.op(), "): ", error.what());
+        // A NUL ends a name, or it would end the whole message.
+        fail("node '", scope.prefix, source.name().c_str(), "' (", source.op().c_str(),
+             "): ", error.what());
       }
     }
   }

@@ -66,6 +66,19 @@ void fill_from_lists(TensorView tensor, const proto::TensorValue& source) {
   }
 }
 
+/// Values in the list of another type would be passed over, and leave the tensor zeros.
+void refuse_foreign_lists(const proto::TensorValue& source) {
+  const int code = plain_code(source.dtype());
+  const DType dtype = dtype_of_code(code);
+  const bool is_int_code = dtype == DType::int32 || (is_integer(dtype) && size_of(dtype) < 4);
+  require((source.float_val().empty() || dtype == DType::float32) &&
+              (source.double_val().empty() || dtype == DType::float64) &&
+              (source.int_val().empty() || is_int_code) &&
+              (source.int64_val().empty() || dtype == DType::int64) &&
+              (source.half_val().empty() || is_half(dtype)),
+          "it lists values of another type than its own, ", name_of_code(code));
+}
+
 /// All the lengths as varints, and then all the characters.
 void unpack_strings(TensorView tensor, std::string_view content) {
   ByteCursor lengths(content);
@@ -155,6 +168,7 @@ Tensor TensorReader::copy(const proto::TensorValue& source) const {
   }
   Tensor tensor(type.dtype, type.shape);
   if (content.empty()) {
+    refuse_foreign_lists(source);
     fill_from_lists(tensor, source);
   } else if (type.dtype == DType::string) {
     unpack_strings(tensor, content);

@@ -1,0 +1,98 @@
+// Checkpoints whose index lies, or whose files are not what they should be.
+#include <sys/stat.h>
+
+#include "checkpoint_index.hpp"
+#include "tensorflow_fixture.hpp"
+
+namespace opdock::test {
+namespace {
+
+using namespace std::string_literals;
+
+class Checkpoint : public testing::Test {
+ protected:
+  static constexpr const char* index = "model/variables/variables.index";
+  static constexpr const char* shard = "model/variables/variables.data-00000-of-00001";
+
+  /// One shard, whose one byte is the bool w.
+  const std::string block =
+      block_of(table_entry("", "\x08\x01") + table_entry("w", "\x08\x0a\x28\x01"));
+
+  Checkpoint() {
+    folder.write("model/saved_model.pbtxt", restoring_model({"w"}, {"DT_BOOL"}));
+    folder.write(index, index_of(block + '\0'));
+    folder.write(shard, "\x07");
+  }
+
+  float w_of() const {
+    const LoadOptions unverified{{"verify_weights", "false"}};
+    return plain_runtime()
+        .load(folder.path() / "model", unverified)
+        .run({})
+        .at("w")
+        .scalar<float>();
+  }
+
+  TemporaryFolder folder;
+};
+
+TEST_F(Checkpoint, MakesAnyByteOfABoolTrue) { EXPECT_EQ(w_of(), 1); }
+
+TEST_F(Checkpoint, ReadsACompressedIndex) {
+  // All but the last 7 bytes as a literal; 3 copied from 1 back; and the last 4 as a literal.
+  const std::size_t literal = block.size() - 7;
+  folder.write(index, index_of(varint(block.size()) + static_cast<char>((literal - 1) << 2U) +
+                               block.substr(0, literal) + "\x0a\x01\0\x0c\1\0\0\0\1"s));
+  EXPECT_EQ(w_of(), 1);
+}
+
+TEST_F(Checkpoint, RefusesAnIndexThatLies) {
+  std::string growing_keys;
+  for (int length = 0; length < 2000; ++length) {
+    growing_keys += varint(length) + varint(1) + varint(0) + "k";
+  }
+  const std::vector<std::pair<std::string, const char*>> refusals{
+      {"", "truncated"},
+      {footer_of(0, UINT64_MAX - 2), "too short"},
+      {footer_of(UINT64_MAX, 1), "too short"},
+      {index_of(block + '\0', 2), "overlap"},
+      {index_of(block + '\7'), "compression"},
+      {index_of(block_of(growing_keys) + '\0'), "far longer"},
+      {index_of(block_of("\x05\x01\0k"s) + '\0'), "shares more"},
+      {index_of("\xff\xff\xff\xff\0"s), "restarts"},
+      {index_of(varint(1ULL << 60U) + "\0x\1"s), "memory limit"},
+      {index_of(varint(1U << 20U) + "\0x\1"s), "size that it declares"},
+      {index_of("\x04\x01\x09\1"), "copies from nowhere"},
+  };
+  for (const auto& each : refusals) {
+    folder.write(index, each.first);
+    EXPECT_ERROR(w_of(), "variables.index is damaged", each.second);
+  }
+}
+
+TEST_F(Checkpoint, NamesWhatStandsInThePlaceOfAFile) {
+  for (const char* name : {shard, index}) {
+    const std::filesystem::path file = folder.write(name, "version https://git-lfs.github.com/");
+    EXPECT_ERROR(w_of(), file.filename().native(), "Git LFS");
+    remove(file);
+    create_symlink(folder.write("secret", "\1"), file);
+    EXPECT_ERROR(w_of(), file.filename().native(), "outside the model's folder");
+    remove(file);
+    ASSERT_EQ(mkfifo(file.c_str(), 0600), 0);
+    EXPECT_ERROR(w_of(), file.filename().native(), "not a regular file");
+  }
+}
+
+TEST_F(Checkpoint, LoadsFromADownloadCacheOfLinks) {
+  create_directory(folder.path() / "blobs");
+  int number = 0;
+  for (const char* name : {"model/saved_model.pbtxt", index, shard}) {
+    const std::filesystem::path blob = folder.path() / "blobs" / message(++number);
+    rename(folder.path() / name, blob);
+    create_symlink(blob, folder.path() / name);
+  }
+  EXPECT_EQ(w_of(), 1);
+}
+
+}  // namespace
+}  // namespace opdock::test
