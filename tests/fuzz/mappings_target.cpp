@@ -1,4 +1,5 @@
 // A file of mappings, which then translates and runs nodes of the ops and attributes that it names.
+#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
@@ -30,6 +31,20 @@ Properties attributes_in(std::string_view text) {
   return attributes;
 }
 
+/// Those that the text needs, since registering all of them would take most of each run.
+std::vector<std::filesystem::path> plugins_for(std::string_view text) {
+  std::vector<std::string> ops = words_after(text, "to: ", text.size());
+  ops.insert(ops.end(), {"neg", "reshape"});
+  std::vector<std::filesystem::path> files;
+  for (const PluginInfo& plugin : tuned_runtime().plugins()) {
+    if (std::ranges::find_first_of(plugin.ops, ops) != plugin.ops.end() ||
+        !plugin.adapters.empty() || plugin.name == "backend_cpu" || plugin.name == "passes") {
+      files.push_back(plugin.path);
+    }
+  }
+  return files;
+}
+
 void run_node(const Runtime& runtime, const ForeignOp& op, const Properties& attributes,
               std::size_t input_count) {
   run_model(runtime.build([&](Graph graph) {
@@ -51,14 +66,8 @@ void try_input(std::string_view bytes) {
   config.threads = 1;
   config.limits = small_limits;
   config.mapping_dirs = {scratch().write("fuzzed.yaml", bytes).parent_path()};
-  // Only these mappings, and not the install's.
   config.builtins = false;
-  for (const PluginInfo& plugin : tuned_runtime().plugins()) {
-    if (!plugin.ops.empty() || !plugin.adapters.empty() || plugin.name == "backend_cpu" ||
-        !plugin.passes.empty()) {
-      config.plugin_files.push_back(plugin.path);
-    }
-  }
+  config.plugin_files = plugins_for(bytes);
   succeeds([&] {
     const Runtime runtime(config);
     const std::vector<std::string> domain = words_after(bytes, "domain: ", 1);
