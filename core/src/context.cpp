@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 
 #include "eager_op.hpp"
 #include "mapping_table.hpp"
@@ -11,10 +12,10 @@
 namespace opdock::core {
 namespace {
 
-/// A range of parallel_for looks whether the run should stop about so many times, and more often if
-/// its pieces would otherwise be longer than so many grains.
-constexpr std::size_t stop_checks_in_range = 64;
-constexpr std::size_t grains_between_stop_checks = 64;
+/// A run that can be stopped cuts each range of parallel_for into pieces, and looks in between.
+/// Kernels prefer long ranges, so the time of one grain sizes the next piece, and so on.
+constexpr std::chrono::duration<double> time_between_looks = std::chrono::milliseconds(50);
+constexpr double most_growth_of_piece = 64;
 
 /// Keeps the first failure among tasks that run on other threads.
 struct GuardedTask {
@@ -33,14 +34,18 @@ struct GuardedTask {
     if (allowance == nullptr || !allowance->can_stop()) {
       return task(task_state, begin, end);
     }
-    const std::size_t grains = (end - begin) / stop_checks_in_range / grain;
-    const std::size_t piece =
-        grain * std::clamp<std::size_t>(grains, 1, grains_between_stop_checks);
-    for (; begin < end; begin += std::min(piece, end - begin)) {
+    for (std::size_t piece = std::min(grain, end - begin); begin < end;) {
+      const auto start = std::chrono::steady_clock::now();
       if (detail::guard(check_not_stopped) != OPDOCK_OK ||
-          task(task_state, begin, begin + std::min(piece, end - begin)) != OPDOCK_OK) {
+          task(task_state, begin, begin + piece) != OPDOCK_OK) {
         return OPDOCK_FAILED;
       }
+      begin += piece;
+      const double growth = std::min(
+          time_between_looks / (std::chrono::steady_clock::now() - start), most_growth_of_piece);
+      const std::size_t grains = piece / grain;
+      const auto next = static_cast<std::size_t>(static_cast<double>(grains) * growth);
+      piece = std::min(std::max<std::size_t>(next, 1) * grain, end - begin);
     }
     return OPDOCK_OK;
   }

@@ -83,7 +83,11 @@ TEST(Cancellation, IsAskedWithinAKernelAndOnlyOnTheCallingThread) {
       return std::this_thread::get_id() != caller;
     }};
     EXPECT_TRUE(matches(model.run(inputs, {.stop = stop}).at("y"), expected));
-    EXPECT_GT(questions, runtime == &plain_runtime() ? 8 : 0);
+    EXPECT_GT(questions, 0);
+    // The first question comes before the only node, and the second before its first piece.
+    if (runtime == &plain_runtime()) {
+      EXPECT_THROW(model.run(inputs, {.stop = on_question(3)}), Stopped);
+    }
   }
 }
 
