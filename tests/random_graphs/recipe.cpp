@@ -195,7 +195,7 @@ std::string to_string(const Recipe& recipe) {
       text += " " + (input ? name_of(*input) : "-");
     }
     for (const NamedProperty& property : step.properties) {
-      text += message(" ", property.name, "=", contents_of(property.value));
+      text += property.value ? message(" ", property.name, "=", contents_of(property.value)) : "";
     }
     text += "\n";
   }
