@@ -6,8 +6,12 @@ function(opdock_add_plugin name)
   set_target_properties(
     ${name} PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden
                        VISIBILITY_INLINES_HIDDEN ON)
+  # A copy, since CMake garbles a $ of the install's path in a link option. LINKER: would split the
+  # path at commas.
+  set(exports "${CMAKE_BINARY_DIR}/opdock_plugin.map")
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin.map" "${exports}" COPYONLY)
   target_link_options(${name} PRIVATE "LINKER:--as-needed"
-                      "LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin.map")
+                      "SHELL:-Xlinker \"--version-script=${exports}\"")
 
   # A shared libc++ would get half of its exception handling from the host's libstdc++, and
   # std::exception_ptr then corrupts the heap. Clang's flag stands for either library.

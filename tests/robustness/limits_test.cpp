@@ -22,8 +22,10 @@ auto names_limit(const char* key) {
 TEST(MemoryLimit, CountsWhatALoopGathers) {
   const Model model = loop_model(small_runtime(), [](Value x) { return x + 1; }, true);
   for (const std::int64_t size : {0, 1, 50'000}) {
-    EXPECT_THAT(error_of([&] { model.run(loop_inputs(endless, noise({size}, 1))); }),
-                names_limit("memory"));
+    for (const std::int64_t count : {std::int64_t{60'000}, endless}) {
+      EXPECT_THAT(error_of([&] { model.run(loop_inputs(count, noise({size}, 1))); }),
+                  names_limit("memory"));
+    }
   }
   EXPECT_TRUE(matches(model.run(loop_inputs(2, floats({1}, {5}))).at("y"), floats({2, 1}, {6, 7})));
 }

@@ -12,7 +12,9 @@ namespace opdock::ops {
 /// only tensors.
 inline void check_room(std::int64_t count, std::size_t bytes_each, const char* what) {
   require(count >= 0, "a size cannot be ", count);
-  check_limit(Limit::memory, multiply_dims(count, static_cast<std::int64_t>(bytes_each)), what);
+  std::uint64_t bytes = 0;
+  check_limit(Limit::memory, __builtin_mul_overflow(count, bytes_each, &bytes) ? UINT64_MAX : bytes,
+              what);
 }
 
 /// For making so many tensors one after another, which would take long to reach the limit.
