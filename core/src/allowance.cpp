@@ -10,7 +10,7 @@
 namespace opdock::core {
 namespace {
 
-/// Each level takes stack, of which a thread may have only a megabyte or so.
+/// Each level takes about 6 KiB of stack, and a thread may have only a few megabytes.
 constexpr std::uint64_t deepest_safe_nesting = 256;
 
 thread_local Allowance* current_allowance = nullptr;

@@ -1,6 +1,7 @@
 #include "assertions.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 namespace opdock::tensorflow_import {
@@ -31,11 +32,11 @@ AssertionTokens::AssertionTokens(const FlatGraph& flat, Graph graph, const NodeI
   }
   is_awaited_.resize(flat.nodes.size());
   tokens_.resize(flat.nodes.size());
-  for (auto index = order.rbegin(); index != order.rend(); ++index) {
-    const FlatNode& node = flat.nodes[*index];
-    is_awaited_[*index] = is_awaited_[*index] || asserts(node);
+  for (const std::size_t index : std::views::reverse(order)) {
+    const FlatNode& node = flat.nodes[index];
+    is_awaited_[index] = is_awaited_[index] || asserts(node);
     for (const std::size_t earlier :
-         is_awaited_[*index] ? predecessors(node) : awaited_by(flat, node)) {
+         is_awaited_[index] ? predecessors(node) : awaited_by(flat, node)) {
       is_awaited_[earlier] = true;
     }
   }
