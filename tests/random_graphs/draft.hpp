@@ -89,7 +89,7 @@ class Draft : public Random {
   bool turns();
   template <class T>
   T exact_or(T exact, std::initializer_list<T> misses) {
-    return turns() ? one_of(misses) : exact;
+    return turns() ? one_of(misses) : std::move(exact);
   }
   /// A value inside a pattern, which may be fetched or read a second time.
   Term inner(Term value);
