@@ -6,30 +6,10 @@
 #include <unordered_map>
 
 #include "flat_graph.hpp"
+#include "function_library.hpp"
 #include "op_outputs.hpp"
-#include "saved_gradients.hpp"
 
 namespace opdock::tensorflow_import {
-
-struct LibraryFunction {
-  const proto::Function* definition;
-  /// The positions of its outputs, by their names.
-  std::unordered_map<std::string_view, std::size_t> outputs{};
-  /// What each call adds to the model's expansion, beside its nodes.
-  importing::Repetition interface_size{};
-};
-
-/// What all the graphs of one file share.
-struct FunctionLibrary {
-  FunctionLibrary(const proto::MetaGraph& meta, bool checks_assertions);
-
-  std::unordered_map<std::string_view, LibraryFunction> functions;
-  /// By a function's name, the name of the function that is declared to be its gradient.
-  std::unordered_map<std::string_view, std::string_view> gradients;
-  SavedGradients saved_gradients;
-  importing::Expansion expansion;
-  bool keeps_assertions;
-};
 
 /// A call of a function, inside another or in the main graph.
 struct CallSite {

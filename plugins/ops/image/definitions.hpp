@@ -7,7 +7,8 @@ namespace opdock::ops {
 
 [[gnu::cold]] void define_resize(Registry& registry);
 [[gnu::cold]] void define_grid_sample(Registry& registry);
-[[gnu::cold]] void define_region_pooling(Registry& registry);
+[[gnu::cold]] void define_roi_align(Registry& registry);
+void define_roi_max_pool(Registry& registry);
 [[gnu::cold]] void define_non_max_suppression(Registry& registry);
 [[gnu::cold]] void define_deformable_convolution(Registry& registry);
 [[gnu::cold]] void define_pool_indices(Registry& registry);

@@ -1,76 +1,17 @@
-// Pooling regions of images to a fixed size.
+// Pooling bilinear samples of regions.
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <string_view>
 #include <vector>
 
-#include "../common/dtypes.hpp"
 #include "../common/not_negative.hpp"
-#include "../common/precision.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
-#include "flat_scatter.hpp"
+#include "regions.hpp"
 #include "sampler_graph.hpp"
 
 namespace opdock::ops {
 namespace {
-
-void infer_pooled_regions(const Inference& node, std::int64_t columns, Dims bins) {
-  const DType dtype = supported(node.dtype(0), is_float);
-  supported(node.dtype(1), is_float);
-  require(bins.size() == 2, "expected a height and a width, but got ", list_text(bins));
-  const auto set_outputs = [&](std::int64_t count, std::int64_t channels) {
-    node.set_output(0, dtype, {count, channels, bins[0], bins[1]});
-    node.set_output(1, DType::int64, {count, channels, bins[0], bins[1]});
-  };
-  set_outputs(unknown_dim, unknown_dim);
-  const Shape x = node.shape(0);
-  const Shape regions = node.shape(1);
-  require(x.size() == 4 && x[2] != 0 && x[3] != 0,
-          "expected images [batch, channels, height, width], but got ", x);
-  require(regions.size() == 2 && may_equal(regions[1], columns), "expected regions [count, ",
-          columns, "], but got ", regions);
-  set_outputs(regions[0], x[1]);
-}
-
-/// The corners of the regions, in cells. They are scaled in the precision that they came in.
-std::vector<double> scaled_corners(const Call& call) {
-  const auto scale = call.property<double>("spatial_scale");
-  const bool is_double = call.input(1).dtype() == DType::float64;
-  std::vector<double> corners = call.input(1).to_vector<double>();
-  for (double& corner : corners) {
-    corner = is_double ? corner * scale : static_cast<float>(corner * scale);
-    require(std::abs(corner) < 0x1p52, "a region has the coordinate ", corner);
-  }
-  return corners;
-}
-
-/// Calls pool(region, channels of its image, its output) for each region.
-template <class Pool>
-void pool_regions(const Call& call, const std::vector<double>& images, const Pool& pool) {
-  const Dims input = call.input(0).dims();
-  const std::int64_t image_size = element_count(input.subspan(1));
-  const std::int64_t pooled_size = element_count(call.output(0).dims().subspan(1));
-  for (const double image : images) {
-    require(image >= 0 && image < static_cast<double>(input[0]), "a region names image ", image,
-            ", but the batch has ", input[0]);
-  }
-  if (pooled_size == 0) {
-    return;
-  }
-  compute_in_floats(call, [&](const auto* x, auto* y) {
-    const auto pool_range = [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t region = begin; region < end; ++region) {
-        check_stop();
-        const auto image = static_cast<std::int64_t>(images[region]);
-        pool(region, x + (image * image_size), y + (region * pooled_size));
-      }
-    };
-    call.threads().parallel_for(std::ssize(images), grain_for(16 * pooled_size), pool_range);
-  });
-}
 
 /// The evenly spaced samples of a region's bins along one axis.
 class AlignedBins {
@@ -233,86 +174,9 @@ Value decompose_roi_align(const Decomposition& node) {
   return cast_to(with_axis_moved(pooled, 3, 1), x.dtype());
 }
 
-struct CellRange {
-  std::int64_t begin;
-  std::int64_t end;
-};
-
-/// The whole cells of each bin along one axis. Both corners are part of the region.
-std::vector<CellRange> whole_bins(const Call& call, const double* corners, std::size_t axis) {
-  const std::int64_t size = call.input(0).dims()[2 + axis];
-  const std::int64_t count = call.output(0).dims()[2 + axis];
-  const std::int64_t start = std::llround(corners[1 - axis]);
-  const std::int64_t length =
-      std::max<std::int64_t>(std::llround(corners[3 - axis]) - start + 1, 1);
-  const auto inside = [&](std::int64_t cell) {
-    return std::clamp<std::int64_t>(start + cell, 0, size);
-  };
-  check_room(count, sizeof(CellRange), "cutting a region into bins");
-  std::vector<CellRange> bins(count);
-  for (std::int64_t bin = 0; bin < count; ++bin) {
-    bins[bin] = {inside(multiply_dims(bin, length) / count),
-                 inside(divide_rounding_up(multiply_dims(bin + 1, length), count))};
-  }
-  return bins;
-}
-
-/// The position of the first maximum, or -1 for an empty box.
-template <class T>
-std::int64_t box_maximum(const T* image, std::int64_t width, CellRange rows, CellRange columns) {
-  std::int64_t best = -1;
-  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-    for (std::int64_t cell = (row * width) + columns.begin; cell < (row * width) + columns.end;
-         ++cell) {
-      if (best < 0 || (!std::isnan(image[best]) && !(image[cell] <= image[best]))) {
-        best = cell;
-      }
-    }
-  }
-  return best;
-}
-
-void run_roi_max_pool(const Call& call) {
-  const Dims input = call.input(0).dims();
-  const std::vector<double> corners = scaled_corners(call);
-  const std::vector<double> regions = call.input(1).to_vector<double>();
-  std::vector<double> images(regions.size() / 5);
-  for (std::size_t region = 0; region < images.size(); ++region) {
-    images[region] = regions[5 * region];
-  }
-  pool_regions(call, images, [&](std::int64_t region, const auto* x, auto* y) {
-    const std::vector<CellRange> rows = whole_bins(call, &corners[(5 * region) + 1], 0);
-    const std::vector<CellRange> columns = whole_bins(call, &corners[(5 * region) + 1], 1);
-    const std::int64_t cells = input[2] * input[3];
-    const std::int64_t first = static_cast<std::int64_t>(images[region]) * input[1] * cells;
-    std::int64_t* position = call.output_count() > 1
-                                 ? call.output(1).data<std::int64_t>() +
-                                       (region * input[1] * std::ssize(rows) * std::ssize(columns))
-                                 : nullptr;
-    for (std::int64_t plane = 0; plane < input[1] * cells; plane += cells) {
-      for (const CellRange row : rows) {
-        for (const CellRange column : columns) {
-          const std::int64_t best = box_maximum(x + plane, input[3], row, column);
-          *y++ = best < 0 ? 0 : x[plane + best];
-          if (position != nullptr) {
-            *position++ = best < 0 ? -1 : first + plane + best;
-          }
-        }
-      }
-    }
-  });
-}
-
-/// The bins are whole cells, which a small move of a region does not change.
-Values roi_max_pool_gradient(const Backward& node) {
-  const Shape shape = node.input(0).known_shape();
-  const Values pooled = node.graph().add("roi_max_pool", node.inputs(), node.properties(), 2);
-  return {added_at(node.grad(0), pooled[1], shape), {}};
-}
-
 }  // namespace
 
-void define_region_pooling(Registry& registry) {
+void define_roi_align(Registry& registry) {
   registry.op("roi_align", "Pools bilinear samples of regions (x1, y1, x2, y2) to a fixed size")
       .inputs({"x", "regions", "image_indices"})
       .property("kind", "average")
@@ -328,19 +192,6 @@ void define_region_pooling(Registry& registry) {
       .infer(infer_roi_align)
       .kernel(run_roi_align)
       .decompose(decompose_roi_align);
-  registry
-      .op("roi_max_pool",
-          "The maxima of the bins of regions (image, x1, y1, x2, y2), and on request their flat "
-          "positions in x")
-      .inputs({"x", "regions"})
-      .outputs(1, 2)
-      .required_property("bins", PropertyKind::integers)
-      .at_least(1)
-      .property("spatial_scale", 1.0)
-      .infer(
-          [](const Inference& node) { infer_pooled_regions(node, 5, node.property<Dims>("bins")); })
-      .kernel(run_roi_max_pool)
-      .gradient(roi_max_pool_gradient);
 }
 
 }  // namespace opdock::ops

@@ -1,0 +1,45 @@
+// The functions of a file, and the ops that call them.
+#pragma once
+
+#include <string_view>
+#include <unordered_map>
+
+#include "flat_graph.hpp"
+#include "saved_gradients.hpp"
+
+namespace opdock::tensorflow_import {
+
+struct LibraryFunction {
+  const proto::Function* definition;
+  /// The positions of its outputs, by their names.
+  std::unordered_map<std::string_view, std::size_t> outputs{};
+  /// What each call adds to the model's expansion, beside its nodes.
+  importing::Repetition interface_size{};
+};
+
+/// What all the graphs of one file share.
+struct FunctionLibrary {
+  FunctionLibrary(const proto::MetaGraph& meta, bool checks_assertions);
+
+  std::unordered_map<std::string_view, LibraryFunction> functions;
+  /// By a function's name, the name of the function that is declared to be its gradient.
+  std::unordered_map<std::string_view, std::string_view> gradients;
+  SavedGradients saved_gradients;
+  importing::Expansion expansion;
+  bool keeps_assertions;
+};
+
+inline bool is_call_op(std::string_view op) {
+  return op == "PartitionedCall" || op == "StatefulPartitionedCall";
+}
+
+inline bool has_subgraphs(std::string_view op) {
+  return op == "If" || op == "Case" || op == "While";
+}
+
+/// An attribute in a function's body may stand for one of the call's. Of two with one name the
+/// last holds, as in any protobuf map.
+FlatAttributes bind_attributes(const google::protobuf::RepeatedPtrField<proto::Attribute>& given,
+                               const FlatAttributes& of_call);
+
+}  // namespace opdock::tensorflow_import

@@ -1,0 +1,108 @@
+// Pooling whole cells of regions by their maximum.
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "definitions.hpp"
+#include "flat_scatter.hpp"
+#include "regions.hpp"
+
+namespace opdock::ops {
+namespace {
+
+struct CellRange {
+  std::int64_t begin;
+  std::int64_t end;
+};
+
+/// The whole cells of each bin along one axis. Both corners are part of the region.
+std::vector<CellRange> whole_bins(const Call& call, const double* corners, std::size_t axis) {
+  const std::int64_t size = call.input(0).dims()[2 + axis];
+  const std::int64_t count = call.output(0).dims()[2 + axis];
+  const std::int64_t start = std::llround(corners[1 - axis]);
+  const std::int64_t length =
+      std::max<std::int64_t>(std::llround(corners[3 - axis]) - start + 1, 1);
+  const auto inside = [&](std::int64_t cell) {
+    return std::clamp<std::int64_t>(start + cell, 0, size);
+  };
+  check_room(count, sizeof(CellRange), "cutting a region into bins");
+  std::vector<CellRange> bins(count);
+  for (std::int64_t bin = 0; bin < count; ++bin) {
+    bins[bin] = {inside(multiply_dims(bin, length) / count),
+                 inside(divide_rounding_up(multiply_dims(bin + 1, length), count))};
+  }
+  return bins;
+}
+
+/// The position of the first maximum, or -1 for an empty box.
+template <class T>
+std::int64_t box_maximum(const T* image, std::int64_t width, CellRange rows, CellRange columns) {
+  std::int64_t best = -1;
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    for (std::int64_t cell = (row * width) + columns.begin; cell < (row * width) + columns.end;
+         ++cell) {
+      if (best < 0 || (!std::isnan(image[best]) && !(image[cell] <= image[best]))) {
+        best = cell;
+      }
+    }
+  }
+  return best;
+}
+
+void run_roi_max_pool(const Call& call) {
+  const Dims input = call.input(0).dims();
+  const std::vector<double> corners = scaled_corners(call);
+  const std::vector<double> regions = call.input(1).to_vector<double>();
+  std::vector<double> images(regions.size() / 5);
+  for (std::size_t region = 0; region < images.size(); ++region) {
+    images[region] = regions[5 * region];
+  }
+  pool_regions(call, images, [&](std::int64_t region, const auto* x, auto* y) {
+    const std::vector<CellRange> rows = whole_bins(call, &corners[(5 * region) + 1], 0);
+    const std::vector<CellRange> columns = whole_bins(call, &corners[(5 * region) + 1], 1);
+    const std::int64_t cells = input[2] * input[3];
+    const std::int64_t first = static_cast<std::int64_t>(images[region]) * input[1] * cells;
+    std::int64_t* position = call.output_count() > 1
+                                 ? call.output(1).data<std::int64_t>() +
+                                       (region * input[1] * std::ssize(rows) * std::ssize(columns))
+                                 : nullptr;
+    for (std::int64_t plane = 0; plane < input[1] * cells; plane += cells) {
+      for (const CellRange row : rows) {
+        for (const CellRange column : columns) {
+          const std::int64_t best = box_maximum(x + plane, input[3], row, column);
+          *y++ = best < 0 ? 0 : x[plane + best];
+          if (position != nullptr) {
+            *position++ = best < 0 ? -1 : first + plane + best;
+          }
+        }
+      }
+    }
+  });
+}
+
+/// The bins are whole cells, which a small move of a region does not change.
+Values roi_max_pool_gradient(const Backward& node) {
+  const Shape shape = node.input(0).known_shape();
+  const Values pooled = node.graph().add("roi_max_pool", node.inputs(), node.properties(), 2);
+  return {added_at(node.grad(0), pooled[1], shape), {}};
+}
+
+}  // namespace
+
+void define_roi_max_pool(Registry& registry) {
+  registry
+      .op("roi_max_pool",
+          "The maxima of the bins of regions (image, x1, y1, x2, y2), and on request their flat "
+          "positions in x")
+      .inputs({"x", "regions"})
+      .outputs(1, 2)
+      .required_property("bins", PropertyKind::integers)
+      .at_least(1)
+      .property("spatial_scale", 1.0)
+      .infer(
+          [](const Inference& node) { infer_pooled_regions(node, 5, node.property<Dims>("bins")); })
+      .kernel(run_roi_max_pool)
+      .gradient(roi_max_pool_gradient);
+}
+
+}  // namespace opdock::ops
