@@ -18,13 +18,15 @@ HWY_INLINE Floats power_of_two(Floats offset_n) {
   return hn::BitCast(Tag<float>(), hn::ShiftLeft<23>(hn::BitCast(Tag<std::int32_t>(), offset_n)));
 }
 
-/// e^(x - n ln 2), for the n nearest x / ln 2; relative error 1e-7. ln 2 is split so that its
-/// first part times n is exact.
+/// x - n ln 2. ln 2 is split so that its first part times n is exact.
+HWY_INLINE Floats less_doublings(Floats x, Floats n) {
+  return hn::NegMulAdd(n, splat(1.42860682e-6F), hn::NegMulAdd(n, splat(0.693145751953125F), x));
+}
+
+/// e^(x - n ln 2), for the n nearest x / ln 2; relative error 1e-7.
 HWY_INLINE Floats exp_remainder(Floats x, Floats n) {
-  Floats rest = hn::NegMulAdd(n, splat(0.693145751953125F), x);
-  rest = hn::NegMulAdd(n, splat(1.42860682e-6F), rest);
-  return polynomial(rest, std::array{1.0F, 0.999999707F, 0.499991493F, 0.166676363F, 0.0418979629F,
-                                     0.00829032653F});
+  return polynomial(less_doublings(x, n), std::array{1.0F, 0.999999707F, 0.499991493F, 0.166676363F,
+                                                     0.0418979629F, 0.00829032653F});
 }
 
 /// For x <= 0 or NaN. Results below 1.6e-38 are 0, which keeps slow subnormals out of what follows.
@@ -101,8 +103,11 @@ HWY_INLINE std::array<Floats, Count> logistics(const std::array<Floats, Count>& 
   for (std::size_t index = 0; index < Count; ++index) {
     const Floats limited = at_most(x[index], splat(87.0F));
     offset_n[index] = hn::MulAdd(limited, slope, splat(rounding_offset));
-    fraction[index] = hn::MulAdd(limited, slope, splat(rounding_offset) - offset_n[index]);
-    fraction[index] = hn::MulAdd(limited, slope_rest, fraction[index]);
+    const Floats minus_n = splat(rounding_offset) - offset_n[index];
+    // The first way is shorter, but needs a multiply-add that rounds once.
+    fraction[index] = HWY_NATIVE_FMA
+                          ? hn::MulAdd(limited, slope_rest, hn::MulAdd(limited, slope, minus_n))
+                          : less_doublings(limited, minus_n) * slope;
     sum[index] = splat(power_series.back());
   }
 #pragma GCC unroll 5
