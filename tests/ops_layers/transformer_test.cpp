@@ -93,6 +93,8 @@ TEST(RotaryEmbedding, CountsOnFromAFirstPosition) {
   EXPECT_TRUE(rotary.gives(inputs, floats({1, 2, 2}, {-2, 1, -3, -4})));
   inputs[1] = list({2});
   EXPECT_TRUE(rotary.refuses(inputs, "out of range"));
+  inputs[1] = list({-1});
+  EXPECT_TRUE(rotary.refuses(inputs, "negative"));
 }
 
 TEST(LinearAttention, RefusesGatesThatDoNotFitItsRule) {

@@ -28,6 +28,8 @@ TEST(Scatter, RefusesWhatDoesNotFit) {
   EXPECT_TRUE(onnx("ScatterND", 18).refuses({x, integers({2, 1}, {0, 1}), vec({1})}, "must have"));
   EXPECT_TRUE(onnx("TensorScatter", 24, {{"axis", 1}})
                   .refuses({counting({1, 3}), counting({1, 2}), list({2})}, "out of range"));
+  EXPECT_TRUE(onnx("TensorScatter", 24, {{"axis", 1}})
+                  .refuses({counting({1, 3}), counting({1, 2}), list({-1})}, "negative"));
 }
 
 TEST(TopK, KeepsTiesInOrder) {

@@ -8,6 +8,7 @@
 
 #include "../common/axis_size.hpp"
 #include "../common/extrema.hpp"
+#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "index_tuples.hpp"
 
@@ -126,7 +127,8 @@ Value decompose_update_cache(const Decomposition& node) {
   Value positions = positions_along(update, axis);
   if (const Value starts = node.input(2)) {
     positions =
-        positions + with_trailing_axes(reshape_to(starts, {{cache, 0}}), 1, cache.rank() - 1);
+        positions + with_trailing_axes(reshape_to(not_negative(starts, "a start"), {{cache, 0}}), 1,
+                                       cache.rank() - 1);
   }
   if (node.property<std::string_view>("mode") == "circular") {
     positions = node.add("mod", {positions, AxisSize(cache, axis).value(node.graph())});

@@ -1,5 +1,6 @@
 // Rotary position embeddings: pairs of each head's features turn by angles of their position.
 #include "../common/axis_size.hpp"
+#include "../common/not_negative.hpp"
 #include "../common/precision.hpp"
 #include "definitions.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 Value angle_table(const Decomposition& node, std::size_t index, std::int64_t head_axis) {
   Value table = node.input(index);
   if (const Value positions = node.input(3)) {
-    table = node.add("gather", {table, positions});
+    table = node.add("gather", {table, not_negative(positions, "a position")});
   }
   require(table.rank() == 3, "expected angles [batch, length, pairs], but got shape ",
           table.shape());
