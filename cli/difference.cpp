@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "../sdk/internal/tensor_contents.hpp"
 #include "element.hpp"
 #include "narrow_floats.hpp"
 #include "terminal.hpp"

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "../sdk/internal/tensor_contents.hpp"
 #include "narrow_floats.hpp"
 
 namespace opdock::cli {
@@ -56,11 +57,6 @@ std::string element_text(TensorView array, std::int64_t index) {
     return element.is_string() ? element.get<std::string>() : rounded(element.get<double>());
   }
   return element.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-Tensor complex_parts(TensorView tensor) {
-  const DType part = tensor.dtype() == DType::complex64 ? DType::float32 : DType::float64;
-  return Tensor::wrap(part, {2 * tensor.size()}, tensor.bytes());
 }
 
 }  // namespace opdock::cli

@@ -18,7 +18,4 @@ std::string element_text(TensorView array, std::int64_t index);
 /// A number to six significant digits.
 std::string rounded(double number);
 
-/// The real and imaginary parts of a complex tensor, in turn. They borrow its memory.
-Tensor complex_parts(TensorView tensor);
-
 }  // namespace opdock::cli

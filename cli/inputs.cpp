@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "arrays/npy.hpp"
-#include "arrays/npz.hpp"
 #include "containers.hpp"
 #include "terminal.hpp"
 
@@ -72,22 +71,14 @@ std::string only_name(const Recipients& recipients, const std::filesystem::path&
   return needed.front();
 }
 
-/// A small archive can hold large arrays. The runtime's limits hold while it builds a model.
-Tensors within_limits(const Runtime& runtime, const std::function<Tensors()>& read) {
-  Tensors arrays;
-  runtime.build([&](Graph /*unused*/) { arrays = read(); });
-  return arrays;
-}
-
 Tensors read_argument(const Runtime& runtime, const Recipients& recipients,
                       const InputArgument& argument) {
   const std::filesystem::path& file = argument.file;
   if (file.extension() == ".npz") {
     require(!argument.name, file.native(), ": a .npz names its own arrays, so give it without '",
             argument.name.value_or(""), "='");
-    return within_limits(runtime, [&] {
-      return read_npz(file,
-                      [&](const auto& key) { return array_dtype(declared_type(recipients, key)); });
+    return read_archive(runtime, file, [&](const auto& key) {
+      return array_dtype(declared_type(recipients, key));
     });
   }
   const std::string name = argument.name ? *argument.name : only_name(recipients, file);
@@ -132,6 +123,14 @@ Tensor make_input(const TensorInfo& input) {
 }
 
 }  // namespace
+
+Tensors read_archive(const Runtime& runtime, const std::filesystem::path& file,
+                     const DeclaredDTypes& declared) {
+  // A runtime's limits hold for whatever is done while it builds a model.
+  Tensors arrays;
+  runtime.build([&](Graph /*unused*/) { arrays = read_npz(file, declared); });
+  return arrays;
+}
 
 Tensors read_inputs(const Runtime& runtime, const Model& model,
                     const std::vector<std::string>& arguments) {

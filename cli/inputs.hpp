@@ -5,7 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "arrays/npz.hpp"
+
 namespace opdock::cli {
+
+/// read_npz within the runtime's memory limit, since a small archive can hold large arrays.
+Tensors read_archive(const Runtime& runtime, const std::filesystem::path& file,
+                     const DeclaredDTypes& declared);
 
 /// Reads the values of --input. Where two give the same name, the later wins.
 Tensors read_inputs(const Runtime& runtime, const Model& model,

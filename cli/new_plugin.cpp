@@ -76,8 +76,10 @@ std::string filled_in(std::string_view text, const Replacements& replacements) {
 }
 
 void copy_template(const std::filesystem::path& folder, const std::string& name) {
+  std::error_code error;
   const std::filesystem::path prefix =
-      std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
+      std::filesystem::canonical("/proc/self/exe", error).parent_path().parent_path();
+  require(!error, "cannot find the template, since /proc is not mounted: ", error.message());
   const Replacements replacements{{{"my_plugin", name},
                                    {"MyPlugin", camel_case(name)},
                                    {"[[/usr/local]]", cmake_literal(prefix)}}};

@@ -62,14 +62,6 @@ void print_section(std::string_view title, const std::vector<Row>& rows) {
   }
 }
 
-std::string joined(const std::vector<std::string>& items) {
-  std::string text;
-  for (std::size_t index = 0; index < items.size(); ++index) {
-    text += message(index > 0 ? ", " : "", items[index]);
-  }
-  return text;
-}
-
 std::string some_names(std::vector<std::string> names) {
   constexpr std::size_t most = 5;
   const std::size_t left_out = names.size() - std::min(most, names.size());

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "../sdk/internal/name_list.hpp"
+
 namespace opdock::cli {
 
 using Row = std::vector<std::string>;
@@ -20,9 +22,6 @@ void print_table(const std::vector<Row>& rows, std::size_t indent = 0);
 
 /// Prints a table under its title, or nothing if it has no rows.
 void print_section(std::string_view title, const std::vector<Row>& rows);
-
-/// "a, b, c".
-std::string joined(const std::vector<std::string>& items);
 
 /// "a, b, c, d, e and 3 more".
 std::string some_names(std::vector<std::string> names);

@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "arrays/npz.hpp"
 #include "case_folders.hpp"
 #include "containers.hpp"
 #include "difference.hpp"
@@ -145,10 +144,11 @@ class CaseRun {
   }
 
   void check_arrays(const Model& model) const {
-    const Tensors expected = read_npz(folder_ / "expected.npz", [&](const std::string& key) {
-      const TensorInfo* output = output_of_key(model, key);
-      return output != nullptr ? array_dtype(output->type) : DType::unknown;
-    });
+    const Tensors expected =
+        read_archive(runtime_, folder_ / "expected.npz", [&](const std::string& key) {
+          const TensorInfo* output = output_of_key(model, key);
+          return output != nullptr ? array_dtype(output->type) : DType::unknown;
+        });
     require(!expected.empty(), "expected.npz holds no array");
     std::set<std::string> fetch;
     for (const auto& [key, array] : expected) {

@@ -4,15 +4,13 @@
 #include <cstring>
 #include <memory>
 
+#include "../../sdk/internal/tensor_contents.hpp"
+
 namespace opdock::cli::checker {
 namespace {
 
 constexpr std::int64_t most_output_elements = std::int64_t{1} << 24U;
 constexpr std::size_t scratch_alignment = 64;
-
-bool holds_pointers(DType dtype) {
-  return dtype == DType::string || dtype == DType::graph || is_container(dtype);
-}
 
 /// Borrows types in the form that the ABI takes.
 struct RawTypes {

@@ -33,17 +33,6 @@ std::vector<std::filesystem::path> read_paths(const YamlNode& list,
   return paths;
 }
 
-/// "opdock.yaml:3 ('threads' at opdock.yaml:4)": only the backend can tell which option is wrong.
-std::string backend_source(const YamlNode& item) {
-  std::vector<std::string> places;
-  for (const YamlNode& entry : item.entries()) {
-    if (entry.key() != "name" && entry.key() != "optional" && entry.location() != item.location()) {
-      places.push_back(message("'", entry.key(), "' at ", entry.location()));
-    }
-  }
-  return places.empty() ? item.location() : message(item.location(), " (", joined(places), ")");
-}
-
 BackendChoice read_backend(const YamlNode& item) {
   if (item.is_scalar()) {
     return {.name = item.text(), .source = item.location()};
@@ -55,12 +44,13 @@ BackendChoice read_backend(const YamlNode& item) {
       entry.reject("unknown key '", entry.key(), "'", hint);
     }
   }
-  BackendChoice choice{.name = item.required("name").text(), .source = backend_source(item)};
+  BackendChoice choice{.name = item.required("name").text(), .source = item.location()};
   for (const YamlNode& entry : item.entries()) {
     if (entry && entry.key() == "optional") {
       choice.optional = entry.boolean();
     } else if (entry && entry.key() != "name") {
       choice.options[entry.key()] = entry.is_list() ? joined(entry.texts()) : entry.text();
+      choice.option_sources[entry.key()] = entry.location();
     }
   }
   return choice;

@@ -59,21 +59,34 @@ struct GuardedTask {
   std::string error = {};
 };
 
-PropertySet backend_options(const Backend& backend, const BackendChoice& choice,
-                            std::size_t threads) {
+/// "opdock.yaml:3: backend 'cpu'", with the line of this option if it has one.
+std::string backend_place(const BackendChoice& choice, const std::string& option = "") {
+  const auto own = choice.option_sources.find(option);
+  const std::string& source = own != choice.option_sources.end() ? own->second : choice.source;
+  return message(source, source.empty() ? "" : ": ", "backend '", choice.name, "'");
+}
+
+PropertySet backend_options(const Specs& specs, const BackendChoice& choice, std::size_t threads) {
   std::map<std::string, std::string> options = choice.options;
   std::vector<std::string> keys{"optional"};
-  std::ranges::transform(backend.specs, std::back_inserter(keys), &PropertySpec::name);
-  for (const auto& [key, text] : options) {
-    require(std::ranges::count(keys, key) > 0, "there is no option '", key, "'",
-            suggestion(key, keys));
-  }
-  for (const PropertySpec& spec : backend.specs) {
+  for (const PropertySpec& spec : specs) {
+    keys.push_back(spec.name);
     if (spec.name == "threads" && threads != 0) {
       options[spec.name] = std::to_string(threads);
     }
   }
-  return parse_options(backend.specs, options);
+  PropertySet set(specs);
+  for (const auto& option : options) {
+    const std::string& key = option.first;
+    const auto read = [&] {
+      require(std::ranges::count(keys, key) > 0, "there is no option '", key, "'",
+              suggestion(key, keys));
+      set.set(key, parse_property(find_spec(specs, key, "option"), option.second));
+    };
+    in_context([&] { return backend_place(choice, key); }, read);
+  }
+  in_context([&] { return backend_place(choice); }, [&] { set.check_complete(); });
+  return set;
 }
 
 std::unique_ptr<Engine> start_engine(const Backend& backend, const PropertySet& options) {
@@ -126,7 +139,7 @@ Context::Context(const Config& config)
     });
   }
   for (const BackendChoice& choice : config.backends) {
-    in_context([&] { return choice.source; }, [&] { start_backend(choice, config.threads); });
+    start_backend(choice, config.threads);
     if (choice.name == reference_backend) {
       break;  // It runs everything, so those after it would never be asked.
     }
@@ -142,9 +155,8 @@ const EagerTable& Context::eager() {
 
 void Context::start_backend(const BackendChoice& choice, std::size_t threads) {
   BackendInfo& info = backends_.emplace_back(BackendInfo{choice.name, ""});
-  const auto title = [&] { return "backend '" + choice.name + "'"; };
   if (choice.name == reference_backend) {
-    in_context(title, [&] { parse_options({}, choice.options); });
+    backend_options({}, choice, threads);
     return;
   }
   const Backend* backend = registry_.backends.find(choice.name);
@@ -152,17 +164,16 @@ void Context::start_backend(const BackendChoice& choice, std::size_t threads) {
     std::vector<std::string> known = registry_.backends.names();
     known.emplace_back(reference_backend);
     info.error = "no plugin provides it";
-    require(choice.optional, title(), ": ", info.error, suggestion(choice.name, known),
-            plugin_failures());
+    require(choice.optional, backend_place(choice), ": ", info.error,
+            suggestion(choice.name, known), plugin_failures());
     return;
   }
-  const PropertySet options =
-      in_context(title, [&] { return backend_options(*backend, choice, threads); });
+  const PropertySet options = backend_options(backend->specs, choice, threads);
   try {
     engines_.push_back(start_engine(*backend, options));
   } catch (const Error& error) {
     info.error = error.what();
-    require(choice.optional, title(), " cannot start: ", info.error);
+    require(choice.optional, backend_place(choice), " cannot start: ", info.error);
     return;
   }
   if (scheduler_ == nullptr && engines_.back()->raw.parallel_for != nullptr) {

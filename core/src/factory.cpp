@@ -71,7 +71,7 @@ Op Factory::create(const Request& request) const {
   Op made = op(request.name);
   const core::Op& found = made.op_->op();
   if ((found.raw.families & request.family) == 0) {
-    const std::string families = core::joined(found.info().families);
+    const std::string families = joined(found.info().families);
     fail(request.name, ": it is not of the ", core::family_name(request.family), " family",
          families.empty() ? "; get it by name" : ", but of: " + families);
   }

@@ -5,6 +5,8 @@
 #include <opdock/model.hpp>
 #include <string>
 
+#include "../../sdk/internal/tensor_contents.hpp"
+
 namespace opdock {
 namespace core {
 namespace {
@@ -61,12 +63,6 @@ Tensor cast_with_check(TensorView tensor, DType declared) {
   return converted;
 }
 
-/// The real and imaginary parts in turn, in the tensor's own memory.
-Tensor parts_of_complex(TensorView tensor) {
-  const DType part = tensor.dtype() == DType::complex64 ? DType::float32 : DType::float64;
-  return Tensor::wrap(part, {2 * tensor.size()}, tensor.bytes());
-}
-
 }  // namespace
 }  // namespace core
 
@@ -78,8 +74,8 @@ Tensor convert_input(const Tensor& tensor, DType declared) {
   }
   if (is_complex(dtype) && is_complex(declared)) {
     Tensor converted(declared, tensor.shape());
-    const Tensor parts = core::parts_of_complex(converted);
-    parts.copy_from(core::cast_with_check(core::parts_of_complex(tensor), parts.dtype()));
+    const Tensor parts = complex_parts(converted);
+    parts.copy_from(core::cast_with_check(complex_parts(tensor), parts.dtype()));
     return converted;
   }
   const bool is_neighbour =

@@ -40,14 +40,6 @@ bool equal_ignoring_case(std::string_view left, std::string_view right) {
                     [](char a, char b) { return lower_case(a) == lower_case(b); });
 }
 
-std::string joined(const std::vector<std::string>& names) {
-  std::string text;
-  for (const std::string& name : names) {
-    text += &name == names.data() ? name : ", " + name;
-  }
-  return text;
-}
-
 std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
   constexpr std::size_t longest_name = 200;
   constexpr std::size_t most_listed = 16;

@@ -8,6 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "../../sdk/internal/name_list.hpp"
+
 namespace opdock::core {
 
 struct NameHash {
@@ -27,9 +29,6 @@ bool equal_ignoring_case(std::string_view left, std::string_view right);
 inline std::string qualified_name(const std::string& domain, const std::string& op) {
   return domain.empty() ? op : domain + "::" + op;
 }
-
-/// "a, b, c".
-std::string joined(const std::vector<std::string>& names);
 
 /// "; did you mean 'x'?" for a near name, else "; expected one of a, b" for a few, else nothing.
 std::string suggestion(std::string_view name, const std::vector<std::string>& known);

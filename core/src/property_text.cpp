@@ -132,7 +132,7 @@ std::string property_text(PropertyKind kind, TensorView value) {
   for (std::int64_t index = 0; index < value.size(); ++index) {
     elements.push_back(core::element_text(value, index));
   }
-  return value.rank() == 0 ? elements.front() : "[" + core::joined(elements) + "]";
+  return value.rank() == 0 ? elements.front() : "[" + joined(elements) + "]";
 }
 
 std::string_view to_string(PropertyKind kind) {

@@ -8,14 +8,11 @@
 #include <cstring>
 #include <new>
 
+#include "../../sdk/internal/tensor_contents.hpp"
 #include "result_pool.hpp"
 
 namespace opdock::core {
 namespace {
-
-bool holds_pointers(DType dtype) {
-  return dtype == DType::string || dtype == DType::graph || is_container(dtype);
-}
 
 Storage::Referents& referents_of(TensorView tensor) {
   Storage& storage = storage_of(tensor.raw());

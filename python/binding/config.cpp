@@ -32,6 +32,8 @@ nb::dict backend_fields(const BackendChoice& backend) {
   fields["name"] = backend.name;
   fields["options"] = backend.options;
   fields["optional"] = backend.optional;
+  fields["_source"] = backend.source;
+  fields["_option_sources"] = backend.option_sources;
   return fields;
 }
 
@@ -69,9 +71,10 @@ Config config_from_fields(const nb::dict& fields) {
   config.builtins = field_as<bool>(fields, "builtins");
   config.backends.clear();
   for (const nb::handle backend : field_as<nb::list>(fields, "backends")) {
-    config.backends.push_back({field_as<std::string>(backend, "name"),
-                               field_as<LoadOptions>(backend, "options"),
-                               field_as<bool>(backend, "optional")});
+    config.backends.push_back(
+        {field_as<std::string>(backend, "name"), field_as<LoadOptions>(backend, "options"),
+         field_as<bool>(backend, "optional"), field_as<std::string>(backend, "_source"),
+         field_as<LoadOptions>(backend, "_option_sources")});
   }
   config.threads = field_as<std::size_t>(fields, "threads");
   config.optimize = field_as<bool>(fields, "optimize");

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string_view>
 
+#include "../../sdk/internal/tensor_contents.hpp"
 #include "parts.hpp"
 #include "unlocked_call.hpp"
 
@@ -32,10 +33,6 @@ DType dtype_of_buffer(const Py_buffer& buffer) {
     return like(DType::complex64);
   }
   return format == "?" ? DType::boolean : DType::unknown;
-}
-
-bool holds_pointers(DType dtype) {
-  return dtype == DType::string || dtype == DType::graph || is_container(dtype);
 }
 
 /// Whether kernels can read the buffer as it is.

@@ -3,11 +3,20 @@
 outputs = opdock.load("resnet50.onnx").run({"input": image})
 """
 
+from . import _native
 from ._config import BackendChoice, Config, Limits
 from ._factory import Factory, Op
-from ._info import BackendInfo, Inspection, OpInfo, PluginInfo, TensorInfo
+from ._info import (
+    BackendInfo,
+    Inspection,
+    OpInfo,
+    PluginInfo,
+    PropertyInfo,
+    TensorInfo,
+    UnsupportedOp,
+)
 from ._model import Gradients, Model
-from ._native import Error, Stopped, version
+from ._native import Error, Stopped
 from ._runtime import Runtime, load, prefix
 from ._session import InferenceSession, ModelMetadata, NodeArg
 from ._session_options import (
@@ -21,7 +30,7 @@ from ._session_options import (
 )
 from ._weights import read_weights, read_weights_metadata, write_weights
 
-__version__ = version()
+__version__ = _native.version()
 
 __all__ = [
     "BackendChoice",
@@ -41,11 +50,13 @@ __all__ = [
     "Op",
     "OpInfo",
     "PluginInfo",
+    "PropertyInfo",
     "RunOptions",
     "Runtime",
     "SessionOptions",
     "Stopped",
     "TensorInfo",
+    "UnsupportedOp",
     "get_available_providers",
     "get_device",
     "load",

@@ -16,6 +16,11 @@ class BackendChoice:
     name: str
     options: dict[str, object] = field(default_factory=dict)
     optional: bool = False
+    # Where a file had the entry and each option, for errors.
+    _source: str = field(default="", kw_only=True, repr=False, compare=False)
+    _option_sources: dict[str, str] = field(
+        default_factory=dict, kw_only=True, repr=False, compare=False
+    )
 
 
 @dataclass(slots=True, kw_only=True)
@@ -64,7 +69,8 @@ def _backend_fields(backend: BackendChoice) -> dict[str, Any]:
     if not isinstance(backend, BackendChoice):
         raise TypeError(f"a backend must be a BackendChoice, not {type(backend).__name__}")
     options = {name: option_text(value) for name, value in backend.options.items()}
-    return {"name": backend.name, "options": options, "optional": bool(backend.optional)}
+    fields = {key: getattr(backend, key) for key in BackendChoice.__slots__}
+    return fields | {"options": options, "optional": bool(backend.optional)}
 
 
 def config_fields(config: Config) -> dict[str, Any]:

@@ -55,6 +55,7 @@ class Model:
         self,
         inputs: Mapping[str, Any],
         fetch: str | Iterable[str] | None = None,
+        *,
         timeout: float | None = None,
     ) -> dict[str, Any]:
         """The outputs, or the tensors named in `fetch`, as arrays that are the caller's own.
@@ -73,6 +74,7 @@ class Model:
         of: str | Iterable[str],
         wrt: str | Iterable[str],
         cotangents: Mapping[str, Any] | None = None,
+        *,
         timeout: float | None = None,
     ) -> Gradients:
         """The gradients of the sum of the tensors `of` with respect to the tensors `wrt`.

@@ -61,6 +61,17 @@ TEST_F(ConfigFile, AnUnknownKeyIsNamedWithItsLineAndTheNearestKey) {
   EXPECT_ERROR(read("backends:\n  - threads: 1\n    nmae: cpu\n"), "my.yaml:3", "'name'");
 }
 
+TEST_F(ConfigFile, AWrongOptionOfABackendIsNamedWithItsOwnLine) {
+  const auto start = [&](const std::string& option) {
+    Config config = mock_config({"ops", "backends"});
+    config.backends =
+        read("backends:\n  - name: first\n    optional: true\n    " + option).backends;
+    return Runtime(config);
+  };
+  EXPECT_ERROR(start("cliams: [mock.add]"), "my.yaml:4: backend 'first': ", "'claims'");
+  EXPECT_NO_THROW(start("claims: [mock.add]"));
+}
+
 TEST_F(ConfigFile, CannotStandForFarMoreThanItHolds) {
   std::string doubling = "a0: &a0 x\n";
   std::string deepening = doubling;

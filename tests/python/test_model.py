@@ -130,7 +130,10 @@ def test_a_message_is_the_commands_even_if_it_is_not_utf8(tmp_path):
 
 def test_a_timeout_stops_a_run(make):
     model = make(ENDLESS)
-    for call in (model.run, lambda inputs, timeout: model.gradients(inputs, "y", "x", {}, timeout)):
+    for call in (
+        model.run,
+        lambda inputs, timeout: model.gradients(inputs, "y", "x", timeout=timeout),
+    ):
         with pytest.raises(opdock.Stopped, match="deadline"):
             call({"go": True, "x": 1}, timeout=0.01)
     assert model.run({"go": False, "x": 1})["y"] == 1

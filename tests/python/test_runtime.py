@@ -34,6 +34,12 @@ def test_a_config_is_read_and_pickled(tmp_path, monkeypatch):
     assert opdock.Runtime("config.yaml").backends == [opdock.BackendInfo("cpu", "")]
 
 
+def test_a_wrong_option_of_a_backend_is_named_with_its_line(tmp_path):
+    (tmp_path / "config.yaml").write_text("backends:\n  - name: cpu\n    thraeds: 1\n")
+    with pytest.raises(opdock.Error, match=r"config.yaml:3: backend 'cpu': .*'threads'"):
+        opdock.Runtime(tmp_path / "config.yaml")
+
+
 def test_limits_hold(save):
     model = opdock.load(
         save("g (x) => (y) { y = ConstantOfShape(x) }"), Config(limits=Limits(memory=2**20))

@@ -19,6 +19,8 @@ struct BackendChoice {
   bool optional = false;
   /// Where the entry was written ("opdock.yaml:3"), for errors.
   std::string source = {};
+  /// The same for each option.
+  std::map<std::string, std::string> option_sources = {};
 };
 
 /// What a model may ask for. docs/limits.md says what each one counts.

@@ -27,7 +27,7 @@ def run_trials(
     trials = []
     for count in counts:
         inputs = {name: np.repeat(value[np.newaxis], count, 0) for name, value in row.items()}
-        trials.append((count, model.run(inputs, fetch, timeout)))
+        trials.append((count, model.run(inputs, fetch, timeout=timeout)))
     return trials
 
 
