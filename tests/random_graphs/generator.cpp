@@ -128,7 +128,8 @@ class Generator {
 const std::vector<Motif>& all_motifs() {
   static const std::vector<Motif> motifs = [] {
     std::vector<Motif> all;
-    for (const auto& family : {pass_motifs(), backend_motifs(), quantized_motifs()}) {
+    for (const auto& family :
+         {pass_motifs(), recovery_motifs(), backend_motifs(), quantized_motifs()}) {
       all.insert(all.end(), family.begin(), family.end());
     }
     return all;
@@ -136,13 +137,17 @@ const std::vector<Motif>& all_motifs() {
   return motifs;
 }
 
+const Motif* only_motif_of(std::uint64_t seed) {
+  return seed % 2 == 0 ? lottery()[seed / 2 % lottery().size()] : nullptr;
+}
+
 RandomGraph generate(std::uint64_t seed) {
-  if (seed % 2 == 1) {
+  const Motif* motif = only_motif_of(seed);
+  if (motif == nullptr) {
     return Generator(seed).mixed();
   }
-  const Motif& motif = *lottery()[seed / 2 % lottery().size()];
   for (std::uint64_t attempt = 0;; ++attempt) {
-    if (std::optional<RandomGraph> graph = Generator(seed + (attempt << 48U)).bare(motif)) {
+    if (std::optional<RandomGraph> graph = Generator(seed + (attempt << 48U)).bare(*motif)) {
       return std::move(*graph);
     }
   }

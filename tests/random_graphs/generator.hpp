@@ -7,6 +7,9 @@ namespace opdock::test {
 
 const std::vector<Motif>& all_motifs();
 
+/// The motif that stands alone in the graph of this seed, or nullptr.
+const Motif* only_motif_of(std::uint64_t seed);
+
 struct RandomGraph {
   Recipe recipe;
   /// Whether its last step is invalid, in one run or both.

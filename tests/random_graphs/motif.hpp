@@ -17,6 +17,11 @@ struct Sign {
   std::size_t times;
 };
 
+inline Sign removes(std::vector<std::string> steps) {
+  return {Side::optimized_reference, std::move(steps), 0};
+}
+inline Sign leaves_one(const char* step) { return {Side::optimized_reference, {step}, 1}; }
+
 struct Motif {
   std::string name;
   /// Appends it to a value, or starts the graph if that is nothing.
@@ -27,6 +32,7 @@ struct Motif {
 };
 
 std::vector<Motif> pass_motifs();
+std::vector<Motif> recovery_motifs();
 std::vector<Motif> backend_motifs();
 std::vector<Motif> quantized_motifs();
 

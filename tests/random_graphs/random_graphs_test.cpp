@@ -75,10 +75,15 @@ class Tally {
     }
   }
 
+  bool has_reached(const Motif& motif) {
+    const auto& cases = motifs_[&motif].cases;
+    return cases[0][0] > 0 && cases[1][1] > 0;
+  }
+
   void expect_everything_reached() {
     for (const Motif& motif : all_motifs()) {
-      EXPECT_GT(motifs_[&motif].cases[0][0], 0) << motif.name << " was never rewritten";
-      EXPECT_GT(motifs_[&motif].cases[1][1], 0) << "no near miss of " << motif.name << " was left";
+      EXPECT_TRUE(has_reached(motif))
+          << motif.name << " was not both rewritten and, as a near miss, left";
     }
     EXPECT_LE(ill_conditioned_ * 200, graphs_) << "too many graphs were set aside";
   }
@@ -154,11 +159,21 @@ TEST(RandomGraphs, AgreeWithThePlainReference) {
     GTEST_SKIP() << "this backend cannot start: " << backend;
   }
   Tally tally;
-  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+  const auto check = [&](std::uint64_t seed) {
     check_graph(seed, contenders[Random(~seed).below(contenders.size())], tally);
+  };
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    check(seed);
+  }
+  const bool is_full = backend == "cpu" && first == 0 && count >= usual_count;
+  // The draws depend on the compiler, so a motif that they happened to miss gets more of them.
+  for (std::uint64_t seed = count; is_full && seed < count + (8 * usual_count); ++seed) {
+    if (const Motif* motif = only_motif_of(seed); motif != nullptr && !tally.has_reached(*motif)) {
+      check(seed);
+    }
   }
   tally.print(backend == "cpu");
-  if (backend == "cpu" && first == 0 && count >= usual_count) {
+  if (is_full) {
     tally.expect_everything_reached();
   }
 }
