@@ -79,7 +79,7 @@ std::vector<cl_device_id> all_devices() {
 /// CLBlast keeps what it compiled for a context for good, so all runtimes share one.
 Target target_at(std::size_t index) {
   static std::mutex mutex;
-  static std::map<std::size_t, Target> targets;
+  static auto& targets = *new std::map<std::size_t, Target>();
   const std::lock_guard lock(mutex);
   if (!targets.contains(index)) {
     const std::vector<cl_device_id> devices = all_devices();

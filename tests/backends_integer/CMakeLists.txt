@@ -11,6 +11,9 @@ foreach(program backends_integer_test integer_kernels_test)
   target_link_libraries(${program} PRIVATE backend_cpu_integer_kernels)
 endforeach()
 
+if(OPDOCK_SANITIZE)
+  return() # The cross compiler is GCC, which lacks these options.
+endif()
 get_directory_property(options COMPILE_OPTIONS)
 add_test(NAME integer_kernels_neon COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/check_neon
                                            ${CMAKE_CURRENT_BINARY_DIR} ${options})

@@ -7,6 +7,9 @@ target_compile_options(simd_test PRIVATE -O0)
 set_target_properties(simd_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_test(NAME simd_test COMMAND simd_test)
 
+if(OPDOCK_SANITIZE)
+  return() # The cross compiler is GCC, which lacks these options.
+endif()
 get_directory_property(options COMPILE_OPTIONS)
 add_test(NAME simd_neon COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_neon ${highway_INCLUDEDIR}/hwy
                                 ${CMAKE_CURRENT_BINARY_DIR}/neon ${options})
