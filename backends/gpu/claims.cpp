@@ -12,6 +12,9 @@ constexpr ops::GroupLimits group_limits{.inputs = 8, .nodes = 48};
 
 bool moves_numbers(Node node) { return is_convertible(node.input(0).dtype()); }
 bool takes_floats(Node node) { return node.input(0).dtype() == DType::float32; }
+bool takes_indices(Node node) {
+  return node.input(0).dtype() == DType::int32 || node.input(0).dtype() == DType::int64;
+}
 /// Kernels for windows have three spatial axes.
 bool slides_on_floats(Node node) { return takes_floats(node) && node.output().rank() <= 5; }
 bool scatters_numbers(Node node) {
@@ -33,6 +36,7 @@ struct ClaimRule {
 constexpr auto claim_rules = std::to_array<ClaimRule>({
     {"arg_reduce", takes_floats, lower_arg_reduce},
     {"broadcast", moves_numbers, lower_broadcast, 0b10},
+    {"check_not_negative", takes_indices, lower_check_not_negative},
     {"col2im", slides_on_floats, lower_col2im, 0b10},
     {"concat", moves_numbers, lower_concat},
     {"convolution_weight_gradient", slides_on_floats, lower_weight_gradient},
@@ -76,7 +80,8 @@ class WantedNodes {
     }
     // Integer arithmetic joins them if its result has to be uploaded anyway.
     for (const Node node : std::views::reverse(nodes)) {
-      if (!sizes_.contains(node.raw()) && ops::grouping::can_join(node, group_limits) &&
+      if (!sizes_.contains(node.raw()) &&
+          (ops::grouping::can_join(node, group_limits) || node.is("check_not_negative")) &&
           std::ranges::any_of(node.output().users(), [&](Node user) { return contains(user); })) {
         wanted_.insert(node.raw());
       }

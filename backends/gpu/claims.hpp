@@ -26,6 +26,7 @@ void lower_arg_reduce(Planner& plan);
 void lower_broadcast(Planner& plan);
 void lower_col2im(Planner& plan);
 void lower_concat(Planner& plan);
+void lower_check_not_negative(Planner& plan);
 void lower_gather(Planner& plan);
 void lower_gather_elements(Planner& plan);
 void lower_gather_nd(Planner& plan);

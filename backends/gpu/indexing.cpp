@@ -136,6 +136,21 @@ void scatter_with(Planner& plan, const Indexing& indexing) {
 
 }  // namespace
 
+void lower_check_not_negative(Planner& plan) {
+  constexpr std::string_view body = R"(
+  const i64 entry = x[i];
+  y[i] = x[i];
+  if (entry < 0 && COMPARE_EXCHANGE(fault, 0, 2) == 0) {
+    fault[1] = (int)entry;
+    fault[2] = (int)(entry >> 32);
+  })";
+  Launch launch;
+  launch.reads("x", plan.node.dtype(0), plan.input(0))
+      .writes("y", plan.node.dtype(0), Planner::output())
+      .writes("fault", DType::int32, {Place::Kind::fault});
+  plan.for_each(element_count(plan.output_shape()), launch, body);
+}
+
 void lower_gather(Planner& plan) {
   const Shape data = plan.node.shape(0);
   const Shape indices = plan.node.shape(1);

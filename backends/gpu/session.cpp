@@ -100,8 +100,9 @@ void Session::run_and_check(Memory& fault, const std::function<void(const Queue&
     }
   });
   if (record[0] != 0) {
-    const std::uint64_t index = record[1] | (std::uint64_t{record[2]} << 32U);
-    ops::checked_index(static_cast<std::int64_t>(index), record[3]);
+    const auto index = static_cast<std::int64_t>(record[1] | (std::uint64_t{record[2]} << 32U));
+    require(record[0] == 1, "an index or size cannot be negative, but one is ", index);
+    ops::checked_index(index, record[3]);
   }
 }
 

@@ -19,8 +19,8 @@ using Memory = std::shared_ptr<void>;
 
 /// Where the nodes of one batch, or one node by itself, put their work.
 struct Queue {
-  /// Four ints, zero at first, in which a kernel reports an index that is out of range: a flag,
-  /// the low and the high half of the index, and the size of the axis.
+  /// Four ints, zero at first, in which a kernel reports a wrong index: 1 if it is out of range or
+  /// 2 if it may not be negative, its low and its high half, and the size of the axis.
   Address fault_record() const;
 
   Session& session;

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Runs real models on a GPU backend and on the cpu backend, and compares their results.
 
 It also lists the nodes that the GPU backend leaves on the CPU, and fails if a run executes one that
@@ -14,8 +13,8 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from sources import CACHE
 
-CACHE = Path.home() / ".cache/opdock"
 ONNX_MODELS = ("resnet50", "mobilenetv2", "minilm")
 KERAS_MODEL = "transformer_block"
 VIEWS = {"reshape", "squeeze", "unsqueeze", "flatten", "identity"}

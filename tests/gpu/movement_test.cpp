@@ -113,6 +113,20 @@ TEST_P(Gpu, AnIndexOutOfRangeIsAnErrorAndTheModelStaysUsable) {
   }
 }
 
+TEST_P(Gpu, ChecksThatIndicesAreNotNegative) {
+  const auto lookup = [](std::int64_t index, DType dtype) -> Body {
+    return [=](Sketch& s) {
+      const Value at = s.feed(integers({2}, {0, index}).cast(dtype)).apply("check_not_negative");
+      return s.add("gather", {s.input({3, 4}), at});
+    };
+  };
+  for (const DType dtype : {DType::int32, DType::int64}) {
+    EXPECT_TRUE(runs_on_device(lookup(2, dtype)));
+    EXPECT_THAT(error_of([&] { Trial(runtime(), lookup(-2, dtype)).run(); }),
+                testing::HasSubstr("cannot be negative, but one is -2"));
+  }
+}
+
 TEST_P(Gpu, Resizing) {
   const std::vector<Properties> table{
       {},
