@@ -12,7 +12,6 @@ opdock_add_plugin(odd_plugin mocks/odd_plugin.c)
 opdock_add_plugin(linked_plugin mocks/odd_plugin.c)
 target_link_libraries(linked_plugin PRIVATE "-Wl,--no-as-needed" opdock::core)
 add_library(leaky_plugin MODULE mocks/odd_plugin.c)
-set_target_properties(leaky_plugin PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
 target_link_libraries(leaky_plugin PRIVATE opdock::sdk)
 set(mocks examined_ops odd_plugin linked_plugin leaky_plugin)
 set_target_properties(${mocks} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY
@@ -38,6 +37,8 @@ add_test(NAME cli_graphviz COMMAND cli_test --gtest_filter=Graphviz.*)
 set_property(TEST cli_input_cases cli_graphviz PROPERTY SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 
 if(OPDOCK_SANITIZE)
+  # The sanitizers' symbols would crowd out the export that the test looks for.
+  set_target_properties(leaky_plugin PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
   # check-plugin must see the signal of a mock that crashes, and ASan would turn it into an exit.
   set_property(TEST cli_test PROPERTY ENVIRONMENT_MODIFICATION
                                       ASAN_OPTIONS=string_append::handle_abort=0:handle_segv=0)
