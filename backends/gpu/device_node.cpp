@@ -47,6 +47,9 @@ class NodeKernel {
     } else {
       raw.traits = OPDOCK_TRAIT_VIEW;
     }
+    if (!kernel->infer_) {
+      raw.traits |= kernel->portable_->traits & OPDOCK_TRAIT_INFERS_CONTENTS;
+    }
     raw.state = kernel.release();
     return raw;
   }

@@ -194,8 +194,10 @@ Inferred DirectKernel::infer(const std::vector<Type>& inputs) const {
     inferred.types.front() = broadcast_type(inputs);
     return inferred;
   }
-  OutputReceiver receiver{.set_type = [&](std::size_t index, const Type& type) {
+  OutputReceiver receiver{.set_type = [&](std::size_t index, const Type& given) {
     require(index < output_count_, "there is no output ", index);
+    const Type type =
+        (kernel_.traits & OPDOCK_TRAIT_INFERS_CONTENTS) != 0 ? given : given.without_contents();
     check_limit(Limit::rank, type.shape.size(), "a tensor's rank");
     inferred.contents[index] = Tensor(type.value);
     inferred.types[index] = type;

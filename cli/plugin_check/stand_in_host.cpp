@@ -76,6 +76,9 @@ void receive_outputs(opdock_host& host) {
     return receiver == nullptr ? detail::host().call_return(call, index, tensor)
                                : detail::guard([&] { receiver->give(index, TensorView(tensor)); });
   };
+  host.call_advance = [](const opdock_call* call, std::uint64_t amount) {
+    return receiver_of(call) == nullptr ? detail::host().call_advance(call, amount) : 0;
+  };
 }
 
 /// The ranges come last to first, which shows a kernel that relies on their order or their start.

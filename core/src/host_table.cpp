@@ -1,7 +1,9 @@
 // The functions that plugins call. Each turns an exception into a status.
+#include <algorithm>
 #include <opdock/api.hpp>
 
 #include "conversion.hpp"
+#include "digest.hpp"
 #include "host_graph.hpp"
 #include "inference.hpp"
 #include "lowering.hpp"
@@ -68,6 +70,9 @@ void fill_tensors(opdock_host& host) {
                             const opdock_tensor* item) {
     return guard([&] { store_item(TensorView(tensor), index, TensorView(item)); });
   };
+  host.tensor_digest = [](const opdock_tensor* tensor, std::uint64_t* digest) {
+    return guard([&] { std::ranges::copy(digest_of(TensorView(tensor)), digest); });
+  };
   host.convert = [](const void* from, opdock_dtype from_dtype, void* to, opdock_dtype to_dtype,
                     std::size_t count) {
     return guard([&] {
@@ -124,6 +129,10 @@ void fill_running(opdock_host& host) {
         *outputs++ = result.release();
       }
     });
+  };
+  host.call_advance = [](const opdock_call* call, std::uint64_t amount) {
+    const Origin* origin = state_of(call).operation.origin.get();
+    return origin != nullptr ? origin->counter.fetch_add(amount, std::memory_order_relaxed) : 0;
   };
   host.parallel_for = [](opdock_context* context, std::size_t count, std::size_t grain,
                          opdock_task task, void* task_state) {

@@ -78,7 +78,7 @@ Type read_type(const opdock_type* given) {
 
 void InferenceState::set(std::size_t index, const opdock_type* given) {
   require(index < outputs.size(), "there is no output ", index);
-  Type type = read_type(given);
+  Type type = takes_contents ? read_type(given) : read_type(given).without_contents();
   if (type.value) {
     require(type.value.dtype() == type.dtype && type.ranked && type.value.shape() == type.shape,
             "the inferred value of output ", index, " does not have its type");
@@ -100,7 +100,7 @@ bool infer_outputs(Context& context, const Operation& operation, InputTypes inpu
       })) {
     return false;
   }
-  InferenceState state{outputs, {}};
+  InferenceState state{outputs, {}, operation.kernel->has(Trait::infers_contents)};
   const opdock_inference raw{sizeof(raw),    &context,      operation.properties.raw(),
                              inputs.data(),  inputs.size(), nullptr,
                              outputs.size(), &state};

@@ -16,6 +16,8 @@ struct InferenceState {
   std::span<OwnedType> outputs;
   /// The answers of infer_graph.
   std::list<OwnedType> kept;
+  /// See OPDOCK_TRAIT_INFERS_CONTENTS.
+  bool takes_contents = false;
 };
 
 /// A plugin's type, checked.

@@ -1,6 +1,7 @@
 // A kernel with its properties: inferring its outputs, planning it and calling it.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
@@ -65,6 +66,8 @@ class ActualTypes {
 struct Origin {
   std::string name;
   std::string op;
+  /// See opdock_host::call_advance.
+  mutable std::atomic<std::uint64_t> counter = 0;
 };
 
 /// "node '/head/cube' (ScaledCube)", or nothing.

@@ -10,6 +10,7 @@ namespace {
 
 Operation copy_operation(const Engine& engine, bool downloads) {
   Kernel kernel;
+  kernel.add(Trait::infers_contents);
   kernel.infer = [](const Inference& inference) { inference.set_output(0, inference.input(0)); };
   kernel.run = [&engine](const Call& call) {
     check_plugin(engine.raw.copy(engine.raw.state, call.input(0).raw(), call.output(0).raw()));

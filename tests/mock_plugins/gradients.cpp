@@ -51,7 +51,7 @@ void add_rules(Registry& registry) {
       });
   registry.op("mock.square", "x^2, with no rule")
       .infer([](const Inference& inference) {
-        inference.set_output(0, inference.input(0).without_contents());
+        inference.set_output(0, inference.input(0));
       })
       .decompose([](const Decomposition& node) { return times(node.input(0), node.input(0)); });
   registry.op("mock.exaggerate", "x, with a rule that overrides its decomposition")

@@ -11,7 +11,7 @@ using namespace opdock;
 using Float32 = Types<float>;
 
 void infer_same(const Inference& inference) {
-  inference.set_output(0, inference.input(0).without_contents());
+  inference.set_output(0, inference.input(0));
 }
 
 std::vector<TensorView> inputs_from(const Call& call, std::size_t first) {
@@ -38,7 +38,7 @@ void add_arithmetic(Registry& registry) {
       .outputs(2)
       .infer([](const Inference& inference) {
         infer_same(inference);
-        inference.set_output(1, inference.input(0).without_contents());
+        inference.set_output(1, inference.input(0));
       })
       .kernel([](const Call& call) {
         for (std::int64_t index = 0; index < call.input(0).size(); ++index) {

@@ -197,6 +197,7 @@ void define_sequence(Registry& registry) {
       .gradient(sequence_at_gradient);
   registry.op("sequence_length", "The number of items of a sequence, as int64")
       .inputs({"sequence"})
+      .trait(Trait::infers_contents)
       .infer(infer_sequence_length)
       .kernel([](const Call& call) { *call.output(0).data<std::int64_t>() = call.input(0).size(); })
       .zero_gradient();

@@ -126,6 +126,7 @@ void define_cast(Registry& registry) {
       registry
           .op("cast", "x in another dtype; floats truncate and saturate to integers, which wrap")
           .required_property("to", PropertyKind::dtype))
+      .trait(Trait::infers_contents)
       .infer(infer_cast)
       .map(map_cast)
       .gradient([](const Backward& node) { return cast_to(node.grad(0), node.input(0).dtype()); });

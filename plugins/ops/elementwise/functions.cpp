@@ -101,6 +101,7 @@ void define_functions(Registry& registry) {
       .family(Family::transform)
       .number(27)
       .trait(Trait::view)
+      .trait(Trait::infers_contents)
       .infer(infer_identity)
       .gradient(pass_gradient_on);
   registry.op("abs", "The absolute value")

@@ -37,6 +37,7 @@ void run_not_negative(const Call& call) {
 void define_index_checks(Registry& registry) {
   registry.op("check_not_negative", "x itself; fails, naming `what`, if an integer is negative")
       .property("what", "an index")
+      .trait(Trait::infers_contents)
       .infer(infer_not_negative)
       .kernel(run_not_negative);
 }

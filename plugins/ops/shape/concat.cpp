@@ -172,6 +172,7 @@ void define_concat(Registry& registry) {
   registry.op("concat", "Joins tensors along an axis")
       .inputs({"parts..."})
       .required_property("axis", PropertyKind::integer)
+      .trait(Trait::infers_contents)
       .infer(infer_concat)
       .kernel(run_concat)
       .gradient(concat_gradient);

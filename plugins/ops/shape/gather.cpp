@@ -143,6 +143,7 @@ void define_gather(Registry& registry) {
   registry.op("gather", "The slices of x along an axis that the indices name, as numpy.take")
       .inputs({"x", "indices"})
       .property("axis", 0)
+      .trait(Trait::infers_contents)
       .infer(infer_gather)
       .kernel(run_gather)
       .gradient(gather_gradient);

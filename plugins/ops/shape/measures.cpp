@@ -44,6 +44,7 @@ void define_measures(Registry& registry) {
   registry.op("shape_of", "The sizes of the axes of x from `start` up to `end`, as int64")
       .property("start", 0)
       .property("end", PropertyKind::integer)
+      .trait(Trait::infers_contents)
       .infer(infer_shape_of)
       .kernel([](const Call& call) {
         const Shape sizes = selected_sizes(call, call.input(0).shape());
@@ -51,6 +52,7 @@ void define_measures(Registry& registry) {
       })
       .zero_gradient();
   registry.op("size_of", "The number of elements of x, as int64")
+      .trait(Trait::infers_contents)
       .infer(infer_size_of)
       .kernel([](const Call& call) { *call.output(0).data<std::int64_t>() = call.input(0).size(); })
       .zero_gradient();

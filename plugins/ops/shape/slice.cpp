@@ -157,6 +157,7 @@ void define_slice(Registry& registry) {
           "x[start:end:step] along each listed axis; bounds count from the end if negative, and "
           "are clamped")
       .inputs({"x", "starts", "ends", "axes?", "steps?"})
+      .trait(Trait::infers_contents)
       .infer(infer_slice)
       .kernel(run_slice)
       .gradient(slice_gradient);

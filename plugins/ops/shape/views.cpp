@@ -138,21 +138,25 @@ void define_views(Registry& registry) {
       .property("shape", PropertyKind::integers)
       .property("copy_zeros", false)
       .trait(Trait::view)
+      .trait(Trait::infers_contents)
       .infer(infer_reshape)
       .gradient(view_gradient);
   registry.op("squeeze", "Removes these axes of size 1, or all such axes if none are set")
       .property("axes", PropertyKind::integers)
       .trait(Trait::view)
+      .trait(Trait::infers_contents)
       .infer(infer_squeeze)
       .gradient(view_gradient);
   registry.op("unsqueeze", "Inserts axes of size 1 at these positions of the result")
       .required_property("axes", PropertyKind::integers)
       .trait(Trait::view)
+      .trait(Trait::infers_contents)
       .infer(infer_unsqueeze)
       .gradient(view_gradient);
   registry.op("flatten", "A matrix whose rows span the axes from `axis` on")
       .property("axis", 1)
       .trait(Trait::view)
+      .trait(Trait::infers_contents)
       .infer(infer_flatten)
       .gradient(view_gradient);
 }

@@ -104,10 +104,12 @@ void define_shapes(Registry& registry) {
   registry.op("ensure_shape", "x itself, if it has this shape; -1 stands for any size")
       .property("shape", PropertyKind::integers)
       .trait(Trait::view)
+      .trait(Trait::infers_contents)
       .infer(infer_ensured_shape)
       .gradient(pass_gradient_on);
   registry.op("common_shape", "The shape that two shapes broadcast to")
       .inputs({"left", "right"})
+      .trait(Trait::infers_contents)
       .infer(infer_common_shape)
       .kernel(run_common_shape);
 }

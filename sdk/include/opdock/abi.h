@@ -224,7 +224,13 @@ enum {
   /* The two inputs may be swapped. */
   OPDOCK_TRAIT_COMMUTATIVE = 4,
   /* Output 0 may be the very memory of input 0 when their shapes and dtypes are equal. */
-  OPDOCK_TRAIT_IN_PLACE = 8
+  OPDOCK_TRAIT_IN_PLACE = 8,
+  /* The `value` and `elements` of the types that `infer` answers with are the outputs' contents,
+   * so `run` may be skipped. Without this trait the host ignores them. */
+  OPDOCK_TRAIT_INFERS_CONTENTS = 16,
+  /* The result depends on whether an input is float16, bfloat16 or float32, as that of a bit cast
+   * does. Any other op is given 16-bit floats as float32, if its inference accepts that. */
+  OPDOCK_TRAIT_EXACT_DTYPES = 32
 };
 
 /* How a node computes: an op's portable kernel, or what a backend compiled. */
@@ -336,12 +342,13 @@ enum {
   OPDOCK_FAMILY_SHAPE = 128
 };
 
-/* What the host, which knows no op, uses an op for when it differentiates. */
+/* What the host, which knows no op, uses an op for. */
 enum {
   OPDOCK_ROLE_GRADIENT_SUM = 1,  /* (a, b): the sum of two gradients of one value */
   OPDOCK_ROLE_GRADIENT_ZERO = 2, /* (x): the gradient of x where none flows */
   OPDOCK_ROLE_GRADIENT_ONE = 3,  /* (x): the gradient of the sum of x */
-  OPDOCK_ROLE_GRADIENT_FIT = 4   /* (g, x): g summed over the axes along which x was broadcast */
+  OPDOCK_ROLE_GRADIENT_FIT = 4,  /* (g, x): g summed over the axes along which x was broadcast */
+  OPDOCK_ROLE_CAST = 5           /* (x): x in the dtype that the op's first property names */
 };
 
 /* An op needs a kernel or a decomposition. With no `infer` (and no `map`) it is decomposed as soon
@@ -616,6 +623,14 @@ typedef struct opdock_host {
   /* Fails if the run is cancelled or past its deadline. The host checks between nodes and between
    * the ranges of parallel_for, so only a kernel that can be long in between needs this. */
   opdock_status (*check_stop)(void);
+
+  /* Adds `amount` to a counter of the calling node, and returns its earlier value. It is 0 when the
+   * model is loaded, and lasts across runs, loop iterations and compilations, so a seeded random op
+   * can go on where its last draw ended. */
+  uint64_t (*call_advance)(const opdock_call* call, uint64_t amount);
+  /* Writes 128 bits that stand for the dtype, shape and elements of a tensor of numbers on the CPU,
+   * within this process. A backend keys packed weights by them, to pack each one once. */
+  opdock_status (*tensor_digest)(const opdock_tensor* tensor, uint64_t* digest);
 } opdock_host;
 
 typedef struct opdock_plugin {

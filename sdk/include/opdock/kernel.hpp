@@ -95,7 +95,8 @@ class Inference : public PropertyReader {
     return dtype(0);
   }
 
-  /// An index beyond the node's outputs is ignored.
+  /// An index beyond the node's outputs is ignored. So are the type's contents, unless the kernel
+  /// has Trait::infers_contents.
   void set_output(std::size_t index, const Type& type) const {
     if (index < output_count()) {
       const opdock_type raw = type.raw();
@@ -175,6 +176,10 @@ class Call : public PropertyReader {
   }
   /// The bytes that Plan::scratch_bytes asked for.
   TensorView scratch() const { return TensorView(raw_->scratch); }
+  /// Adds to the node's counter and returns its earlier value: see opdock_host::call_advance.
+  std::uint64_t advance(std::uint64_t amount) const {
+    return detail::host().call_advance(raw_, amount);
+  }
 
   /// Runs a subgraph.
   std::vector<Tensor> run_graph(TensorView graph, const std::vector<TensorView>& inputs,
@@ -240,6 +245,8 @@ enum class Trait : std::uint8_t {
   random = OPDOCK_TRAIT_RANDOM,
   commutative = OPDOCK_TRAIT_COMMUTATIVE,
   in_place = OPDOCK_TRAIT_IN_PLACE,
+  infers_contents = OPDOCK_TRAIT_INFERS_CONTENTS,
+  exact_dtypes = OPDOCK_TRAIT_EXACT_DTYPES,
 };
 
 /// How a node computes: `infer`, and one of `run`, `plan` and `map`.

@@ -39,6 +39,7 @@ enum class Role : std::uint8_t {
   gradient_zero = OPDOCK_ROLE_GRADIENT_ZERO,
   gradient_one = OPDOCK_ROLE_GRADIENT_ONE,
   gradient_fit = OPDOCK_ROLE_GRADIENT_FIT,
+  cast = OPDOCK_ROLE_CAST,
 };
 
 /// An op needs one of: `elementwise`; `infer` with `kernel`, `plan`, `map` or Trait::view; or

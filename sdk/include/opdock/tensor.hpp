@@ -3,6 +3,7 @@
 
 #include <opdock/abi.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -19,6 +20,9 @@
 namespace opdock {
 
 class Tensor;
+
+/// See opdock_host::tensor_digest.
+using Digest = std::array<std::uint64_t, 2>;
 
 /// A dense row-major tensor that somebody else keeps alive, or nothing. As with std::span, a
 /// const view does not make the elements const: write only to tensors that are yours.
@@ -113,6 +117,13 @@ class TensorView {
     } else if (size() > 0) {
       std::memmove(bytes(), source.bytes(), byte_size());
     }
+  }
+
+  /// Equal for tensors of numbers that have the same dtype, shape and bytes.
+  Digest digest() const {
+    Digest result{};
+    detail::check(detail::host().tensor_digest(raw_, result.data()));
+    return result;
   }
 
   /// A copy with its own memory.

@@ -13,7 +13,7 @@ using Loop = void (*)(float* x, float* y, std::int64_t count);
 
 void infer_same(const Inference& node) {
   require(node.common_dtype() == DType::float32, "expected float32");
-  node.set_output(0, node.input(0).without_contents());
+  node.set_output(0, node.input(0));
 }
 
 void infer_open(const Inference& node) {
