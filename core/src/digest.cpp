@@ -30,7 +30,7 @@ Digest digest_of_bytes(const void* bytes, std::size_t count) {
 Digest digest_of(TensorView tensor) {
   require(tensor && tensor.raw()->device.type == OPDOCK_DEVICE_CPU &&
               detail::code_of(tensor.dtype()) < detail::code_of(DType::string),
-          "only a tensor of numbers on the CPU has a digest");
+          "expected a tensor of numbers on the CPU");
   const Digest elements = digest_of_bytes(tensor.bytes(), tensor.byte_size());
   std::vector<std::uint64_t> words{elements[0], elements[1], tensor.raw()->dtype};
   words.insert(words.end(), tensor.dims().begin(), tensor.dims().end());

@@ -1,12 +1,11 @@
 // The functions that plugins call. Each turns an exception into a status.
-#include <algorithm>
 #include <opdock/api.hpp>
 
 #include "conversion.hpp"
-#include "digest.hpp"
 #include "host_graph.hpp"
 #include "inference.hpp"
 #include "lowering.hpp"
+#include "shared_constants.hpp"
 #include "specializer.hpp"
 #include "storage.hpp"
 
@@ -70,8 +69,8 @@ void fill_tensors(opdock_host& host) {
                             const opdock_tensor* item) {
     return guard([&] { store_item(TensorView(tensor), index, TensorView(item)); });
   };
-  host.tensor_digest = [](const opdock_tensor* tensor, std::uint64_t* digest) {
-    return guard([&] { std::ranges::copy(digest_of(TensorView(tensor)), digest); });
+  host.tensor_share = [](const opdock_tensor* tensor) {
+    return guard_pointer([&] { return shared_constant(Tensor(TensorView(tensor))).release(); });
   };
   host.convert = [](const void* from, opdock_dtype from_dtype, void* to, opdock_dtype to_dtype,
                     std::size_t count) {

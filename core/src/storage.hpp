@@ -55,6 +55,8 @@ struct Storage : opdock_tensor {
   Ledger* ledger = nullptr;
   std::uint64_t charged_bytes = 0;
   bool file_backed = false;
+  /// It came from shared_constant.
+  bool is_shared = false;
 };
 
 inline Storage& storage_of(const opdock_tensor* tensor) {

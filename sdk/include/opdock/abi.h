@@ -628,9 +628,10 @@ typedef struct opdock_host {
    * model is loaded, and lasts across runs, loop iterations and compilations, so a seeded random op
    * can go on where its last draw ended. */
   uint64_t (*call_advance)(const opdock_call* call, uint64_t amount);
-  /* Writes 128 bits that stand for the dtype, shape and elements of a tensor of numbers on the CPU,
-   * within this process. A backend keys packed weights by them, to pack each one once. */
-  opdock_status (*tensor_digest)(const opdock_tensor* tensor, uint64_t* digest);
+  /* An owned tensor with the dtype, shape and elements of this one, which holds numbers on the CPU.
+   * Equal tensors that are passed here share one memory, so none may be written afterwards. The
+   * host shares a graph's constants by itself; a backend shares the weights that a kernel keeps. */
+  const opdock_tensor* (*tensor_share)(const opdock_tensor* tensor);
 } opdock_host;
 
 typedef struct opdock_plugin {

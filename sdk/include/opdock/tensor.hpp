@@ -3,7 +3,6 @@
 
 #include <opdock/abi.h>
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -20,9 +19,6 @@
 namespace opdock {
 
 class Tensor;
-
-/// See opdock_host::tensor_digest.
-using Digest = std::array<std::uint64_t, 2>;
 
 /// A dense row-major tensor that somebody else keeps alive, or nothing. As with std::span, a
 /// const view does not make the elements const: write only to tensors that are yours.
@@ -119,17 +115,12 @@ class TensorView {
     }
   }
 
-  /// Equal for tensors of numbers that have the same dtype, shape and bytes.
-  Digest digest() const {
-    Digest result{};
-    detail::check(detail::host().tensor_digest(raw_, result.data()));
-    return result;
-  }
-
   /// A copy with its own memory.
   Tensor clone() const;
   /// A copy in another dtype; see opdock_host::convert.
   Tensor cast(DType to) const;
+  /// An equal tensor, in memory that all equal ones share; see opdock_host::tensor_share.
+  Tensor shared() const;
 
  protected:
   const opdock_tensor* exchange(const opdock_tensor* raw) { return std::exchange(raw_, raw); }
@@ -233,6 +224,10 @@ class Tensor : public TensorView {
     return tensor;
   }
 };
+
+inline Tensor TensorView::shared() const {
+  return Tensor::adopt(detail::check(detail::host().tensor_share(raw_)));
+}
 
 inline Tensor TensorView::clone() const {
   Tensor copy(dtype(), shape());
