@@ -1,6 +1,7 @@
 #include "compiler.hpp"
 
 #include "allowance.hpp"
+#include "half_precision.hpp"
 #include "lowering.hpp"
 
 namespace opdock::core {
@@ -8,11 +9,16 @@ namespace {
 
 constexpr int max_decomposition_rounds = 32;
 
-void offer_to_backends(Ir& graph) {
-  // A backend decides what to fuse by counting readers, so none may be left over from rewrites.
+/// Passes and backends decide what to fuse by counting readers, so no unused one may be left.
+void prune_unused(Ir& graph) {
   for (IrNode* node : graph.all_nodes()) {
     graph.prune(node);
   }
+}
+
+void offer_to_backends(Ir& graph) {
+  prune_unused(graph);
+  const ExactDTypes exact(graph);
   for (const std::unique_ptr<Engine>& engine : graph.context().engines()) {
     graph.compiling_engine = engine.get();
     in_context([&] { return "backend " + engine->name; },
@@ -36,6 +42,8 @@ bool decompose_unclaimed(Ir& graph) {
 }  // namespace
 
 void run_passes(Ir& graph, bool cleanup_only) {
+  prune_unused(graph);
+  const ExactDTypes exact(graph);
   for (const Pass* pass : graph.context().passes()) {
     check_not_stopped();
     if (!cleanup_only || pass->raw.cleanup != 0) {

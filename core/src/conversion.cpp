@@ -13,38 +13,39 @@
 namespace opdock::core {
 namespace {
 
+// These have no branches, so that loops over them vectorise. A NaN keeps its payload, so that
+// widening and narrowing again gives the very same bits.
+
 float from_float16(std::uint16_t bits) {
   const std::uint32_t sign = (bits & 0x8000U) << 16U;
-  const std::uint32_t shifted = (bits & 0x7FFFU) << 13U;
-  if ((bits & 0x7C00U) == 0x7C00U) {
-    return std::bit_cast<float>(sign | 0x7F800000U | shifted);
-  }
-  const float magnitude = (bits & 0x7C00U) == 0 ? static_cast<float>(bits & 0x3FFU) * 0x1p-24F
-                                                : std::bit_cast<float>(shifted + (112U << 23U));
-  return std::bit_cast<float>(sign | std::bit_cast<std::uint32_t>(magnitude));
+  const std::uint32_t exponent = bits & 0x7C00U;
+  const std::uint32_t normal =
+      ((bits & 0x7FFFU) << 13U) + (exponent == 0x7C00U ? 224U << 23U : 112U << 23U);
+  const float subnormal = static_cast<float>(bits & 0x3FF) * 0x1p-24F;
+  return std::bit_cast<float>(sign |
+                              (exponent == 0 ? std::bit_cast<std::uint32_t>(subnormal) : normal));
 }
 
 std::uint16_t to_float16(float value) {
   const std::uint32_t sign = (std::bit_cast<std::uint32_t>(value) >> 16U) & 0x8000U;
   const float magnitude = std::abs(value);
-  std::uint32_t bits = std::bit_cast<std::uint32_t>(magnitude);
-  if (std::isnan(value)) {
-    bits = 0x7E00U;
-  } else if (magnitude >= 65520.0F) {
-    bits = 0x7C00U;
-  } else if (magnitude < 0x1p-14F) {
-    // Floats near 0.5 are 2^-24 apart, as float16's subnormals are, so the sum does the rounding.
-    bits = std::bit_cast<std::uint32_t>(magnitude + 0.5F) - std::bit_cast<std::uint32_t>(0.5F);
-  } else {
-    bits = (bits - (112U << 23U) + 0xFFFU + ((bits >> 13U) & 1U)) >> 13U;
-  }
-  return static_cast<std::uint16_t>(sign | bits);
+  const auto bits = std::bit_cast<std::uint32_t>(magnitude);
+  const std::uint32_t payload = (bits >> 13U) & 0x3FFU;
+  // Floats near 0.5 are 2^-24 apart, as float16's subnormals are, so the sum does the rounding.
+  const std::uint32_t subnormal =
+      std::bit_cast<std::uint32_t>(magnitude + 0.5F) - std::bit_cast<std::uint32_t>(0.5F);
+  std::uint32_t result = (bits - (112U << 23U) + 0xFFFU + ((bits >> 13U) & 1U)) >> 13U;
+  result = magnitude < 0x1p-14F ? subnormal : result;
+  result = magnitude >= 65520.0F ? 0x7C00U : result;
+  result = std::isnan(value) ? 0x7C00U | (payload != 0 ? payload : 0x200U) : result;
+  return static_cast<std::uint16_t>(sign | result);
 }
 
 std::uint16_t to_bfloat16(float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value);
+  const std::uint32_t no_number = (bits & 0x7F0000U) != 0 ? bits : bits | 0x400000U;
   const std::uint32_t rounded =
-      std::isnan(value) ? bits | 0x400000U : bits + 0x7FFFU + ((bits >> 16U) & 1U);
+      std::isnan(value) ? no_number : bits + 0x7FFFU + ((bits >> 16U) & 1U);
   return static_cast<std::uint16_t>(rounded >> 16U);
 }
 
@@ -83,11 +84,12 @@ void store_numbers(const Wide* values, void* to, DType dtype, std::size_t count)
   if (dtype == DType::boolean) {
     std::transform(values, values + count, static_cast<bool*>(to),
                    [](Wide value) { return value != 0; });
-  } else if (is_half(dtype)) {
-    std::transform(values, values + count, static_cast<std::uint16_t*>(to), [&](Wide value) {
-      const float single = narrow_to_odd(value);
-      return dtype == DType::float16 ? to_float16(single) : to_bfloat16(single);
-    });
+  } else if (dtype == DType::float16) {
+    std::transform(values, values + count, static_cast<std::uint16_t*>(to),
+                   [](Wide value) { return to_float16(narrow_to_odd(value)); });
+  } else if (dtype == DType::bfloat16) {
+    std::transform(values, values + count, static_cast<std::uint16_t*>(to),
+                   [](Wide value) { return to_bfloat16(narrow_to_odd(value)); });
   } else {
     dispatch<Numbers>(dtype, [&]<class To>() {
       std::transform(values, values + count, static_cast<To*>(to),
@@ -121,7 +123,8 @@ void convert_numbers(const void* from, DType from_dtype, void* to, DType to_dtyp
   if (from_dtype == to_dtype) {
     std::memmove(to, from, count * size_of(to_dtype));
   } else if (from_dtype == DType::float16) {
-    convert_through<float>(halves, to, to_dtype, count, from_float16);
+    convert_through<float>(halves, to, to_dtype, count,
+                           [](std::uint16_t bits) { return from_float16(bits); });
   } else if (from_dtype == DType::bfloat16) {
     convert_through<float>(halves, to, to_dtype, count,
                            [](std::uint32_t bits) { return std::bit_cast<float>(bits << 16U); });

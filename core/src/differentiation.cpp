@@ -142,6 +142,7 @@ class Region {
         return IrValues{watched(graph, inputs.front())};
       };
       copy_.bind(value, add_recipe(graph_, watch, {copy_[value]}, 1).front());
+      copy_[value]->producer->is_watch = true;
     }
   }
 

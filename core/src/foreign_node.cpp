@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "half_precision.hpp"
 #include "lowering.hpp"
 #include "mapping_table.hpp"
 #include "property_resolution.hpp"
@@ -149,7 +150,7 @@ class Translator {
       return IrValues{graph.add_constant(
           in_context(title, [&] { return constant_as(constant, inputs[0]->type->dtype); }))};
     };
-    return add_recipe(graph_, recipe, {like}, 1).front();
+    return add_recipe(graph_, in_float32(recipe), {like}, 1).front();
   }
 
   IrValues values(const std::vector<InputSource>& sources) const {

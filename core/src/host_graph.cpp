@@ -116,12 +116,12 @@ void fill_building(opdock_host& host) {
   host.tensor_map = [](opdock_graph* graph, const char* path, std::uint64_t offset,
                        opdock_dtype dtype, std::int32_t rank, const std::int64_t* shape) {
     return guard_pointer([&] {
-      std::shared_ptr<MappedFile>& file = ir_of(graph).record->files[path];
+      std::shared_ptr<WeightFile>& file = ir_of(graph).record->files[path];
       if (!file) {
-        file = std::make_shared<MappedFile>(path);
+        file = std::make_shared<WeightFile>(path);
       }
       const Dims dims(shape, static_cast<std::size_t>(rank));
-      return map_tensor(file, offset, static_cast<DType>(dtype), dims).release();
+      return read_weight(file, offset, static_cast<DType>(dtype), dims).release();
     });
   };
 }

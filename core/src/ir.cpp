@@ -97,10 +97,28 @@ void Ir::set_type(IrValue& value, Type type) {
   for (std::int64_t& dim : type.shape) {
     dim = dim == unknown_dim && is_typed() ? next_symbol_-- : dim;
   }
+  has_halves = has_halves || is_half(type.dtype) || is_half(type.item_dtype);
   value.type = OwnedType(std::move(type));
 }
 
-IrValue* Ir::add_input(TensorInfo info, Tensor fallback) {
+Tensor Ir::hold(const Tensor& constant) {
+  if (!constant || storage_of(constant.raw()).file_weight == nullptr) {
+    return constant;
+  }
+  if (is_typed()) {
+    return pinned(constant);
+  }
+  pins_.push_back(pinned(constant));
+  return file_weights_.emplace_back(unpinned(constant));
+}
+
+void Ir::pin_weights() {
+  for (const Tensor& weight : file_weights_) {
+    pins_.push_back(pinned(weight));
+  }
+}
+
+IrValue* Ir::add_input(TensorInfo info, const Tensor& fallback) {
   IrValue& value = new_value();
   value.is_input = true;
   value.input_port = inputs_.size();
@@ -108,7 +126,7 @@ IrValue* Ir::add_input(TensorInfo info, Tensor fallback) {
   info.has_default = static_cast<bool>(fallback);
   // A subgraph's inputs are whatever its caller passes, so a sketch must not rely on them.
   set_type(value, is_typed() ? info.type : Type());
-  inputs_.push_back({std::move(info), &value, std::move(fallback)});
+  inputs_.push_back({std::move(info), &value, hold(fallback)});
   return &value;
 }
 
@@ -116,7 +134,7 @@ IrValue* Ir::add_constant(const Tensor& tensor) {
   require(tensor && tensor.raw()->device.type == OPDOCK_DEVICE_CPU,
           "a constant needs a tensor on the CPU");
   IrValue& value = new_value();
-  value.type = OwnedType(type_of(is_typed() ? readable_weight(tensor) : tensor));
+  set_type(value, type_of(hold(tensor)));
   return &value;
 }
 

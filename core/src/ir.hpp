@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "bounded_cache.hpp"
-#include "mapped_file.hpp"
+#include "file_weights.hpp"
 #include "operation.hpp"
 
 struct opdock_graph {};
@@ -46,6 +46,12 @@ struct opdock_value {
   bool is_input = false;
   /// In a sketch: a node that differentiates computes this value again, by itself.
   bool is_recomputed = false;
+  /// In a typed graph, for what is or may be a 16-bit float: the same numbers in float32.
+  opdock_value* wide = nullptr;
+  /// It is a cast of `wide` that the model does not hold, so it does not round.
+  bool is_unrounded = false;
+  /// The same for a value whose dtype is not known yet: an empty tensor that tells it.
+  opdock_value* tag = nullptr;
   bool removed = false;
 };
 
@@ -64,6 +70,8 @@ struct opdock_node {
   /// In a typed graph, it passes on a value whose gradient is wanted. In a sketch, its recipe
   /// computes gradients.
   bool is_for_gradients = false;
+  /// In a sketch, it passes on a value whose gradient is wanted, so no reader may bypass it.
+  bool is_watch = false;
 
   // In a sketch, a node has an op, a recipe or a reason why it is unsupported. In a typed graph,
   // one with a recipe is deferred or a watch.
@@ -89,7 +97,7 @@ struct Weight {
 
 /// What a sketch shares with its subgraphs.
 struct ImportRecord {
-  std::map<std::string, std::shared_ptr<MappedFile>> files;
+  std::map<std::string, std::shared_ptr<WeightFile>> files;
   std::map<std::string, std::size_t> op_counts;
   std::map<std::string, std::string> metadata;
 };
@@ -98,7 +106,8 @@ class Ir : public opdock_graph {
  public:
   enum class Kind : std::uint8_t { sketch, typed };
 
-  Ir(Context& context, Kind kind) : context_(context), kind_(kind) {}
+  Ir(Context& context, Kind kind)
+      : widens_halves(context.registry().has_role(Role::cast)), context_(context), kind_(kind) {}
   Ir(const Ir&) = delete;
   Ir& operator=(const Ir&) = delete;
 
@@ -111,7 +120,7 @@ class Ir : public opdock_graph {
   const std::vector<Weight>& weights() const { return weights_; }
   std::size_t value_count() const { return values_.size(); }
 
-  IrValue* add_input(TensorInfo info, Tensor fallback = {});
+  IrValue* add_input(TensorInfo info, const Tensor& fallback = {});
   IrValue* add_constant(const Tensor& tensor);
   IrNode& add_node(Operation operation, const IrValues& inputs, std::size_t output_count);
   void add_output(TensorInfo info, IrValue* value);
@@ -121,6 +130,11 @@ class Ir : public opdock_graph {
   void set_type(IrValue& value, Type type);
   /// Keeps new symbols apart from those of an enclosing graph.
   void reserve_symbol(std::int64_t symbol) { next_symbol_ = std::min(next_symbol_, symbol - 1); }
+  void reserve_symbols_of(const Ir& other) { reserve_symbol(other.next_symbol_); }
+  /// A sketch pins the weights that it has from files, until they are released. See `pinned`.
+  bool pins_weights() const { return !pins_.empty(); }
+  void release_weights() { pins_.clear(); }
+  void pin_weights();
   /// Fails unless the value is of this graph and still in it.
   void check_owned(const IrValue* value) const;
 
@@ -147,12 +161,18 @@ class Ir : public opdock_graph {
   std::size_t recipe_depth = 0;
   /// In a typed graph that will be differentiated, an op with a gradient rule stays whole.
   bool keeps_gradient_rules = false;
+  /// See half_precision.hpp.
+  bool widens_halves;
+  /// Whether a 16-bit float has been seen, so that a value of unknown dtype may be one.
+  bool has_halves = false;
   std::shared_ptr<ImportRecord> record = std::make_shared<ImportRecord>();
   /// For a subgraph: its output types, by input types.
   mutable BoundedCache<const std::vector<Type>> inferred{32};
 
  private:
   IrValue& new_value();
+  /// The form in which this graph holds a constant.
+  Tensor hold(const Tensor& constant);
 
   Context& context_;
   Kind kind_;
@@ -162,6 +182,8 @@ class Ir : public opdock_graph {
   std::vector<Port> outputs_;
   NameMap<IrValue*> names_;
   std::vector<Weight> weights_;
+  std::vector<Tensor> file_weights_;
+  std::vector<Tensor> pins_;
   /// What all_nodes last gave for a typed graph, until that changes. Most passes change nothing.
   std::vector<IrNode*> order_;
   std::int64_t next_symbol_ = unknown_dim - 1;

@@ -49,6 +49,23 @@ Type type_to_compile(const std::string& name, Type declared, TensorView tensor) 
   return declared;
 }
 
+/// Whether every tensor that is fed for it is compiled for this very type.
+bool is_fully_declared(const Type& type) {
+  return type.dtype != DType::unknown && type.ranked && !is_container(type.dtype);
+}
+
+template <class Port>
+void sort_by_value(std::vector<Port>& ports) {
+  std::ranges::sort(ports, {}, [](const Port& port) { return port.value->id; });
+}
+
+template <class Port>
+IrValues values_of(const std::vector<Port>& ports) {
+  IrValues values(ports.size());
+  std::ranges::transform(ports, values.begin(), &Port::value);
+  return values;
+}
+
 }  // namespace
 
 LoadedModel::LoadedModel(std::shared_ptr<Context> context, std::string title,
@@ -66,8 +83,13 @@ LoadedModel::LoadedModel(std::shared_ptr<Context> context, std::string title,
   for (const Port& output : sketch_.outputs()) {
     if (outputs_by_name_.try_emplace(output.info.name, output.value).second) {
       outputs_.push_back(output.info);
-      output_values_.push_back(output.value);
+      output_fetches_.push_back({output.value, output.info.name});
     }
+  }
+  sort_by_value(output_fetches_);
+  const Feeds feeds = declared_feeds();
+  if (!compiles_for_sizes_ && std::ranges::all_of(feeds, is_fully_declared, &Feed::type)) {
+    usual_key_ = key_for(feeds, output_fetches_);
   }
 }
 
@@ -97,7 +119,7 @@ LoadedModel::Feed LoadedModel::feed_for(const std::string& name, TensorView tens
   if (compiles_for_sizes_ && !is_container(type.dtype)) {
     type.shape = tensor.shape();
   }
-  return {value, std::move(type)};
+  return {value, std::move(type), tensor.raw()};
 }
 
 IrValue* LoadedModel::fetched(const std::string& name, const char* purpose) const {
@@ -115,8 +137,17 @@ IrValue* LoadedModel::fetched(const std::string& name, const char* purpose) cons
   fail("there is no tensor '", name, "'", purpose, suggestion(name, known));
 }
 
-std::shared_ptr<const Program> LoadedModel::program_for(const std::vector<Feed>& feeds,
-                                                        const IrValues& fetches) {
+LoadedModel::Feeds LoadedModel::declared_feeds() const {
+  Feeds feeds;
+  for (const Port& input : sketch_.inputs()) {
+    if (!input.fallback) {
+      feeds.push_back({input.value, input.info.type});
+    }
+  }
+  return feeds;
+}
+
+CacheKey LoadedModel::key_for(const Feeds& feeds, const Fetches& fetches) const {
   CacheKey key{std::ssize(feeds)};
   key.reserve(1 + (4 * feeds.size()) + fetches.size());
   for (const Feed& feed : feeds) {
@@ -124,48 +155,85 @@ std::shared_ptr<const Program> LoadedModel::program_for(const std::vector<Feed>&
     append_address(key, feed.value);
     append_type(key, &type, compiles_for_sizes_);
   }
-  for (const IrValue* fetch : fetches) {
-    append_address(key, fetch);
+  for (const Fetch& fetch : fetches) {
+    append_address(key, fetch.value);
   }
+  return key;
+}
+
+std::shared_ptr<const Program> LoadedModel::compile_for(
+    const Feeds& feeds, const Fetches& fetches, const std::function<void()>& instantiated) const {
+  Ir graph(*context_, Ir::Kind::typed);
+  Bindings bound;
+  for (const Feed& feed : feeds) {
+    require(bound.emplace(feed.value, graph.add_input({"", feed.type, {}})).second,
+            "one input is given twice, under two of its names");
+  }
+  for (IrValue* result : replay(sketch_, graph, bound, values_of(fetches))) {
+    graph.add_output({}, result);
+  }
+  instantiated();
+  return compile(graph);
+}
+
+void LoadedModel::compile_usual() {
+  has_tried_usual_ = true;
+  try {
+    usual_program_ =
+        compile_for(declared_feeds(), output_fetches_, [&] { sketch_.release_weights(); });
+  } catch (const Error&) {
+    if (!sketch_.pins_weights()) {
+      sketch_.pin_weights();
+    }
+    throw;
+  }
+}
+
+std::shared_ptr<const Program> LoadedModel::program_for(const Feeds& feeds,
+                                                        const Fetches& fetches) {
+  const CacheKey key = key_for(feeds, fetches);
   if (std::shared_ptr<const Program> found = programs_.find(key)) {
     return found;
   }
   const std::lock_guard lock(compiling_);
-  return programs_.get(key, [&] {
-    Ir graph(*context_, Ir::Kind::typed);
-    Bindings bound;
-    for (const Feed& feed : feeds) {
-      require(bound.emplace(feed.value, graph.add_input({"", feed.type, {}})).second,
-              "one input is given twice, under two of its names");
+  if (key == usual_key_ && !usual_program_) {
+    compile_usual();
+  }
+  std::shared_ptr<const Program> program = programs_.get(
+      key, [&] { return key == usual_key_ ? usual_program_ : compile_for(feeds, fetches, [] {}); });
+  // A caller who never makes the usual run would otherwise hold the weights beside their packs.
+  if (!has_tried_usual_ && !usual_key_.empty() && sketch_.pins_weights() &&
+      !program->placement().empty()) {
+    try {
+      compile_usual();
+    } catch (const Error&) {
+      check_not_stopped();
     }
-    for (IrValue* result : replay(sketch_, graph, bound, fetches)) {
-      graph.add_output({}, result);
-    }
-    return compile(graph);
-  });
+  }
+  return program;
 }
 
 Tensors LoadedModel::run(const Tensors& inputs, const RunOptions& options) {
-  std::vector<Feed> feeds;
-  std::vector<const opdock_tensor*> tensors;
+  Feeds feeds;
   feeds.reserve(inputs.size());
-  tensors.reserve(inputs.size());
   for (const auto& [name, tensor] : inputs) {
     feeds.push_back(feed_for(name, tensor));
-    tensors.push_back(tensor.raw());
   }
-  require(!options.fetch.empty() || !output_values_.empty(),
+  sort_by_value(feeds);
+  std::vector<const opdock_tensor*> tensors(feeds.size());
+  std::ranges::transform(feeds, tensors.begin(), &Feed::tensor);
+  require(!options.fetch.empty() || !output_fetches_.empty(),
           "the model has no outputs, and no tensor is named to fetch");
-  IrValues chosen;
+  Fetches chosen;
   for (const std::string& name : options.fetch) {
-    chosen.push_back(fetched(name));
+    chosen.push_back({fetched(name), name});
   }
-  std::vector<Tensor> results =
-      program_for(feeds, chosen.empty() ? output_values_ : chosen)->run(tensors, options.observer);
+  sort_by_value(chosen);
+  const Fetches& fetches = chosen.empty() ? output_fetches_ : chosen;
+  std::vector<Tensor> results = program_for(feeds, fetches)->run(tensors, options.observer);
   Tensors named;
   for (std::size_t index = 0; index < results.size(); ++index) {
-    named.emplace(chosen.empty() ? outputs_[index].name : options.fetch[index],
-                  unshared(std::move(results[index])));
+    named.emplace(fetches[index].name, unshared(std::move(results[index])));
   }
   return named;
 }
@@ -173,22 +241,9 @@ Tensors LoadedModel::run(const Tensors& inputs, const RunOptions& options) {
 Inspection LoadedModel::inspect() {
   Inspection inspection;
   inspection.ops = sketch_.record->op_counts;
-  inspection.unsupported = find_unsupported(sketch_.nodes_for(output_values_));
+  inspection.unsupported = find_unsupported(sketch_.nodes_for(sketch_.output_values()));
   if (inspection.unsupported.empty()) {
-    std::vector<const Port*> ports;
-    for (const Port& input : sketch_.inputs()) {
-      if (!input.fallback) {
-        ports.push_back(&input);
-      }
-    }
-    // In the order of a run's inputs, so that a run reuses the program.
-    std::ranges::sort(ports, {}, [](const Port* port) { return port->info.name; });
-    std::vector<Feed> feeds;
-    feeds.reserve(ports.size());
-    for (const Port* port : ports) {
-      feeds.push_back({port->value, port->info.type});
-    }
-    const std::shared_ptr<const Program> program = program_for(feeds, output_values_);
+    const std::shared_ptr<const Program> program = program_for(declared_feeds(), output_fetches_);
     inspection.placement = program->placement();
     inspection.steps = program->steps();
   }

@@ -40,7 +40,17 @@ class LoadedModel {
   struct Feed {
     const IrValue* value;
     Type type;
+    const opdock_tensor* tensor = nullptr;
   };
+
+  struct Fetch {
+    IrValue* value;
+    std::string_view name;
+  };
+
+  /// Each is in the order of the sketch's values, so that one program serves all their spellings.
+  using Feeds = std::vector<Feed>;
+  using Fetches = std::vector<Fetch>;
 
   /// Nothing unless the name is an input's or a weight's.
   const IrValue* feedable(std::string_view name) const;
@@ -50,20 +60,31 @@ class LoadedModel {
   IrValue* fetched(const std::string& name, const char* purpose = " to fetch") const;
   /// As `fetched`, but an input wins over an output of the same name.
   IrValue* varied(const std::string& name) const;
-  std::shared_ptr<const Program> program_for(const std::vector<Feed>& feeds,
-                                             const IrValues& fetches);
+  /// The inputs that have no default, as the file declares them.
+  Feeds declared_feeds() const;
+  CacheKey key_for(const Feeds& feeds, const Fetches& fetches) const;
+  std::shared_ptr<const Program> program_for(const Feeds& feeds, const Fetches& fetches);
+  /// Calls `instantiated` once the compilation has all that it needs of the sketch.
+  std::shared_ptr<const Program> compile_for(const Feeds& feeds, const Fetches& fetches,
+                                             const std::function<void()>& instantiated) const;
+  /// Compiles the usual program, and releases each weight from a file as that packs it.
+  void compile_usual();
 
   std::shared_ptr<Context> context_;
   std::string title_;
   Ir sketch_;
   std::vector<TensorInfo> inputs_;
   std::vector<TensorInfo> outputs_;
-  IrValues output_values_;
+  Fetches output_fetches_;
   NameMap<IrValue*> outputs_by_name_;
   /// Gradient rules need sizes, so a model that differentiates is compiled for each set of them.
   bool compiles_for_sizes_ = false;
   std::mutex compiling_;
-  /// Each program holds its own packed weights, so few are kept.
+  /// The usual run feeds the declared inputs and fetches the outputs. Its program is always kept,
+  /// so that it never needs the files again. The key is empty if it may need several programs.
+  CacheKey usual_key_;
+  std::shared_ptr<const Program> usual_program_;
+  bool has_tried_usual_ = false;
   BoundedCache<const Program> programs_{8};
   BoundedCache<LoadedModel> differentiated_{4};
 };

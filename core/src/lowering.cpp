@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "half_precision.hpp"
 #include "specializer.hpp"
 
 namespace opdock::core {
@@ -27,22 +28,6 @@ IrValues follow(Ir& graph, const Recipe& recipe, const IrValues& inputs) {
   return recipe(graph, inputs);
 }
 
-/// A node that compiles the recipe once its inputs are known well enough.
-IrValues add_deferred(Ir& graph, const Recipe& recipe, IrValues inputs, std::size_t output_count) {
-  std::vector<Tensor> constants(inputs.size());
-  for (std::size_t index = 0; index < inputs.size(); ++index) {
-    if (inputs[index] != nullptr && inputs[index]->type.value()) {
-      constants[index] = std::exchange(inputs[index], nullptr)->type.value();
-    }
-  }
-  const Recipe bound = with_constants(recipe, std::move(constants));
-  Operation operation;
-  operation.kernel = deferred_kernel(graph.context(), bound);
-  IrValues outputs = add_operation(graph, std::move(operation), inputs, output_count);
-  outputs.front()->producer->recipe = bound;
-  return outputs;
-}
-
 /// A node that cannot run, with the types that its decomposition has.
 IrValues add_undecomposed(Ir& graph, Operation operation, const IrValues& inputs,
                           const IrValues& decomposed) {
@@ -54,6 +39,25 @@ IrValues add_undecomposed(Ir& graph, Operation operation, const IrValues& inputs
 }
 
 bool is_variable(const IrValue* value) { return value != nullptr && !value->type.value(); }
+
+/// In a graph that will be differentiated, an op with a rule of its own stands for its results.
+IrValues kept_whole(Ir& graph, const Operation& operation, const IrValues& inputs,
+                    const IrValues& decomposed) {
+  return graph.keeps_gradient_rules && operation.op->raw.gradient != nullptr &&
+                 std::ranges::any_of(inputs, is_variable)
+             ? add_undecomposed(graph, operation, inputs, decomposed)
+             : decomposed;
+}
+
+Recipe recipe_of(Operation operation, std::size_t output_count) {
+  return [operation = std::move(operation), output_count](Ir& graph, const IrValues& inputs) {
+    if (operation.op->infers()) {
+      return add_operation(graph, operation, inputs, output_count);
+    }
+    const Recipe decompose = decomposition_of(*operation.op, operation.properties, output_count);
+    return kept_whole(graph, operation, inputs, decompose(graph, inputs));
+  };
+}
 
 }  // namespace
 
@@ -101,6 +105,21 @@ IrValues add_operation(Ir& graph, Operation operation, const IrValues& inputs,
   return node.outputs;
 }
 
+IrValues add_deferred(Ir& graph, const Recipe& recipe, IrValues inputs, std::size_t output_count) {
+  std::vector<Tensor> constants(inputs.size());
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (inputs[index] != nullptr && inputs[index]->type.value()) {
+      constants[index] = std::exchange(inputs[index], nullptr)->type.value();
+    }
+  }
+  const Recipe bound = with_constants(recipe, std::move(constants));
+  Operation operation;
+  operation.kernel = deferred_kernel(graph.context(), bound);
+  IrValues outputs = add_operation(graph, std::move(operation), inputs, output_count);
+  outputs.front()->producer->recipe = bound;
+  return outputs;
+}
+
 IrValues add_recipe(Ir& graph, const Recipe& recipe, const IrValues& inputs,
                     std::size_t output_count) {
   if (!graph.is_typed()) {
@@ -108,14 +127,16 @@ IrValues add_recipe(Ir& graph, const Recipe& recipe, const IrValues& inputs,
     node.recipe = recipe;
     return node.outputs;
   }
-  if (have_dtypes(inputs)) {
-    try {
-      return follow(graph, recipe, inputs);
-    } catch (const Deferred&) {
-      return add_deferred(graph, recipe, inputs, output_count);
-    }
+  const auto defer = [&] {
+    return graph.has_halves && graph.widens_halves
+               ? add_deferred_unrounded(graph, recipe, inputs, output_count)
+               : add_deferred(graph, recipe, inputs, output_count);
+  };
+  try {
+    return have_dtypes(inputs) ? follow(graph, recipe, inputs) : defer();
+  } catch (const Deferred&) {
+    return defer();
   }
-  return add_deferred(graph, recipe, inputs, output_count);
 }
 
 Recipe decomposition_of(const Op& op, PropertySet properties, std::size_t output_count) {
@@ -180,14 +201,13 @@ IrValues add_op(Ir& graph, const Op& op, PropertySet properties, IrValues inputs
   IrValues outputs;
   if (!graph.is_typed()) {
     outputs = graph.add_node(std::move(operation), inputs, count).outputs;
+  } else if (needs_widening(graph, operation, inputs)) {
+    outputs = add_recipe(graph, in_float32(recipe_of(std::move(operation), count)), inputs, count);
   } else if (op.infers()) {
     outputs = add_operation(graph, std::move(operation), inputs, count);
   } else {
-    outputs = add_recipe(graph, decomposition_of(op, operation.properties, count), inputs, count);
-    if (graph.keeps_gradient_rules && op.raw.gradient != nullptr &&
-        std::ranges::any_of(inputs, is_variable)) {
-      outputs = add_undecomposed(graph, std::move(operation), inputs, outputs);
-    }
+    const Recipe decompose = decomposition_of(op, operation.properties, count);
+    outputs = kept_whole(graph, operation, inputs, add_recipe(graph, decompose, inputs, count));
   }
   outputs.resize(output_count);
   return outputs;

@@ -15,6 +15,9 @@ IrValues add_op(Ir& graph, const Op& op, PropertySet properties, IrValues inputs
 IrValues add_recipe(Ir& graph, const Recipe& recipe, const IrValues& inputs,
                     std::size_t output_count);
 
+/// Adds a node that compiles the recipe once its inputs are known well enough.
+IrValues add_deferred(Ir& graph, const Recipe& recipe, IrValues inputs, std::size_t output_count);
+
 /// Adds a node with a kernel of its own to a typed graph.
 IrValues add_operation(Ir& graph, Operation operation, const IrValues& inputs,
                        std::size_t output_count);

@@ -73,15 +73,18 @@ template class Catalog<Pass>;
 template class Catalog<Backend>;
 
 const Op& Registry::op_for(Role role) const {
-  const auto found = std::ranges::find(ops.all(), static_cast<std::uint32_t>(role),
-                                       [](const auto& op) { return op->raw.role; });
-  require(found != ops.all().end(), "no plugin has an op for gradient role ",
-          static_cast<int>(role), "; the built-in one is ops_control");
-  return **found;
+  require(has_role(role), "no plugin has an op for gradient role ", static_cast<int>(role),
+          "; the built-in one is ops_control");
+  return *roles.at(role);
 }
 
 void Registry::add(const opdock_registrar& plugin, bool preferred) {
   ops.add(plugin.ops, plugin.info, preferred);
+  for (const std::shared_ptr<const Op>& op : plugin.ops) {
+    if (op->raw.role != 0 && ops.find(op->name) == op.get()) {
+      roles.try_emplace(static_cast<Role>(op->raw.role), op.get());
+    }
+  }
   adapters.add(plugin.adapters, plugin.info, preferred);
   importers.add(plugin.importers, plugin.info, preferred);
   passes.add(plugin.passes, plugin.info, preferred);

@@ -1,6 +1,7 @@
 // What plugins provide, by name.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <opdock/mapping.hpp>
 #include <opdock/op.hpp>
@@ -140,6 +141,7 @@ struct Registry {
   void add(const opdock_registrar& plugin, bool preferred);
   /// The first op with this role. Fails if there is none.
   const Op& op_for(Role role) const;
+  bool has_role(Role role) const { return roles.contains(role); }
 
   Catalog<Op> ops{"op"};
   Catalog<Adapter> adapters{"adapter"};
@@ -147,6 +149,7 @@ struct Registry {
   Catalog<Pass> passes{"pass"};
   Catalog<Backend> backends{"backend"};
   std::vector<PluginMapping> mappings;
+  std::map<Role, const Op*> roles;
 };
 
 }  // namespace opdock::core

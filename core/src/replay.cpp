@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "allowance.hpp"
+#include "half_precision.hpp"
 #include "lowering.hpp"
 #include "unsupported.hpp"
 
@@ -33,9 +34,7 @@ class Replay {
         std::exchange(graph_.current_origin, operation.origin);
     IrValues outputs;
     try {
-      const std::size_t count = node.outputs.size();
-      outputs = node.recipe ? add_recipe(graph_, node.recipe, inputs, count)
-                            : add_op(graph_, *operation.op, operation.properties, inputs, count);
+      outputs = add_like(node, inputs);
     } catch (const Error& error) {
       // Going on with outputs of unknown type finds the faults that do not follow from this one.
       const std::string where = describe(operation.origin);
@@ -94,6 +93,22 @@ class Replay {
   }
 
  private:
+  IrValues add_like(const IrNode& node, const IrValues& inputs) {
+    const IrValue* first = node.outputs.empty() ? nullptr : node.outputs.front();
+    if (first != nullptr && first->is_unrounded && inputs[0]->type->dtype == DType::float32) {
+      return {add_unrounded(graph_, inputs[0], first->type->dtype)};
+    }
+    const std::size_t count = node.outputs.size();
+    if (!node.recipe) {
+      return add_op(graph_, *node.operation.op, node.operation.properties, inputs, count);
+    }
+    IrValues outputs = add_recipe(graph_, node.recipe, inputs, count);
+    if (node.is_watch) {
+      outputs[0]->wide = outputs[0]->tag = nullptr;
+    }
+    return outputs;
+  }
+
   IrValue* counterpart(const IrValue& value) {
     IrValue*& found = counterparts_[value.id];
     if (found == nullptr && value.is_input) {

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "shared_constants.hpp"
 #include "specializer.hpp"
+#include "storage.hpp"
 
 namespace opdock::core {
 namespace {
@@ -101,15 +103,16 @@ class Scheduler {
     constexpr std::int64_t largest_kept_on_cpu = 1024;
     const SlotIndex index = new_slot(memory);
     Slot& slot = schedule_.slots[index];
-    slot.constant = value.type.value();
-    slot.constant_type = value.type;
-    if (memory != nullptr) {
-      const Tensor uploaded = memory->allocate(value.type->dtype, value.type->shape);
-      check_plugin(memory->raw.copy(memory->raw.state, slot.constant.raw(), uploaded.raw()));
-      slot.constant = uploaded;
-      if (uploaded.size() > largest_kept_on_cpu) {
-        slot.constant_type = OwnedType(value.type->without_contents());
-      }
+    const Tensor& constant = value.type.value();
+    // One that the imported graph holds is shared already, and may be in the caller's memory.
+    const bool is_new = memory != nullptr || is_exclusive_view(constant);
+    slot.constant = is_new ? shared_constant(constant, memory) : constant;
+    if (memory == nullptr) {
+      slot.constant_type = OwnedType(type_of(slot.constant));
+    } else {
+      slot.constant_type = constant.size() > largest_kept_on_cpu
+                               ? OwnedType(value.type->without_contents())
+                               : value.type;
     }
     return index;
   }

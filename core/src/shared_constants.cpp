@@ -52,8 +52,7 @@ Tensor placed_in(const Engine* memory, const Tensor& constant) {
 Tensor shared_constant(const Tensor& constant, const Engine* memory) {
   require(static_cast<bool>(constant), "there is no tensor to share");
   if (constant.byte_size() < least_shared_bytes ||
-      detail::code_of(constant.dtype()) >= detail::code_of(DType::string) ||
-      (memory == nullptr && storage_of(constant.raw()).is_shared)) {
+      detail::code_of(constant.dtype()) >= detail::code_of(DType::string)) {
     return placed_in(memory, constant);
   }
   // Never destroyed, since another thread may be compiling while the process exits.
@@ -66,7 +65,6 @@ Tensor shared_constant(const Tensor& constant, const Engine* memory) {
   }
   Tensor view = Tensor::wrap(kept->dtype(), kept->dims(), kept->bytes(), kept);
   storage_of(view.raw()).device = kept->raw()->device;
-  storage_of(view.raw()).is_shared = true;
   return view;
 }
 

@@ -17,6 +17,7 @@ void SketchCopy::add(const IrNode& node) {
   }
   IrNode& copy = target_.add_node(node.operation, inputs, node.outputs.size());
   copy.is_for_gradients = node.is_for_gradients;
+  copy.is_watch = node.is_watch;
   copy.recipe = node.recipe;
   copy.subgraphs = node.subgraphs;
   if (node.unsupported) {

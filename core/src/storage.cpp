@@ -159,6 +159,14 @@ bool is_exclusive(TensorView tensor) {
          (!is_wrapped || is_pooled(tensor));
 }
 
+bool is_exclusive_view(TensorView tensor) {
+  const Storage& storage = storage_of(tensor.raw());
+  return storage.release == release_viewed
+             ? storage.references.load(std::memory_order_acquire) == 1 &&
+                   is_exclusive(TensorView(static_cast<opdock_tensor*>(storage.owner)))
+             : is_exclusive(tensor);
+}
+
 Tensor unshared(Tensor result) {
   if (!is_container(result.dtype())) {
     return is_exclusive(result) ? std::move(result) : result.clone();

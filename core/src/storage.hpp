@@ -21,6 +21,8 @@ inline constexpr std::size_t max_rank = 64;
 inline constexpr std::size_t tensor_alignment = 64;
 inline constexpr opdock_device host_device{OPDOCK_DEVICE_CPU, 0};
 
+class FileWeight;
+
 struct Storage : opdock_tensor {
   /// What the elements of a string, sequence or optional tensor point to.
   struct Referents {
@@ -54,9 +56,9 @@ struct Storage : opdock_tensor {
   std::unique_ptr<Referents> referents;
   Ledger* ledger = nullptr;
   std::uint64_t charged_bytes = 0;
-  bool file_backed = false;
-  /// It came from shared_constant.
-  bool is_shared = false;
+  /// What it views, if that is a weight from a file. The owner keeps it alive.
+  FileWeight* file_weight = nullptr;
+  bool is_pinned = false;
 };
 
 inline Storage& storage_of(const opdock_tensor* tensor) {
@@ -75,6 +77,8 @@ Tensor wrap_memory(DType dtype, Dims dims, void* data, void (*release)(void*), v
 Tensor reshaped(TensorView source, Dims dims);
 /// Whether nobody else can see the tensor's elements.
 bool is_exclusive(TensorView tensor);
+/// The same, or it is the only view of such a tensor.
+bool is_exclusive_view(TensorView tensor);
 /// The tensor, or a copy, that nothing else can see, down to the tensors of a sequence.
 Tensor unshared(Tensor result);
 

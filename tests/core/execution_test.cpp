@@ -141,6 +141,13 @@ TEST(Execution, InfersShapesFromTheContentsOfAnInput) {
   EXPECT_TRUE(matches(run_unary(model, integers({}, {3})), row({2, 2, 2})));
 }
 
+TEST(Execution, RunsAKernelWhoseInferenceCopiesTheTypeOfAConstant) {
+  const Model model = mock_runtime().build([](Graph graph) {
+    graph.add_output("y", graph.constant(row({1, 2, 3})).apply("mock.reverse"));
+  });
+  EXPECT_TRUE(matches(model.run({}).at("y"), row({3, 2, 1})));
+}
+
 TEST(Execution, StaysWithinTheMemoryLimit) {
   Config config = mock_config({"ops"});
   config.limits.memory = 1U << 20U;

@@ -129,20 +129,25 @@ void define_cast(Registry& registry) {
       .trait(Trait::infers_contents)
       .infer(infer_cast)
       .map(map_cast)
+      .role(Role::cast)
       .gradient([](const Backward& node) { return cast_to(node.grad(0), node.input(0).dtype()); });
   registry.op("cast_text", "Numbers written as strings, or strings read as numbers")
       .required_property("to", PropertyKind::dtype)
+      .trait(Trait::exact_dtypes)
       .infer(infer_cast_text)
       .kernel(run_cast_text);
   with_narrowing(registry.op("onnx.Cast", "cast or cast_text, as the dtypes need"))
       .required_property("to", PropertyKind::dtype)
+      .trait(Trait::exact_dtypes)
       .decompose(
           [](const Decomposition& node) { return cast_any(node, node.property<DType>("to")); });
   with_narrowing(registry.op("cast_like", "x in the dtype of another tensor"))
       .inputs({"x", "like"})
+      .trait(Trait::exact_dtypes)
       .decompose([](const Decomposition& node) { return cast_any(node, node.input(1).dtype()); });
   registry.op("bit_cast", "The bits of x, read as another dtype of the same width")
       .required_property("to", PropertyKind::dtype)
+      .trait(Trait::exact_dtypes)
       .infer(infer_bit_cast)
       .map(map_bit_cast);
 }

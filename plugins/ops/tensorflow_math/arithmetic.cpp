@@ -106,6 +106,7 @@ void define_arithmetic(Registry& registry) {
       .elementwise([](auto y, auto x) { return std::atan2(y, x); })
       .gradient(by_formulas(atan2_gradient));
   registry.op("next_after", "The neighbour of x in the direction of y, in float32 or float64")
+      .trait(Trait::exact_dtypes)
       .elementwise([](auto x, auto y) { return std::nextafter(x, y); })
       .infer([](const Inference& node) {
         infer_broadcast(node, supported(node.common_dtype(), Floats::contains));

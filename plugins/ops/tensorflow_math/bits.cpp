@@ -59,6 +59,7 @@ void define_bits(Registry& registry) {
           "The bytes of x as another dtype; a narrower one adds a last axis, and a wider one "
           "consumes it")
       .required_property("to", PropertyKind::dtype)
+      .trait(Trait::exact_dtypes)
       .infer(infer_reinterpret)
       .kernel([](const Call& call) {
         std::copy_n(call.input(0).bytes(), call.input(0).byte_size(), call.output(0).bytes());

@@ -208,6 +208,7 @@ void define_segments(Registry& registry) {
       .property("kind", "sum")
       .one_of({"sum", "mean", "sqrt_n", "prod", "max", "min"})
       .property("sorted", true)
+      .trait(Trait::exact_dtypes)
       .infer(infer_segment_reduce)
       .kernel(run_segment_reduce)
       .gradient(segment_reduce_gradient);
