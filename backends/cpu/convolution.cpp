@@ -33,7 +33,7 @@ Filters filters_for(Node node, const FilterLayout& layout, const Kernels& kernel
   if (layout.is_depthwise()) {
     return depthwise_filters(layout, kernels);
   }
-  const Index tile = winograd_tile_for(node);
+  const Index tile = winograd_tile_for(node, layout);
   return tile != 0 ? winograd_filters(layout, tile, kernels) : dense_filters(layout, kernels);
 }
 

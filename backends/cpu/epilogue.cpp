@@ -8,7 +8,6 @@
 #include "common/elementwise_groups.hpp"
 #include "common/node_queries.hpp"
 #include "common/sizes.hpp"
-#include "weight_memory.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -73,7 +72,7 @@ Values parts_of(Value input, const Kernels& kernels) {
 /// A call with no epilogue, from the inputs in the order of LayerInputs.
 LayerCall plain_call(const Call& call) {
   return {call.input(0).data<float>(),
-          call.input(2).data<float>(),
+          call.input(2).data_as<float>(),
           call.has_input(3) ? call.input(3).data<float>() : nullptr,
           call.scratch() ? call.scratch().bytes() : nullptr,
           call.output(0).data<float>(),
@@ -81,7 +80,8 @@ LayerCall plain_call(const Call& call) {
           {},
           call.threads(),
           std::span(call.raw().inputs, call.input_count())
-              .subspan(std::min(first_part, call.input_count()))};
+              .subspan(std::min(first_part, call.input_count())),
+          panel_format_of(call.input(2).dtype())};
 }
 
 Plan plan_unfused(const LayerPlan& layer, const Shape& own_shape, const Activation& activation,
@@ -129,27 +129,6 @@ Kernel fused_kernel(Layer layer, const Activation& activation, const Kernels& ke
 }
 
 }  // namespace
-
-Tensor pack_now(const Packing& packing, Value weights) {
-  Tensor result = allocate_weights(DType::float32, packing.size);
-  packing.pack(weights.constant().data<float>(), result.data<float>(), weights.graph().threads());
-  return result;
-}
-
-Value pack_weights(Node origin, Value weights, const Packing& packing) {
-  const Graph graph = weights.graph();
-  if (weights.is_constant()) {
-    return graph.constant(pack_now(packing, weights));
-  }
-  Kernel kernel;
-  kernel.infer = [size = packing.size](const Inference& inference) {
-    inference.set_output(0, DType::float32, {size});
-  };
-  kernel.run = [pack = packing.pack](const Call& call) {
-    pack(call.input(0).data<float>(), call.output(0).data<float>(), call.threads());
-  };
-  return graph.add_compiled("pack", std::move(kernel), {weights}, origin).front();
-}
 
 Epilogue find_epilogue(Value value, const Kernels& kernels) {
   Epilogue epilogue{{}, {}, value};

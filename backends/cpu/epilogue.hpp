@@ -4,6 +4,7 @@
 #include <functional>
 #include <opdock/graph.hpp>
 
+#include "packing.hpp"
 #include "product.hpp"
 
 namespace opdock::cpu {
@@ -28,6 +29,8 @@ struct LayerCall {
   Threads threads;
   /// In place of `input`: the tensors that a concatenation of channels would have joined.
   std::span<const opdock_tensor* const> parts = {};
+  /// Of the weights. It is float32 unless their Packing allows another.
+  PanelFormat format = PanelFormat::float32;
 };
 
 /// A layer for one input shape.
@@ -35,17 +38,6 @@ struct LayerPlan {
   std::function<void(const LayerCall&)> run;
   std::size_t scratch_bytes = 0;
 };
-
-/// From the model's weights to the form that a layer reads.
-struct Packing {
-  Index size = 0;  ///< in floats
-  std::function<void(const float* weights, float* packed, Threads threads)> pack;
-};
-
-/// Packs constant weights.
-Tensor pack_now(const Packing& packing, Value weights);
-/// Constant weights are packed now, and others by a node of their own.
-Value pack_weights(Node origin, Value weights, const Packing& packing);
 
 struct Layer {
   Packing packing;

@@ -172,7 +172,8 @@ bool claim_expanded_depthwise(Node node, const Epilogue& first, const Kernels& k
   const Node next = first.result.only_user();
   if (first.residual || !is_checked(next, "convolution") || !has_constant_filters(node) ||
       !has_constant_filters(next) || node.property<Index>("groups") != 1 ||
-      winograd_tile_for(node) != 0 || !filter_layout_of(next).is_depthwise()) {
+      winograd_tile_for(node, filter_layout_of(node)) != 0 ||
+      !filter_layout_of(next).is_depthwise()) {
     return false;
   }
   const Epilogue second = find_epilogue(next.output(), kernels);

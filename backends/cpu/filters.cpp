@@ -116,14 +116,14 @@ Filters dense_filters(const FilterLayout& layout, const Kernels& kernels) {
     const Patches patches(placement.input, placement.window);
     const ProductPlan product(kernels, patches.corners(), patches.runs(inputs), placement.pixels);
     const auto run = [=](const LayerCall& call) {
-      product.run({*panels, call.weights, call.bias},
+      product.run({*panels, call.weights, call.bias, call.format},
                   {patches.prepare(call.input, call.scratch, call.threads), inputs, call.output,
                    outputs, call.residual, call.activation},
                   call.threads);
     };
     return {run, patches.scratch_bytes()};
   };
-  return {{panels->size(), pack}, plan};
+  return {{panels->size(), pack, kernels.of(PanelFormat::float16).widen != nullptr}, plan};
 }
 
 Filters depthwise_filters(const FilterLayout& layout, const Kernels& kernels) {

@@ -38,7 +38,7 @@ class PanelLayout {
   void reset(const Kernels& kernels, Index depth, Index columns, Index groups = 1);
 
   const std::vector<Panel>& panels() const { return panels_; }
-  /// In floats.
+  /// In elements.
   Index size() const { return size_; }
 
  private:
@@ -48,9 +48,10 @@ class PanelLayout {
 
 struct PackedMatrix {
   const PanelLayout& layout;
-  const float* data;
+  const void* data;
   /// One for each column, or nullptr.
   const float* bias = nullptr;
+  PanelFormat format = PanelFormat::float32;
 };
 
 /// Memory for one matrix after another.

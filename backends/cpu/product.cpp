@@ -21,6 +21,19 @@ constexpr Index block_elements = 96 * 1024;
 constexpr Index least_rows = 132;
 /// Multiply-adds that are worth a task of their own.
 constexpr Index least_task_work = 1 << 18;
+/// Up to this many tiles each widen 16-bit weights in registers. For more it is cheaper to widen
+/// a piece of the panel once, since a conversion competes with the multiply-adds.
+constexpr Index most_widening_tiles = 2;
+
+const float* widened_piece(const PanelKernels& kernels, const void* weights, Index count) {
+  constexpr Index widest_panel = 64;
+  thread_local Tensor memory;
+  if (!memory) {
+    memory = Tensor(DType::float32, {max_block_depth * widest_panel});
+  }
+  kernels.widen(weights, count, memory.data_as<float>());
+  return memory.data_as<float>();
+}
 
 /// The same offsets from as few axes as will do, since each costs a division.
 RowLayout merged(RowLayout rows) {
@@ -122,11 +135,15 @@ void ProductPlan::run_panel(const PackedMatrix& b, const Panel& panel,
   const Index short_height = rows.count / tiles;
   const Index tall_tiles = rows.count % tiles;
   const Index vectors = panel.width / kernels_->lanes;
+  const Index weight_bytes = b.format == PanelFormat::float32 ? 4 : 2;
+  const bool widens_first = b.format != PanelFormat::float32 && tiles > most_widening_tiles;
+  const auto& microkernels = kernels_->of(widens_first ? PanelFormat::float32 : b.format).product;
+  const char* piece = static_cast<const char*>(b.data) + (panel.offset * weight_bytes);
+  const char* const end = static_cast<const char*>(b.data) + (b.layout.size() * weight_bytes);
 
   ProductTile tile{};
   tile.a = operands.a + (panel.group * operands.group_stride);
   tile.a_step = step_;
-  tile.b = b.data + panel.offset;
   tile.c = operands.c + panel.first_column;
   tile.columns = panel.columns;
   tile.clamp = operands.activation.clamp;
@@ -140,26 +157,29 @@ void ProductPlan::run_panel(const PackedMatrix& b, const Panel& panel,
         is_last && operands.residual != nullptr ? operands.residual + panel.first_column : nullptr;
     tile.clamps = is_last && tile.clamp.is_active();
 
+    const Index weights = block.depth * panel.width;
+    tile.b = widens_first
+                 ? static_cast<const void*>(widened_piece(kernels_->of(b.format), piece, weights))
+                 : piece;
+    piece += weights * weight_bytes;
+
     // A tile prefetches once for every two steps of the depth.
-    const float* next = tile.b + (block.depth * panel.width);
-    const Index next_bytes =
-        std::min(block.depth * panel.width, b.data + b.layout.size() - next) * 4;
+    const Index next_bytes = std::min(weights * weight_bytes, end - piece);
     const Index fetches = std::max<Index>(block.depth / 2, 1);
     tile.prefetch_step = std::min(divide_rounding_up(next_bytes, tiles * fetches), cache_line);
-    tile.prefetch = reinterpret_cast<const char*>(next);
+    tile.prefetch = piece;
 
     for (Index index = 0, row = 0; index < tiles; ++index) {
       const Index height = short_height + (index < tall_tiles ? 1 : 0);
       tile.row_offsets = rows.a_offsets.data() + row;
       tile.c_offsets = rows.c_offsets.data() + row;
-      kernels_->product[height - 1][vectors - 1](tile);
+      microkernels[height - 1][vectors - 1](tile);
       if (is_last) {
         operands.activation.apply_function(*kernels_, tile.c, tile.c_offsets, height, tile.columns);
       }
       tile.prefetch += fetches * tile.prefetch_step;
       row += height;
     }
-    tile.b = next;
   }
 }
 
@@ -177,7 +197,8 @@ void ProductPlan::run_rows(const PackedMatrix& b, const ProductOperands& operand
 void ProductPlan::run_rows(const PackedMatrix& b, Panel panel, const ProductOperands& operands,
                            Index first, Index count) const {
   const Index first_column = std::exchange(panel.first_column, 0);
-  const PackedMatrix moved{b.layout, b.data, b.bias != nullptr ? b.bias + first_column : nullptr};
+  PackedMatrix moved = b;
+  moved.bias = b.bias != nullptr ? b.bias + first_column : nullptr;
   RowBlock block;
   for (Index done = 0; done < count; done += max_block_rows) {
     locate(block, first + done, std::min(max_block_rows, count - done), done, operands.c_stride);

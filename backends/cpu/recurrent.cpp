@@ -100,6 +100,7 @@ class RecurrentKernel {
       panel.fill(slice.weights.data<float>(), 0, hidden_,
                  {rows.data() + (panel.first_column * hidden_), 1, hidden_});
     }
+    slice.weights = slice.weights.shared();
   }
 
   Index first_row(const Sequence& sequence, Index step) const {

@@ -140,7 +140,7 @@ class DenseWeightGradient {
         c_offsets[row] = weight_rows_[first + row] * tile.columns;
       }
       tile.row_offsets = cell_offsets_.data() + first;
-      kernels_.product[height - 1][vectors - 1](tile);
+      kernels_.of(PanelFormat::float32).product[height - 1][vectors - 1](tile);
     }
   }
 

@@ -1,9 +1,11 @@
 #include "winograd.hpp"
 
 #include <array>
+#include <limits>
 #include <memory>
 #include <vector>
 
+#include "filter_statistics.hpp"
 #include "winograd_plan.hpp"
 
 namespace opdock::cpu {
@@ -28,9 +30,19 @@ void transform_filters(const WinogradWeights& weights, const FilterLayout& layou
   }
 }
 
-}  // namespace
+/// Filters that need a direct sum get NaN, which sends every tile to one.
+void write_importance(const WinogradWeights& weights, const FilterLayout& layout,
+                      const float* filters, float* packed) {
+  const bool are_trained = are_trained_filters(layout, filters);
+  std::fill(packed + weights.importance_offset(0),
+            packed + weights.importance_offset(layout.groups),
+            are_trained ? 0 : std::numeric_limits<float>::quiet_NaN());
+  for (Index group = 0; are_trained && group < layout.groups; ++group) {
+    measure_channel_importance(layout, filters, group, packed + weights.importance_offset(group));
+  }
+}
 
-Index winograd_tile_for(Node convolution) {
+Index tile_for_shapes(Node convolution) {
   const Shape weights = convolution.input(1).shape();
   const ops::WindowSettings settings = ops::WindowSettings::read(convolution.properties());
   if (weights.slice(2, weights.size()) != Shape{3, 3} || element_count(settings.strides) != 1 ||
@@ -52,12 +64,28 @@ Index winograd_tile_for(Node convolution) {
   return channels >= 48 && (is_known(pixels) ? pixels >= 12 * 12 : filters <= 256 * 256) ? 2 : 0;
 }
 
+}  // namespace
+
+Index winograd_tile_for(Node convolution, const FilterLayout& layout) {
+  const Index tile = tile_for_shapes(convolution);
+  const Value weights = convolution.input(1);
+  return tile == 0 || !weights.is_constant() ||
+                 are_trained_filters(layout, weights.constant().data<float>())
+             ? tile
+             : 0;
+}
+
 Filters winograd_filters(const FilterLayout& layout, Index tile, const Kernels& kernels) {
-  const auto weights = std::make_shared<WinogradWeights>(WinogradWeights{
-      layout.groups, layout.inputs, layout.outputs, tile, kernels.winograd[(tile / 2) - 1]});
+  const Index padded_inputs = ops::divide_rounding_up(layout.inputs, kernels.lanes) * kernels.lanes;
+  const auto weights = std::make_shared<WinogradWeights>(
+      WinogradWeights{layout.groups, layout.inputs, padded_inputs, layout.outputs, tile,
+                      kernels.winograd[(tile / 2) - 1]});
   weights->layout.reset(kernels, weights->cells() * layout.inputs, layout.outputs, layout.groups);
-  const auto pack = [layout, weights, &kernels](const float* filters, float* packed,
-                                                Threads threads) {
+  weights->direct_layout.reset(kernels, 9 * layout.inputs, layout.outputs, layout.groups);
+  const auto pack = [layout, weights, direct = dense_filters(layout, kernels).packing, &kernels](
+                        const float* filters, float* packed, Threads threads) {
+    direct.pack(filters, packed + weights->direct_offset(), threads);
+    write_importance(*weights, layout, filters, packed);
     const std::vector<Panel>& panels = weights->layout.panels();
     threads.parallel_for(std::ssize(panels) * layout.inputs, 32, [&](Index begin, Index end) {
       for (Index task = begin; task < end; ++task) {
@@ -69,7 +97,7 @@ Filters winograd_filters(const FilterLayout& layout, Index tile, const Kernels& 
   const auto plan = [weights, &kernels](const Placement& placement) {
     return LayerPlan{WinogradPlan(weights, placement, kernels)};
   };
-  return {{weights->layout.size(), pack}, plan, layout.groups == 1};
+  return {{weights->importance_offset(layout.groups), pack}, plan, layout.groups == 1};
 }
 
 }  // namespace opdock::cpu

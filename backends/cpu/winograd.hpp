@@ -7,7 +7,7 @@
 namespace opdock::cpu {
 
 /// The side of the tile that suits a convolution, or a transposed one: 2, 4, or 0 for none.
-Index winograd_tile_for(Node convolution);
+Index winograd_tile_for(Node convolution, const FilterLayout& layout);
 
 Filters winograd_filters(const FilterLayout& layout, Index tile, const Kernels& kernels);
 

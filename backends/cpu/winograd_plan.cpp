@@ -1,9 +1,27 @@
 #include "winograd_plan.hpp"
 
 #include <atomic>
-#include <cmath>
 
 namespace opdock::cpu {
+namespace {
+
+ProductPlan direct_product(const WinogradWeights& weights, const Kernels& kernels) {
+  const Index row = (weights.tile + 2) * weights.inputs;
+  const Index taps = 3 * weights.inputs;
+  return {kernels, {{weights.tile}, {weights.inputs}}, {{0, taps}, {row, taps}, {2 * row, taps}}};
+}
+
+}  // namespace
+
+WinogradPlan::WinogradPlan(std::shared_ptr<const WinogradWeights> weights,
+                           const Placement& placement, const Kernels& kernels)
+    : kernels_(kernels),
+      weights_(std::move(weights)),
+      input_(placement.input),
+      window_(placement.window),
+      grid_{input_[0], ops::divide_rounding_up(window_.output[0], weights_->tile),
+            ops::divide_rounding_up(window_.output[1], weights_->tile)},
+      direct_(direct_product(*weights_, kernels)) {}
 
 void WinogradPlan::operator()(const LayerCall& call) const {
   static std::atomic<std::uint64_t> calls = 0;
@@ -23,8 +41,7 @@ void WinogradPlan::operator()(const LayerCall& call) const {
         work.serial = serial;
       }
       multiply(call, work, panel);
-      gather(call, work, panel);
-      repair_tiles(call, work, panel);
+      gather(call, work, task % std::ssize(panels));
     }
   });
 }
@@ -39,7 +56,8 @@ WinogradPlan::Workspace& WinogradPlan::own_workspace() {
 Index WinogradPlan::block_count(Index workers) const {
   const Index tile_bytes = weights_->cells() * weights_->inputs * 4;
   const bool streams = weights_->layout.size() * 4 > (256 << 10);
-  const Index most_tiles = streams ? std::clamp<Index>((500 << 10) / tile_bytes, 30, 54) : 24;
+  const Index most_tiles =
+      streams ? std::clamp<Index>((500 << 10) / tile_bytes, 30, max_block_tiles) : 24;
   const Index tiles = element_count(grid_);
   const Index panels = std::ssize(weights_->layout.panels());
   Index blocks = ops::divide_rounding_up(tiles, most_tiles);
@@ -61,12 +79,14 @@ void WinogradPlan::prepare(Workspace& work, Index group, Index first, Index tile
   const Index cell_size = ops::divide_rounding_up(weights_->inputs, lanes) * work.vector_stride;
   work.cell_stride = (ops::divide_rounding_up(cell_size, stride_skew) | 1) * stride_skew;
   const Index patch_floats = weights_->cells() * work.cell_stride;
-  const Index floats = patch_floats + (rows * product_stride(kernels_.tile_vectors * lanes));
+  const Index product_floats = rows * product_stride(kernels_.tile_vectors * lanes);
+  const Index floats = patch_floats + product_floats + (weights_->cells() * weights_->inputs);
   if (!work.memory || work.memory.size() < floats) {
     work.memory = Tensor::zeros(DType::float32, {floats});
   }
   work.patches = work.memory.data<float>();
   work.products = work.patches + patch_floats;
+  work.direct_patch = work.products + product_floats;
 }
 
 WinogradPatch WinogradPlan::part_of(const LayerCall& call, std::size_t part, Index group) const {
@@ -79,28 +99,33 @@ WinogradPatch WinogradPlan::part_of(const LayerCall& call, std::size_t part, Ind
   return patch;
 }
 
-void WinogradPlan::spread(const LayerCall& call, const Workspace& work) const {
-  const Index side = tile_side(work) + 2;
+void WinogradPlan::spread(const LayerCall& call, Workspace& work) const {
+  const Index side = weights_->tile + 2;
   const auto inside = [side](Index start, Index extent) {
     const auto before = [&](Index edge) {
       return (1U << std::clamp<Index>(edge - start, 0, side)) - 1;
     };
     return before(extent) & ~before(0);
   };
+  std::array<float, max_block_tiles> energies{};
   Index done = 0;
   for (std::size_t part = 0; part < part_count(call); ++part) {
     WinogradPatch patch = part_of(call, part, work.group);
     patch.cell_stride = work.cell_stride;
     patch.vector_stride = work.vector_stride;
     float* cells = work.patches + (done / kernels_.lanes * work.vector_stride);
-    for_each_tile(work, [&](Index tile, Index image, Index y, Index x) {
-      const Index top = y - window_.pad_begin[0];
-      const Index left = x - window_.pad_begin[1];
+    patch.importance = importance_of(call, work.group) + done;
+    for_each_tile(work, [&](Index index, const Pixel& tile) {
+      const auto [image, top, left] = patch_cell(tile, 0, 0);
       patch.corner = ((((image * input_[1]) + top) * input_[2]) + left) * patch.pixel_stride;
       patch.rows_inside = inside(top, input_[1]);
       patch.columns_inside = inside(left, input_[2]);
-      patch.cells = cells + (tile * kernels_.lanes);
-      weights_->transforms.input(patch);
+      patch.cells = cells + (index * kernels_.lanes);
+      energies[index] += weights_->transforms.input(patch);
+      // Now, while the patch is in the L1 cache.
+      if (part + 1 == part_count(call)) {
+        work.is_direct[index] = needs_direct_sum(call, work, tile, energies[index]);
+      }
     });
     done += patch.channels;
   }
@@ -128,48 +153,32 @@ void WinogradPlan::multiply(const LayerCall& call, const Workspace& work,
   }
 }
 
-void WinogradPlan::gather(const LayerCall& call, const Workspace& work, const Panel& panel) const {
-  const Index height = window_.output[0];
-  const Index width = window_.output[1];
+void WinogradPlan::gather(const LayerCall& call, const Workspace& work, Index panel_index) const {
+  const Panel& panel = weights_->layout.panels()[panel_index];
   WinogradTile tile{};
   tile.cell_stride = panel.width;
   tile.channels = panel.columns;
   tile.bias = call.bias != nullptr ? call.bias + panel.first_column : nullptr;
   tile.pixel_stride = weights_->groups * weights_->outputs;
-  tile.row_stride = width * tile.pixel_stride;
+  tile.row_stride = window_.output[1] * tile.pixel_stride;
   tile.clamp = call.activation.clamp;
   const std::array<Index, 4> pixels{0, tile.pixel_stride, 2 * tile.pixel_stride,
                                     3 * tile.pixel_stride};
-  for_each_tile(work, [&](Index index, Index image, Index y, Index x) {
-    const Index position =
-        (((((image * height) + y) * width) + x) * tile.pixel_stride) + panel.first_column;
+  for_each_tile(work, [&](Index index, const Pixel& first) {
+    if (work.is_direct[index]) [[unlikely]] {
+      sum_directly(call, work, panel_index, first);
+      return;
+    }
+    const Index position = output_offset(first) + panel.first_column;
     tile.products = work.products + (index * product_stride(panel.width));
-    tile.rows = std::min(tile_side(work), height - y);
-    tile.columns = std::min(tile_side(work), width - x);
+    tile.rows = tile_rows(first);
+    tile.columns = tile_columns(first);
     tile.output = call.output + position;
     tile.residual = call.residual != nullptr ? call.residual + position : nullptr;
     weights_->transforms.output(tile);
     for (Index row = 0; call.activation.function && row < tile.rows; ++row) {
       call.activation.apply_function(kernels_, tile.output + (row * tile.row_stride), pixels.data(),
                                      tile.columns, panel.columns);
-    }
-  });
-}
-
-void WinogradPlan::repair_tiles(const LayerCall& call, const Workspace& work,
-                                const Panel& panel) const {
-  const Index side = weights_->tile + 2;
-  // Between them, these cells read all of the patch but its corners, each of which reaches only
-  // the pixel that it should.
-  const std::array<Index, 5> probed{1, side, side + 1, (2 * side) - 1, ((side - 1) * side) + 1};
-  for_each_tile(work, [&](Index tile, Index image, Index top, Index left) {
-    const float* products = work.products + (tile * product_stride(panel.width));
-    float probe = 0;
-    for (const Index cell : probed) {
-      probe += products[cell * panel.width];
-    }
-    if (!std::isfinite(probe)) [[unlikely]] {
-      repair_tile(call, panel, {image, top, left});
     }
   });
 }

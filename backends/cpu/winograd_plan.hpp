@@ -3,6 +3,8 @@
 //   weights   [panel, cell, input, panel's outputs]
 //   patches   [cell, vector of inputs, tile, lane], kept for the block's next panel
 //   products  [tile, cell, panel's outputs]
+// The weights are followed by the plain filters, for the tiles that need a direct sum, and by the
+// importance of each input channel, by which those tiles are found: see winograd_fallback.cpp.
 #pragma once
 
 #include <algorithm>
@@ -17,26 +19,28 @@ namespace opdock::cpu {
 
 struct WinogradWeights {
   Index cells() const { return (tile + 2) * (tile + 2); }
+  Index direct_offset() const { return layout.size(); }
+  /// Each group's importances fill whole vectors.
+  Index importance_offset(Index group) const {
+    return layout.size() + direct_layout.size() + (group * padded_inputs);
+  }
 
   Index groups;
-  Index inputs;   ///< of one group
+  Index inputs;  ///< of one group
+  Index padded_inputs;
   Index outputs;  ///< of one group
   Index tile;
   const WinogradTransforms& transforms;
   /// Of a matrix whose depth is every input of every cell.
   PanelLayout layout = {};
+  /// The same columns, for every input of every tap.
+  PanelLayout direct_layout = {};
 };
 
 class WinogradPlan {
  public:
   WinogradPlan(std::shared_ptr<const WinogradWeights> weights, const Placement& placement,
-               const Kernels& kernels)
-      : kernels_(kernels),
-        weights_(std::move(weights)),
-        input_(placement.input),
-        window_(placement.window),
-        grid_{input_[0], ops::divide_rounding_up(window_.output[0], weights_->tile),
-              ops::divide_rounding_up(window_.output[1], weights_->tile)} {}
+               const Kernels& kernels);
 
   void operator()(const LayerCall& call) const;
 
@@ -44,14 +48,13 @@ class WinogradPlan {
   /// One cache line, which keeps strides that are powers of two off the same cache sets.
   static constexpr Index stride_skew = 16;
 
-  /// [image, y, x].
-  using Pixel = std::array<Index, 3>;
+  static constexpr Index max_block_tiles = 54;
 
-  /// One element of a pixel's window.
-  struct WindowTerm {
-    float value;
-    Index input;
-    Index tap;
+  /// A tile goes by its first output pixel.
+  struct Pixel {
+    Index image = 0;
+    Index y = 0;
+    Index x = 0;
   };
 
   struct Workspace {
@@ -60,12 +63,13 @@ class WinogradPlan {
     Index group = 0;
     Index first = 0;
     Index tiles = 0;
-    /// If it is set, the tiles are these single pixels.
-    std::vector<Pixel> pixels;
+    std::array<bool, max_block_tiles> is_direct{};
     Index vector_stride = 0;
     Index cell_stride = 0;
     float* patches = nullptr;
     float* products = nullptr;
+    /// One patch as it is: [row, column, input].
+    float* direct_patch = nullptr;
     Tensor memory;
   };
 
@@ -78,28 +82,35 @@ class WinogradPlan {
 
   void prepare(Workspace& work, Index group, Index first, Index tiles) const;
 
-  Index tile_side(const Workspace& work) const { return work.pixels.empty() ? weights_->tile : 1; }
-
-  /// Calls visit(tile, image, y, x) with the first output pixel of each of the block's tiles.
+  /// Calls visit(index, tile) for each of the block's tiles.
   template <class Visit>
   void for_each_tile(const Workspace& work, const Visit& visit) const {
-    if (!work.pixels.empty()) {
-      for (Index tile = 0; tile < work.tiles; ++tile) {
-        visit(tile, work.pixels[tile][0], work.pixels[tile][1], work.pixels[tile][2]);
-      }
-      return;
-    }
     Index image = work.first / (grid_[1] * grid_[2]);
     Index y = work.first / grid_[2] % grid_[1];
     Index x = work.first % grid_[2];
-    for (Index tile = 0; tile < work.tiles; ++tile) {
-      visit(tile, image, y * weights_->tile, x * weights_->tile);
+    for (Index index = 0; index < work.tiles; ++index) {
+      visit(index, Pixel{image, y * weights_->tile, x * weights_->tile});
       if (++x == grid_[2]) {
         x = 0;
         y = y + 1 == grid_[1] ? 0 : y + 1;
         image += y == 0 ? 1 : 0;
       }
     }
+  }
+
+  /// How much of a tile is in the output.
+  Index tile_rows(const Pixel& tile) const {
+    return std::min(weights_->tile, window_.output[0] - tile.y);
+  }
+  Index tile_columns(const Pixel& tile) const {
+    return std::min(weights_->tile, window_.output[1] - tile.x);
+  }
+  Index output_offset(const Pixel& pixel) const {
+    return ((((pixel.image * window_.output[0]) + pixel.y) * window_.output[1]) + pixel.x) *
+           weights_->groups * weights_->outputs;
+  }
+  const float* importance_of(const LayerCall& call, Index group) const {
+    return call.weights + weights_->importance_offset(group);
   }
 
   static std::size_t part_count(const LayerCall& call) {
@@ -109,22 +120,27 @@ class WinogradPlan {
   /// Where some of a group's input channels lie.
   WinogradPatch part_of(const LayerCall& call, std::size_t part, Index group) const;
 
-  void spread(const LayerCall& call, const Workspace& work) const;
+  void spread(const LayerCall& call, Workspace& work) const;
   void multiply(const LayerCall& call, const Workspace& work, const Panel& panel) const;
-  void gather(const LayerCall& call, const Workspace& work, const Panel& panel) const;
+  void gather(const LayerCall& call, const Workspace& work, Index panel_index) const;
 
-  /// Makes the tiles whose patches are not finite give what a direct convolution would.
-  void repair_tiles(const LayerCall& call, const Workspace& work, const Panel& panel) const;
-
-  [[gnu::cold, gnu::noinline]] void repair_tile(const LayerCall& call, const Panel& panel,
-                                                const Pixel& first) const;
-
-  /// The terms of a pixel's window that are not finite, up to the first NaN.
-  std::vector<WindowTerm> unbounded_terms(const LayerCall& call, Index group,
-                                          const Pixel& pixel) const;
-
-  /// The transforms subtract an infinity from itself. Beside one, the finite terms do not count.
-  void sum_infinities(const LayerCall& call, const Panel& panel, const Pixel& pixel) const;
+  // In winograd_fallback.cpp.
+  bool is_inside(const Pixel& pixel) const;
+  /// The input pixel at this place of a tile's patch.
+  Pixel patch_cell(const Pixel& tile, Index row, Index column) const;
+  const float* channels_at(const WinogradPatch& part, const Pixel& pixel) const;
+  std::array<float, 4> energies_of(const LayerCall& call, Index group,
+                                   const std::array<Pixel, 4>& pixels) const;
+  /// A quick lower bound of weakest_window, from four pixels of which every window holds one.
+  float weakest_probe(const LayerCall& call, Index group, const Pixel& tile) const;
+  /// The least energy of the window of any of the tile's pixels.
+  float weakest_window(const LayerCall& call, Index group, const Pixel& tile) const;
+  /// `energy` is that of its patch.
+  bool needs_direct_sum(const LayerCall& call, const Workspace& work, const Pixel& tile,
+                        float energy) const;
+  void copy_patch(const LayerCall& call, const Workspace& work, const Pixel& tile) const;
+  void sum_directly(const LayerCall& call, const Workspace& work, Index panel_index,
+                    const Pixel& tile) const;
 
   const Kernels& kernels_;
   std::shared_ptr<const WinogradWeights> weights_;
@@ -132,6 +148,8 @@ class WinogradPlan {
   ops::Window window_;
   /// Tiles: [image, down, across].
   Shape grid_;
+  /// One row of a tile, from `direct_patch`.
+  ProductPlan direct_;
 };
 
 }  // namespace opdock::cpu

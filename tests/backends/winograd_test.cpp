@@ -1,4 +1,6 @@
 // 3x3 convolutions large enough for Winograd's algorithm, and their near misses.
+#include <cmath>
+
 #include "cpu_fixture.hpp"
 
 namespace opdock::test {
@@ -70,7 +72,7 @@ TEST_P(Cpu, GivesAnInfinityWhereADirectConvolutionDoes) {
           cell % 2 == 0 ? infinity : -infinity;
     }
     const Tensor weights = noise({channels, channels, 3, 3}, 2, -0.1F, 0.1F);
-    for (std::int64_t index = 0; index < weights.size(); index += 7) {
+    for (std::int64_t index = 0; index < weights.size(); index += 17) {
       weights.data<float>()[index] = 0;
     }
     EXPECT_TRUE(
@@ -80,6 +82,112 @@ TEST_P(Cpu, GivesAnInfinityWhereADirectConvolutionDoes) {
         }).agrees())
         << channels;
   }
+}
+
+/// Tiles of 4x4 for constant weights, and of 2x2 for fed ones.
+struct BothTiles {
+  template <class Check>
+  static void each(const Check& check) {
+    check(BothTiles{16, false});
+    check(BothTiles{48, true});
+  }
+
+  Tensor image() const { return noise({1, channels, side, side}, 1); }
+  Tensor filters() const { return noise({channels, channels, 3, 3}, 2, -0.1F, 0.1F); }
+  float& at(const Tensor& tensor, std::int64_t channel, std::int64_t y, std::int64_t x) const {
+    return tensor.data<float>()[(((channel * side) + y) * side) + x];
+  }
+  Body convolution(const Tensor& input, const Tensor& weights) const {
+    return [=, is_fed = is_fed](Sketch& s) {
+      return s.add("convolution", {s.feed(input), is_fed ? s.feed(weights) : s.constant(weights)},
+                   {{"padding", "same_upper"}});
+    };
+  }
+
+  static constexpr std::int64_t side = 27;
+  std::int64_t channels;
+  bool is_fed;
+};
+
+Tensor result_of(const Trial& trial) { return trial.run().outputs.at("output0"); }
+
+TEST_P(Cpu, KeepsAnOutlierOutOfTheWindowsThatDoNotHoldIt) {
+  BothTiles::each([&](const BothTiles& layer) {
+    for (const float outlier : {-9999.0F, 1e12F, 9.97e36F}) {
+      const Tensor image = layer.image();
+      for (std::int64_t step = 0; step < 6; ++step) {
+        layer.at(image, step, 5 * step, (11 * step) % 27) = outlier;
+      }
+      EXPECT_TRUE(trial(layer.convolution(image, layer.filters())).agrees()) << outlier;
+    }
+  });
+}
+
+TEST_P(Cpu, JudgesAnOutlierByTheWeightsOfItsChannel) {
+  BothTiles::each([&](const BothTiles& layer) {
+    const Tensor image = layer.image();
+    const Tensor filters = layer.filters();
+    for (std::int64_t cell = 0; cell < 27 * 27; ++cell) {
+      image.data<float>()[cell] *= 1e6F;
+    }
+    for (std::int64_t index = 0; index < filters.size(); ++index) {
+      filters.data<float>()[index] *= index / 9 % layer.channels == 0 ? 1e-6F : 1;
+    }
+    layer.at(image, 1, 9, 9) = 1e6F;
+    EXPECT_TRUE(trial(layer.convolution(image, filters)).agrees());
+  });
+}
+
+TEST_P(Cpu, GivesExactZerosForWindowsOfZeros) {
+  BothTiles::each([&](const BothTiles& layer) {
+    for (const float scale : {1.0F, 1e-25F}) {
+      const Tensor image = Tensor::zeros(DType::float32, layer.image().shape());
+      layer.at(image, 3, 13, 6) = scale;
+      const Tensor y = result_of(trial(layer.convolution(image, layer.filters())));
+      EXPECT_EQ(y.size() - std::ranges::count(y.values<float>(), 0.0F), 9 * layer.channels);
+    }
+  });
+}
+
+TEST_P(Cpu, CountsExactlyWithDesignedFilters) {
+  BothTiles::each([&](const BothTiles& layer) {
+    const Tensor image = layer.image();
+    const Tensor filters = layer.filters();
+    std::ranges::transform(image.values<float>(), image.data<float>(),
+                           [](float value) { return std::round(value * 3); });
+    std::ranges::transform(filters.values<float>(), filters.data<float>(),
+                           [](float value) { return std::round(value * 3000); });
+    const Body body = layer.convolution(image, filters);
+    EXPECT_EQ(result_of(trial(body)).to_vector<float>(),
+              result_of(Trial(plain_runtime(), body)).to_vector<float>());
+  });
+}
+
+TEST_P(Cpu, IgnoresWhatIsUnderAMaskedTap) {
+  BothTiles::each([&](const BothTiles& layer) {
+    const Tensor image = layer.image();
+    const Tensor filters = layer.filters();
+    for (std::int64_t index = 4; index < filters.size(); index += 9) {
+      filters.data<float>()[index] = 0;
+    }
+    for (std::int64_t cell = 0; cell < 9 * 9; ++cell) {
+      layer.at(image, 0, cell / 9 * 3, cell % 9 * 3) = 1e9F;
+    }
+    EXPECT_TRUE(trial(layer.convolution(image, filters)).agrees());
+  });
+}
+
+TEST_P(Cpu, KeepsTheSignOfASumOfPositiveTerms) {
+  BothTiles::each([&](const BothTiles& layer) {
+    const Tensor image = layer.image();
+    const Tensor filters = layer.filters();
+    for (const Tensor& tensor : {image, filters}) {
+      std::ranges::transform(tensor.values<float>(), tensor.data<float>(),
+                             [](float value) { return std::pow(value, 16.0F); });
+    }
+    EXPECT_GE(std::ranges::min(result_of(trial(layer.convolution(image, filters))).values<float>()),
+              0);
+  });
 }
 
 TEST_P(Cpu, ReadsConcatenatedChannelsWhereTheyAre) {

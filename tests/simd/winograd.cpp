@@ -6,6 +6,12 @@
 namespace opdock::cpu::test {
 namespace {
 
+Array<float> sizes_of_noise(Index count) {
+  Array<float> sizes = noise(count);
+  std::ranges::transform(sizes, sizes.begin(), [](float value) { return std::abs(value); });
+  return sizes;
+}
+
 /// One tile of a depthwise convolution. At an edge, the patch's first row and last column are
 /// beyond the image, and so are the tile's last row and column.
 void expect_winograd_tile(const Kernels& kernels, Index size, Index channels, bool is_at_edge) {
@@ -25,16 +31,22 @@ void expect_winograd_tile(const Kernels& kernels, Index size, Index channels, bo
   const Array<float> image = noise((side - cut) * row_stride);
   const std::uint32_t inside = (1U << (side - cut)) - 1;
   Array<float> cells = noise(side * side * padded);
-  entry(transforms.input)({.input = image.data(),
-                           .corner = -cut * row_stride,
-                           .row_stride = row_stride,
-                           .pixel_stride = channels,
-                           .channels = channels,
-                           .rows_inside = inside << cut,
-                           .columns_inside = inside,
-                           .cells = cells.data(),
-                           .cell_stride = padded,
-                           .vector_stride = kernels.lanes});
+  const Array<float> importance = sizes_of_noise(padded);
+  const float energy = entry(transforms.input)({.input = image.data(),
+                                                .corner = -cut * row_stride,
+                                                .row_stride = row_stride,
+                                                .pixel_stride = channels,
+                                                .channels = channels,
+                                                .rows_inside = inside << cut,
+                                                .columns_inside = inside,
+                                                .cells = cells.data(),
+                                                .cell_stride = padded,
+                                                .vector_stride = kernels.lanes,
+                                                .importance = importance.data()});
+  expect_each(Array<float>{energy}, [&](Index /*index*/) {
+    return sum_over(std::ssize(image),
+                    [&](Index i) { return image[i] * image[i] * importance[i % channels]; });
+  });
   std::ranges::transform(cells, filters, cells.begin(), std::multiplies());
 
   const Index kept = size - cut;
@@ -69,6 +81,22 @@ SIMD_CHECK(winograd) {
       expect_winograd_tile(kernels, size, channels, false);
       expect_winograd_tile(kernels, size, channels, true);
     }
+  }
+}
+
+SIMD_CHECK(pixel_energies) {
+  for (const Index channels : lengths(kernels)) {
+    const Array<float> image = noise(4 * channels);
+    const Array<float> importance = sizes_of_noise(in_whole_vectors(channels, kernels));
+    const Array<const float*> pixels{image.data(), &image[channels], &image[2 * channels],
+                                     &image[3 * channels]};
+    Array<float> sums(4, 1);
+    entry(kernels.pixel_energies)(pixels.data(), importance.data(), channels, sums.data());
+    expect_each(sums, [&](Index pixel) {
+      return 1 + sum_over(channels, [&](Index i) {
+               return pixels[pixel][i] * pixels[pixel][i] * importance[i];
+             });
+    });
   }
 }
 

@@ -77,10 +77,7 @@ void pack_nibble_strip(const NibbleLayout& layout, Index strip, TensorView codes
 Packing nibble_packing(Node node, const NibbleLayout& layout) {
   const auto pack = [node, layout](const float* scales, float* packed, Threads threads) {
     const TensorView codes = node.input(1).constant();
-    Tensor zero_points(layout.has_zero_points ? node.input(3).constant() : TensorView());
-    if (zero_points && is_half(zero_points.dtype())) {
-      zero_points = zero_points.cast(DType::float32);
-    }
+    const TensorView zero_points = layout.has_zero_points ? node.input(3).constant() : TensorView();
     const Index stride = layout.strip_stride();
     threads.parallel_for(layout.strips(), ops::grain_for(stride), [&](Index begin, Index end) {
       for (Index strip = begin; strip < end; ++strip) {
@@ -232,22 +229,14 @@ bool has_packable_nibbles(Node node, const NibbleLayout& layout) {
     return value.is_constant() && value.dtype() == wanted && value.constant().size() == count;
   };
   const Index blocks = multiply_dims(layout.columns, layout.blocks());
-  return (dtype == DType::float32 || dtype == DType::float16) &&
-         node.property<Index>("bits") == 4 && layout.block_size % nibbles_per_word == 0 &&
+  return dtype == DType::float32 && node.property<Index>("bits") == 4 &&
+         layout.block_size % nibbles_per_word == 0 &&
          holds(1, DType::uint8, multiply_dims(blocks, layout.block_size / 2)) &&
          holds(2, dtype, blocks) &&
          (!layout.has_zero_points || holds(3, dtype, zero_point_count(layout, dtype)) ||
           holds(3, DType::uint8, zero_point_count(layout, DType::uint8))) &&
          !node.input(4) &&
          (!node.input(5) || (holds(5, dtype, layout.columns) && node.input(5).rank() == 1));
-}
-
-Value widened(Value value) {
-  if (!value || value.dtype() == DType::float32) {
-    return value;
-  }
-  return value.is_constant() ? value.graph().constant(value.constant().cast(DType::float32))
-                             : ops::cast_to(value, DType::float32);
 }
 
 }  // namespace
@@ -258,10 +247,9 @@ void claim_nibble_matmul(Node node, Target target) {
   if (!node.output().type().ranked || !has_packable_nibbles(node, layout)) {
     return;
   }
-  const bool is_single = node.output().dtype() == DType::float32;
   ColumnSteps steps(node.output(), layout.columns, 0);
-  const Value bias = node.input(5) || !is_single ? node.input(5) : steps.take("add");
-  const Epilogue epilogue = is_single ? steps.take_epilogue(*target.floats) : Epilogue();
+  const Value bias = node.input(5) ? node.input(5) : steps.take("add");
+  const Epilogue epilogue = steps.take_epilogue(*target.floats);
 
   Layer layer;
   layer.packing = nibble_packing(node, layout);
@@ -272,12 +260,10 @@ void claim_nibble_matmul(Node node, Target target) {
     const NibblePlan plan(layout, element_count(input) / layout.depth);
     return LayerPlan{plan, plan.scratch_bytes()};
   };
-  const LayerInputs inputs{widened(node.input(0)), epilogue.residual,
-                           pack_weights(node, widened(node.input(2)), layer.packing),
-                           widened(bias)};
-  const Value result = add_layer(node, "nibble_linear", std::move(layer), inputs,
-                                 epilogue.activation, *target.floats);
-  Graph::replace(steps.result(), ops::cast_to(result, node.output().dtype()));
+  const LayerInputs inputs{node.input(0), epilogue.residual,
+                           pack_weights(node, node.input(2), layer.packing), bias};
+  Graph::replace(steps.result(), add_layer(node, "nibble_linear", std::move(layer), inputs,
+                                           epilogue.activation, *target.floats));
 }
 
 }  // namespace opdock::cpu::integer

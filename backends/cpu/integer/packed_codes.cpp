@@ -148,6 +148,7 @@ PackedCodes::PackedCodes(const CodeMatrix& matrix, const CodeKernels& kernels, T
                            pack_code_panel(matrix, zero_points, kernels, panels[panel], *this);
                          }
                        });
+  weights = weights.shared();
 }
 
 }  // namespace opdock::cpu::integer

@@ -54,7 +54,7 @@ constexpr Kernels kernels = [] {
   Kernels table{};
   table.lanes = lanes;
   table.tile_vectors = tile_vectors;
-  list_product_tiles(table);
+  list_panel_kernels(table);
   list_winograd_kernels(table);
   table.depthwise = depthwise_rows;
   table.depthwise_gradient = depthwise_gradient_rows;

@@ -27,6 +27,10 @@ struct Clamp {
   float high = std::numeric_limits<float>::infinity();
 };
 
+/// How a packed panel holds its weights.
+enum class PanelFormat : std::uint8_t { float32, float16, bfloat16 };
+inline constexpr std::size_t panel_format_count = 3;
+
 /// One register tile of a product. Row r of the left operand is `runs`, one after another, from
 /// a + row_offsets[r], which is how a convolution's patches are read in place. `b` is a packed
 /// panel: for each step of the depth, the tile's whole vectors.
@@ -36,7 +40,7 @@ struct ProductTile {
   Index a_step;  ///< from one element of a run to the next
   const Run* runs;
   Index run_count;
-  const float* b;
+  const void* b;
   float* c;
   const Index* c_offsets;
   Index columns;
@@ -111,6 +115,7 @@ struct WinogradPatch {
   float* cells;  ///< whole vectors
   Index cell_stride;
   Index vector_stride;
+  const float* importance;  ///< of each channel, in whole vectors
 };
 
 /// One cell's product. It may read and write one row more than `rows`, if that is odd.
@@ -145,7 +150,8 @@ struct WinogradTile {
 struct WinogradTransforms {
   /// One vector of filters, from their 9 taps in row-major order.
   void (*filter)(const float* taps, Index tap_stride, float* cells, Index cell_stride);
-  void (*input)(const WinogradPatch&);
+  /// Gives the patch's energy: the sum of its squares, each times its channel's importance.
+  float (*input)(const WinogradPatch&);
   void (*output)(const WinogradTile&);
 };
 
@@ -236,7 +242,19 @@ struct ElementKernels {
 inline constexpr Index max_tile_rows = 6;
 inline constexpr Index max_tile_vectors = 4;
 
+/// They are null for a format that the instruction set cannot widen.
+struct PanelKernels {
+  /// By rows - 1 and vectors - 1.
+  std::array<std::array<void (*)(const ProductTile&), max_tile_vectors>, max_tile_rows> product;
+  /// For 16-bit formats: converts whole vectors of finite weights.
+  void (*widen)(const void* weights, Index count, float* to);
+};
+
 struct Kernels {
+  const PanelKernels& of(PanelFormat format) const {
+    return panels[static_cast<std::size_t>(format)];
+  }
+
   template <class T>
   const ElementKernels<T>& of() const {
     if constexpr (std::is_same_v<T, float>) {
@@ -252,12 +270,14 @@ struct Kernels {
 
   Index lanes;
   Index tile_vectors;
-  /// By rows - 1 and vectors - 1.
-  std::array<std::array<void (*)(const ProductTile&), max_tile_vectors>, max_tile_rows> product;
+  std::array<PanelKernels, panel_format_count> panels;
   /// For tiles of 2x2 and of 4x4.
   std::array<WinogradTransforms, 2> winograd;
   /// By the panel's vectors - 1.
   std::array<void (*)(const WinogradProduct&), max_tile_vectors> winograd_products;
+  /// Adds the energies of four pixels to four sums. `importance` is in whole vectors.
+  void (*pixel_energies)(const float* const* pixels, const float* importance, Index channels,
+                         float* sums);
   void (*depthwise)(const DepthwiseRows&);
   /// For windows 3, 5 and 7 wide, and then for strides 1 and 2.
   std::array<std::array<void (*)(const DepthwiseLine&), 2>, 3> depthwise_lines;

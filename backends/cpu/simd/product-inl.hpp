@@ -7,6 +7,22 @@ constexpr Index tile_vectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 /// A panel streams from the L2 cache, this many floats ahead of its use.
 constexpr Index panel_lookahead = 256;
 
+template <class Weight>
+HWY_INLINE Floats load_weights(const Weight* from) {
+  if constexpr (std::is_same_v<Weight, float>) {
+    return load(from);
+  } else {
+    return hn::PromoteTo(Tag<float>(), hn::LoadU(hn::Rebind<Weight, Tag<float>>(), from));
+  }
+}
+
+template <class Weight>
+void widen_weights(const void* weights, Index count, float* to) {
+  for (Index done = 0; done < count; done += lanes) {
+    store(load_weights(static_cast<const Weight*>(weights) + done), to + done);
+  }
+}
+
 template <Index Rows, Index Vectors>
 class TileSums {
  public:
@@ -20,13 +36,14 @@ class TileSums {
     }
   }
 
-  HWY_INLINE void step(const float* const (&rows)[Rows], Index position, const float* panel) {
+  template <class Weight>
+  HWY_INLINE void step(const float* const (&rows)[Rows], Index position, const Weight* panel) {
     Floats weights[Vectors];
 #pragma GCC unroll 4
     for (Index vector = 0; vector < Vectors; ++vector) {
-      weights[vector] = load(panel + (vector * lanes));
+      weights[vector] = load_weights(panel + (vector * lanes));
       // With few rows the loads are the limit, and a prefetch is one more.
-      if constexpr (Rows > 3) {
+      if constexpr (Rows > 3 && std::is_same_v<Weight, float>) {
         fetch_vector(panel + panel_lookahead, vector);
       }
     }
@@ -116,7 +133,7 @@ class TileSums {
   Floats sums_[Rows][Vectors];
 };
 
-template <Index Rows, Index Vectors>
+template <class Weight, Index Rows, Index Vectors>
 void product_tile(const ProductTile& tile) {
   constexpr Index width = Vectors * lanes;
   TileSums<Rows, Vectors> sums;
@@ -128,7 +145,7 @@ void product_tile(const ProductTile& tile) {
   if (tile.residual != nullptr) {
     sums.fetch(tile.residual, tile.c_offsets);
   }
-  const float* panel = tile.b;
+  const auto* panel = static_cast<const Weight*>(tile.b);
   const char* ahead = tile.prefetch;
   const Index prefetch_step = tile.prefetch_step;
   const Index a_step = tile.a_step;
@@ -140,7 +157,7 @@ void product_tile(const ProductTile& tile) {
     for (Index row = 0; row < Rows; ++row) {
       rows[row] = start + offsets[row];
     }
-    const float* const pairs_end = panel + ((run->length & ~Index{1}) * width);
+    const Weight* const pairs_end = panel + ((run->length & ~Index{1}) * width);
     Index position = 0;
     for (; panel != pairs_end; position += 2 * a_step, panel += 2 * width, ahead += prefetch_step) {
       __builtin_prefetch(ahead, 0, 2);
@@ -164,12 +181,24 @@ void product_tile(const ProductTile& tile) {
   }
 }
 
-template <Index Rows = max_tile_rows, Index Vectors = tile_vectors>
-constexpr void list_product_tiles(Kernels& kernels) {
-  kernels.product[Rows - 1][Vectors - 1] = product_tile<Rows, Vectors>;
+template <class Weight, Index Rows = max_tile_rows, Index Vectors = tile_vectors>
+constexpr void list_product_tiles(PanelKernels& kernels) {
+  kernels.product[Rows - 1][Vectors - 1] = product_tile<Weight, Rows, Vectors>;
   if constexpr (Vectors > 1) {
-    list_product_tiles<Rows, Vectors - 1>(kernels);
+    list_product_tiles<Weight, Rows, Vectors - 1>(kernels);
   } else if constexpr (Rows > 1) {
-    list_product_tiles<Rows - 1>(kernels);
+    list_product_tiles<Weight, Rows - 1>(kernels);
   }
+}
+
+constexpr void list_panel_kernels(Kernels& kernels) {
+  auto& [singles, halves, brain_floats] = kernels.panels;
+  list_product_tiles<float>(singles);
+  // The others would convert one weight at a time.
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_NEON
+  list_product_tiles<hwy::float16_t>(halves);
+  list_product_tiles<hwy::bfloat16_t>(brain_floats);
+  halves.widen = widen_weights<hwy::float16_t>;
+  brain_floats.widen = widen_weights<hwy::bfloat16_t>;
+#endif
 }

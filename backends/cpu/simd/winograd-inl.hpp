@@ -81,8 +81,10 @@ void winograd_filter(const float* taps, Index tap_stride, float* to, Index cell_
   }
 }
 
+/// Gives the sum of the squares of each channel.
 template <Index Side, bool IsWhole>
-HWY_INLINE void spread_patch(const WinogradPatch& patch, Index channel, float* to) {
+HWY_INLINE Floats spread_patch(const WinogradPatch& patch, Index channel, float* to) {
+  Floats squares = splat(0.0F);
   std::array<Line<Side>, Side> rows;
   const float* start = patch.input + patch.corner + channel;
   const Index ahead = 2 * (Side - 2) * patch.pixel_stride;
@@ -104,6 +106,12 @@ HWY_INLINE void spread_patch(const WinogradPatch& patch, Index channel, float* t
             ((inside >> column) & 1U) != 0 ? load(from, patch.channels - channel) : splat(0.0F);
       }
     }
+    Floats row_squares = line[0] * line[0];
+#pragma GCC unroll 6
+    for (Index column = 1; column < Side; ++column) {
+      row_squares = hn::MulAdd(line[column], line[column], row_squares);
+    }
+    squares += row_squares;
     rows[row] = spread_line(line);
   }
 #pragma GCC unroll 6
@@ -120,19 +128,38 @@ HWY_INLINE void spread_patch(const WinogradPatch& patch, Index channel, float* t
       fetch_vector(to + lanes);
     }
   }
+  return squares;
 }
 
 template <Index Side>
-void winograd_input(const WinogradPatch& given) {
+float winograd_input(const WinogradPatch& given) {
   const WinogradPatch patch = given;
   const bool is_inside = (patch.rows_inside & patch.columns_inside) == (1U << Side) - 1;
   float* to = patch.cells;
+  Floats energy = splat(0.0F);
   for (Index channel = 0; channel < patch.channels; channel += lanes, to += patch.vector_stride) {
-    if (is_inside && channel + lanes <= patch.channels) {
-      spread_patch<Side, true>(patch, channel, to);
-    } else {
-      spread_patch<Side, false>(patch, channel, to);
+    const Floats squares = is_inside && channel + lanes <= patch.channels
+                               ? spread_patch<Side, true>(patch, channel, to)
+                               : spread_patch<Side, false>(patch, channel, to);
+    energy = hn::MulAdd(squares, load(patch.importance + channel), energy);
+  }
+  return sum_of(energy);
+}
+
+void pixel_energies(const float* const* pixels, const float* importance, Index channels,
+                    float* sums) {
+  Line<4> energies{splat(0.0F), splat(0.0F), splat(0.0F), splat(0.0F)};
+  for (Index channel = 0; channel < channels; channel += lanes) {
+    const Floats factors = load(importance + channel);
+#pragma GCC unroll 4
+    for (Index pixel = 0; pixel < 4; ++pixel) {
+      const Floats values = load(pixels[pixel] + channel, channels - channel);
+      energies[pixel] = hn::MulAdd(values * values, factors, energies[pixel]);
     }
+  }
+#pragma GCC unroll 4
+  for (Index pixel = 0; pixel < 4; ++pixel) {
+    sums[pixel] += sum_of(energies[pixel]);
   }
 }
 
@@ -261,6 +288,7 @@ constexpr void list_winograd_kernels(Kernels& kernels) {
   if constexpr (Vectors > 1) {
     list_winograd_kernels<Vectors - 1>(kernels);
   } else {
+    kernels.pixel_energies = pixel_energies;
     kernels.winograd = {{{winograd_filter<4>, winograd_input<4>, winograd_output<4>},
                          {winograd_filter<6>, winograd_input<6>, winograd_output<6>}}};
   }
