@@ -1,4 +1,5 @@
 find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
 
 add_library(fuzz_harness STATIC harness.cpp)
 target_include_directories(fuzz_harness PUBLIC ${PROJECT_SOURCE_DIR}/tests)
@@ -43,6 +44,7 @@ set(data tests/cli/data)
 set(cases tests/importers_tensorflow/cases)
 opdock_add_fuzzer(onnx LIBRARIES fuzz_protobuf SEEDS ${data}/*.onnx
                                                      tests/importers/exports/*/model.onnx)
+target_link_libraries(fuzz_onnx PRIVATE $<IF:$<TARGET_EXISTS:ONNX::onnx_proto>,ONNX::onnx_proto,onnx_proto>)
 opdock_add_fuzzer(graphdef LIBRARIES fuzz_protobuf SEEDS ${cases}/*/model.pb*
                                                          ${cases}/saved_*/model/saved_model.pb)
 opdock_add_fuzzer(checkpoint SEEDS ${cases}/saved_*/model/variables/variables.index)

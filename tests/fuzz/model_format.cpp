@@ -13,7 +13,7 @@ std::unique_ptr<google::protobuf::Message> parse_model(std::string_view bytes) {
   const bool is_text = source.starts_with('#') || source.starts_with("node {");
   for (const std::string& name : model_format().messages) {
     const auto* type = protobuf::DescriptorPool::generated_pool()->FindMessageTypeByName(name);
-    require(type != nullptr, "no importer has registered ", name);
+    require(type != nullptr, "nothing has registered ", name);
     std::unique_ptr<protobuf::Message> model(
         protobuf::MessageFactory::generated_factory()->GetPrototype(type)->New());
     protobuf::TextFormat::Parser parser;

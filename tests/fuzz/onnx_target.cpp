@@ -1,12 +1,15 @@
 // An ONNX model. An input that starts with '#' is protobuf's text, so that findings can be read.
+#include <onnx/onnx_pb.h>
+
 #include "harness.hpp"
 #include "model_format.hpp"
 
 namespace opdock::fuzz {
 
 const ModelFormat& model_format() {
-  static const ModelFormat format{
-      "onnx", {"onnx.ModelProto"}, {1, 4, 1, 1, 2, 2, 4, 8, 1, 1, 2, 8, 4, 8, 8, 16, 2}};
+  static const ModelFormat format{"onnx",
+                                  {onnx::ModelProto::descriptor()->full_name()},
+                                  {1, 4, 1, 1, 2, 2, 4, 8, 1, 1, 2, 8, 4, 8, 8, 16, 2}};
   return format;
 }
 

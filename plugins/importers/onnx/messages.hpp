@@ -1,11 +1,9 @@
-// ONNX's generated classes.
+// The classes of ONNX's schema, which are generated in the namespace `proto`.
 #pragma once
 
-#include <onnx/onnx-data_pb.h>
+#include "onnx_values.pb.h"
 
 namespace opdock::onnx_import {
-
-namespace proto = ::ONNX_NAMESPACE;
 
 template <class Message>
 using Repeated = google::protobuf::RepeatedPtrField<Message>;
