@@ -1,8 +1,8 @@
 #include "results.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <limits>
 #include <vector>
 
 #include "arrays/npz.hpp"
@@ -25,28 +25,51 @@ Json array_json(TensorView array, bool with_values) {
   return entry;
 }
 
-std::string statistics_text(TensorView array) {
-  const std::vector<double> numbers = array.to_vector<double>();
-  std::size_t nan_count = 0;
-  std::size_t largest = 0;
-  double least = std::numeric_limits<double>::infinity();
+/// Converts a chunk at a time, to a type that holds every element exactly.
+template <class Wide>
+std::string statistics_in(TensorView array) {
+  std::array<Wide, 1024> chunk{};
+  std::int64_t nan_count = 0;
+  std::int64_t place = -1;
+  Wide least = 0;
+  Wide largest = 0;
   double sum = 0;
-  for (std::size_t index = 0; index < numbers.size(); ++index) {
-    if (std::isnan(numbers[index])) {
-      ++nan_count;
-      continue;
+  const std::int64_t size = array.size();
+  for (std::int64_t first = 0; first < size; first += std::ssize(chunk)) {
+    const std::int64_t count = std::min(std::ssize(chunk), size - first);
+    convert(array.bytes() + (first * size_of(array.dtype())), array.dtype(), chunk.data(),
+            dtype_of<Wide>, count);
+    for (std::int64_t index = 0; index < count; ++index) {
+      const Wide number = chunk[index];
+      if (std::isnan(number)) {
+        ++nan_count;
+        continue;
+      }
+      least = place < 0 || number < least ? number : least;
+      if (place < 0 || number > largest) {
+        largest = number;
+        place = first + index;
+      }
+      sum += static_cast<double>(number);
     }
-    largest = std::isnan(numbers[largest]) || numbers[index] > numbers[largest] ? index : largest;
-    least = std::min(least, numbers[index]);
-    sum += numbers[index];
   }
-  if (nan_count == numbers.size()) {
+  if (place < 0) {
     return "all NaN";
   }
-  return message("min ", rounded(least), ", mean ",
-                 rounded(sum / static_cast<double>(numbers.size() - nan_count)), ", max ",
-                 rounded(numbers[largest]), " at ", largest,
-                 nan_count > 0 ? message(", ", nan_count, " NaN") : "");
+  const auto text = [](Wide number) {
+    return std::is_integral_v<Wide> ? message(number) : rounded(static_cast<double>(number));
+  };
+  return message("min ", text(least), ", mean ",
+                 rounded(sum / static_cast<double>(size - nan_count)), ", max ", text(largest),
+                 " at ", place, nan_count > 0 ? message(", ", nan_count, " NaN") : "");
+}
+
+std::string statistics_text(TensorView array) {
+  if (is_float(array.dtype())) {
+    return statistics_in<double>(array);
+  }
+  return is_signed_integer(array.dtype()) ? statistics_in<std::int64_t>(array)
+                                          : statistics_in<std::uint64_t>(array);
 }
 
 void print_summary(const std::string& name, TensorView value) {

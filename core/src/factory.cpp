@@ -99,7 +99,13 @@ Op Factory::create(const Request& request) const {
   if (request.own_value) {
     const std::optional<std::size_t> index = made.op_->property_index(request.own_name);
     require(index.has_value(), request.name, ": it has no property '", request.own_name, "'");
-    made.given_[*index] = request.own_value;
+    const PropertySpec& spec = found.specs[*index];
+    // A scalar that reaches the op as an input passes through no other check.
+    made.given_[*index] =
+        spec.kind == PropertyKind::real && request.own_value.dtype() != DType::float64
+            ? core::in_context([&] { return found.name; },
+                               [&] { return found.specs.coerce(spec, request.own_value); })
+            : Tensor(request.own_value);
   }
   made.prepare();
   return made;
@@ -111,8 +117,9 @@ Op Factory::transform(std::string_view name, const Tensor& x, const Tensor& y, c
 }
 
 Op Factory::scalar(std::string_view name, const Tensor& x, const Tensor& /*y*/, const Tensor& z,
-                   const Extra& extra, double value) const {
-  return create({name, OPDOCK_FAMILY_SCALAR, {&x}, z ? z : x, extra, "scalar", value});
+                   const Extra& extra, const ScalarValue& value) const {
+  const Tensor number = std::visit([](auto given) { return Tensor::of(given); }, value.value);
+  return create({name, OPDOCK_FAMILY_SCALAR, {&x}, z ? z : x, extra, "scalar", number});
 }
 
 Op Factory::accumulation(std::string_view name, const Tensor& x, const Tensor& y, const Tensor& z,

@@ -75,8 +75,7 @@ Op& Op::set_properties(const Properties& properties) {
   core::as_error_of(op, [&] {
     for (const auto& [key, value] : properties) {
       const PropertySpec& spec = core::find_spec(op.specs, key);
-      changed.given_[&spec - op.specs.data()] =
-          value ? core::coerce_property(spec, value) : Tensor();
+      changed.given_[&spec - op.specs.data()] = value ? op.specs.coerce(spec, value) : Tensor();
     }
     // Until every required property is there, they cannot be checked against each other.
     const core::PropertySet all = op_->properties(changed.given_);

@@ -1,7 +1,10 @@
 #include "property_set.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <limits>
+#include <utility>
 
 #include "abi_struct.hpp"
 #include "names.hpp"
@@ -32,7 +35,13 @@ Tensor in_form(TensorView value, DType dtype, bool is_list) {
   return result;
 }
 
+/// Whether int64 holds every element.
 bool is_whole(TensorView value) {
+  if (value.dtype() == DType::uint64) {
+    return std::ranges::all_of(value.values<std::uint64_t>(), [](std::uint64_t number) {
+      return std::in_range<std::int64_t>(number);
+    });
+  }
   if (!is_float(value.dtype())) {
     return true;
   }
@@ -40,6 +49,17 @@ bool is_whole(TensorView value) {
   return std::all_of(numbers.begin(), numbers.end(), [](double number) {
     return number == std::trunc(number) && std::abs(number) < 0x1p63;
   });
+}
+
+bool rounds_in_float64(TensorView number) {
+  if (!is_integer(number.dtype())) {
+    return false;
+  }
+  const auto bits = number.scalar<std::uint64_t>();
+  const std::uint64_t magnitude =
+      is_signed_integer(number.dtype()) && number.scalar<std::int64_t>() < 0 ? -bits : bits;
+  return std::countl_zero(magnitude) + std::countr_zero(magnitude) <
+         64 - std::numeric_limits<double>::digits;
 }
 
 Tensor coerce_numbers(const PropertySpec& spec, TensorView value, DType dtype, bool is_list) {
@@ -59,7 +79,8 @@ Tensor coerce_numbers(const PropertySpec& spec, TensorView value, DType dtype, b
               ", but ", is_list ? "holds " : "is ", number);
     }
   }
-  return in_form(value, dtype, is_list);
+  const bool stays_whole = spec.kind == PropertyKind::real && rounds_in_float64(value);
+  return in_form(value, stays_whole ? value.dtype() : dtype, is_list);
 }
 
 const std::string& chosen(const PropertySpec& spec, std::string_view text) {
@@ -129,7 +150,7 @@ Specs read_specs(opdock_property_specs raw) {
       spec.minimum = *item.minimum;
     }
     if (item.fallback != nullptr) {
-      spec.fallback = coerce_property(spec, TensorView(item.fallback));
+      spec.fallback = specs.coerce(spec, TensorView(item.fallback));
     }
     specs.push_back(std::move(spec));
   }
@@ -174,6 +195,14 @@ Tensor coerce_property(const PropertySpec& spec, TensorView value) {
   return Tensor(value);
 }
 
+Tensor Specs::coerce(const PropertySpec& spec, TensorView value) const {
+  Tensor coerced = coerce_property(spec, value);
+  if (spec.kind == PropertyKind::real && !keeps_integers && coerced.dtype() != DType::float64) {
+    return coerced.cast(DType::float64);
+  }
+  return coerced;
+}
+
 PropertySet::PropertySet(const Specs& specs) : specs_(&specs) {
   values_.reserve(specs.size());
   raw_.reserve(specs.size());
@@ -192,7 +221,7 @@ PropertySet::PropertySet(const Specs& specs, opdock_properties given) : Property
 void PropertySet::set(std::string_view name, TensorView value) {
   const PropertySpec& spec = find_spec(*specs_, name);
   const auto index = static_cast<std::size_t>(&spec - specs_->data());
-  values_[index] = value ? coerce_property(spec, value) : Tensor(spec.fallback);
+  values_[index] = value ? specs_->coerce(spec, value) : Tensor(spec.fallback);
   raw_[index].value = values_[index].raw();
 }
 

@@ -9,13 +9,20 @@
 
 namespace opdock::core {
 
-using Specs = std::vector<PropertySpec>;
+struct Specs : std::vector<PropertySpec> {
+  /// As coerce_property, but a float is a float64 unless `keeps_integers`.
+  Tensor coerce(const PropertySpec& spec, TensorView value) const;
+
+  /// Whether the op has the annotation `exact_integers`.
+  bool keeps_integers = false;
+};
 
 Specs read_specs(opdock_property_specs raw);
 /// Fails, with a suggestion, if there is none. `noun` is "property", "option" or "parameter".
 const PropertySpec& find_spec(const Specs& specs, std::string_view name,
                               std::string_view noun = "property");
 /// The canonical tensor of the spec's kind. Fails if the value is of another kind or not allowed.
+/// For a float, an integer that float64 would round stays an int64 or uint64.
 Tensor coerce_property(const PropertySpec& spec, TensorView value);
 /// A list, or with `is_list` false one value, from the text of each element.
 Tensor parse_elements(const PropertySpec& spec, const std::vector<std::string>& texts,

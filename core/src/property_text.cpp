@@ -61,6 +61,7 @@ Tensor parse_all(const Shape& shape, const std::vector<std::string>& texts,
 /// Integers, else floats, else bools, else strings.
 Tensor parse_untyped(const Shape& shape, const std::vector<std::string>& texts) {
   Tensor tensor = parse_all(shape, texts, parse_number<std::int64_t>);
+  tensor = tensor ? tensor : parse_all(shape, texts, parse_number<std::uint64_t>);
   tensor = tensor ? tensor : parse_all(shape, texts, parse_number<double>);
   tensor = tensor ? tensor : parse_all(shape, texts, parse_bool);
   return tensor ? tensor : Tensor::of(shape, texts);

@@ -1,4 +1,6 @@
 // The op factory. An Op never changes here, since other threads may be running it without the GIL.
+#include <nanobind/stl/variant.h>
+
 #include "parts.hpp"
 #include "unlocked_call.hpp"
 
@@ -78,7 +80,8 @@ Op create_transform(const Factory& factory, Name name, const Tensor& x, const Ma
 }
 
 Op create_scalar(const Factory& factory, Name name, const Tensor& x, const Maybe& z,
-                 const Maybes& extra, double value) {
+                 const Maybes& extra, decltype(ScalarValue::value) number) {
+  const auto value = std::visit([](auto given) { return ScalarValue(given); }, number);
   return factory.scalar(name, x, {}, or_empty(z), extra_of(extra), value);
 }
 

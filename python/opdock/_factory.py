@@ -1,7 +1,6 @@
 """Single ops by name. docs/op-factory.md describes the creators and their arguments."""
 
 from collections.abc import Iterable, Sequence
-from numbers import Integral
 from operator import index
 from typing import Any, Self
 
@@ -27,6 +26,23 @@ def _extras(values: Sequence[Any]) -> list[Tensor | None]:
 
 def _dimensions(dimensions: int | Iterable[int]) -> list[int]:
     return list(map(index, dimensions if isinstance(dimensions, Iterable) else [dimensions]))
+
+
+def _number(name: str, value: Any) -> float:
+    """An int for any kind of integer, so that it is not rounded."""
+    if isinstance(value, float):
+        return value
+    if isinstance(value, str | bytes):
+        raise TypeError(f"the scalar must be a number, not {type(value).__name__}")
+    try:
+        whole = index(value)
+    except TypeError:
+        return float(value)
+    if -(2**63) <= whole < 2**64:
+        return whole
+    if float(whole) != whole:
+        raise _native.Error(f"{name}: no dtype holds the scalar {whole} exactly")
+    return float(whole)
 
 
 def _overwriting(x: Any, z: Any) -> tuple[Tensor, Tensor | None, Any]:
@@ -115,9 +131,7 @@ class Factory:
     ) -> Op:
         """Without z, the result overwrites x."""
         first, destination, result = _overwriting(x, z)
-        if isinstance(value, Integral) and float(value) != int(value):
-            raise _native.Error(f"{name}: the scalar {value} is no exact float64")
-        made = self._native.scalar(name, first, destination, _extras(extra), value)
+        made = self._native.scalar(name, first, destination, _extras(extra), _number(name, value))
         return Op(self._runtime, made, result)
 
     def accumulation(

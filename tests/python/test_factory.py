@@ -123,8 +123,8 @@ def test_gradients_outputs_and_names(factory, x):
         (lambda f, x: f.transform("sum", x), opdock.Error, "family"),
         (lambda f, x: f.transform("relu", x, z=floats([0])), opdock.Error, "does not fit"),
         (lambda f, x: f.transform("pow", x, extra=2), TypeError, "list"),
-        (lambda f, x: f.scalar("mul_scalar", x, 2**53 + 1), opdock.Error, "exact"),
-        (lambda f, x: f.scalar("mul_scalar", x, np.int64(2**53 + 1)), opdock.Error, "exact"),
+        (lambda f, x: f.scalar("mul_scalar", x, 2**64 + 1), opdock.Error, "exact"),
+        (lambda f, x: f.scalar("mul_scalar", x, "2"), TypeError, "number"),
         (lambda f, x: f.accumulation("sum", x).run(2), opdock.Error, "out of range"),
         (lambda f, x: f.op("relu", nothing=1), opdock.Error, "nothing"),
         (lambda f, x: f.op("relu").run(), opdock.Error, "no tensors"),
@@ -137,3 +137,14 @@ def test_a_wrong_call_raises_and_changes_nothing(factory, x, call, error, cause)
     with pytest.raises(error, match=cause):
         call(factory, x)
     assert x.tolist() == [[-1, 2], [3, -4]]
+
+
+@pytest.mark.parametrize(("dtype", "number"), [(np.int64, -(2**62) - 1), (np.uint64, 2**64 - 3)])
+def test_large_integers_stay_exact(runtime, dtype, number):
+    factory = runtime.factory
+    for given in (number, dtype(number), np.array(number, dtype)):
+        assert factory.scalar("add_scalar", np.ones(1, dtype), given).run().item() == number + 1
+    op = factory.op("match_condition", compare=number)
+    assert op.properties["compare"] == number
+    assert op.bind(np.array([number - 1, number, number + 1], dtype)).run() == 1
+    assert factory.scalar("add_scalar", floats([1]), np.float32(0.5)).run().item() == 1.5

@@ -1,6 +1,7 @@
 // Single ops by name, run eagerly on the runtime's backends. See docs/op-factory.md.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,6 +12,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 namespace opdock {
@@ -74,6 +76,17 @@ class Op {
   std::shared_ptr<const core::PreparedCall> prepared_;
 };
 
+/// The number of a scalar op. An integer stays exact, whatever its size.
+struct ScalarValue {
+  ScalarValue(double number) : value(number) {}
+  template <std::signed_integral T>
+  ScalarValue(T number) : value(std::int64_t{number}) {}
+  template <std::unsigned_integral T>
+  ScalarValue(T number) : value(std::uint64_t{number}) {}
+
+  std::variant<std::int64_t, std::uint64_t, double> value;
+};
+
 /// The optional arguments of a loss.
 struct LossOptions {
   Tensor weights = {};
@@ -94,18 +107,20 @@ class Factory {
 
   /// Without z, the result overwrites x. y is not used.
   OPDOCK_API Op scalar(std::string_view name, const Tensor& x, const Tensor& y, const Tensor& z,
-                       const Extra& extra, double value) const;
-  Op scalar(std::string_view name, const Tensor& x, double value) const {
+                       const Extra& extra, const ScalarValue& value) const;
+  Op scalar(std::string_view name, const Tensor& x, const ScalarValue& value) const {
     return scalar(name, x, {}, {}, {}, value);
   }
-  Op scalar(std::string_view name, const Tensor& x, const Extra& extra, double value) const {
+  Op scalar(std::string_view name, const Tensor& x, const Extra& extra,
+            const ScalarValue& value) const {
     return scalar(name, x, {}, {}, extra, value);
   }
-  Op scalar(std::string_view name, const Tensor& x, const Tensor& y, double value) const {
+  Op scalar(std::string_view name, const Tensor& x, const Tensor& y,
+            const ScalarValue& value) const {
     return scalar(name, x, y, {}, {}, value);
   }
   Op scalar(std::string_view name, const Tensor& x, const Tensor& y, const Tensor& z,
-            double value) const {
+            const ScalarValue& value) const {
     return scalar(name, x, y, z, {}, value);
   }
 

@@ -176,6 +176,7 @@ void define_activations(Registry& registry) {
       .family(Family::transform)
       .number(33)
       .property("cutoff", 0.0)
+      .annotate("exact_integers", true)
       .elementwise<Numbers>([](auto x, auto cutoff) { return x < cutoff ? cutoff : x; })
       .gradient(relu_gradient);
   registry.op("leakyrelu", "alpha * x where x is negative, else x")

@@ -120,11 +120,14 @@ void define_power(Registry& registry) {
       .family(Family::transform)
       .number(7)
       .required_property("p", PropertyKind::real)
+      .annotate("exact_integers", true)
       .decompose([](const Decomposition& node) {
         const Value x = node.input(0);
         const auto p = node.property<double>("p");
         const bool is_single = x.dtype() == DType::float32;
-        return node.add("power", {x, is_single ? x.like(p) : node.graph().constant(Tensor::of(p))});
+        return node.add(
+            "power",
+            {x, is_single ? x.like(p) : node.graph().constant(node.property<TensorView>("p"))});
       });
 }
 

@@ -1,6 +1,7 @@
 // Ops that test each element against a condition: a mode, a number `compare` and a tolerance `eps`.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <string_view>
 #include <utility>
@@ -33,13 +34,15 @@ struct Tested {
   Value magnitude_above(bool or_equal) const { return outside(-compare, compare, or_equal); }
 
   Value distance() const { return (v - exact_like(v, compare)).apply("abs"); }
+  /// Between integers only the whole part of eps counts, and a large one has no room for the rest.
+  Exact reach() const { return compare == std::floor(compare) ? std::floor(eps) : eps; }
   Value near() const {
     return is_float(v.dtype()) ? compare_exactly(distance(), "less_equal", eps)
-                               : inside(compare - eps, compare + eps, true);
+                               : inside(compare - reach(), compare + reach(), true);
   }
   Value far() const {
     return is_float(v.dtype()) ? compare_exactly(distance(), "greater", eps)
-                               : outside(compare - eps, compare + eps, false);
+                               : outside(compare - reach(), compare + reach(), false);
   }
 
   Value not_a_number() const { return v.graph().add("not_equal", {v, v}); }
@@ -81,7 +84,7 @@ constexpr std::array<ConditionMode, 16> condition_modes{{
 Value matching(const PropertyReader& condition, Value v) {
   const auto* mode = std::ranges::find(
       condition_modes, condition.property<std::string_view>("mode"), &ConditionMode::name);
-  return mode->test({v, condition.property<double>("compare"), condition.property<double>("eps")});
+  return mode->test({v, exact_property(condition, "compare"), exact_property(condition, "eps")});
 }
 
 /// car tests x; cas tests y if it has one.
@@ -98,7 +101,7 @@ Value replace_matches(const Decomposition& node, Subject subject) {
   const Value x = node.input(0);
   const Value y = node.input(1);
   const Value mask = replaced_where(node, subject, x, y);
-  return node.add("where", {mask, y ? y : exact_like(x, node.property<double>("set")), x});
+  return node.add("where", {mask, y ? y : exact_like(x, exact_property(node, "set")), x});
 }
 
 Values route_gradient(const Backward& node, Subject subject) {
@@ -119,7 +122,7 @@ OpBuilder& with_modes(OpBuilder& op, std::index_sequence<Mode...> /*modes*/) {
 }
 
 [[gnu::cold]] OpBuilder& with_condition(OpBuilder& op, bool has_set) {
-  op.property("compare", 0.0);
+  op.property("compare", 0.0).annotate("exact_integers", true);
   if (has_set) {
     op.property("set", 0.0);
   }

@@ -35,7 +35,7 @@ Value plateau(Value x, double limit, double height) {
 Value decompose_leakyrelu_derivative(const Decomposition& node) {
   const Value x = node.input(0);
   return node.add("where", {compare_exactly(x, "greater_equal", 0), x.like(1),
-                            exact_like(x, node.property<double>("alpha"))});
+                            exact_like(x, exact_property(node, "alpha"))});
 }
 
 struct Derivative {
@@ -91,6 +91,7 @@ void define_derivatives(Registry& registry) {
       .family(Family::transform)
       .number(32)
       .property("alpha", 0.01)
+      .annotate("exact_integers", true)
       .decompose(decompose_leakyrelu_derivative);
   registry.op("gradientbackwards", "Marks where a backward pass begins, and changes nothing")
       .family(Family::transform)

@@ -32,6 +32,10 @@ Exact exact_value(TensorView scalar) {
                                            : static_cast<Exact>(scalar.scalar<std::uint64_t>());
 }
 
+Exact exact_property(const PropertyReader& properties, std::string_view name) {
+  return exact_value(properties.property<TensorView>(name));
+}
+
 Value exact_like(Value x, Exact number) {
   const DType dtype = supported(x.dtype(), is_number);
   if (is_float(dtype)) {

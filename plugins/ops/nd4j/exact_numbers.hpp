@@ -11,6 +11,8 @@ namespace opdock::ops {
 using Exact = long double;
 
 Exact exact_value(TensorView scalar);
+/// A float property of an op that has the annotation `exact_integers`.
+Exact exact_property(const PropertyReader& properties, std::string_view name);
 
 /// A constant in the dtype of x. Fails if that is an integer dtype which cannot hold the number.
 Value exact_like(Value x, Exact number);

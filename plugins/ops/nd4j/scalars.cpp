@@ -72,6 +72,7 @@ void define_scalars(Registry& registry) {
                              .number(op.number)
                              .inputs({"x", "scalar?"})
                              .property("scalar", PropertyKind::real)
+                             .annotate("exact_integers", true)
                              .decompose([&op](const Decomposition& node) {
                                return apply_scalar_op(op, node.input(0), given_scalar(node));
                              });

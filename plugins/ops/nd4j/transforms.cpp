@@ -42,7 +42,7 @@ Value rational_tanh_gradient(const Pullback& at) {
 
 Value decompose_step(const Decomposition& node) {
   const Value x = node.input(0);
-  return cast_to(compare_exactly(x, "greater", node.property<double>("cutoff")), x.dtype());
+  return cast_to(compare_exactly(x, "greater", exact_property(node, "cutoff")), x.dtype());
 }
 
 Value decompose_set(const Decomposition& node) {
@@ -90,6 +90,7 @@ void define_transforms(Registry& registry) {
       .family(Family::transform)
       .number(34)
       .property("cutoff", 0.0)
+      .annotate("exact_integers", true)
       .decompose(decompose_step);
   registry.op("stabilize", "x limited so that |k * x| is at most 3.79297773665")
       .family(Family::transform)
@@ -106,9 +107,10 @@ void define_transforms(Registry& registry) {
   registry.op("maxout", "m in place of every element; this is not the maxout layer")
       .family(Family::transform)
       .required_property("m", PropertyKind::real)
+      .annotate("exact_integers", true)
       .decompose([](const Decomposition& node) {
         const Value x = node.input(0);
-        return node.add("set", {x, exact_like(x, node.property<double>("m"))});
+        return node.add("set", {x, exact_like(x, exact_property(node, "m"))});
       });
   define_pairwise_transforms(registry);
 }
