@@ -7,6 +7,7 @@
 #include "inputs.hpp"
 #include "json.hpp"
 #include "output_file.hpp"
+#include "output_guard.hpp"
 #include "profile.hpp"
 #include "startup.hpp"
 #include "terminal.hpp"
@@ -134,6 +135,10 @@ void bench(const CommonArguments& common, const BenchArguments& arguments) {
   const Model model = load_model(runtime, common, invocation.model);
   measured.load_ms = milliseconds(Clock::now() - started);
   measured.startup_ms = milliseconds(started - start);
+  OutputGuard("--trace", arguments.trace, common, runtime)
+      .model(model)
+      .file(common.weights, "the weights")
+      .inputs(invocation.inputs);
 
   measured.inputs_made_up = invocation.inputs.empty();
   measured.inputs =

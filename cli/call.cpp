@@ -1,5 +1,6 @@
 // opdock call
 #include "inputs.hpp"
+#include "output_guard.hpp"
 #include "results.hpp"
 #include "settings.hpp"
 #include "startup.hpp"
@@ -9,6 +10,7 @@ namespace opdock::cli {
 
 void call(const CommonArguments& common, const CallArguments& arguments) {
   const Runtime runtime = start_runtime(common);
+  OutputGuard("--output", arguments.output, common, runtime).inputs(arguments.files);
   Op op = op_with_settings(runtime, arguments.op, arguments.settings);
   std::vector<Tensor> inputs = read_op_inputs(runtime, arguments.files);
   Tensors results;

@@ -1,5 +1,6 @@
 // opdock grad
 #include "inputs.hpp"
+#include "output_guard.hpp"
 #include "results.hpp"
 #include "startup.hpp"
 #include "verbs.hpp"
@@ -9,6 +10,11 @@ namespace opdock::cli {
 void grad(const CommonArguments& common, const GradArguments& arguments) {
   const Runtime runtime = start_runtime(common);
   const Model model = load_model(runtime, common, arguments.model);
+  OutputGuard("--output", arguments.output, common, runtime)
+      .model(model)
+      .file(common.weights, "the weights")
+      .inputs(arguments.inputs)
+      .inputs(arguments.cotangents);
   const Tensors inputs = read_inputs(runtime, model, arguments.inputs);
   const GradientOptions options{
       .of = arguments.of,

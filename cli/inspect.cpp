@@ -6,6 +6,7 @@
 
 #include "drawing.hpp"
 #include "json.hpp"
+#include "output_guard.hpp"
 #include "starter_mapping.hpp"
 #include "startup.hpp"
 #include "terminal.hpp"
@@ -144,6 +145,9 @@ void list_weights(const Runtime& runtime, const Model& model, bool json) {
 void inspect(const CommonArguments& common, const InspectArguments& arguments) {
   const Runtime runtime = start_runtime(common);
   const Model model = load_model(runtime, common, arguments.model);
+  OutputGuard("--draw", arguments.drawing, common, runtime)
+      .model(model)
+      .file(common.weights, "the weights");
   if (arguments.list_weights) {
     list_weights(runtime, model, common.json);
     return;

@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <fstream>
 #include <memory>
-#include <random>
 #include <sstream>
 #include <utility>
 
@@ -94,8 +93,9 @@ void copy_template(const std::filesystem::path& folder, const std::string& name)
 }
 
 void write_project(const std::string& name) {
-  const std::filesystem::path partial = message(".opdock-", std::random_device()(), ".partial");
+  const std::filesystem::path partial = message(".opdock-project-", name, ".partial");
   std::error_code error;
+  remove_all(partial, error);  // A kill may have left it.
   const bool created = create_directory(partial, error);
   require(created, name, ": cannot write: ", error.message());
   const auto discard = [](const std::filesystem::path* folder) {

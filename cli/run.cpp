@@ -1,5 +1,6 @@
 // opdock run
 #include "inputs.hpp"
+#include "output_guard.hpp"
 #include "results.hpp"
 #include "startup.hpp"
 #include "verbs.hpp"
@@ -10,6 +11,10 @@ void run(const CommonArguments& common, const RunArguments& arguments) {
   const Invocation& invocation = arguments.invocation;
   const Runtime runtime = start_runtime(common);
   const Model model = load_model(runtime, common, invocation.model);
+  OutputGuard("--output", arguments.output, common, runtime)
+      .model(model)
+      .file(common.weights, "the weights")
+      .inputs(invocation.inputs);
   const Tensors inputs = read_inputs(runtime, model, invocation.inputs);
   const RunOptions options{.fetch = invocation.fetch, .stop = stop_after(common.timeout)};
   deliver_results(model.run(inputs, options), arguments.output, common.json);

@@ -5,7 +5,7 @@ find_package(yaml-cpp REQUIRED)
 find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-add_library(opdock_output_file STATIC files/output_file.cpp)
+add_library(opdock_output_file STATIC files/output_file.cpp files/partial_file.cpp)
 target_link_libraries(opdock_output_file PRIVATE opdock::sdk)
 
 opdock_sources(sources src)

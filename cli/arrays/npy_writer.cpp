@@ -47,6 +47,9 @@ EncodedNpy pad_strings(const std::vector<String>& strings, std::string_view kind
 
 EncodedNpy encode_strings(TensorView tensor) {
   const auto strings = property_as<std::vector<std::string>>(tensor);
+  require(
+      std::ranges::none_of(strings, [](const std::string& text) { return text.ends_with('\0'); }),
+      "a string ends in a NUL character, which NumPy's formats would drop; print it with --json");
   std::vector<std::u32string> decoded;
   for (const std::string& text : strings) {
     std::optional<std::u32string> code_points = decode_utf8(text);

@@ -5,6 +5,7 @@
 
 #include "checkpoints.hpp"
 #include "inputs.hpp"
+#include "output_guard.hpp"
 #include "startup.hpp"
 #include "stop_signals.hpp"
 #include "terminal.hpp"
@@ -18,10 +19,10 @@ namespace {
 
 class Training {
  public:
-  Training(const Runtime& runtime, const CommonArguments& common,
+  Training(const Runtime& runtime, Model model, const CommonArguments& common,
            const FinetuneArguments& arguments)
       : arguments_(arguments),
-        model_(load_model(runtime, common, arguments.model)),
+        model_(std::move(model)),
         examples_(read_examples(runtime, model_, arguments.data, arguments.labels,
                                 read_inputs(runtime, model_, arguments.inputs))),
         batching_(choose_batching(model_, examples_, std::int64_t(arguments.batch_size))),
@@ -125,7 +126,15 @@ class Training {
 
 void finetune(const CommonArguments& common, const FinetuneArguments& arguments) {
   check_checkpoint_path(arguments.output);
-  Training(start_runtime(common), common, arguments).run();
+  const Runtime runtime = start_runtime(common);
+  Model model = load_model(runtime, common, arguments.model);
+  // --weights may be the output: resuming from a checkpoint and replacing it loses nothing.
+  OutputGuard("--output", arguments.output, common, runtime)
+      .model(model)
+      .inputs(arguments.inputs)
+      .file(arguments.data, "the examples")
+      .file(arguments.validation, "the examples");
+  Training(runtime, std::move(model), common, arguments).run();
 }
 
 }  // namespace opdock::cli

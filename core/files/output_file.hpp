@@ -3,12 +3,16 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <string_view>
 
 namespace opdock {
 
-/// Writes to a temporary file that `commit` renames; without that call the target is untouched.
-/// A device or pipe, which must not be replaced, is written directly.
+class PartialFile;
+
+/// Writes a new file that `commit` puts in the target's place, with the target's permissions and,
+/// as far as that is allowed, its owner and group. Without that call the target is untouched.
+/// A symlink is followed. A device or pipe, which must not be replaced, is written directly.
 class OutputFile {
  public:
   explicit OutputFile(std::filesystem::path path);
@@ -25,8 +29,7 @@ class OutputFile {
   void check(bool succeeded) const;
 
   std::filesystem::path path_;
-  std::filesystem::path target_;
-  std::filesystem::path temporary_;
+  std::unique_ptr<PartialFile> partial_;
   std::FILE* stream_ = nullptr;
 };
 

@@ -279,6 +279,19 @@ std::vector<NodeInfo> Model::nodes() const { return loaded_->nodes(); }
 const std::map<std::string, std::string>& Model::metadata() const { return loaded_->metadata(); }
 Type Model::input_type(std::string_view name) const { return loaded_->input_type(name); }
 
+std::vector<std::filesystem::path> Model::files() const {
+  std::vector<std::filesystem::path> paths;
+  if (!loaded_->title().empty()) {
+    paths.emplace_back(loaded_->title());
+  }
+  for (const auto& entry : loaded_->record().files) {
+    if (entry.first != loaded_->title()) {
+      paths.emplace_back(entry.first);
+    }
+  }
+  return paths;
+}
+
 Tensors Model::run(const Tensors& inputs, const RunOptions& options) const {
   return core::within(loaded_->limits(), options.stop, [&] {
     return core::as_error([&] { return loaded_->title(); },

@@ -23,6 +23,7 @@ class LoadedModel {
   const std::string& title() const { return title_; }
   const Limits& limits() const { return context_->limits(); }
   const std::map<std::string, std::string>& metadata() const { return sketch_.record->metadata; }
+  const ImportRecord& record() const { return *sketch_.record; }
   Type input_type(std::string_view name) const;
 
   Tensors run(const Tensors& inputs, const RunOptions& options);

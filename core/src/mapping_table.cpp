@@ -92,17 +92,29 @@ MappingTable::MappingTable(const Config& config, const Registry& registry)
 
 void MappingTable::add_user_folder(const std::filesystem::path& folder) {
   for (const std::filesystem::path& file : yaml_files_in(folder)) {
-    add_file(file, read_text_file(file), "", Standing::user);
+    add_file(user_files_.emplace_back(file), read_text_file(file), "", Standing::user);
   }
   for (const std::filesystem::directory_entry& entry :
        std::filesystem::directory_iterator(folder)) {
     const std::string framework = entry.path().filename();
     if (entry.is_directory() && !framework.starts_with('.')) {
       for (const std::filesystem::path& file : yaml_files_in(entry.path())) {
-        add_file(file, read_text_file(file), framework, Standing::user);
+        add_file(user_files_.emplace_back(file), read_text_file(file), framework, Standing::user);
       }
     }
   }
+}
+
+std::vector<std::filesystem::path> MappingTable::files() const {
+  std::vector<std::filesystem::path> all = user_files_;
+  if (std::filesystem::is_directory(builtin_folder_)) {
+    for (const auto& folder : std::filesystem::directory_iterator(builtin_folder_)) {
+      if (folder.is_directory()) {
+        std::ranges::move(yaml_files_in(folder.path()), std::back_inserter(all));
+      }
+    }
+  }
+  return all;
 }
 
 void MappingTable::add_file(const std::filesystem::path& path, const std::string& text,

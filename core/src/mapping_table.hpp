@@ -25,6 +25,8 @@ class MappingTable {
   const Translation* find(const ForeignOp& op, const IrValues& inputs);
   /// The mappings whose only step is this op.
   std::vector<Mapping> mappings_to(const Op& op);
+  /// The user's, and the built-in ones whether or not they have been read.
+  std::vector<std::filesystem::path> files() const;
 
  private:
   /// The lowest wins.
@@ -65,6 +67,7 @@ class MappingTable {
   const Registry& registry_;
   std::vector<std::string> prefer_;
   std::filesystem::path builtin_folder_;
+  std::vector<std::filesystem::path> user_files_;
   std::mutex mutex_;
   std::deque<Entry> entries_;
   NameMap<std::vector<Entry*>> by_op_;

@@ -8,6 +8,7 @@
 #include "allowance.hpp"
 #include "context.hpp"
 #include "loaded_model.hpp"
+#include "mapping_table.hpp"
 
 namespace opdock {
 namespace core {
@@ -87,6 +88,15 @@ Factory Runtime::factory() const { return Factory(context_); }
 
 const std::vector<PluginInfo>& Runtime::plugins() const { return context_->plugins(); }
 const std::vector<BackendInfo>& Runtime::backends() const { return context_->backends(); }
+
+std::vector<std::filesystem::path> Runtime::files() const {
+  std::vector<std::filesystem::path> paths =
+      core::as_error([] { return std::string(); }, [&] { return context_->mappings().files(); });
+  for (const PluginInfo& plugin : plugins()) {
+    paths.push_back(plugin.path);
+  }
+  return paths;
+}
 
 std::vector<OpInfo> Runtime::ops() const {
   core::Shared<core::Op> sorted = context_->registry().ops.all();

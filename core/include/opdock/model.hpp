@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -138,6 +139,10 @@ class Model {
 
   /// The free text of the file, such as ONNX's metadata_props, by key.
   OPDOCK_API const std::map<std::string, std::string>& metadata() const;
+
+  /// The file or folder that it was loaded from, and the other files that its importer read weights
+  /// from, such as external data or a checkpoint. Empty for a model that was built.
+  OPDOCK_API std::vector<std::filesystem::path> files() const;
 
   /// What the file declares for an input or weight, by any of its names. It is wholly unknown if
   /// nothing can be fed by this name.

@@ -90,6 +90,8 @@ class Runtime {
   /// Every file that was tried as a plugin.
   OPDOCK_API const std::vector<PluginInfo>& plugins() const;
   OPDOCK_API const std::vector<BackendInfo>& backends() const;
+  /// Those of the plugins, and every file of mappings that it has read or may read.
+  OPDOCK_API std::vector<std::filesystem::path> files() const;
   /// Every op, by name.
   OPDOCK_API std::vector<OpInfo> ops() const;
   /// One op, by name or alias. An unknown name is an error that suggests the nearest.

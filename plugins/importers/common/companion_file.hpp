@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <opdock/error.hpp>
+#include <opdock/graph.hpp>
 #include <string>
 #include <string_view>
 
@@ -44,6 +45,11 @@ inline std::filesystem::path find_companion(const std::filesystem::path& model,
     return target;
   }
   fail(role, " is missing: there is no file ", (named_folder / relative).native());
+}
+
+/// The host lists a file among the model's once something is mapped from it, however little.
+inline void declare_companion(Graph graph, const std::filesystem::path& path) {
+  graph.map_file(path, 0, DType::uint8, {0});
 }
 
 }  // namespace opdock::importing

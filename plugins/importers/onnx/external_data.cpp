@@ -43,6 +43,12 @@ StoredBytes ExternalData::find(const proto::TensorProto& tensor, std::uint64_t s
   return {bytes.substr(offset, size), &file};
 }
 
+void ExternalData::declare_files(Graph graph) const {
+  for (const auto& entry : files_) {
+    importing::declare_companion(graph, entry.first);
+  }
+}
+
 const importing::MappedFile& ExternalData::open_location(const std::string& location) {
   const importing::MappedFile*& file = locations_[location];
   if (file == nullptr) {

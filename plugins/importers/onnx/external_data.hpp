@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <opdock/graph.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -26,6 +27,8 @@ class ExternalData {
 
   /// The `size` bytes of an external tensor, valid as long as this object.
   StoredBytes find(const proto::TensorProto& tensor, std::uint64_t size);
+  /// Makes the files that were read part of the model.
+  void declare_files(Graph graph) const;
 
  private:
   const importing::MappedFile& open_location(const std::string& location);

@@ -39,6 +39,7 @@ void load_model(const std::string& path, const PropertyReader& options, Graph gr
   importing::Expansion expansion;
   const FlatGraph flat = flatten(file.model().graph(), opsets, functions, expansion);
   write_main_graph(flat, tensors, expansion, graph);
+  tensors.external_data().declare_files(graph);
   add_metadata(file.model(), graph);
 }
 

@@ -25,6 +25,8 @@ class TensorReader {
   /// Leaves the tensor in its file if it is large and needs no decoding, so do not read it.
   Tensor map_or_copy(const proto::TensorProto& tensor, Graph graph);
 
+  const ExternalData& external_data() const { return external_; }
+
  private:
   std::optional<StoredBytes> stored_bytes(const proto::TensorProto& tensor);
 

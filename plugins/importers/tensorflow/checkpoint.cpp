@@ -24,6 +24,7 @@ Checkpoint::Checkpoint(CheckpointSource source, Graph graph)
   const std::string name = source_.prefix + ".index";
   const importing::MappedFile file(
       importing::find_companion(source_.model, name, "the checkpoint's index"));
+  importing::declare_companion(graph, file.path());
   try {
     table_ = read_sorted_table(file.bytes());
     require(table_.contains(""), "it has no header");
