@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "claims.hpp"
+#include "common/buffer.hpp"
 #include "common/matrix_product.hpp"
 #include "common/node_queries.hpp"
 #include "common/sizes.hpp"
@@ -122,7 +123,7 @@ class AttentionPlan {
   }
 
   void run_step(const Call& call, Index head) const {
-    thread_local std::vector<float> scores;
+    thread_local ops::Buffer<float> scores;
     scores.resize(key_count_);
     for (Index query = 0; query < query_count(); ++query) {
       kernels_.dot_rows(head_of(call.input(queries), queries, head) + (query * row_stride(queries)),
@@ -154,6 +155,7 @@ class AttentionPlan {
     const float* mask_rows = mask_row(call, head, 0);
     float* output = head_of(call.output(0), result, head);
     for (; first < end; first += block_rows) {
+      check_stop();
       const Index rows = std::min(block_rows, end - first);
       if (depth_ > 0) {
         scoring_.run_rows(packed_keys, {query_rows, 0, scores, score_stride_, nullptr, {}}, first,

@@ -5,6 +5,7 @@
 #include <opdock/limits.hpp>
 #include <vector>
 
+#include "common/buffer.hpp"
 #include "common/window.hpp"
 #include "product.hpp"
 
@@ -21,7 +22,6 @@ class DepthwiseLines {
   /// `input` is [batch, height, width, channels].
   DepthwiseLines(const Shape& input, const ops::Window& window, const Kernels& kernels)
       : kernels_(kernels), input_(input), window_(window) {
-    check_limit(Limit::memory, multiply_dims(window.output[1], sizeof(Index)), "the run");
     pixels_.resize(window.output[1]);
     for (Index pixel = 0; pixel < window.output[1]; ++pixel) {
       pixels_[pixel] = pixel * input.back();
@@ -92,7 +92,7 @@ class DepthwiseLines {
   Shape input_;
   ops::Window window_;
   /// Where each pixel of a row of the output begins.
-  std::vector<Index> pixels_;
+  ops::Buffer<Index> pixels_;
 };
 
 }  // namespace opdock::cpu

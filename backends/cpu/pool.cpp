@@ -2,7 +2,9 @@
 #include <algorithm>
 
 #include "claims.hpp"
+#include "common/buffer.hpp"
 #include "common/window.hpp"
+#include "common/work_limits.hpp"
 #include "patches.hpp"
 
 namespace opdock::cpu {
@@ -37,13 +39,14 @@ class ChannelsLastPool {
     const Index step = window.strides.back();
     const Index span = ((size_.back() - 1) * window.dilations.back()) + 1;
     const auto pool_pixels = [&](Index begin, Index end) {
-      thread_local std::vector<Index> offsets;
+      thread_local ops::Buffer<Index> offsets;
       Shape position = pixels;
       for (Index axis = std::ssize(pixels), rest = begin; axis-- > 0; rest /= pixels[axis]) {
         position[axis] = rest % pixels[axis];
       }
       const float* start = nullptr;
       Index counted = 0;
+      ops::StopCheck stop;
       for (Index pixel = begin; pixel < end; ++pixel, next_index(position, pixels)) {
         // Away from the ends of a line, a window has the taps of the one before it.
         const Index left = (position.back() * step) - window.pad_begin.back();
@@ -53,6 +56,7 @@ class ChannelsLastPool {
           counted = list_taps(window, input.dims(), strides, position, offsets);
           start = data;
         }
+        stop.after(std::ssize(offsets) * channels);
         kernels_.pool(start, offsets.data(), std::ssize(offsets), channels, averages_,
                       1 / static_cast<float>(counted), output.data<float>() + (pixel * channels));
       }
@@ -74,7 +78,8 @@ class ChannelsLastPool {
     const Index windows = element_count(window.output);
     auto* sums = call.output(0).data<float>();
     call.threads().parallel_for(input.dim(0) * blocks, 1, [&](Index begin, Index end) {
-      thread_local std::vector<Index> offsets;
+      thread_local ops::Buffer<Index> offsets;
+      ops::StopCheck stop;
       for (Index task = begin; task < end; ++task) {
         const Index image = task / blocks;
         const Index first = task % blocks * block;
@@ -87,6 +92,7 @@ class ChannelsLastPool {
         const float* gradient = call.input(1).data<float>() + (image * windows * channels) + first;
         for (Index pixel = 0; pixel < windows; ++pixel, next_index(position, pixels)) {
           list_taps(window, input.dims(), strides, position, offsets);
+          stop.after(std::ssize(offsets) * count);
           kernels_.max_pool_gradient(input.data<float>() + first, offsets.data(),
                                      std::ssize(offsets), count, gradient + (pixel * channels),
                                      sums + first);
@@ -99,7 +105,7 @@ class ChannelsLastPool {
   /// Lists the taps of one window that fall on the input, in row-major order, and returns how many
   /// a mean counts.
   Index list_taps(const ops::Window& window, Dims input, const Shape& strides,
-                  const Shape& position, std::vector<Index>& offsets) const {
+                  const Shape& position, ops::Buffer<Index>& offsets) const {
     offsets.assign(1, position[0] * strides[0]);
     Index counted = 1;
     for (std::size_t axis = size_.size(); axis-- > 0;) {

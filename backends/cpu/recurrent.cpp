@@ -62,14 +62,22 @@ class RecurrentKernel {
                             call.output(kind_.states).data<float>(),
                             steps,
                             batch};
-    run_in_lockstep(call.threads(), steps, shares, [&](Index step, Index share) {
-      const Index first = share * count / shares;
-      const Index end = (share + 1) * count / shares;
-      // To and fro, so that weights which overflow the cache do not all miss it.
-      for (Index done = 0; done < end - first; ++done) {
-        advance(sequence, step, slices_[step % 2 == 0 ? first + done : end - 1 - done]);
-      }
-    });
+    // The threads part after about this many multiply-adds, so that cancellation is polled.
+    constexpr Index work_between_polls = 1 << 30;
+    const Index stretch =
+        1 + (work_between_polls / (1 + (batch * hidden_ * (hidden_ + 64) * kind_.gates)));
+    for (Index start = 0; start < steps; start += stretch) {
+      run_in_lockstep(
+          call.threads(), std::min(stretch, steps - start), shares, [&](Index offset, Index share) {
+            const Index step = start + offset;
+            const Index first = share * count / shares;
+            const Index end = (share + 1) * count / shares;
+            // To and fro, so that weights which overflow the cache do not all miss it.
+            for (Index done = 0; done < end - first; ++done) {
+              advance(sequence, step, slices_[step % 2 == 0 ? first + done : end - 1 - done]);
+            }
+          });
+    }
     std::copy_n(hidden_before(sequence, steps), batch * hidden_, call.output(0).data<float>());
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "claims.hpp"
+#include "common/buffer.hpp"
 #include "patches.hpp"
 
 namespace opdock::cpu {
@@ -114,6 +115,7 @@ class DenseWeightGradient {
     tile.c = partial_.sums(call, part) + panel.offset;
     tile.columns = panel.width;
     for (Index block = 0; block < blocks; ++block) {
+      check_stop();
       const Index first = start + (block * pixels / blocks);
       const Index end = start + ((block + 1) * pixels / blocks);
       const float* gradient = call.input(1).data<float>() + (first * outputs_) + panel.first_column;
@@ -153,8 +155,8 @@ class DenseWeightGradient {
   PanelLayout layout_;
   PartialSums partial_;
   /// For each row in the order in which they are summed: where it is in a patch, and in a filter.
-  std::vector<Index> cell_offsets_;
-  std::vector<Index> weight_rows_;
+  ops::Buffer<Index> cell_offsets_;
+  ops::Buffer<Index> weight_rows_;
 };
 
 /// The sums are [taps, channels].

@@ -63,7 +63,13 @@ void fill_tensors(opdock_host& host) {
   };
   host.tensor_release = release_tensor;
   host.tensor_set_string = [](const opdock_tensor* tensor, std::size_t index, opdock_string text) {
-    return guard([&] { store_string(TensorView(tensor), index, {text.data, text.size}); });
+    return guard([&] {
+      // Strings are made one by one on one thread, so a deadline is polled on their way.
+      if (constexpr std::size_t poll_interval = 4096; (index + 1) % poll_interval == 0) {
+        check_not_stopped();
+      }
+      store_string(TensorView(tensor), index, {text.data, text.size});
+    });
   };
   host.tensor_set_item = [](const opdock_tensor* tensor, std::size_t index,
                             const opdock_tensor* item) {

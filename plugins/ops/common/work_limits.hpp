@@ -8,8 +8,8 @@
 
 namespace opdock::ops {
 
-/// Call it before filling a container that can be far larger than the op's inputs. The host counts
-/// only tensors.
+/// Call it before making many small objects, which the host does not count. One large array should
+/// be a Buffer, which it does.
 inline void check_room(std::int64_t count, std::size_t bytes_each, const char* what) {
   require(count >= 0, "a size cannot be ", count);
   std::uint64_t bytes = 0;
@@ -38,5 +38,14 @@ class StopCheck {
  private:
   std::int64_t unchecked_ = 0;
 };
+
+/// The same order, for a sort that a deadline can end.
+template <class Less>
+auto stoppable(StopCheck& stop, Less less) {
+  return [&stop, less](const auto& left, const auto& right) {
+    stop.after(1);
+    return less(left, right);
+  };
+}
 
 }  // namespace opdock::ops

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "../common/buffer.hpp"
 #include "../common/subgraph_of.hpp"
 #include "../common/work_limits.hpp"
 #include "definitions.hpp"
@@ -96,10 +97,10 @@ void run_sequence_concat(const Call& call) {
 }
 
 /// The sizes that add up to `extent`: those listed, or one size as often as it fits and the rest.
-std::vector<std::int64_t> piece_sizes(TensorView given, std::int64_t extent) {
+Buffer<std::int64_t> piece_sizes(TensorView given, std::int64_t extent) {
   require(is_integer(given.dtype()) && given.rank() <= 1,
           "the sizes must be an integer or a list of them, but are ", given.dtype(), given.shape());
-  std::vector<std::int64_t> sizes = given.to_vector<std::int64_t>();
+  Buffer<std::int64_t> sizes = buffer_of<std::int64_t>(given);
   if (given.rank() == 0) {
     const std::int64_t size = sizes.front();
     require(size > 0, "the size of a piece must be positive, but is ", size);

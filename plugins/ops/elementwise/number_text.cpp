@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "../common/narrow_formats.hpp"
+#include "../common/work_limits.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -76,7 +77,9 @@ void format_numbers(TensorView numbers, TensorView texts) {
 }
 
 void parse_numbers(TensorView texts, TensorView numbers) {
+  StopCheck stop;
   for (std::int64_t index = 0; index < texts.size(); ++index) {
+    stop.after(16);
     const std::string_view text = bare_number(texts.string(index));
     // A double would round large integers.
     const bool is_whole =

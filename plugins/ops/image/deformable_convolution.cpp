@@ -1,7 +1,8 @@
 // Deformable convolution: the displaced cells of each window are gathered, and then mixed by an
 // ordinary convolution with a window of 1.
-#include <vector>
+#include <optional>
 
+#include "../common/elements.hpp"
 #include "../common/precision.hpp"
 #include "../common/window.hpp"
 #include "../nn/window_properties.hpp"
@@ -44,9 +45,9 @@ void infer_deformed_patches(const Inference& node) {
 void run_deformed_patches(const Call& call) {
   const Dims input = call.input(0).dims();
   const Window window = deformed_window(call, input);
-  const std::vector<double> offsets = call.input(1).to_vector<double>();
-  const std::vector<double> mask =
-      call.has_input(2) ? call.input(2).to_vector<double>() : std::vector<double>();
+  const RealElements offsets(call.input(1));
+  const std::optional<RealElements> mask =
+      call.has_input(2) ? std::optional(RealElements(call.input(2))) : std::nullopt;
   const std::int64_t taps = element_count(window.size);
   const std::int64_t windows = element_count(window.output);
   const std::int64_t rank = std::ssize(window.size);
@@ -63,7 +64,7 @@ void run_deformed_patches(const Call& call) {
       cell /= window.output[axis];
       tap /= window.size[axis];
     }
-    stencil.add_point(mask.empty() ? 1 : mask[(group * taps * windows) + point]);
+    stencil.add_point(mask ? (*mask)[(group * taps * windows) + point] : 1);
   };
   sample_images(call, input[0] * call.property<std::int64_t>("offset_groups"), describe);
 }

@@ -1,7 +1,7 @@
 // Sampling an image at a grid of positions, and the grid of an affine map.
 #include <string_view>
-#include <vector>
 
+#include "../common/elements.hpp"
 #include "../common/not_negative.hpp"
 #include "../common/precision.hpp"
 #include "../common/sizes.hpp"
@@ -47,7 +47,7 @@ double cell_position(T coordinate, std::int64_t size, bool aligns_corners) {
 
 void run_grid_sample(const Call& call) {
   const Dims sizes = call.input(0).dims().subspan(2);
-  const std::vector<double> grid = call.input(1).to_vector<double>();
+  const RealElements grid(call.input(1));
   const bool is_double = call.input(1).dtype() == DType::float64;
   const bool aligns_corners = call.property<bool>("align_corners");
   const Sampler sampler{interpolation_of(call), outside_of(call)};

@@ -3,9 +3,10 @@
 #include <cmath>
 #include <optional>
 #include <span>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
+#include "../common/elements.hpp"
 #include "../common/sizes.hpp"
 #include "../common/work_limits.hpp"
 #include "definitions.hpp"
@@ -34,15 +35,15 @@ struct Box {
   }
 };
 
-std::vector<Box> read_boxes(TensorView tensor, bool are_centred) {
-  const std::vector<float> values = tensor.to_vector<float>();
+Buffer<Box> read_boxes(TensorView tensor, bool are_centred) {
+  const Elements<float> values(tensor);
   const auto interval = [&](std::size_t index) {
     const float a = values[index];
     const float b = values[index + 2];
     return are_centred ? Interval{a - (b / 2), a + (b / 2)}
                        : Interval{std::min(a, b), std::max(a, b)};
   };
-  std::vector<Box> boxes(values.size() / 4);
+  Buffer<Box> boxes(values.size() / 4);
   for (std::size_t box = 0; box < boxes.size(); ++box) {
     boxes[box] = {interval(4 * box), interval((4 * box) + 1)};
   }
@@ -65,20 +66,25 @@ class Suppression {
             "the overlap threshold must be in [0, 1], but is ", overlap_threshold_);
   }
 
+  std::int64_t most_of(std::int64_t count) const {
+    return std::clamp<std::int64_t>(most_, 0, count);
+  }
+
   /// Best first; of equal scores, the earlier box.
-  std::vector<std::int64_t> select(const Box* boxes, std::span<const float> scores) const {
-    std::vector<std::int64_t> heap;
+  Buffer<std::int64_t> select(const Box* boxes, std::span<const float> scores) const {
+    Buffer<std::int64_t> heap;
     for (std::int64_t box = 0; box < std::ssize(scores); ++box) {
       if (score_threshold_ ? scores[box] > *score_threshold_ : !std::isnan(scores[box])) {
         heap.push_back(box);
       }
     }
+    StopCheck stop;
     const auto is_worse = [&](std::int64_t left, std::int64_t right) {
+      stop.after(1);
       return scores[left] < scores[right] || (scores[left] == scores[right] && left > right);
     };
     std::make_heap(heap.begin(), heap.end(), is_worse);
-    std::vector<std::int64_t> kept;
-    StopCheck stop;
+    Buffer<std::int64_t> kept;
     for (; !heap.empty() && std::ssize(kept) < most_; heap.pop_back()) {
       stop.after(std::ssize(kept));
       std::pop_heap(heap.begin(), heap.end(), is_worse);
@@ -112,26 +118,29 @@ void infer_non_max_suppression(const Inference& node) {
 
 void run_non_max_suppression(const Call& call) {
   const Suppression suppression(call);
-  const std::vector<Box> boxes = read_boxes(call.input(0), call.property<bool>("centred_boxes"));
-  const std::vector<float> scores = call.input(1).to_vector<float>();
+  const Buffer<Box> boxes = read_boxes(call.input(0), call.property<bool>("centred_boxes"));
+  const Elements<float> scores(call.input(1));
   const std::int64_t classes = call.input(1).dim(1);
   const std::int64_t count = call.input(1).dim(2);
-  std::vector<std::vector<std::int64_t>> kept(count > 0 ? scores.size() / count : 0);
+  const std::int64_t rows = count > 0 ? std::ssize(scores) / count : 0;
+  const std::int64_t most = suppression.most_of(count);
+  // Each row has room for its most, and the rest of it is -1.
+  Buffer<std::int64_t> kept(rows * most, -1);
   const auto select_rows = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t row = begin; row < end; ++row) {
-      kept[row] = suppression.select(boxes.data() + (row / classes * count),
-                                     std::span(scores).subspan(row * count, count));
+      std::ranges::copy(suppression.select(boxes.data() + (row / classes * count),
+                                           scores.subspan(row * count, count)),
+                        kept.begin() + (row * most));
     }
   };
-  call.threads().parallel_for(std::ssize(kept), grain_for(count), select_rows);
-  std::vector<std::int64_t> triples;
-  for (std::int64_t row = 0; row < std::ssize(kept); ++row) {
-    for (const std::int64_t box : kept[row]) {
-      triples.insert(triples.end(), {row / classes, row % classes, box});
+  call.threads().parallel_for(rows, grain_for(count), select_rows);
+  const std::int64_t total = std::ssize(kept) - std::ranges::count(kept, -1);
+  auto* triple = call.allocate(0, DType::int64, {total, 3}).data<std::int64_t>();
+  for (std::int64_t slot = 0; slot < std::ssize(kept); ++slot) {
+    if (const std::int64_t row = slot / most; kept[slot] >= 0) {
+      triple = std::ranges::copy(std::array{row / classes, row % classes, kept[slot]}, triple).out;
     }
   }
-  const TensorView output = call.allocate(0, DType::int64, {std::ssize(triples) / 3, 3});
-  std::ranges::copy(triples, output.data<std::int64_t>());
 }
 
 }  // namespace

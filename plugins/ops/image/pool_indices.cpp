@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <vector>
 
 #include "../common/dtypes.hpp"
+#include "../common/extrema.hpp"
 #include "../common/window.hpp"
 #include "../common/window_taps.hpp"
 #include "../common/work_limits.hpp"
@@ -33,8 +33,10 @@ void infer_max_pool_indices(const Inference& node) {
 }
 
 /// The row-major position of the first maximum of one window, or -1 if it holds only padding.
-std::int64_t window_maximum(const double* image, Dims sizes, const Window& window, Dims cell,
+template <class T>
+std::int64_t window_maximum(const std::byte* channel, Dims sizes, const Window& window, Dims cell,
                             StopCheck& stop) {
+  const auto* image = reinterpret_cast<const T*>(channel);
   Shape steps = strides_of(sizes);
   Shape counts;
   std::int64_t corner = 0;
@@ -50,7 +52,7 @@ std::int64_t window_maximum(const double* image, Dims sizes, const Window& windo
   std::int64_t best = -1;
   for (std::int64_t tap = 0; tap < taps; ++tap) {
     const std::int64_t position = corner + offset_of(tap, counts, steps);
-    if (best < 0 || (!std::isnan(image[best]) && !(image[position] <= image[best]))) {
+    if (best < 0 || (!is_nan(image[best]) && !(image[position] <= image[best]))) {
       best = position;
     }
   }
@@ -73,16 +75,16 @@ void run_max_pool_indices(const Call& call) {
       call.property<bool>("column_major") ? column_major_strides(sizes) : strides_of(sizes);
   const std::int64_t cells = element_count(sizes);
   const std::int64_t windows = element_count(window.output);
+  auto* search = window_maximum<float>;
+  dispatch<Numbers>(x.dtype(), [&]<class T>() { search = window_maximum<T>; });
   const auto search_channels = [&](std::int64_t begin, std::int64_t end) {
-    std::vector<double> image(cells);
     StopCheck stop;
     std::int64_t* output = call.output(0).data<std::int64_t>() + (begin * windows);
     for (std::int64_t channel = begin; channel < end; ++channel) {
-      convert(x.bytes() + (channel * cells * size_of(x.dtype())), x.dtype(), image.data(),
-              DType::float64, cells);
+      const std::byte* image = x.bytes() + (channel * cells * size_of(x.dtype()));
       Shape cell = Shape::filled(sizes.size(), 0);
       for (std::int64_t index = 0; index < windows; ++index, next_index(cell, window.output)) {
-        const std::int64_t best = window_maximum(image.data(), sizes, window, cell, stop);
+        const std::int64_t best = search(image, sizes, window, cell, stop);
         *output++ = best < 0 ? -1 : (channel * cells) + offset_of(best, sizes, numbering);
       }
     }
@@ -165,7 +167,9 @@ void infer_max_unpool(const Inference& node) {
 /// Whether each index lies in its own window, if they number the cells of this shape.
 bool lie_in_their_windows(TensorView indices, const Window& window, Dims shape) {
   Shape cell = Shape::filled(shape.size(), 0);
+  StopCheck stop;
   for (std::int64_t index : indices.values<std::int64_t>()) {
+    stop.after(1);
     for (std::size_t axis = window.size.size(); axis-- > 0; index /= shape[axis + 2]) {
       const std::int64_t start = (cell[axis + 2] * window.strides[axis]) - window.pad_begin[axis];
       const std::int64_t tap = shape[axis + 2] > 0 ? (index % shape[axis + 2]) - start : -1;
@@ -202,7 +206,9 @@ void run_max_unpool(const Call& call) {
   const std::size_t bytes = size_of(output.dtype());
   std::fill_n(output.bytes(), output.byte_size(), std::byte{});
   const std::byte* value = call.input(0).bytes();
+  StopCheck stop;
   for (const std::int64_t index : call.input(1).values<std::int64_t>()) {
+    stop.after(1);
     require(index >= 0 && index < cells, "index ", index, " is out of range for shape ", numbered);
     std::memcpy(output.bytes() + (offset_of(index, numbered, strides) * bytes), value, bytes);
     value += bytes;
@@ -232,7 +238,7 @@ void define_pool_indices(Registry& registry) {
       registry.op("max_pool_indices", "The flat position in x of the first maximum of each window"))
       .property("column_major", false)
       .infer(infer_max_pool_indices)
-      .kernel(run_max_pool_indices)
+      .kernel(widen_halves(run_max_pool_indices))
       .zero_gradient();
   with_maximum_properties(registry.op("max_pool_gradient",
                                       "Adds the gradient of each window to its first maximum in x"))

@@ -3,8 +3,8 @@
 
 #include <cmath>
 #include <opdock/kernel.hpp>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
 #include "../common/precision.hpp"
 #include "../common/sizes.hpp"
@@ -31,10 +31,10 @@ inline void infer_pooled_regions(const Inference& node, std::int64_t columns, Di
 }
 
 /// The corners of the regions, in cells. They are scaled in the precision that they came in.
-inline std::vector<double> scaled_corners(const Call& call) {
+inline Buffer<double> scaled_corners(const Call& call) {
   const auto scale = call.property<double>("spatial_scale");
   const bool is_double = call.input(1).dtype() == DType::float64;
-  std::vector<double> corners = call.input(1).to_vector<double>();
+  Buffer<double> corners = buffer_of<double>(call.input(1));
   for (double& corner : corners) {
     corner = is_double ? corner * scale : static_cast<float>(corner * scale);
     require(std::abs(corner) < 0x1p52, "a region has the coordinate ", corner);
@@ -44,7 +44,7 @@ inline std::vector<double> scaled_corners(const Call& call) {
 
 /// Calls pool(region, channels of its image, its output) for each region.
 template <class Pool>
-void pool_regions(const Call& call, const std::vector<double>& images, const Pool& pool) {
+void pool_regions(const Call& call, const Buffer<double>& images, const Pool& pool) {
   const Dims input = call.input(0).dims();
   const std::int64_t image_size = element_count(input.subspan(1));
   const std::int64_t pooled_size = element_count(call.output(0).dims().subspan(1));

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
@@ -149,7 +150,7 @@ class AxisPass {
   }
 
   const std::int64_t* cells_;
-  std::vector<T> weights_;
+  Buffer<T> weights_;
   std::int64_t width_;
   std::int64_t length_;
   AxisSplit split_;
@@ -204,12 +205,14 @@ void interpolate_planes(const Call& call, const std::vector<AxisTaps>& taps, Dim
 void extrapolate(const Call& call, std::size_t axis, Dims cells) {
   const TensorView output = call.output(0);
   const AxisSplit split(output.dims(), axis);
-  const std::vector<double> values(split.inner, call.property<double>("extrapolation_value"));
-  const Tensor row = Tensor::of(values).cast(output.dtype());
+  const Tensor value =
+      Tensor::of(call.property<double>("extrapolation_value")).cast(output.dtype());
   for (std::int64_t outer = 0; outer < split.outer; ++outer) {
     for (const std::int64_t cell : cells) {
-      std::memcpy(output.bytes() + (((outer * split.extent) + cell) * row.byte_size()), row.bytes(),
-                  row.byte_size());
+      dispatch_size(output.dtype(), [&]<class T>() {
+        std::fill_n(output.data_as<T>() + (((outer * split.extent) + cell) * split.inner),
+                    split.inner, *value.data_as<T>());
+      });
     }
   }
 }

@@ -6,6 +6,8 @@
 #include <opdock/property.hpp>
 #include <vector>
 
+#include "../common/buffer.hpp"
+
 namespace opdock::ops {
 
 enum ResizeInput : std::uint8_t { scales_input = 1, sizes_input, region_input };
@@ -36,10 +38,10 @@ std::vector<ResizedAxis> axes_from_sizes(Dims input, Dims listed, Dims sizes,
 /// cells[i * width + t].
 struct AxisTaps {
   std::int64_t width = 1;
-  std::vector<std::int64_t> cells;
-  std::vector<double> weights;
+  Buffer<std::int64_t> cells;
+  Buffer<double> weights;
   /// The output cells that lie outside the input, and take the extrapolation value.
-  std::vector<std::int64_t> outside;
+  Buffer<std::int64_t> outside;
   bool is_identity = false;
 };
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "regions.hpp"
@@ -96,8 +97,8 @@ void infer_roi_align(const Inference& node) {
 }
 
 void run_roi_align(const Call& call) {
-  const std::vector<double> corners = scaled_corners(call);
-  pool_regions(call, call.input(2).to_vector<double>(),
+  const Buffer<double> corners = scaled_corners(call);
+  pool_regions(call, buffer_of<double>(call.input(2)),
                [&](std::int64_t region, const auto* x, auto* y) {
                  align_region(call, &corners[4 * region], x, y);
                });

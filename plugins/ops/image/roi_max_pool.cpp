@@ -1,8 +1,9 @@
 // Pooling whole cells of regions by their maximum.
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
+#include "../common/buffer.hpp"
+#include "../common/elements.hpp"
 #include "definitions.hpp"
 #include "flat_scatter.hpp"
 #include "regions.hpp"
@@ -16,7 +17,7 @@ struct CellRange {
 };
 
 /// The whole cells of each bin along one axis. Both corners are part of the region.
-std::vector<CellRange> whole_bins(const Call& call, const double* corners, std::size_t axis) {
+Buffer<CellRange> whole_bins(const Call& call, const double* corners, std::size_t axis) {
   const std::int64_t size = call.input(0).dims()[2 + axis];
   const std::int64_t count = call.output(0).dims()[2 + axis];
   const std::int64_t start = std::llround(corners[1 - axis]);
@@ -25,8 +26,7 @@ std::vector<CellRange> whole_bins(const Call& call, const double* corners, std::
   const auto inside = [&](std::int64_t cell) {
     return std::clamp<std::int64_t>(start + cell, 0, size);
   };
-  check_room(count, sizeof(CellRange), "cutting a region into bins");
-  std::vector<CellRange> bins(count);
+  Buffer<CellRange> bins(count);
   for (std::int64_t bin = 0; bin < count; ++bin) {
     bins[bin] = {inside(multiply_dims(bin, length) / count),
                  inside(divide_rounding_up(multiply_dims(bin + 1, length), count))};
@@ -51,23 +51,25 @@ std::int64_t box_maximum(const T* image, std::int64_t width, CellRange rows, Cel
 
 void run_roi_max_pool(const Call& call) {
   const Dims input = call.input(0).dims();
-  const std::vector<double> corners = scaled_corners(call);
-  const std::vector<double> regions = call.input(1).to_vector<double>();
-  std::vector<double> images(regions.size() / 5);
+  const Buffer<double> corners = scaled_corners(call);
+  const RealElements regions(call.input(1));
+  Buffer<double> images(corners.size() / 5);
   for (std::size_t region = 0; region < images.size(); ++region) {
     images[region] = regions[5 * region];
   }
   pool_regions(call, images, [&](std::int64_t region, const auto* x, auto* y) {
-    const std::vector<CellRange> rows = whole_bins(call, &corners[(5 * region) + 1], 0);
-    const std::vector<CellRange> columns = whole_bins(call, &corners[(5 * region) + 1], 1);
+    const Buffer<CellRange> rows = whole_bins(call, &corners[(5 * region) + 1], 0);
+    const Buffer<CellRange> columns = whole_bins(call, &corners[(5 * region) + 1], 1);
     const std::int64_t cells = input[2] * input[3];
     const std::int64_t first = static_cast<std::int64_t>(images[region]) * input[1] * cells;
     std::int64_t* position = call.output_count() > 1
                                  ? call.output(1).data<std::int64_t>() +
                                        (region * input[1] * std::ssize(rows) * std::ssize(columns))
                                  : nullptr;
+    StopCheck stop;
     for (std::int64_t plane = 0; plane < input[1] * cells; plane += cells) {
       for (const CellRange row : rows) {
+        stop.after(((row.end - row.begin) * input[3]) + std::ssize(columns));
         for (const CellRange column : columns) {
           const std::int64_t best = box_maximum(x + plane, input[3], row, column);
           *y++ = best < 0 ? 0 : x[plane + best];

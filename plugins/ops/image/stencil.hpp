@@ -7,6 +7,7 @@
 #include <opdock/shape.hpp>
 #include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/extrema.hpp"
 #include "../common/work_limits.hpp"
 
@@ -89,17 +90,17 @@ class Stencil {
       most = std::max(most, count);
     }
     if (static_cast<std::size_t>(most) > taps_.capacity() - taps_.size()) {
-      check_room(add_dims(std::ssize(taps_), most), 4 * sizeof(WeightedCell), "interpolating");
+      check_room(most, sizeof(WeightedCell), "interpolating");
       check_stop();
     }
   }
 
   Shape image_;
   std::vector<std::vector<WeightedCell>> axes_;
-  std::vector<WeightedCell> partial_;
-  std::vector<WeightedCell> product_;
-  std::vector<WeightedCell> taps_;
-  std::vector<std::size_t> ends_;
+  Buffer<WeightedCell> partial_;
+  Buffer<WeightedCell> product_;
+  Buffer<WeightedCell> taps_;
+  Buffer<std::size_t> ends_;
 };
 
 }  // namespace opdock::ops

@@ -9,6 +9,7 @@
 #include "../common/indices.hpp"
 #include "../common/precision.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -20,35 +21,39 @@ void infer_cumulative(const Inference& node) {
   indexed_axis(node, node.shape(0).size());
 }
 
-/// Scans a copy in `Wide`, a block of neighbouring lines at a time so that it is read in runs.
-template <class Wide, class Combine>
-void scan_in(const Call& call, Wide neutral) {
+/// Scans a block of neighbouring lines at a time, so that they are read in runs. Floats are summed
+/// in float64.
+template <class T, class Combine>
+void scan_in(const Call& call, int neutral) {
+  using Wide = std::conditional_t<std::is_floating_point_v<T>, double, std::uint64_t>;
   constexpr std::int64_t block = 64;
-  const Tensor wide = call.input(0).cast(dtype_of<Wide>);
-  const AxisSplit split(wide.dims(), indexed_axis(call, wide.rank()));
+  const T* x = call.input(0).data_as<T>();
+  T* y = call.output(0).data_as<T>();
+  const AxisSplit split(call.input(0).dims(), indexed_axis(call, call.input(0).rank()));
   const bool exclusive = call.property<bool>("exclusive");
   const bool reverse = call.property<bool>("reverse");
   const std::int64_t blocks = divide_rounding_up(split.inner, block);
   const auto scan_blocks = [&](std::int64_t begin, std::int64_t end) {
     std::array<Wide, block> totals{};
+    StopCheck stop;
     for (std::int64_t task = begin; task < end; ++task) {
       const std::int64_t column = task % blocks * block;
       const std::int64_t width = std::min(block, split.inner - column);
-      Wide* first = wide.data_as<Wide>() + (task / blocks * split.extent * split.inner) + column;
+      const std::int64_t first = (task / blocks * split.extent * split.inner) + column;
       std::fill_n(totals.begin(), width, neutral);
       for (std::int64_t step = 0; step < split.extent; ++step) {
-        Wide* row = first + ((reverse ? split.extent - 1 - step : step) * split.inner);
+        stop.after(width);
+        const std::int64_t row = first + ((reverse ? split.extent - 1 - step : step) * split.inner);
         for (std::int64_t line = 0; line < width; ++line) {
           const Wide before = totals[line];
-          totals[line] = Combine{}(before, row[line]);
-          row[line] = exclusive ? before : totals[line];
+          totals[line] = Combine{}(before, static_cast<Wide>(x[row + line]));
+          y[row + line] = static_cast<T>(exclusive ? before : totals[line]);
         }
       }
     }
   };
   call.threads().parallel_for(split.outer * blocks,
                               grain_for(split.extent * std::min(block, split.inner)), scan_blocks);
-  convert(wide.bytes(), wide.dtype(), call.output(0).bytes(), call.output(0).dtype(), wide.size());
 }
 
 template <class Combine, int Neutral>
@@ -56,11 +61,7 @@ void run_cumulative(const Call& call) {
   if (call.output(0).size() == 0) {
     return;
   }
-  if (is_float(call.input(0).dtype())) {
-    scan_in<double, Combine>(call, Neutral);
-  } else {
-    scan_in<std::uint64_t, Combine>(call, Neutral);
-  }
+  dispatch<Numbers>(call.input(0).dtype(), [&]<class T>() { scan_in<T, Combine>(call, Neutral); });
 }
 
 Value cumsum_gradient(const Backward& node) {
@@ -100,7 +101,7 @@ void define_cumulative(Registry& registry) {
         .property("exclusive", false)
         .property("reverse", false)
         .infer(infer_cumulative)
-        .kernel(std::move(run))
+        .kernel(widen_halves(std::move(run)))
         .gradient(rule);
   };
   define("cumsum", "The running sum along an axis", run_cumulative<std::plus<>, 0>,

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "../common/dtypes.hpp"
+#include "../common/elements.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -25,9 +26,9 @@ void run_not_negative(const Call& call) {
   const TensorView x = call.input(0);
   if (is_signed_integer(x.dtype())) {
     const auto what = call.property<std::string_view>("what");
-    for (const std::int64_t entry : x.to_vector<std::int64_t>()) {
+    for_each_element<std::int64_t>(x, [&](std::int64_t entry) {
       require(entry >= 0, what, " cannot be negative, but one is ", entry);
-    }
+    });
   }
   call.output(0).copy_from(x);
 }

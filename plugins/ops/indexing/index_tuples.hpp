@@ -4,8 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <opdock/kernel.hpp>
-#include <vector>
 
+#include "../common/buffer.hpp"
+#include "../common/elements.hpp"
 #include "../common/indices.hpp"
 #include "../common/sizes.hpp"
 #include "../common/work_limits.hpp"
@@ -34,7 +35,7 @@ inline Shape shape_of_slices(const Shape& data, const Shape& indices, std::size_
 
 /// Runs of `width` elements within a tensor.
 struct Slices {
-  std::vector<std::int64_t> offsets;
+  Buffer<std::int64_t> offsets;
   std::int64_t width = 1;
 };
 
@@ -43,13 +44,14 @@ inline Slices locate_slices(Dims data, TensorView indices, std::size_t batch_ran
   const auto depth = static_cast<std::size_t>(indices.dims().back());
   const Dims tuples = indices.dims().first(indices.rank() - 1);
   const std::int64_t per_batch = element_count(tuples.subspan(batch_rank));
-  const std::vector<std::int64_t> entries = indices.to_vector<std::int64_t>();
+  const Elements<std::int64_t> entries(indices);
   const std::int64_t width = element_count(data.subspan(batch_rank + depth));
   // Any number of tuples can be empty, and name nothing to copy or to check.
   const std::int64_t count = depth == 0 && width == 0 ? 0 : element_count(tuples);
-  check_room(count, sizeof(std::int64_t), "locating the slices");
-  Slices slices{std::vector<std::int64_t>(count), width};
+  Slices slices{Buffer<std::int64_t>(count), width};
+  StopCheck stop;
   for (std::size_t tuple = 0; tuple < slices.offsets.size(); ++tuple) {
+    stop.after(1);
     std::int64_t position = static_cast<std::int64_t>(tuple) / per_batch;
     for (std::size_t axis = 0; axis < depth; ++axis) {
       const std::int64_t extent = data[batch_rank + axis];

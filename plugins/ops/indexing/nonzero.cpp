@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -34,7 +35,9 @@ void run_nonzero(const Call& call) {
   auto* column = call.allocate(0, DType::int64, {std::ssize(dims), count}).data<std::int64_t>();
   Shape index = Shape::filled(dims.size(), 0);
   std::int64_t found = 0;
+  StopCheck stop;
   for (const bool flag : flags) {
+    stop.after(1);
     for (std::size_t axis = 0; flag && axis < dims.size(); ++axis) {
       column[(axis * count) + found] = index[axis];
     }

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
+#include "../common/elements.hpp"
 #include "../common/indices.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
@@ -36,7 +36,7 @@ void run_reverse_sequence(const Call& call) {
   const TensorView x = call.input(0);
   const SequenceAxes axes(call, x.rank());
   const std::int64_t steps = x.dims()[axes.time];
-  const std::vector<std::int64_t> lengths = call.input(1).to_vector<std::int64_t>();
+  const Elements<std::int64_t> lengths(call.input(1));
   for (const std::int64_t length : lengths) {
     require(length >= 0 && length <= steps, "a length of ", length, " is out of range for ", steps,
             " steps");

@@ -33,7 +33,9 @@ template <class T, class Combine>
 void combine_slices(const Call& call, const Slices& slices, Combine combine) {
   const T* update = call.input(2).data_as<T>();
   T* output = call.output(0).data_as<T>();
+  StopCheck stop;
   for (const std::int64_t offset : slices.offsets) {
+    stop.after(slices.width);
     for (std::int64_t position = offset; position < offset + slices.width; ++position) {
       output[position] = static_cast<T>(combine(output[position], *update++));
     }
@@ -56,7 +58,9 @@ void replace_slices(const Call& call, const Slices& slices) {
   const std::size_t slice_size = slices.width * element_size;
   const std::byte* update = call.input(2).bytes();
   std::byte* output = call.output(0).bytes();
+  StopCheck stop;
   for (const std::int64_t offset : slices.offsets) {
+    stop.after(slices.width);
     std::copy_n(update, slice_size, output + (offset * element_size));
     update += slice_size;
   }
@@ -97,7 +101,7 @@ Slices locate_elements(Dims data, TensorView indices, std::size_t axis) {
   Shape strides = strides_of(data);
   const std::int64_t index_stride = std::exchange(strides[axis], 0);
   const std::int64_t row_length = indices.dims().back();
-  Slices elements{indices.to_vector<std::int64_t>()};
+  Slices elements{buffer_of<std::int64_t>(indices)};
   for (std::int64_t first = 0; first < std::ssize(elements.offsets); first += row_length) {
     const std::int64_t row = offset_of(first, indices.dims(), strides);
     for (std::int64_t column = 0; column < row_length; ++column) {

@@ -3,8 +3,10 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <map>
 #include <string_view>
+
+#include "../common/elements.hpp"
+#include "../common/work_limits.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -19,42 +21,72 @@ std::uint64_t key_of_float(double number) {
   return number < 0 ? ~bits : bits | sign_bit;
 }
 
-std::vector<std::uint64_t> ranks_of_strings(TensorView tensor) {
-  std::vector<std::uint64_t> keys(tensor.size());
-  std::map<std::string_view, std::uint64_t> ranks;
-  for (std::int64_t index = 0; index < std::ssize(keys); ++index) {
-    ranks.emplace(tensor.string(index), 0);
+template <class T>
+std::uint64_t key_of_number(T number) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return key_of_float(number);
+  } else {
+    return static_cast<std::uint64_t>(number) ^ (std::is_signed_v<T> ? sign_bit : 0);
   }
-  std::uint64_t next = 0;
-  for (auto& entry : ranks) {
-    entry.second = next++;
+}
+
+void read_keys_of_halves(const std::uint16_t* halves, DType dtype, std::int64_t stride,
+                         std::int64_t count, std::uint64_t* keys) {
+  std::array<std::uint16_t, chunk_length> gathered;
+  std::array<float, chunk_length> numbers;
+  for (std::int64_t done = 0; done < count; done += chunk_length) {
+    const std::int64_t length = std::min(chunk_length, count - done);
+    for (std::int64_t index = 0; index < length; ++index) {
+      gathered[index] = halves[(done + index) * stride];
+    }
+    convert(gathered.data(), dtype, numbers.data(), DType::float32, length);
+    std::transform(numbers.begin(), numbers.begin() + length, keys + done, key_of_float);
   }
-  for (std::int64_t index = 0; index < std::ssize(keys); ++index) {
-    keys[index] = ranks[tensor.string(index)];
+}
+
+Buffer<std::uint64_t> ranks_of_strings(TensorView tensor) {
+  Buffer<std::pair<std::string_view, std::int64_t>> sorted(tensor.size());
+  for (std::int64_t index = 0; index < std::ssize(sorted); ++index) {
+    sorted[index] = {tensor.string(index), index};
+  }
+  StopCheck stop;
+  std::sort(sorted.begin(), sorted.end(), [&](const auto& left, const auto& right) {
+    stop.after(std::ssize(left.first) + 1);
+    return left.first < right.first;
+  });
+  Buffer<std::uint64_t> keys(sorted.size());
+  for (std::uint64_t place = 1, rank = 0; place < sorted.size(); ++place) {
+    stop.after(std::ssize(sorted[place].first) + 1);
+    rank += sorted[place].first != sorted[place - 1].first ? 1 : 0;
+    keys[sorted[place].second] = rank;
   }
   return keys;
 }
 
 }  // namespace
 
-std::vector<std::uint64_t> sort_keys(TensorView tensor) {
-  const DType dtype = tensor.dtype();
-  if (dtype == DType::string) {
+Buffer<std::uint64_t> sort_keys(TensorView tensor) {
+  if (tensor.dtype() == DType::string) {
     return ranks_of_strings(tensor);
   }
-  std::vector<std::uint64_t> keys(tensor.size());
-  convert(tensor.bytes(), dtype, keys.data(), is_float(dtype) ? DType::float64 : DType::uint64,
-          keys.size());
-  if (is_float(dtype)) {
-    for (std::uint64_t& key : keys) {
-      key = key_of_float(std::bit_cast<double>(key));
-    }
-  } else if (is_signed_integer(dtype)) {
-    for (std::uint64_t& key : keys) {
-      key ^= sign_bit;
-    }
-  }
+  Buffer<std::uint64_t> keys(tensor.size());
+  read_sort_keys(tensor, 0, 1, std::ssize(keys), keys.data());
   return keys;
+}
+
+void read_sort_keys(TensorView tensor, std::int64_t first, std::int64_t stride, std::int64_t count,
+                    std::uint64_t* keys) {
+  if (is_half(tensor.dtype())) {
+    read_keys_of_halves(tensor.data_as<std::uint16_t>() + first, tensor.dtype(), stride, count,
+                        keys);
+    return;
+  }
+  dispatch<Numbers::With<bool>>(tensor.dtype(), [&]<class T>() {
+    const T* numbers = tensor.data_as<T>() + first;
+    for (std::int64_t index = 0; index < count; ++index) {
+      keys[index] = key_of_number(numbers[index * stride]);
+    }
+  });
 }
 
 }  // namespace opdock::ops

@@ -2,13 +2,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
-#include <vector>
 
 #include "../common/dtypes.hpp"
+#include "../common/elements.hpp"
 #include "../common/gradient_routes.hpp"
 #include "../common/indices.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "sort_keys.hpp"
 
@@ -38,6 +40,37 @@ void infer_top_k(const Inference& node) {
 /// A key and its position. The smallest pair wins, so ties go to the earlier position.
 using Candidate = std::pair<std::uint64_t, std::int64_t>;
 
+/// Leaves the k best of a line at the front, best first. Whenever `best` is full, the k best stay,
+/// and the worst of those bars the elements to come.
+void select_best(TensorView x, const AxisSplit& split, std::int64_t line, std::int64_t k,
+                 std::uint64_t inversion, Buffer<Candidate>& best) {
+  StopCheck stop;
+  const auto is_better = stoppable(stop, std::less<Candidate>());
+  auto end = best.begin();
+  std::optional<std::uint64_t> bar;
+  std::array<std::uint64_t, chunk_length> keys;
+  for (std::int64_t first = 0; first < split.extent; first += chunk_length) {
+    const std::int64_t count = std::min(chunk_length, split.extent - first);
+    stop.after(count);
+    read_sort_keys(x, split.line_start(line) + (first * split.inner), split.inner, count,
+                   keys.data());
+    for (std::int64_t index = 0; index < count; ++index) {
+      const std::uint64_t key = keys[index] ^ inversion;
+      if (bar && key >= *bar) {
+        continue;
+      }
+      if (end == best.end()) {
+        std::nth_element(best.begin(), best.begin() + k - 1, end, is_better);
+        bar = best[k - 1].first;
+        end = best.begin() + k;
+      }
+      *end++ = {key, first + index};
+    }
+  }
+  std::nth_element(best.begin(), best.begin() + k, end, is_better);
+  std::sort(best.begin(), best.begin() + k, is_better);
+}
+
 void run_top_k(const Call& call) {
   const TensorView x = call.input(0);
   const TensorView values = call.output(0);
@@ -47,19 +80,14 @@ void run_top_k(const Call& call) {
   const std::size_t axis = indexed_axis(call, x.rank());
   const AxisSplit from(x.dims(), axis);
   const AxisSplit to(values.dims(), axis);
-  const std::vector<std::uint64_t> keys = sort_keys(x);
   const std::uint64_t inversion = call.property<bool>("largest") ? ~std::uint64_t{0} : 0;
   const std::size_t element_size = size_of(x.dtype());
   auto* positions = call.output(1).data<std::int64_t>();
   const auto select_in_lines = [&](std::int64_t begin, std::int64_t end) {
-    std::vector<Candidate> candidates(from.extent);
+    Buffer<Candidate> candidates(std::min(from.extent, (2 * to.extent) + 64));
     for (std::int64_t line = begin; line < end; ++line) {
       const std::int64_t source = from.line_start(line);
-      for (std::int64_t index = 0; index < from.extent; ++index) {
-        candidates[index] = {keys[source + (index * from.inner)] ^ inversion, index};
-      }
-      std::nth_element(candidates.begin(), candidates.begin() + to.extent, candidates.end());
-      std::sort(candidates.begin(), candidates.begin() + to.extent);
+      select_best(x, from, line, to.extent, inversion, candidates);
       std::int64_t target = to.line_start(line);
       for (std::int64_t place = 0; place < to.extent; ++place, target += to.inner) {
         positions[target] = candidates[place].second;

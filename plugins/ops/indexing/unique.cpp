@@ -3,9 +3,8 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/indices.hpp"
 #include "../common/sizes.hpp"
 #include "../common/work_limits.hpp"
@@ -29,10 +28,9 @@ void infer_distinct_slices(const Inference& node) {
 struct SliceGroups {
   SliceGroups(TensorView x, std::size_t axis) {
     const AxisSplit split(x.dims(), axis);
-    check_room(split.extent, 4 * sizeof(std::int64_t), "sorting the slices");
     leaders.resize(split.extent);
     const std::int64_t runs = x.size() > 0 ? split.outer : 0;
-    const std::vector<std::uint64_t> keys = sort_keys(x);
+    const Buffer<std::uint64_t> keys = sort_keys(x);
     const auto compare = [&](std::int64_t left, std::int64_t right) {
       auto order = std::strong_ordering::equal;
       for (std::int64_t outer = 0; outer < runs && std::is_eq(order); ++outer) {
@@ -43,12 +41,24 @@ struct SliceGroups {
       }
       return order;
     };
-    std::vector<std::int64_t> slices(leaders.size());
-    std::iota(slices.begin(), slices.end(), 0);
-    std::stable_sort(slices.begin(), slices.end(), [&](std::int64_t left, std::int64_t right) {
-      return std::is_lt(compare(left, right));
+    // With its first key beside each slice, most comparisons read nothing else.
+    using Entry = std::pair<std::uint64_t, std::int64_t>;
+    Buffer<Entry> slices(leaders.size());
+    StopCheck stop;
+    for (std::int64_t slice = 0; slice < split.extent; ++slice) {
+      stop.after(1);
+      slices[slice] = {runs > 0 ? keys[slice * split.inner] : 0, slice};
+    }
+    const std::int64_t width = runs * split.inner;
+    std::sort(slices.begin(), slices.end(), [&](const Entry& left, const Entry& right) {
+      const bool reads_slices = width > 1 && left.first == right.first;
+      stop.after(reads_slices ? width : 1);
+      const auto order =
+          reads_slices ? compare(left.second, right.second) : left.first <=> right.first;
+      return std::is_eq(order) ? left.second < right.second : std::is_lt(order);
     });
-    for (const std::int64_t slice : slices) {
+    for (const auto& [key, slice] : slices) {
+      stop.after(width + 1);
       if (distinct.empty() || std::is_neq(compare(distinct.back(), slice))) {
         distinct.push_back(slice);
       }
@@ -56,26 +66,27 @@ struct SliceGroups {
     }
   }
 
-  std::vector<std::int64_t> leaders;   ///< for each slice, the first one equal to it
-  std::vector<std::int64_t> distinct;  ///< the leaders, once each, by ascending contents
+  Buffer<std::int64_t> leaders;   ///< for each slice, the first one equal to it
+  Buffer<std::int64_t> distinct;  ///< the leaders, once each, by ascending contents
 };
 
 void run_distinct_slices(const Call& call) {
   auto [leaders, distinct] = SliceGroups(call.input(0), indexed_axis(call, call.input(0).rank()));
   if (!call.property<bool>("sorted")) {
-    std::sort(distinct.begin(), distinct.end());
+    StopCheck stop;
+    std::sort(distinct.begin(), distinct.end(), stoppable(stop, std::less<>()));
   }
   auto* groups = call.output(1).data<std::int64_t>();
   for (std::int64_t group = 0; group < std::ssize(distinct); ++group) {
     groups[distinct[group]] = group;
   }
-  std::vector<std::int64_t> counts(distinct.size());
+  Buffer<std::int64_t> counts(distinct.size());
   for (std::size_t slice = 0; slice < leaders.size(); ++slice) {
     groups[slice] = groups[leaders[slice]];
     ++counts[groups[slice]];
   }
-  call.set_output(0, Tensor::of(distinct));
-  call.set_output(2, Tensor::of(counts));
+  call.set_output(0, tensor_of(distinct));
+  call.set_output(2, tensor_of(counts));
 }
 
 Values decompose_unique(const Decomposition& node) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/openblas.hpp"
 
 namespace opdock::ops {
@@ -35,7 +36,7 @@ template <class... Arguments>
 int lapack_with_workspace(const char* routine, const Arguments&... arguments) {
   double wanted = 0;
   lapack(routine, arguments..., &wanted, -1);
-  std::vector<double> workspace(static_cast<std::size_t>(wanted) + 1);
+  Buffer<double> workspace(static_cast<std::size_t>(wanted) + 1);
   return lapack(routine, arguments..., workspace.data(), static_cast<int>(workspace.size()));
 }
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
 #include "../common/gradient_routes.hpp"
 #include "../common/matrix_product.hpp"
@@ -43,9 +43,9 @@ void multiply_block(const Call& call, const MatrixStack& a, const MatrixStack& b
                     const ProductBlock& block) {
   const T* panel = call.input(1).data_as<T>() + block.b_offset;
   std::int64_t panel_stride = b.row_stride;
-  std::vector<T> packed;
+  Buffer<T> packed;
   if (b.column_stride != 1) {
-    packed = std::vector<T>(b.rows * block.width);
+    packed = Buffer<T>(b.rows * block.width);
     for (std::int64_t column = 0; column < block.width; ++column) {
       for (std::int64_t row = 0; row < b.rows; ++row) {
         packed[(row * block.width) + column] = panel[(column * b.column_stride) + row];

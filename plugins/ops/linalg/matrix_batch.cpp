@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "../common/dtypes.hpp"
+#include "../common/elements.hpp"
 #include "../common/sizes.hpp"
 #include "../common/work_limits.hpp"
 #include "lapack.hpp"
@@ -11,7 +12,7 @@
 namespace opdock::ops {
 namespace {
 
-/// Matrix `position` of `batch`, from a float64 tensor that broadcasts to it.
+/// Matrix `position` of `batch`, from a tensor that broadcasts to it.
 Matrix read_matrix(TensorView stack, const Shape& batch, std::int64_t position) {
   const BatchShape shape(stack.shape());
   // Half of the range, so that two sizes can be added.
@@ -20,7 +21,7 @@ Matrix read_matrix(TensorView stack, const Shape& batch, std::int64_t position) 
   Matrix flipped(static_cast<int>(shape.columns), static_cast<int>(shape.rows));
   const std::int64_t size = std::ssize(flipped.elements);
   const std::int64_t own = offset_of(position, batch, broadcast_strides(shape.batch, batch.size()));
-  std::copy_n(stack.data<double>() + (own * size), size, flipped.data());
+  read_elements(stack, own * size, size, flipped.data());
   return flipped.transposed();
 }
 
@@ -40,16 +41,16 @@ bool has_results(const Call& call) {
 }
 
 void apply_to_batch(const Call& call, MatrixFunction function) {
-  std::vector<Tensor> stacks;
+  std::vector<TensorView> stacks;
   Shape batch;
   for (std::size_t index = 0; index < call.input_count(); ++index) {
-    stacks.push_back(call.input(index).cast(DType::float64));
+    stacks.push_back(call.input(index));
     batch = broadcast_shapes(batch, BatchShape(stacks.back().shape()).batch);
   }
   const auto apply_to_range = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t position = begin; position < end; ++position) {
       Matrices inputs;
-      for (const Tensor& stack : stacks) {
+      for (const TensorView stack : stacks) {
         inputs.push_back(read_matrix(stack, batch, position));
       }
       const Matrices results = function(call, inputs);
@@ -67,7 +68,6 @@ void apply_to_batch(const Call& call, MatrixFunction function) {
 Matrix::Matrix(int row_count, int column_count, double value)
     : rows(row_count), columns(column_count) {
   const std::int64_t size = multiply_dims(rows, columns);
-  check_room(size, sizeof(double), "a matrix for LAPACK");
   elements.assign(size, value);
 }
 
@@ -85,7 +85,9 @@ bool Matrix::is_finite() const {
 
 Matrix Matrix::transposed() const {
   Matrix result(columns, rows);
+  StopCheck stop;
   for (int across = 0; rows > 0 && across < columns; ++across) {
+    stop.after(rows);
     for (int down = 0; down < rows; ++down) {
       result(across, down) = (*this)(down, across);
     }

@@ -7,6 +7,8 @@
 #include <opdock/kernel.hpp>
 #include <vector>
 
+#include "../common/buffer.hpp"
+
 namespace opdock::ops {
 
 /// Column-major doubles, as LAPACK wants them. A vector is one column.
@@ -33,7 +35,7 @@ struct Matrix {
 
   int rows;
   int columns;
-  std::vector<double> elements;
+  Buffer<double> elements;
 };
 
 using Matrices = std::vector<Matrix>;
@@ -66,7 +68,7 @@ DType infer_matrix_dtype(const Inference& node);
 struct LuFactors {
   explicit LuFactors(Matrix& matrix);
 
-  std::vector<int> pivots;
+  Buffer<int> pivots;
   bool is_singular;
 };
 

@@ -32,13 +32,25 @@ void infer_square_system(const Inference& node) {
 
 char transposition(const Call& call) { return call.property<bool>("adjoint") ? 'T' : 'N'; }
 
+/// Calls solve(columns, count) for blocks of right-hand sides. OpenBLAS polls for cancellation as
+/// each call begins.
+template <class Solve>
+void solve_in_blocks(Matrix& b, const Solve& solve) {
+  constexpr int block = 512;
+  for (int first = 0; b.rows > 0 && first < b.columns; first += block) {
+    solve(&b(0, first), std::min(block, b.columns - first));
+  }
+}
+
 Matrices solve_general(const Call& call, Matrices& inputs) {
   Matrix& a = inputs[0];
   Matrix b = inputs.size() > 1 ? inputs[1] : Matrix::identity(a.rows, a.rows);
   const LuFactors factors(a);
   require(!factors.is_singular, "the matrix is not invertible");
-  lapack("dgetrs_", transposition(call), a.rows, b.columns, a.data(), a.stride(),
-         factors.pivots.data(), b.data(), b.stride());
+  solve_in_blocks(b, [&](double* columns, int count) {
+    lapack("dgetrs_", transposition(call), a.rows, count, a.data(), a.stride(),
+           factors.pivots.data(), columns, b.stride());
+  });
   return {b};
 }
 
@@ -51,9 +63,11 @@ Matrices solve_triangular(const Call& call, Matrices& inputs) {
   Matrix& b = inputs[1];
   const char adjoint = transposition(call);
   const double alpha = 1;
-  OpenBlas::get().symbol<Solver>("dtrsm_")("L", call.property<bool>("lower") ? "L" : "U", &adjoint,
-                                           "N", &b.rows, &b.columns, &alpha, inputs[0].data(),
-                                           &b.rows, b.data(), &b.rows, 1, 1, 1, 1);
+  const auto solve = OpenBlas::get().symbol<Solver>("dtrsm_");
+  solve_in_blocks(b, [&](double* columns, int count) {
+    solve("L", call.property<bool>("lower") ? "L" : "U", &adjoint, "N", &b.rows, &count, &alpha,
+          inputs[0].data(), &b.rows, columns, &b.rows, 1, 1, 1, 1);
+  });
   return {b};
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
 #include "../common/sizes.hpp"
 #include "../common/work_limits.hpp"
@@ -179,7 +180,7 @@ void run_forest(const Call& call) {
   const TensorView x = call.input(0);
   const std::int64_t features = x.dim(1);
   const auto score_range = [&](std::int64_t begin, std::int64_t end) {
-    std::vector<double> rows(std::min(block_rows, end - begin) * features);
+    Buffer<double> rows(std::min(block_rows, end - begin) * features);
     for (std::int64_t first = begin; first < end; first += block_rows) {
       const std::int64_t count = std::min(block_rows, end - first);
       convert(x.bytes() + (first * features * size_of(x.dtype())), x.dtype(), rows.data(),

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "../common/dtypes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "model_attributes.hpp"
 
@@ -48,7 +48,9 @@ Plan plan_key_position(const Inference& node) {
   return {[positions = std::move(positions), missing = keys.size()](const Call& call) {
     const bool must_find = call.property<bool>("must_find");
     const std::span<std::int64_t> results = call.output(0).values<std::int64_t>();
+    StopCheck stop;
     for (std::int64_t index = 0; index < std::ssize(results); ++index) {
+      stop.after(16);
       const std::string key = key_text(call.input(0), index);
       const auto found = positions.find(key);
       require(found != positions.end() || !must_find, "'", key, "' is not a known category");

@@ -6,9 +6,10 @@
 #include <cstdint>
 #include <numeric>
 #include <span>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -24,6 +25,7 @@ class Coupling {
     fill_q(first_wins);
     std::ranges::fill(p, 1.0 / classes_);
     for (int sweep = 0; sweep < most_sweeps && !is_stationary(p); ++sweep) {
+      stop_.after(classes_ * classes_);
       for (std::int64_t index = 0; index < classes_; ++index) {
         improve(p, index);
       }
@@ -71,8 +73,9 @@ class Coupling {
   }
 
   std::int64_t classes_;
-  std::vector<double> q_;
-  std::vector<double> gradient_;
+  Buffer<double> q_;
+  Buffer<double> gradient_;
+  StopCheck stop_;
 };
 
 void infer_coupling(const Inference& node) {

@@ -2,13 +2,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
 #include "../common/matrix_product.hpp"
 #include "../common/sizes.hpp"
 #include "../common/window.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "window_properties.hpp"
 
@@ -57,10 +56,10 @@ struct CellRun {
 constexpr std::int64_t in_padding = -1;
 
 /// For each tap and each cell of the run, the offset that it reads within a channel.
-std::vector<std::int64_t> tap_offsets(const Window& window, Dims input, const CellRun& run) {
+Buffer<std::int64_t> tap_offsets(const Window& window, Dims input, const CellRun& run) {
   const std::size_t rank = input.size();
   const Shape output_strides = strides_of(window.output);
-  std::vector<std::int64_t> offsets(multiply_dims(element_count(window.size), run.width));
+  Buffer<std::int64_t> offsets(multiply_dims(element_count(window.size), run.width));
   for (std::int64_t cell = 0; cell < run.width; ++cell) {
     Shape corner = Shape::filled(rank, 0);
     for (std::size_t axis = 0; axis < rank; ++axis) {
@@ -85,7 +84,7 @@ std::vector<std::int64_t> tap_offsets(const Window& window, Dims input, const Ce
 /// For each group, gathers what the run reads into a panel [channels * taps, cells], and
 /// multiplies the group's filters by it.
 template <class T>
-void convolve_run(const Call& call, const std::vector<std::int64_t>& offsets, const CellRun& run) {
+void convolve_run(const Call& call, const Buffer<std::int64_t>& offsets, const CellRun& run) {
   const TensorView x = call.input(0);
   const TensorView w = call.input(1);
   const TensorView output = call.output(0);
@@ -99,7 +98,7 @@ void convolve_run(const Call& call, const std::vector<std::int64_t>& offsets, co
 
   const T* source = x.data_as<T>() + (run.image * x.dims()[1] * input_cells);
   T* target = output.data_as<T>() + (run.image * filters * output_cells) + run.first;
-  std::vector<T> panel(depth * run.width);
+  Buffer<T> panel(depth * run.width);
   for (std::int64_t filter = 0; filter < filters; ++filter) {
     if (filter % (filters / groups) == 0) {
       T* slot = panel.data();
@@ -127,15 +126,13 @@ void run_convolution(const Call& call) {
   const Window window = resolve_window(WindowSettings::read(call), spatial, w.dims().subspan(2));
   const std::int64_t cells = element_count(window.output);
   const std::int64_t runs = divide_rounding_up(cells, panel_width);
-  check_room(w.size() / w.dim(0), std::min(panel_width, cells) * sizeof(std::int64_t),
-             "a panel of windows");
   const auto convolve_runs = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t task = begin; task < end; ++task) {
       const std::int64_t first = task % runs * panel_width;
       const CellRun run{task / runs, first, std::min(panel_width, cells - first)};
       // Weights with no channels hold nothing, however large their window.
       const auto offsets =
-          w.size() > 0 ? tap_offsets(window, spatial, run) : std::vector<std::int64_t>();
+          w.size() > 0 ? tap_offsets(window, spatial, run) : Buffer<std::int64_t>();
       dispatch<Numbers>(x.dtype(),
                         [&]<class T>() { convolve_run<ProductElement<T>>(call, offsets, run); });
     }

@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <limits>
 #include <string_view>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
+#include "../common/elements.hpp"
 #include "../common/extrema.hpp"
 #include "../common/precision.hpp"
 #include "../common/sizes.hpp"
@@ -68,33 +69,102 @@ TapRange taps_of(const Pooling& pooling, std::size_t axis, std::int64_t extent, 
   return {start, first, last, static_cast<double>(counted)};
 }
 
-void pool_axis(const Pooling& pooling, std::size_t axis, const AxisSplit& split,
-               const std::vector<double>& input, std::vector<double>& output) {
-  const std::int64_t cells = pooling.window.output[axis];
-  const std::int64_t dilation = pooling.window.dilations[axis];
-  const std::int64_t size = element_count(Shape{split.outer, cells, split.inner});
-  if (size > static_cast<std::int64_t>(output.capacity())) {
-    check_room(size, sizeof(double), "a pooled channel");
+/// Positions [begin, end) along the axis that is being pooled.
+struct PoolBand {
+  std::int64_t begin;
+  std::int64_t end;
+
+  std::int64_t size() const { return end - begin; }
+};
+
+/// Pools a band of cells along one axis, from lines that may come a band at a time.
+class AxisPool {
+ public:
+  AxisPool(const Pooling& pooling, std::size_t axis, const AxisSplit& split, PoolBand cells,
+           Buffer<double>& output)
+      : pooling_(pooling), axis_(axis), split_(split), cells_(cells), output_(output) {
+    output.assign(element_count(Shape{split.outer, cells.size(), split.inner}),
+                  pooling.averages ? 0 : -std::numeric_limits<double>::infinity());
   }
-  output.assign(size, pooling.averages ? 0 : -std::numeric_limits<double>::infinity());
-  StopCheck stop;
-  for (std::int64_t cell = 0; size > 0 && cell < cells; ++cell) {
-    const TapRange taps = taps_of(pooling, axis, split.extent, cell);
-    stop.after((taps.last - taps.first) * split.outer * split.inner);
-    for (std::int64_t outer = 0; outer < split.outer; ++outer) {
-      double* target = output.data() + (((outer * cells) + cell) * split.inner);
-      for (std::int64_t tap = taps.first; tap < taps.last; ++tap) {
-        const std::int64_t line = (outer * split.extent) + taps.start + (tap * dilation);
-        const double* source = input.data() + (line * split.inner);
-        for (std::int64_t index = 0; index < split.inner; ++index) {
-          target[index] = pooling.averages ? target[index] + source[index]
-                                           : larger(target[index], source[index]);
+
+  /// Takes in [outer, lines, inner], and returns the next line that some window reads.
+  std::int64_t add(PoolBand lines, const double* input) {
+    const std::int64_t dilation = pooling_.window.dilations[axis_];
+    std::int64_t next = split_.extent;
+    for (std::int64_t cell = cells_.begin; !output_.empty() && cell < cells_.end; ++cell) {
+      const TapRange taps = taps_of(pooling_, axis_, split_.extent, cell);
+      const auto taps_up_to = [&](std::int64_t line) {
+        return taps_before(pooling_.window, axis_, taps.start, line);
+      };
+      const std::int64_t first = lines.begin == 0 ? taps.first : taps_up_to(lines.begin);
+      const std::int64_t last = lines.end == split_.extent ? taps.last : taps_up_to(lines.end);
+      next = last < taps.last ? std::min(next, taps.start + (last * dilation)) : next;
+      stop_.after(((last - first) * split_.outer * split_.inner) + 1);
+      for (std::int64_t outer = 0; outer < split_.outer; ++outer) {
+        for (std::int64_t tap = first; tap < last; ++tap) {
+          const std::int64_t line = taps.start + (tap * dilation) - lines.begin;
+          combine(input + (((outer * lines.size()) + line) * split_.inner), target(outer, cell));
         }
       }
-      for (std::int64_t index = 0; pooling.averages && index < split.inner; ++index) {
-        target[index] /= taps.divisor;
+    }
+    return next;
+  }
+
+  void finish() {
+    for (std::int64_t cell = cells_.begin;
+         pooling_.averages && !output_.empty() && cell < cells_.end; ++cell) {
+      const double divisor = taps_of(pooling_, axis_, split_.extent, cell).divisor;
+      for (std::int64_t outer = 0; outer < split_.outer; ++outer) {
+        std::for_each_n(target(outer, cell), split_.inner, [=](double& sum) { sum /= divisor; });
       }
     }
+  }
+
+ private:
+  double* target(std::int64_t outer, std::int64_t cell) const {
+    return output_.data() + (((outer * cells_.size()) + cell - cells_.begin) * split_.inner);
+  }
+
+  void combine(const double* source, double* total) const {
+    const bool averages = pooling_.averages;
+    for (std::int64_t index = 0; index < split_.inner; ++index) {
+      total[index] = averages ? total[index] + source[index] : larger(total[index], source[index]);
+    }
+  }
+
+  const Pooling& pooling_;
+  std::size_t axis_;
+  AxisSplit split_;
+  PoolBand cells_;
+  Buffer<double>& output_;
+  StopCheck stop_;
+};
+
+/// About so many elements of a channel are held in doubles at a time.
+constexpr std::int64_t band_elements = 1 << 15;
+
+/// Leaves in `values` the results of a band of cells along the first axis of one channel.
+void pool_band(const Pooling& pooling, TensorView x, std::int64_t channel, PoolBand cells,
+               Buffer<double>& values, Buffer<double>& spare) {
+  Shape sizes = x.dims().subspan(2);
+  const AxisSplit rows(sizes, 0);
+  const std::int64_t height = 1 + (2 * band_elements / std::max<std::int64_t>(rows.inner, 1));
+  AxisPool down(pooling, 0, rows, cells, values);
+  const std::int64_t top = taps_of(pooling, 0, rows.extent, cells.begin).start;
+  for (std::int64_t row = std::max<std::int64_t>(top, 0); row < rows.extent;) {
+    const PoolBand lines{row, row + std::min(height, rows.extent - row)};
+    spare.resize(lines.size() * rows.inner);
+    read_elements(x, ((channel * rows.extent) + row) * rows.inner, std::ssize(spare), spare.data());
+    row = down.add(lines, spare.data());
+  }
+  down.finish();
+  sizes[0] = cells.size();
+  for (std::size_t axis = 1; axis < sizes.size(); ++axis) {
+    AxisPool across(pooling, axis, AxisSplit(sizes, axis), {0, pooling.window.output[axis]}, spare);
+    across.add({0, sizes[axis]}, values.data());
+    across.finish();
+    sizes[axis] = pooling.window.output[axis];
+    values.swap(spare);
   }
 }
 
@@ -105,26 +175,23 @@ void run_pool(const Call& call) {
     return;
   }
   const Pooling pooling(call, x.shape());
-  const std::int64_t cells = element_count(x.dims().subspan(2));
-  const std::size_t bytes = size_of(x.dtype());
-  const auto pool_channels = [&](std::int64_t begin, std::int64_t end) {
-    std::vector<double> values;
-    std::vector<double> pooled;
-    for (std::int64_t channel = begin; channel < end; ++channel) {
-      Shape sizes = x.dims().subspan(2);
-      values.resize(cells);
-      convert(x.bytes() + (channel * cells * bytes), x.dtype(), values.data(), DType::float64,
-              cells);
-      for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
-        pool_axis(pooling, axis, AxisSplit(sizes, axis), values, pooled);
-        sizes[axis] = pooling.window.output[axis];
-        values.swap(pooled);
-      }
-      convert(values.data(), DType::float64, output.bytes() + (channel * values.size() * bytes),
-              x.dtype(), values.size());
+  const std::int64_t rows = pooling.window.output[0];
+  const std::int64_t width = element_count(output.dims().subspan(3));
+  const std::int64_t widest = std::max(width, element_count(x.dims().subspan(3)));
+  const std::int64_t height = 1 + (band_elements / widest / pooling.window.strides[0]);
+  const std::int64_t bands = divide_rounding_up(rows, height);
+  const auto pool_bands = [&](std::int64_t begin, std::int64_t end) {
+    Buffer<double> values;
+    Buffer<double> spare;
+    for (std::int64_t task = begin; task < end; ++task) {
+      const std::int64_t first = task % bands * height;
+      pool_band(pooling, x, task / bands, {first, std::min(first + height, rows)}, values, spare);
+      write_elements(values.data(), std::ssize(values), output,
+                     ((task / bands * rows) + first) * width);
     }
   };
-  call.threads().parallel_for(x.dims()[0] * x.dims()[1], grain_for(cells), pool_channels);
+  call.threads().parallel_for(x.dims()[0] * x.dims()[1] * bands,
+                              grain_for(element_count(x.dims().subspan(2))), pool_bands);
 }
 
 /// How many taps the mean of each window counts.

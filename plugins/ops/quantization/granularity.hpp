@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <opdock/property.hpp>
 #include <opdock/tensor.hpp>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/narrow_formats.hpp"
 #include "../common/sizes.hpp"
 
@@ -80,7 +80,7 @@ class SpreadParameters {
                        : copy((row * inner_) + within, inner_ - within);
   }
 
-  std::vector<T> values_;
+  Buffer<T> values_;
   std::int64_t extent_ = 1;
   std::int64_t inner_ = 1;
   std::int64_t block_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "../common/dtypes.hpp"
+#include "../common/elements.hpp"
 #include "../common/sizes.hpp"
 #include "recurrence.hpp"
 
@@ -223,7 +224,7 @@ void infer_step_mask(const Inference& node) {
 }
 
 void run_step_mask(const Call& call) {
-  const std::vector<std::int64_t> lengths = call.input(0).to_vector<std::int64_t>();
+  const Elements<std::int64_t> lengths(call.input(0));
   const std::int64_t steps = call.output(0).dim(0);
   for (const std::int64_t length : lengths) {
     require(length >= 0 && length <= steps, "length ", length, " is out of range for ", steps,

@@ -2,14 +2,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "../common/axis_size.hpp"
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
 #include "../common/gradient_routes.hpp"
 #include "../common/indices.hpp"
 #include "../common/precision.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "fourier_transform.hpp"
 
@@ -63,11 +62,11 @@ void infer_dft(const Inference& node) {
   }
 }
 
-/// The signals of a float64 tensor, along one axis.
+/// The signals of a tensor of float32 or float64, along one axis.
 class Signals {
  public:
   Signals(TensorView tensor, std::size_t axis)
-      : data_(tensor.data<double>()),
+      : tensor_(tensor),
         parts_(tensor.dim(-1)),
         split_(tensor.dims().first(tensor.rank() - 1), axis) {}
 
@@ -75,28 +74,33 @@ class Signals {
 
   /// Reads up to `wanted` samples, and multiplies their imaginary parts by `sign`.
   void read(std::int64_t line, std::int64_t wanted, double sign, Samples& samples) const {
-    for (std::int64_t index = 0; index < std::min(wanted, split_.extent); ++index) {
-      const double* number = at(line, index);
-      samples[index] = {number[0], parts_ == 2 ? sign * number[1] : 0};
-    }
+    dispatch<Floats>(tensor_.dtype(), [&]<class T>() {
+      for (std::int64_t index = 0; index < std::min(wanted, split_.extent); ++index) {
+        const T* number = at<T>(line, index);
+        samples[index] = {number[0], parts_ == 2 ? sign * number[1] : 0};
+      }
+    });
   }
 
   void write(std::int64_t line, const Samples& samples, double sign, double divisor) const {
-    for (std::int64_t index = 0; index < split_.extent; ++index) {
-      double* number = at(line, index);
-      number[0] = samples[index].real() / divisor;
-      if (parts_ == 2) {
-        number[1] = sign * samples[index].imag() / divisor;
+    dispatch<Floats>(tensor_.dtype(), [&]<class T>() {
+      for (std::int64_t index = 0; index < split_.extent; ++index) {
+        T* number = at<T>(line, index);
+        number[0] = static_cast<T>(samples[index].real() / divisor);
+        if (parts_ == 2) {
+          number[1] = static_cast<T>(sign * samples[index].imag() / divisor);
+        }
       }
-    }
+    });
   }
 
  private:
-  double* at(std::int64_t line, std::int64_t index) const {
-    return data_ + ((split_.line_start(line) + (index * split_.inner)) * parts_);
+  template <class T>
+  T* at(std::int64_t line, std::int64_t index) const {
+    return tensor_.data_as<T>() + ((split_.line_start(line) + (index * split_.inner)) * parts_);
   }
 
-  double* data_;
+  TensorView tensor_;
   std::int64_t parts_;
   AxisSplit split_;
 };
@@ -108,10 +112,9 @@ void run_dft(const Call& call) {
   }
   const Direction direction(call);
   const std::size_t axis = indexed_axis(call, output.rank());
-  const Tensor source = call.input(0).cast(DType::float64);
-  const Tensor target(DType::float64, output.shape());
+  const TensorView source = call.input(0);
   const Signals from(source, axis);
-  const Signals to(target, axis);
+  const Signals to(output, axis);
   const std::int64_t length =
       call.has_input(1) ? given_length(call.input(1)) : direction.length_for(source.dims()[axis]);
   const std::int64_t independent = direction.reads_half() ? (length / 2) + 1 : length;
@@ -130,7 +133,6 @@ void run_dft(const Call& call) {
     }
   };
   call.threads().parallel_for(to.count(), grain_for(length), transform_lines);
-  convert(target.bytes(), target.dtype(), output.bytes(), output.dtype(), output.size());
 }
 
 /// The transform is linear, and its transpose is the opposite one, scaled.
@@ -149,11 +151,10 @@ Value dft_gradient(const Backward& node) {
   result = direction.inverse ? result / size : result * size;
   if (direction.reads_half()) {
     // All bins but the first and the middle one also stand for their mirror images.
-    check_room(length, sizeof(double), "weighting the bins");
-    std::vector<double> copies((length / 2) + 1, 2);
+    Buffer<double> copies((length / 2) + 1, 2);
     copies.front() = 1;
     copies.back() = length % 2 == 0 ? 1 : copies.back();
-    const Value weights = graph.constant(Tensor::of(copies).cast(result.dtype()));
+    const Value weights = graph.constant(tensor_of(copies).cast(result.dtype()));
     result = result * with_trailing_axes(weights, 1, x.rank() - 1 - axis);
   }
   result = padded_along(result, axis, 0, x.dim(axis) - result.dim(axis));
@@ -199,7 +200,7 @@ void define_dft(Registry& registry) {
       .property("inverse", false)
       .property("onesided", false)
       .infer(infer_dft)
-      .kernel(run_dft)
+      .kernel(widen_halves(run_dft))
       .gradient(dft_gradient);
   registry.op("stft", "The dft of each windowed frame of a signal [batch, samples, 1 or 2]")
       .inputs({"signal", "window?"})

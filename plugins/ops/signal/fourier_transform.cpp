@@ -16,7 +16,9 @@ std::complex<double> clockwise(std::size_t steps, std::size_t steps_per_turn) {
 
 void reverse_index_bits(Samples& samples) {
   std::size_t mirrored = 0;
+  StopCheck stop;
   for (std::size_t index = 1; index < samples.size(); ++index) {
+    stop.after(1);
     std::size_t bit = samples.size() / 2;
     for (; (mirrored & bit) != 0; bit /= 2) {
       mirrored ^= bit;
@@ -31,13 +33,13 @@ void reverse_index_bits(Samples& samples) {
 }  // namespace
 
 FourierTransform::FourierTransform(std::size_t length) {
-  // The tables and one signal, each up to four times as long once it is padded.
-  check_room(static_cast<std::int64_t>(length),
-             (std::has_single_bit(length) ? 2 : 11) * sizeof(Samples::value_type),
-             "a Fourier transform");
+  // This keeps the padded length from overflowing.
+  check_room(static_cast<std::int64_t>(length), sizeof(Samples::value_type), "a Fourier transform");
+  StopCheck stop;
   const std::size_t padded = std::has_single_bit(length) ? length : std::bit_ceil((2 * length) - 1);
   roots_.resize(padded / 2);
   for (std::size_t index = 0; index < roots_.size(); ++index) {
+    stop.after(1);
     roots_[index] = clockwise(index, padded);
   }
   if (padded == length) {
@@ -48,6 +50,7 @@ FourierTransform::FourierTransform(std::size_t length) {
   // index^2 is kept modulo a whole turn, so that the angle stays exact for long signals.
   std::size_t square = 0;
   for (std::size_t index = 0; index < length; ++index) {
+    stop.after(1);
     chirp_[index] = clockwise(square, 2 * length);
     chirp_spectrum_[index] = std::conj(chirp_[index]) / static_cast<double>(padded);
     chirp_spectrum_[(padded - index) % padded] = chirp_spectrum_[index];

@@ -3,11 +3,12 @@
 
 #include <complex>
 #include <cstddef>
-#include <vector>
+
+#include "../common/buffer.hpp"
 
 namespace opdock::ops {
 
-using Samples = std::vector<std::complex<double>>;
+using Samples = Buffer<std::complex<double>>;
 
 /// The forward transform of one length, in n log n steps: radix 2 for a power of two, and else
 /// Bluestein's convolution with a chirp, at a power of two. Several threads may apply it at once.

@@ -1,8 +1,8 @@
 // The triangular filters that turn a spectrum into mel bands.
 #include <cmath>
 #include <cstdint>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
 #include "definitions.hpp"
 
@@ -24,14 +24,14 @@ void infer_mel_weights(const Inference& node) {
 
 /// Band i rises from bin edges[i] to its peak at edges[i + 1], and falls to edges[i + 2].
 /// ONNX divides the range by the number of edges, so the last one stays short of the upper limit.
-std::vector<std::int64_t> band_edges(const Call& call, std::int64_t bins, std::int64_t bands) {
+Buffer<std::int64_t> band_edges(const Call& call, std::int64_t bins, std::int64_t bands) {
   const auto length = call.input(1).scalar<double>();
   const auto sample_rate = call.input(2).scalar<double>();
   const double lowest = mel_of_hertz(call.input(3).scalar<double>());
   const double highest = mel_of_hertz(call.input(4).scalar<double>());
   require(sample_rate > 0 && lowest <= highest,
           "the sample rate must be positive, and the lower edge not above the upper one");
-  std::vector<std::int64_t> edges(bands + 2);
+  Buffer<std::int64_t> edges(bands + 2);
   const double step = (highest - lowest) / static_cast<double>(edges.size());
   for (std::size_t edge = 0; edge < edges.size(); ++edge) {
     const double hertz = hertz_of_mel(lowest + (static_cast<double>(edge) * step));
@@ -46,7 +46,7 @@ std::vector<std::int64_t> band_edges(const Call& call, std::int64_t bins, std::i
 void run_mel_weights(const Call& call) {
   const TensorView output = call.output(0);
   const std::int64_t bands = output.dim(1);
-  const std::vector<std::int64_t> edges = band_edges(call, output.dim(0), bands);
+  const Buffer<std::int64_t> edges = band_edges(call, output.dim(0), bands);
   const Tensor weights = Tensor::zeros(DType::float64, output.shape());
   for (std::int64_t band = 0; band < bands; ++band) {
     double* column = weights.data<double>() + band;

@@ -105,7 +105,11 @@ class Filling {
   Tensor like_tensor(TensorView x) {
     Tensor& filled = made_[{x.dtype(), {x.dims().begin(), x.dims().end()}}];
     if (!filled) {
-      filled = Tensor::of(x.shape(), std::vector<double>(x.size(), number_)).cast(x.dtype());
+      filled = Tensor(x.dtype(), x.shape());
+      const Tensor number = Tensor::of(number_).cast(x.dtype());
+      dispatch_size(x.dtype(), [&]<class T>() {
+        std::fill_n(filled.data_as<T>(), filled.size(), *number.data_as<T>());
+      });
     }
     return filled;
   }

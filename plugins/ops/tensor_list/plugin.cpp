@@ -4,6 +4,7 @@
 #include <numeric>
 #include <opdock/plugin.hpp>
 
+#include "../common/buffer.hpp"
 #include "../common/work_limits.hpp"
 #include "../control/pieces.hpp"
 #include "containers.hpp"
@@ -13,13 +14,13 @@
 namespace opdock::ops {
 namespace {
 
-using Positions = std::vector<std::int64_t>;
+using Positions = Buffer<std::int64_t>;
 
 Type type_with_shape(DType dtype, TensorView item_shape) {
   if (!item_shape || item_shape.rank() == 0) {
     return dtype;
   }
-  Positions sizes = item_shape.to_vector<std::int64_t>();
+  Positions sizes = buffer_of<std::int64_t>(item_shape);
   for (std::int64_t& size : sizes) {
     size = std::max(size, unknown_dim);
   }
@@ -47,7 +48,7 @@ void check_declared_dtype(const Call& call, const TensorList& list) {
 /// An input's integers, or all below `count` if it is absent.
 Positions positions_from(const Call& call, std::size_t index, std::int64_t count) {
   if (call.has_input(index)) {
-    return call.input(index).to_vector<std::int64_t>();
+    return buffer_of<std::int64_t>(call.input(index));
   }
   check_room_for_tensors(count);
   Positions positions(count);
@@ -129,7 +130,7 @@ void run_list_scatter(const Call& call) {
 void run_list_split(const Call& call) {
   TensorList list(call.input(0));
   const TensorView x = call.input(1);
-  const Positions lengths = call.input(2).to_vector<std::int64_t>();
+  const Positions lengths = buffer_of<std::int64_t>(call.input(2));
   list.resize(std::max(list.length(), std::ssize(lengths)));
   std::int64_t start = 0;
   for (std::int64_t index = 0; index < std::ssize(lengths); ++index) {
@@ -145,7 +146,7 @@ void run_list_split(const Call& call) {
 
 void run_list_clear(const Call& call) {
   TensorList list(call.input(0));
-  for (const std::int64_t index : call.input(1).to_vector<std::int64_t>()) {
+  for (const std::int64_t index : buffer_of<std::int64_t>(call.input(1))) {
     list.clear(index);
   }
   call.set_output(0, list.packed());
@@ -188,7 +189,7 @@ void run_list_concat(const Call& call) {
     lengths.push_back(items.emplace_back(list.get(index)).dim(0));
   }
   join_into_output(call, 0, items, 0, false);
-  call.set_output(1, Tensor::of(lengths));
+  call.set_output(1, tensor_of(lengths));
 }
 
 void define_list_writers(Registry& registry) {

@@ -3,7 +3,10 @@
 #include <cstdint>
 #include <utility>
 
+#include "../common/buffer.hpp"
+#include "../common/elements.hpp"
 #include "../common/not_negative.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 
@@ -106,9 +109,11 @@ void infer_inverse_permutation(const Inference& node) {
 }
 
 void run_inverse_permutation(const Call& call) {
-  const std::vector<std::int64_t> order = call.input(0).to_vector<std::int64_t>();
-  std::vector<std::int64_t> inverse(order.size(), -1);
+  const Elements<std::int64_t> order(call.input(0));
+  Buffer<std::int64_t> inverse(order.size(), -1);
+  StopCheck stop;
   for (std::int64_t position = 0; position < std::ssize(order); ++position) {
+    stop.after(1);
     const std::int64_t index = order[position];
     require(index >= 0 && index < std::ssize(order), "index ", index,
             " is out of range for a permutation of ", order.size());

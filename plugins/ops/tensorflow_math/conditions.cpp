@@ -6,6 +6,7 @@
 
 #include "../common/axis_size.hpp"
 #include "../common/dtypes.hpp"
+#include "../common/elements.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -42,12 +43,12 @@ Value decompose_select(const Decomposition& node) {
 }
 
 void run_check_finite(const Call& call) {
-  for (const double element : call.input(0).to_vector<double>()) {
+  for_each_element<double>(call.input(0), [&](double element) {
     if (!std::isfinite(element)) {
       fail(call.property<std::string_view>("message"), ": the tensor holds ",
            std::isnan(element) ? "NaN" : "an infinity");
     }
-  }
+  });
   call.output(0).copy_from(call.input(0));
 }
 

@@ -8,9 +8,10 @@
 #include <numeric>
 #include <random>
 #include <string_view>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
+#include "../common/elements.hpp"
 #include "../common/sizes.hpp"
 #include "../common/work_limits.hpp"
 #include "definitions.hpp"
@@ -95,7 +96,9 @@ Tensor draw_floats(const Call& call, const Philox& stream, std::string_view dist
 Tensor draw_integers(const Call& call, Philox stream) {
   const DType dtype = supported(call.output(0).dtype(), Integers::contains);
   Tensor draws(DType::uint64, call.output(0).shape());
+  StopCheck stop;
   for (std::uint64_t& drawn : draws.values<std::uint64_t>()) {
+    stop.after(1);
     drawn = bit_width(dtype) == 64 ? stream.wide() : stream();
   }
   if (call.has_input(1) && draws.size() > 0) {
@@ -111,13 +114,14 @@ Tensor draw_integers(const Call& call, Philox stream) {
 }
 
 Tensor draw_permutation(std::int64_t size, Philox stream) {
-  check_room(size, sizeof(std::int64_t), "a permutation");
-  std::vector<std::int64_t> order(size);
+  Buffer<std::int64_t> order(size);
   std::iota(order.begin(), order.end(), 0);
+  StopCheck stop;
   for (std::int64_t index = 0; index + 1 < size; ++index) {
+    stop.after(1);
     std::swap(order[index], order[index + (stream() % (size - index))]);
   }
-  return Tensor::of(order);
+  return tensor_of(order);
 }
 
 double draw_with(double parameter, bool is_gamma, Philox& stream) {
@@ -133,15 +137,14 @@ double draw_with(double parameter, bool is_gamma, Philox& stream) {
 }
 
 Tensor draw_for_each_parameter(const Call& call, bool is_gamma, Philox stream) {
-  const std::vector<double> parameters = call.input(1).to_vector<double>();
-  check_room(call.output(0).size(), sizeof(double), "drawing the numbers");
-  std::vector<double> draws(call.output(0).size());
+  const Elements<double> parameters(call.input(1));
+  Buffer<double> draws(call.output(0).size());
   StopCheck stop;
   for (std::size_t index = 0; index < draws.size(); ++index) {
     stop.after(1);
     draws[index] = draw_with(parameters[index % parameters.size()], is_gamma, stream);
   }
-  return Tensor::of(draws);
+  return tensor_of(draws);
 }
 
 bool has_parameters(std::string_view distribution) {

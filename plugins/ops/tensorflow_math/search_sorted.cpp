@@ -1,9 +1,10 @@
 // Binary search in sorted rows.
 #include <algorithm>
 #include <cstdint>
-#include <vector>
 
 #include "../common/dtypes.hpp"
+#include "../common/elements.hpp"
+#include "../common/sizes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -24,29 +25,35 @@ void infer_search(const Inference& node) {
 
 template <class Wide>
 void search_in(const Call& call) {
-  const std::vector<Wide> sorted = call.input(0).to_vector<Wide>();
-  const std::vector<Wide> values = call.input(1).to_vector<Wide>();
+  const Elements<Wide> sorted(call.input(0));
+  const TensorView values = call.input(1);
   const std::int64_t length = call.input(0).dim(-1);
-  const std::int64_t per_row =
-      call.input(0).rank() == 1 ? std::ssize(values) : call.input(1).dim(1);
+  const std::int64_t per_row = call.input(0).rank() == 1 ? values.size() : values.dim(1);
   const auto right = call.property<bool>("right");
-  std::vector<std::int64_t> positions(values.size());
-  for (std::int64_t index = 0; index < std::ssize(values); ++index) {
-    const Wide* row = sorted.data() + (index / per_row * length);
-    const Wide* place = right ? std::upper_bound(row, row + length, values[index])
-                              : std::lower_bound(row, row + length, values[index]);
-    positions[index] = place - row;
-  }
-  const TensorView output = call.output(0);
-  convert(positions.data(), DType::int64, output.bytes(), output.dtype(), positions.size());
+  const auto search_range = [&](std::int64_t begin, std::int64_t end) {
+    std::array<Wide, chunk_length> chunk;
+    std::array<std::int64_t, chunk_length> positions;
+    for (std::int64_t first = begin; first < end; first += chunk_length) {
+      const std::int64_t count = std::min(chunk_length, end - first);
+      read_elements(values, first, count, chunk.data());
+      for (std::int64_t index = 0; index < count; ++index) {
+        const Wide* row = sorted.data() + ((first + index) / per_row * length);
+        const Wide* place = right ? std::upper_bound(row, row + length, chunk[index])
+                                  : std::lower_bound(row, row + length, chunk[index]);
+        positions[index] = place - row;
+      }
+      write_elements(positions.data(), count, call.output(0), first);
+    }
+  };
+  call.threads().parallel_for(values.size(), grain_for(16), search_range);
 }
 
 void run_search(const Call& call) {
   const DType dtype = call.input(0).dtype();
-  if (is_float(dtype) || dtype != call.input(1).dtype()) {
+  if (is_half(dtype) || dtype != call.input(1).dtype()) {
     search_in<double>(call);
   } else {
-    (is_signed_integer(dtype) ? search_in<std::int64_t> : search_in<std::uint64_t>)(call);
+    dispatch<Numbers>(dtype, [&]<class T>() { search_in<T>(call); });
   }
 }
 

@@ -2,20 +2,24 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <string_view>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
+#include "../common/elements.hpp"
 #include "../common/extrema.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
 
-/// The segment of each row. A row with a negative id is dropped.
-using SegmentIds = std::vector<std::int64_t>;
+/// The segment of each row, read a chunk at a time. A row with a negative id is dropped.
+struct SegmentIds {
+  std::int64_t size;
+  std::function<void(std::int64_t first, std::int64_t count, std::int64_t* ids)> read;
+};
 
 /// The largest finite number of a dtype; for integers, one that saturates to it.
 double highest_of(DType dtype) {
@@ -43,7 +47,8 @@ auto combiner(std::string_view kind) -> Wide (*)(Wide, Wide) {
 }
 
 struct SegmentReduction {
-  /// Fills `output`, whose first axis counts the segments. No id may lie beyond it.
+  /// Fills `output`, whose first axis counts the segments. No id may lie beyond it. Absent rows
+  /// are ones.
   void run(TensorView rows, const SegmentIds& ids, TensorView output) const {
     if (output.size() == 0) {
       return;
@@ -59,17 +64,27 @@ struct SegmentReduction {
 
   template <class Wide>
   void run_in(TensorView rows, const SegmentIds& ids, TensorView output) const {
-    const std::vector<Wide> values = rows.to_vector<Wide>();
     const std::int64_t width = output.size() / segments;
-    check_room(add_dims(output.size(), segments), sizeof(Wide), "reducing the segments");
-    std::vector<Wide> totals(output.size(), Tensor::of(empty).cast(output.dtype()).scalar<Wide>());
-    std::vector<std::int64_t> counts(segments);
+    Buffer<Wide> totals(output.size(), Tensor::of(empty).cast(output.dtype()).scalar<Wide>());
+    Buffer<std::int64_t> counts(segments);
     const auto combine = combiner<Wide>(kind);
-    for (std::int64_t row = 0; row < std::ssize(ids); ++row) {
-      if (ids[row] >= 0) {
-        const bool is_first = counts[ids[row]]++ == 0;
+    const std::int64_t height = std::max<std::int64_t>(chunk_length / width, 1);
+    Buffer<Wide> values(std::min(height, ids.size) * width, 1);
+    std::array<std::int64_t, chunk_length> chunk;
+    for (std::int64_t first = 0; first < ids.size; first += height) {
+      const std::int64_t count = std::min(height, ids.size - first);
+      check_stop();
+      ids.read(first, count, chunk.data());
+      if (rows) {
+        read_elements(rows, first * width, count * width, values.data());
+      }
+      for (std::int64_t row = 0; row < count; ++row) {
+        if (chunk[row] < 0) {
+          continue;
+        }
+        const bool is_first = counts[chunk[row]]++ == 0;
         const Wide* source = &values[row * width];
-        Wide* target = &totals[ids[row] * width];
+        Wide* target = &totals[chunk[row] * width];
         for (std::int64_t column = 0; column < width; ++column) {
           target[column] = is_first ? source[column] : combine(target[column], source[column]);
         }
@@ -127,11 +142,14 @@ double empty_segment(const Call& call, std::string_view kind) {
 
 void run_segment_reduce(const Call& call) {
   const TensorView x = call.input(0);
-  const SegmentIds ids = call.input(1).to_vector<std::int64_t>();
-  require(!call.property<bool>("sorted") ||
-              (std::ranges::is_sorted(ids) && (ids.empty() || ids.front() >= 0)),
-          "the segment ids must be sorted, and not negative");
-  const std::int64_t last = ids.empty() ? -1 : *std::ranges::max_element(ids);
+  const TensorView ids = call.input(1);
+  const auto is_sorted = call.property<bool>("sorted");
+  std::int64_t last = -1;
+  for_each_element<std::int64_t>(ids, [&](std::int64_t id) {
+    require(!is_sorted || (id >= last && id >= 0),
+            "the segment ids must be sorted, and not negative");
+    last = std::max(last, id);
+  });
   const std::int64_t needed = last < 0 ? 0 : add_dims(last, 1);
   const TensorView output =
       call.has_input(2)
@@ -140,11 +158,8 @@ void run_segment_reduce(const Call& call) {
   require(needed <= output.dim(0), "segment id ", last, " is out of range for ", output.dim(0),
           " segments");
   const auto kind = call.property<std::string_view>("kind");
-  SegmentReduction{output.dim(0), kind, empty_segment(call, kind)}.run(x, ids, output);
-}
-
-Tensor ones_for(const SegmentIds& ids) {
-  return Tensor::of(std::vector<std::int64_t>(ids.size(), 1));
+  SegmentReduction{output.dim(0), kind, empty_segment(call, kind)}.run(
+      x, {ids.size(), std::bind_front(read_elements<std::int64_t>, ids)}, output);
 }
 
 void infer_bincount(const Inference& node) {
@@ -167,14 +182,18 @@ void run_bincount(const Call& call) {
           " do not fit values of shape ", x.shape());
   const std::int64_t bins = output.dim(-1);
   const std::int64_t row_length = output.rank() == 2 ? x.dim(1) : x.size();
-  SegmentIds ids = x.to_vector<std::int64_t>();
-  for (std::int64_t index = 0; index < x.size(); ++index) {
-    require(ids[index] >= 0, "a negative value has no bin, but got ", ids[index]);
-    ids[index] = ids[index] < bins ? (index / row_length * bins) + ids[index] : -1;
-  }
+  for_each_element<std::int64_t>(x, [](std::int64_t value) {
+    require(value >= 0, "a negative value has no bin, but got ", value);
+  });
+  const auto read_bins = [&](std::int64_t first, std::int64_t count, std::int64_t* ids) {
+    read_elements(x, first, count, ids);
+    for (std::int64_t index = 0; index < count; ++index) {
+      ids[index] = ids[index] < bins ? ((first + index) / row_length * bins) + ids[index] : -1;
+    }
+  };
   const auto binary = call.property<bool>("binary");
-  const Tensor terms = binary || weights.size() == 0 ? ones_for(ids) : Tensor(weights);
-  SegmentReduction{output.size(), binary ? "max" : "sum"}.run(terms, ids, output);
+  const TensorView terms = binary || weights.size() == 0 ? TensorView() : weights;
+  SegmentReduction{output.size(), binary ? "max" : "sum"}.run(terms, {x.size(), read_bins}, output);
 }
 
 void infer_histogram(const Inference& node) {
@@ -184,17 +203,20 @@ void infer_histogram(const Inference& node) {
 
 void run_histogram(const Call& call) {
   const std::int64_t bins = call.output(0).size();
-  const std::vector<double> range = call.input(1).to_vector<double>();
+  const Elements<double> range(call.input(1));
   require(bins > 0, "a histogram needs at least one bin");
   require(range.size() == 2 && range[0] < range[1], "the range must be two rising numbers");
   const double step = (range[1] - range[0]) / static_cast<double>(bins);
-  SegmentIds ids;
-  for (const double value : call.input(0).to_vector<double>()) {
-    const double bin = (std::max(value, range[0]) - range[0]) / step;
-    require(!std::isnan(bin), "the value ", value, " has no bin");
-    ids.push_back(static_cast<std::int64_t>(std::min(bin, static_cast<double>(bins - 1))));
-  }
-  SegmentReduction{bins}.run(ones_for(ids), ids, call.output(0));
+  const auto read_bins = [&](std::int64_t first, std::int64_t count, std::int64_t* ids) {
+    std::array<double, chunk_length> values;
+    read_elements(call.input(0), first, count, values.data());
+    for (const double value : std::span(values).first(count)) {
+      const double bin = (std::max(value, range[0]) - range[0]) / step;
+      require(!std::isnan(bin), "the value ", value, " has no bin");
+      *ids++ = static_cast<std::int64_t>(std::min(bin, static_cast<double>(bins - 1)));
+    }
+  };
+  SegmentReduction{bins}.run({}, {call.input(0).size(), read_bins}, call.output(0));
 }
 
 }  // namespace

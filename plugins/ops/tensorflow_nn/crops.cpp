@@ -3,9 +3,10 @@
 #include <cmath>
 #include <cstdint>
 #include <string_view>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
+#include "../common/elements.hpp"
 #include "../common/not_negative.hpp"
 #include "../common/sizes.hpp"
 #include "../common/work_limits.hpp"
@@ -42,7 +43,7 @@ struct Sample {
 };
 
 /// `from` and `to` are shares of the distance between the first cell and the last.
-std::vector<Sample> samples_along(const Call& call, std::int64_t axis, float from, float to) {
+Buffer<Sample> samples_along(const Call& call, std::int64_t axis, float from, float to) {
   const std::int64_t count = call.output(0).dim(axis);
   const std::int64_t extent = call.input(0).dim(axis);
   const bool picks = call.property<std::string_view>("method") == "nearest";
@@ -52,8 +53,7 @@ std::vector<Sample> samples_along(const Call& call, std::int64_t axis, float fro
   const auto cell_at = [&](float whole) {
     return std::min(static_cast<std::int64_t>(whole), extent - 1);
   };
-  check_room(count, sizeof(Sample), "sampling a box");
-  std::vector<Sample> samples(count);
+  Buffer<Sample> samples(count);
   for (std::int64_t cell = 0; cell < count; ++cell) {
     const float exact = start + (static_cast<float>(cell) * step);
     if (exact >= 0 && exact <= last) {
@@ -69,8 +69,10 @@ void crop_box(const Call& call, const float* image, const float* box, float* tar
   const std::int64_t width = call.input(0).dim(2);
   const std::int64_t channels = call.input(0).dim(3);
   const auto outside = call.property<float>("extrapolation_value");
-  const std::vector<Sample> columns = samples_along(call, 2, box[1], box[3]);
+  const Buffer<Sample> columns = samples_along(call, 2, box[1], box[3]);
+  StopCheck stop;
   for (const Sample& row : samples_along(call, 1, box[0], box[2])) {
+    stop.after(std::ssize(columns) * channels);
     for (const Sample& column : columns) {
       for (std::int64_t channel = 0; channel < channels; ++channel) {
         const auto along_row = [&](std::int64_t y) {
@@ -87,9 +89,9 @@ void crop_box(const Call& call, const float* image, const float* box, float* tar
 }
 
 void run_crops(const Call& call) {
-  const std::vector<float> images = call.input(0).to_vector<float>();
-  const std::vector<float> boxes = call.input(1).to_vector<float>();
-  const std::vector<std::int64_t> sources = call.input(2).to_vector<std::int64_t>();
+  const Elements<float> images(call.input(0));
+  const Elements<float> boxes(call.input(1));
+  const Elements<std::int64_t> sources(call.input(2));
   const std::int64_t batch = call.input(0).dim(0);
   const std::int64_t image_size = element_count(call.input(0).dims().subspan(1));
   const std::int64_t crop_size = element_count(call.output(0).dims().subspan(1));

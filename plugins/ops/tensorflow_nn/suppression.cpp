@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <limits>
 #include <queue>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
+#include "../common/elements.hpp"
 #include "../common/work_limits.hpp"
 #include "../image/flat_scatter.hpp"
 #include "definitions.hpp"
@@ -44,8 +45,8 @@ struct Candidate {
 class Selection {
  public:
   explicit Selection(const Call& call)
-      : boxes_(call.input(0).to_vector<float>()),
-        scores_(call.input(1).to_vector<float>()),
+      : boxes_(call.input(0)),
+        scores_(call.input(1)),
         are_overlaps_(call.property<bool>("overlaps")),
         most_overlap_(call.input(overlap_input).scalar<float>()),
         least_score_(call.has_input(score_input) ? call.input(score_input).scalar<float>()
@@ -57,17 +58,18 @@ class Selection {
   }
 
   /// A candidate whose score falls goes back into the queue.
-  std::vector<Candidate> best(std::int64_t most) const {
-    std::priority_queue<Candidate> queue;
+  Buffer<Candidate> best(std::int64_t most) const {
+    std::priority_queue<Candidate, Buffer<Candidate>> queue;
+    StopCheck stop;
     for (std::int64_t box = 0; box < std::ssize(scores_); ++box) {
+      stop.after(1);
       if (scores_[box] > least_score_) {
         queue.push({box, scores_[box]});
       }
     }
-    std::vector<Candidate> selected;
-    StopCheck stop;
+    Buffer<Candidate> selected;
     while (!queue.empty() && std::ssize(selected) < most) {
-      stop.after(std::ssize(selected));
+      stop.after(std::ssize(selected) + 16);
       const Candidate next = queue.top();
       queue.pop();
       const float score = lowered_score(next, selected);
@@ -81,7 +83,7 @@ class Selection {
   }
 
  private:
-  float lowered_score(const Candidate& next, const std::vector<Candidate>& selected) const {
+  float lowered_score(const Candidate& next, const Buffer<Candidate>& selected) const {
     float score = next.score;
     for (std::size_t rank = selected.size(); rank > next.compared && score > least_score_; --rank) {
       const std::int64_t better = selected[rank - 1].box;
@@ -97,8 +99,8 @@ class Selection {
     return score;
   }
 
-  std::vector<float> boxes_;
-  std::vector<float> scores_;
+  Elements<float> boxes_;
+  Elements<float> scores_;
   bool are_overlaps_;
   float most_overlap_;
   float least_score_;
@@ -122,7 +124,7 @@ void infer_suppression(const Inference& node) {
 void run_suppression(const Call& call) {
   const auto most = call.input(most_input).scalar<std::int64_t>();
   require(most >= 0, "the number of boxes to select cannot be ", most);
-  const std::vector<Candidate> selected = Selection(call).best(most);
+  const Buffer<Candidate> selected = Selection(call).best(most);
   const Shape shape{call.property<bool>("pad_to_max_output_size") ? most : std::ssize(selected)};
   const Tensor boxes = Tensor::zeros(DType::int32, shape);
   const Tensor scores = Tensor::zeros(DType::float32, shape);

@@ -2,6 +2,8 @@
 #include <locale>
 #include <unordered_set>
 
+#include "../common/buffer.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "text_input.hpp"
 
@@ -16,8 +18,8 @@ const std::locale& unicode_locale() {
   return locale;
 }
 
-std::wstring decoded(std::string_view text) {
-  std::wstring wide(text.size(), L'\0');
+Buffer<wchar_t> decoded(std::string_view text) {
+  Buffer<wchar_t> wide(text.size(), L'\0');
   std::mbstate_t state{};
   const char* read = text.data();
   wchar_t* written = wide.data();
@@ -29,16 +31,15 @@ std::wstring decoded(std::string_view text) {
   return wide;
 }
 
-std::string encoded(const std::wstring& wide) {
+std::string encoded(const Buffer<wchar_t>& wide) {
   const Utf8& utf8 = std::use_facet<Utf8>(unicode_locale());
-  std::string text(wide.size() * utf8.max_length(), '\0');
+  Buffer<char> text(wide.size() * utf8.max_length());
   std::mbstate_t state{};
   const wchar_t* read = wide.data();
   char* written = text.data();
   utf8.out(state, read, wide.data() + wide.size(), read, written, text.data() + text.size(),
            written);
-  text.resize(written - text.data());
-  return text;
+  return {text.data(), written};
 }
 
 std::string in_case(std::string_view text, std::string_view letter_case) {
@@ -46,7 +47,7 @@ std::string in_case(std::string_view text, std::string_view letter_case) {
     return std::string(text);
   }
   const auto& letters = std::use_facet<std::ctype<wchar_t>>(unicode_locale());
-  std::wstring wide = decoded(text);
+  Buffer<wchar_t> wide = decoded(text);
   for (wchar_t& letter : wide) {
     letter = letter_case == "LOWER" ? letters.tolower(letter) : letters.toupper(letter);
   }
@@ -78,8 +79,10 @@ void run_normalizer(const Call& call) {
   }
   const TensorView x = call.input(0);
   const auto letter_case = call.property<std::string_view>("case_change_action");
-  std::vector<std::string_view> kept;
+  Buffer<std::string_view> kept;
+  StopCheck stop;
   for (std::int64_t index = 0; index < x.size(); ++index) {
+    stop.after(std::ssize(x.string(index)) + 16);
     if (stop_words.empty() || !stop_words.contains(in_case(x.string(index), compared_in))) {
       kept.push_back(x.string(index));
     }

@@ -2,13 +2,15 @@
 #include <algorithm>
 #include <limits>
 
+#include "../common/buffer.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "text_input.hpp"
 
 namespace opdock::ops {
 namespace {
 
-using Substrings = std::vector<std::string_view>;
+using Substrings = Buffer<std::string_view>;
 
 void run_string_concat(const Call& call) {
   const TensorView result = call.output(0);
@@ -60,20 +62,24 @@ void run_string_split(const Call& call) {
   const auto limit = call.property<std::int64_t>("max_splits");
   const std::size_t most_splits = limit < 0 ? std::numeric_limits<std::size_t>::max() : limit;
   const std::span<std::int64_t> counts = call.output(1).values<std::int64_t>();
-  std::vector<Substrings> rows(counts.size());
+  const auto parts_of = [&](std::int64_t row) {
+    return delimiter.empty() ? split_words(x.string(row), most_splits)
+                             : split_at(x.string(row), delimiter, most_splits);
+  };
   std::int64_t width = 0;
+  StopCheck stop;
   for (std::int64_t row = 0; row < x.size(); ++row) {
-    rows[row] = delimiter.empty() ? split_words(x.string(row), most_splits)
-                                  : split_at(x.string(row), delimiter, most_splits);
-    counts[row] = std::ssize(rows[row]);
+    stop.after(std::ssize(x.string(row)) + 16);
+    counts[row] = std::ssize(parts_of(row));
     width = std::max(width, counts[row]);
   }
   Shape shape = x.shape();
   shape.push_back(width);
   const TensorView result = call.allocate(0, DType::string, shape);
   for (std::int64_t row = 0; row < x.size(); ++row) {
+    const Substrings parts = parts_of(row);
     for (std::int64_t column = 0; column < counts[row]; ++column) {
-      result.set_string((row * width) + column, rows[row][column]);
+      result.set_string((row * width) + column, parts[column]);
     }
   }
 }

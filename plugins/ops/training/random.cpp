@@ -5,8 +5,10 @@
 #include <numbers>
 #include <random>
 
+#include "../common/buffer.hpp"
 #include "../common/dtypes.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -125,10 +127,11 @@ void infer_categorical(const Inference& node) {
 }
 
 /// Turns logits into running sums of their probabilities, up to a common factor.
-void accumulate_weights(std::span<double> row) {
+void accumulate_weights(std::span<double> row, StopCheck& stop) {
   const double largest = *std::ranges::max_element(row);
   double total = 0;
   for (double& entry : row) {
+    stop.after(1);
     total += std::exp(entry - largest);
     entry = total;
   }
@@ -139,9 +142,10 @@ void run_categorical(const Call& call) {
   const RandomStream stream(call);
   const std::int64_t classes = call.input(0).dim(1);
   const std::int64_t samples = call.output(0).dim(1);
-  std::vector<double> sums = call.input(0).to_vector<double>();
+  Buffer<double> sums = buffer_of<double>(call.input(0));
+  StopCheck stop;
   for (std::int64_t start = 0; start < std::ssize(sums); start += classes) {
-    accumulate_weights(std::span(sums).subspan(start, classes));
+    accumulate_weights(std::span(sums).subspan(start, classes), stop);
   }
   fill_with_draws(call, [&](std::int64_t position) {
     const double* row = &sums[position / samples * classes];

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <string_view>
-#include <vector>
 
+#include "../common/buffer.hpp"
 #include "../common/precision.hpp"
 #include "../common/sizes.hpp"
 #include "../common/work_limits.hpp"
@@ -141,7 +141,7 @@ class HeadMemory {
   std::int64_t group_;
   T scale_;
   T* state_;
-  std::vector<T> written_;
+  Buffer<T> written_;
 };
 
 void run_linear_attention(const Call& call) {
