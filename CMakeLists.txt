@@ -9,6 +9,7 @@ include(cmake/BuildSettings.cmake)
 
 add_subdirectory(sdk)
 add_subdirectory(core)
+add_subdirectory(blas)
 add_subdirectory(plugins)
 add_subdirectory(backends/cpu)
 add_subdirectory(backends/gpu)

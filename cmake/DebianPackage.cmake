@@ -13,7 +13,6 @@ set(CPACK_DEBIAN_PACKAGE_MAINTAINER "The opdock project")
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 # dpkg-shlibdeps finds the libraries that are linked. Those named here are opened at run time.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0-pthread)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-libopencl1, libclblast1, cmake, g++, make")
 
 include(CPack)

@@ -17,7 +17,13 @@ from pathlib import Path
 SYSTEM_LIBRARIES = re.compile(r"lib(c|m|mvec|dl|rt|pthread|gcc_s|stdc\+\+)\.so|.*ld-linux")
 
 # These are compiled into the binaries.
-HEADER_PACKAGES = ("libcli11-dev", "libhwy-dev", "nlohmann-json3-dev")
+EMBEDDED_PACKAGES = (
+    "libcli11-dev",
+    "libhwy-dev",
+    "libonnx-dev",
+    "libopenblas-pthread-dev",
+    "nlohmann-json3-dev",
+)
 
 
 def output_of(*command: str | Path) -> str:
@@ -89,7 +95,7 @@ def bundle(prefix: Path) -> None:
         shutil.copyfile(library, copy)
         output_of("patchelf", "--set-soname", copy.name, copy)
         binaries.append(copy)
-    for package in (*HEADER_PACKAGES, *map(package_of, libraries.values())):
+    for package in (*EMBEDDED_PACKAGES, *map(package_of, libraries.values())):
         copy_copyright(package, copyrights)
     for binary in binaries:
         relink(binary, names, [prefix / "lib", bundled])

@@ -10,6 +10,7 @@ set_source_files_properties(simd/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 target_include_directories(backend_cpu PRIVATE . ${PROJECT_SOURCE_DIR}/plugins/ops)
 target_include_directories(backend_cpu SYSTEM PRIVATE ${highway_INCLUDE_DIRS})
 target_link_libraries(backend_cpu PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
+add_dependencies(backend_cpu opdock_blas)
 
 add_subdirectory(integer)
 target_link_libraries(backend_cpu PRIVATE backend_cpu_integer backend_cpu_integer_kernels)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/openblas.hpp"
+#include "common/sizes.hpp"
 
 namespace opdock::cpu {
 
@@ -35,10 +36,25 @@ void Blas::multiply(const T* a, const ops::MatrixStack& left, Index rows, const 
   } else {
     gemm = dgemm_;
   }
-  const auto columns = static_cast<int>(right.columns);
-  gemm(row_major, is_row_major(left) ? as_is : transposed, is_row_major(right) ? as_is : transposed,
-       static_cast<int>(rows), columns, static_cast<int>(left.columns), 1, a, leading(left), b,
-       leading(right), 0, c, columns);
+  // Tiles of the result bound the time between polls for cancellation, and how much of its buffer
+  // OpenBLAS touches. They are large, since it packs both operands again for each.
+  constexpr Index widest_tile = 4096;
+  constexpr Index least_height = 256;
+  constexpr Index most_work = Index{1} << 33;
+  const Index across = ops::divide_rounding_up(right.columns, widest_tile);
+  const Index row_work = left.columns * right.columns / across;
+  const Index down = ops::divide_rounding_up(rows, std::max(least_height, most_work / row_work));
+  for (Index tile = 0; tile < down * across; ++tile) {
+    const Index top = tile % down * rows / down;
+    const Index height = ((tile % down + 1) * rows / down) - top;
+    const Index first = tile / down * right.columns / across;
+    const Index width = ((tile / down + 1) * right.columns / across) - first;
+    gemm(row_major, is_row_major(left) ? as_is : transposed,
+         is_row_major(right) ? as_is : transposed, static_cast<int>(height),
+         static_cast<int>(width), static_cast<int>(left.columns), 1, a + (top * left.row_stride),
+         leading(left), b + (first * right.column_stride), leading(right), 0,
+         c + (top * right.columns) + first, static_cast<int>(right.columns));
+  }
 }
 
 template void Blas::multiply(const float*, const ops::MatrixStack&, Index, const float*,

@@ -8,7 +8,7 @@ namespace opdock::cpu {
 
 class Blas {
  public:
-  /// Fails if the library is missing, or is the serial build.
+  /// Fails if the library cannot be opened.
   static const Blas& get();
 
   /// c[rows, b.columns] = a b, for `rows` rows of `a`. Each operand has one stride of 1, every

@@ -4,6 +4,7 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -37,9 +38,18 @@ std::shared_ptr<tbb::task_arena> make_arena(int count) {
           }};
 }
 
+/// oneTBB can end the process if it fails to start a worker. Under a limit on the address space,
+/// each needs room for its stack and for the arena that malloc gives it.
+bool has_room_for(std::size_t workers) {
+  const std::size_t bytes = workers * (std::size_t{72} << 20U);
+  void* room = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return room != MAP_FAILED && munmap(room, bytes) == 0;
+}
+
 void share_out(tbb::task_arena& arena, std::size_t workers, std::size_t total, std::size_t grain,
                opdock_task task, void* state) {
-  if (pool_state == PoolState::lost) {
+  if (pool_state == PoolState::lost ||
+      (pool_state == PoolState::unused && !has_room_for(workers))) {
     task(state, 0, total);
     return;
   }

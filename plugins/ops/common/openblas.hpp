@@ -1,18 +1,16 @@
-// OpenBLAS, opened on first use and kept to one thread, since it runs inside our own pool.
+// opdock's private copy of OpenBLAS, opened on first use. See blas/CMakeLists.txt.
 #pragma once
 
 #include <dlfcn.h>
 
-#include <cstdlib>
 #include <opdock/error.hpp>
-#include <optional>
 #include <string>
 
 namespace opdock::ops {
 
+/// Its routines run on the calling thread. They throw if memory runs out or the run is stopped.
 class OpenBlas {
  public:
-  /// Fails if the library is missing, or is the serial build.
   static const OpenBlas& get() {
     static const OpenBlas library;
     return library;
@@ -26,28 +24,22 @@ class OpenBlas {
   }
 
  private:
-  static constexpr const char* file = "libopenblas.so.0";
+  static constexpr const char* file = "libopdock_blas.so";
 
-  OpenBlas() : handle_(open_without_workers()) {
-    require(symbol<int (*)()>("openblas_get_parallel")() != 0, file,
-            " is the serial build of OpenBLAS, which gives wrong products under concurrent calls; "
-            "install a threaded build (Debian's libopenblas0-pthread)");
-    symbol<void (*)(int)>("openblas_set_num_threads")(1);
+  OpenBlas() : handle_(dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    if (handle_ == nullptr) {
+      fail("cannot open OpenBLAS: ", dlerror());
+    }
+    symbol<void (*)(const opdock_host*)>("opdock_blas_attach")(&detail::host());
   }
 
-  /// The threaded build starts spinning workers as it loads, unless this variable is 1 by then.
-  static void* open_without_workers() {
-    constexpr const char* variable = "OPENBLAS_NUM_THREADS";
-    const char* value = std::getenv(variable);
-    const std::optional<std::string> before =
-        value != nullptr ? std::optional<std::string>(value) : std::nullopt;
-    setenv(variable, "1", 1);
-    void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    before ? setenv(variable, before->c_str(), 1) : unsetenv(variable);
-    if (library == nullptr) {
-      fail("this op needs OpenBLAS (Debian's libopenblas0-pthread): ", dlerror());
-    }
-    return library;
+  /// It lies under the core's folder, wherever this plugin does.
+  static std::string path() {
+    Dl_info core{};
+    require(dladdr(reinterpret_cast<void*>(detail::host().convert), &core) != 0,
+            "cannot find the folder of ", file);
+    const std::string library = core.dli_fname;
+    return message(library.substr(0, library.rfind('/') + 1), "opdock/", file);
   }
 
   void* handle_;
