@@ -1,12 +1,16 @@
 // What the linker's --wrap puts in place of some of OpenBLAS's functions, so that it starts no
 // threads, and throws when memory runs out or the run is stopped. An exception passes through its C
 // and Fortran frames, which hold nothing but the buffers that are handed out here.
+#include <pthread.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <opdock/limits.hpp>
+#include <thread>
 
 namespace opdock::blas {
 namespace {
@@ -22,16 +26,41 @@ std::array<std::atomic<void*>, 256> idle_buffers;
 thread_local std::array<void*, 8> held_buffers;
 thread_local std::size_t held_count = 0;
 
-void* take_buffer() {
+/// The buffers that exist, idle or not, or that a thread is trying to map.
+std::atomic<std::size_t> mapped_count = 0;
+
+void* idle_buffer() {
   for (std::atomic<void*>& slot : idle_buffers) {
     if (void* buffer = slot.load() != nullptr ? slot.exchange(nullptr) : nullptr) {
       return buffer;
     }
   }
-  void* buffer =
-      mmap(nullptr, buffer_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  require(buffer != MAP_FAILED, "out of memory: cannot map a buffer of 128 MiB for OpenBLAS");
-  return buffer;
+  return nullptr;
+}
+
+/// With no room for another, threads take turns at the buffers that there are. One that holds a
+/// buffer never waits, so they cannot deadlock.
+void* take_buffer() {
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    check_stop();
+    if (void* buffer = idle_buffer()) {
+      return buffer;
+    }
+    ++mapped_count;
+    void* buffer =
+        mmap(nullptr, buffer_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (buffer != MAP_FAILED) {
+      return buffer;
+    }
+    require(--mapped_count > 0 && held_count == 0,
+            "out of memory: cannot map a buffer of 128 MiB for OpenBLAS");
+  }
+}
+
+/// A forked child never gets back the buffers that other threads held.
+void forget_held_buffers() {
+  mapped_count =
+      std::ranges::count_if(idle_buffers, [](const auto& slot) { return slot.load() != nullptr; });
 }
 
 void return_buffer(void* buffer) {
@@ -41,6 +70,7 @@ void return_buffer(void* buffer) {
     }
   }
   munmap(buffer, buffer_bytes);
+  --mapped_count;
 }
 
 /// A failure ends every routine that this thread is in, so their buffers are returned.
@@ -64,8 +94,10 @@ extern "C" {
 
 /// Call it before any routine.
 OPDOCK_EXPORT void opdock_blas_attach(const opdock_host* host) {
-  static const opdock_host* const first = detail::host_table = host;
-  static_cast<void>(first);
+  [[maybe_unused]] static const int once = [host] {
+    detail::host_table = host;
+    return pthread_atfork(nullptr, nullptr, forget_held_buffers);
+  }();
 }
 
 int __wrap_openblas_num_threads_env() { return 1; }
@@ -73,7 +105,6 @@ int __wrap_openblas_num_threads_env() { return 1; }
 /// Each matrix routine begins with this, so LAPACK's blocked ones poll for each block.
 void* __wrap_blas_memory_alloc(int /*position*/) {
   return releasing_on_failure([] {
-    check_stop();
     require(held_count < held_buffers.size(), "OpenBLAS holds too many buffers");
     void* buffer = take_buffer();
     return held_buffers[held_count++] = buffer;
