@@ -7,6 +7,7 @@
 #include <array>
 
 #include "common/sizes.hpp"
+#include "common/work_limits.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -226,7 +227,9 @@ void ProductPlan::run(const PackedMatrix& b, const ProductOperands& operands,
   const Index grain = std::max(least_task_work / work, blocks * panels / (8 * workers));
   threads.parallel_for(blocks * panels, grain, [&](Index begin, Index end) {
     RowBlock block;
+    ops::StopCheck stop;
     for (Index task = begin; task < end; ++task) {
+      stop.after(work / kernels_->lanes);
       const Index first = task / panels * rows / blocks;
       const Index count = ((task / panels + 1) * rows / blocks) - first;
       if (task == begin || task % panels == 0) {

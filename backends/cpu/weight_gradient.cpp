@@ -173,6 +173,7 @@ Plan plan_depthwise_gradient(const Patches& patches, Index channels, const Kerne
         std::fill_n(partial.sums(call, part), taps * channels, 0.0F);
         const Index last = partial.first_pixel(part + 1);
         for (Index first = partial.first_pixel(part); first < last; first += batch) {
+          check_stop();
           const Index count = std::min(batch, last - first);
           patches.corners().offsets(first, count, corners.data());
           kernels.depthwise_gradient(

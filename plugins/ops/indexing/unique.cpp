@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 #include "../common/buffer.hpp"
 #include "../common/indices.hpp"
@@ -50,19 +51,19 @@ struct SliceGroups {
       slices[slice] = {runs > 0 ? keys[slice * split.inner] : 0, slice};
     }
     const std::int64_t width = runs * split.inner;
-    std::sort(slices.begin(), slices.end(), [&](const Entry& left, const Entry& right) {
+    const auto precedes = [&](const Entry& left, const Entry& right) {
       const bool reads_slices = width > 1 && left.first == right.first;
       stop.after(reads_slices ? width : 1);
-      const auto order =
-          reads_slices ? compare(left.second, right.second) : left.first <=> right.first;
-      return std::is_eq(order) ? left.second < right.second : std::is_lt(order);
-    });
-    for (const auto& [key, slice] : slices) {
-      stop.after(width + 1);
-      if (distinct.empty() || std::is_neq(compare(distinct.back(), slice))) {
-        distinct.push_back(slice);
+      return reads_slices ? std::is_lt(compare(left.second, right.second))
+                          : left.first < right.first;
+    };
+    std::sort(slices.begin(), slices.end(), precedes);
+    for (auto group = slices.begin(); group != slices.end();) {
+      const auto end = std::find_if(group + 1, slices.end(), std::bind_front(precedes, *group));
+      distinct.push_back(std::min_element(group, end)->second);
+      for (; group != end; ++group) {
+        leaders[group->second] = distinct.back();
       }
-      leaders[slice] = distinct.back();
     }
   }
 

@@ -96,35 +96,31 @@ class AxisPool {
       const auto taps_up_to = [&](std::int64_t line) {
         return taps_before(pooling_.window, axis_, taps.start, line);
       };
-      const std::int64_t first = lines.begin == 0 ? taps.first : taps_up_to(lines.begin);
-      const std::int64_t last = lines.end == split_.extent ? taps.last : taps_up_to(lines.end);
+      const bool starts_here = taps.start + (taps.first * dilation) >= lines.begin;
+      const bool ends_here = taps.start + ((taps.last - 1) * dilation) < lines.end;
+      const std::int64_t first = starts_here ? taps.first : taps_up_to(lines.begin);
+      const std::int64_t last = ends_here ? taps.last : taps_up_to(lines.end);
       next = last < taps.last ? std::min(next, taps.start + (last * dilation)) : next;
+      // A window with no taps gives 0 or NaN, however often it is divided.
+      const bool divides =
+          pooling_.averages && last == taps.last && (first < last || taps.first == taps.last);
       stop_.after(((last - first) * split_.outer * split_.inner) + 1);
       for (std::int64_t outer = 0; outer < split_.outer; ++outer) {
+        double* total =
+            output_.data() + (((outer * cells_.size()) + cell - cells_.begin) * split_.inner);
         for (std::int64_t tap = first; tap < last; ++tap) {
           const std::int64_t line = taps.start + (tap * dilation) - lines.begin;
-          combine(input + (((outer * lines.size()) + line) * split_.inner), target(outer, cell));
+          combine(input + (((outer * lines.size()) + line) * split_.inner), total);
+        }
+        for (std::int64_t index = 0; divides && index < split_.inner; ++index) {
+          total[index] /= taps.divisor;
         }
       }
     }
     return next;
   }
 
-  void finish() {
-    for (std::int64_t cell = cells_.begin;
-         pooling_.averages && !output_.empty() && cell < cells_.end; ++cell) {
-      const double divisor = taps_of(pooling_, axis_, split_.extent, cell).divisor;
-      for (std::int64_t outer = 0; outer < split_.outer; ++outer) {
-        std::for_each_n(target(outer, cell), split_.inner, [=](double& sum) { sum /= divisor; });
-      }
-    }
-  }
-
  private:
-  double* target(std::int64_t outer, std::int64_t cell) const {
-    return output_.data() + (((outer * cells_.size()) + cell - cells_.begin) * split_.inner);
-  }
-
   void combine(const double* source, double* total) const {
     const bool averages = pooling_.averages;
     for (std::int64_t index = 0; index < split_.inner; ++index) {
@@ -151,18 +147,17 @@ void pool_band(const Pooling& pooling, TensorView x, std::int64_t channel, PoolB
   const std::int64_t height = 1 + (2 * band_elements / std::max<std::int64_t>(rows.inner, 1));
   AxisPool down(pooling, 0, rows, cells, values);
   const std::int64_t top = taps_of(pooling, 0, rows.extent, cells.begin).start;
-  for (std::int64_t row = std::max<std::int64_t>(top, 0); row < rows.extent;) {
+  std::int64_t row = std::clamp<std::int64_t>(top, 0, rows.extent);
+  do {
     const PoolBand lines{row, row + std::min(height, rows.extent - row)};
     spare.resize(lines.size() * rows.inner);
     read_elements(x, ((channel * rows.extent) + row) * rows.inner, std::ssize(spare), spare.data());
     row = down.add(lines, spare.data());
-  }
-  down.finish();
+  } while (row < rows.extent);
   sizes[0] = cells.size();
   for (std::size_t axis = 1; axis < sizes.size(); ++axis) {
     AxisPool across(pooling, axis, AxisSplit(sizes, axis), {0, pooling.window.output[axis]}, spare);
     across.add({0, sizes[axis]}, values.data());
-    across.finish();
     sizes[axis] = pooling.window.output[axis];
     values.swap(spare);
   }

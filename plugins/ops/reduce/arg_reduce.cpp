@@ -5,6 +5,7 @@
 #include "../common/dtypes.hpp"
 #include "../common/extrema.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -43,7 +44,9 @@ struct Contest {
   template <class T>
   std::int64_t winner(const T* line, std::int64_t extent, std::int64_t stride) const {
     std::int64_t best = 0;
+    StopCheck stop;
     for (std::int64_t index = 1; index < extent; ++index) {
+      stop.after(1);
       best = beats(line[index * stride], line[best * stride]) ? index : best;
     }
     return best;

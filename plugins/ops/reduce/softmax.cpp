@@ -6,6 +6,7 @@
 #include "../common/elementwise_gradient.hpp"
 #include "../common/extrema.hpp"
 #include "../common/sizes.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -31,7 +32,9 @@ void softmax_line(const T* input, T* output, const AxisSplit& lines, bool logari
     largest = larger(largest, input[at]);
   }
   double sum = 0;
+  StopCheck stop;
   for (std::int64_t at = 0; at < end; at += lines.inner) {
+    stop.after(1);
     const T shifted = input[at] - largest;
     const T term = std::exp(shifted);
     sum += term;
