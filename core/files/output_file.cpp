@@ -50,12 +50,14 @@ OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {
   struct stat old{};
   const bool exists = stat(path_.c_str(), &old) == 0;
   check(exists || errno == ENOENT);
-  if (exists && !S_ISREG(old.st_mode)) {
+  const std::filesystem::path target = link_target(path_);
+  // A file can be open, as /dev/stdout, and yet have no name to replace.
+  if (exists && (!S_ISREG(old.st_mode) || access(target.c_str(), F_OK) != 0)) {
     stream_ = std::fopen(path_.c_str(), "wbe");
   } else {
     // Renaming would replace a write-protected file too.
     check(!exists || faccessat(AT_FDCWD, path_.c_str(), W_OK, AT_EACCESS) == 0);
-    partial_ = std::make_unique<PartialFile>(link_target(path_), exists ? 0600 : 0666);
+    partial_ = std::make_unique<PartialFile>(target, exists ? 0600 : 0666);
     check(partial_->descriptor() >= 0);
     check(!exists || copy_permissions(path_, old, partial_->descriptor()));
     const int descriptor = fcntl(partial_->descriptor(), F_DUPFD_CLOEXEC, 0);

@@ -75,7 +75,13 @@ class Factory:
         /,
     ) -> Op: ...
     def scalar(
-        self, name: str, x: Tensor, z: Tensor | None, extra: list[Tensor | None], value: float, /
+        self,
+        name: str,
+        x: Tensor,
+        z: Tensor | None,
+        extra: list[Tensor | None],
+        value: int | float,
+        /,
     ) -> Op: ...
     def accumulation(
         self,

@@ -35,6 +35,7 @@ def assert_matches(stub, runtime):
         else:
             signature = re.sub(r"\w+\.", "", actual.__doc__)
             signature = signature.replace("Mapping", "dict").replace("Sequence", "list")
+            signature = signature.replace("int | int", "int")  # signed or unsigned
             bound = types_of(ast.parse(f"def {signature}: ...").body[0])
             for declared, own in zip(types_of(node), bound, strict=True):
                 assert own in (declared, declared.partition("[")[0], "object"), name
