@@ -31,7 +31,7 @@ set_target_properties(cli_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 # Tests that need what may be absent stand alone, so that ctest shows when they are skipped.
 set_property(TEST cli_test PROPERTY ENVIRONMENT
-                                    "GTEST_FILTER=-InputCases.*:Graphviz.*:NewPluginProject.*")
+                                    "GTEST_FILTER=-AddressSpace.*:InputCases.*:Graphviz.*:NewPluginProject.*")
 add_test(NAME cli_input_cases COMMAND cli_test --gtest_filter=InputCases.*)
 add_test(NAME cli_graphviz COMMAND cli_test --gtest_filter=Graphviz.*)
 set_property(TEST cli_input_cases cli_graphviz PROPERTY SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
@@ -43,5 +43,7 @@ if(OPDOCK_SANITIZE)
   set_property(TEST cli_test PROPERTY ENVIRONMENT_MODIFICATION
                                       ASAN_OPTIONS=string_append::handle_abort=0:handle_segv=0)
 else()
+  # A sanitizer reserves terabytes of address space.
+  add_test(NAME cli_address_space COMMAND cli_test --gtest_filter=AddressSpace.*)
   add_test(NAME cli_new_plugin_project COMMAND cli_test --gtest_filter=NewPluginProject.*)
 endif()

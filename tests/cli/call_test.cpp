@@ -26,6 +26,23 @@ TEST_F(CallVerb, SetsPropertiesAndNamesTheResultZ) {
                       floats({2, 2}, {0, 2.5, 5, 6})));
 }
 
+TEST_F(CallVerb, KeepsLargeIntegersExact) {
+  save("signed.npy", integers({1}, {1}));
+  save("unsigned.npy", Tensor::of(std::uint64_t{1}));
+  EXPECT_TRUE(matches(
+      results({"call", "add_scalar", "signed.npy", "--set", "scalar=9007199254740993"}).at("z"),
+      integers({1}, {9007199254740994})));
+  EXPECT_THAT(
+      printed({"call", "add_scalar", "unsigned.npy", "--set", "scalar=18446744073709551613"}),
+      HasSubstr("18446744073709551614"));
+  EXPECT_THAT(refusal({"call", "sum", "x.npy", "--set", "dimensions=18446744073709551615"}),
+              HasSubstr("must be of kind"));
+  std::vector<std::int64_t> many(30, 1LL << 60);
+  ++many[7];
+  save("many.npy", Tensor::of(many));
+  EXPECT_THAT(printed({"call", "abs", "many.npy"}), HasSubstr("max 1152921504606846977 at 7"));
+}
+
 TEST_F(CallVerb, ReducesToRankZeroUnlessGivenDimensions) {
   EXPECT_TRUE(matches(results({"call", "sum", "x.npy"}).at("z"), floats({}, {5.5})));
   EXPECT_TRUE(matches(results({"call", "sum", "x.npy", "--set", "dimensions=[1]"}).at("z"),

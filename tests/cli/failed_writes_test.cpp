@@ -40,11 +40,16 @@ TEST_F(FailedWrites, AFullDiskOrAKillLeavesThePreviousFileWhole) {
     EXPECT_EQ(read_file(file), before);
     EXPECT_EQ(entries_here(), entries);
 
-    const Outcome killed =
-        in_shell("ulimit -f 1; export ODDITY='kills at the size limit'; exec \"$@\" > /dev/null",
-                 with(writer, {"--plugin", mock_plugin("odd_plugin")}));
-    EXPECT_EQ(killed.status, -SIGKILL) << file;
+    for (int kills = 0; kills < 2; ++kills) {
+      const Outcome killed =
+          in_shell("ulimit -f 1; export ODDITY='kills at the size limit'; exec \"$@\" > /dev/null",
+                   with(writer, {"--plugin", mock_plugin("odd_plugin")}));
+      EXPECT_EQ(killed.status, -SIGKILL) << file;
+    }
     EXPECT_EQ(read_file(file), before);
+    // Only a file system without O_TMPFILE is left with this one.
+    std::filesystem::remove(".opdock-0.partial");
+    EXPECT_EQ(entries_here(), entries);
   }
 }
 

@@ -204,6 +204,37 @@ TEST_P(Nd4j, ScalarComparisonsOfIntegersAreExact) {
       matches(factory.scalar("lessthan_scalar", list({int64_highest}), 0x1p63).run(), list({1})));
 }
 
+TEST_P(Nd4j, IntegersThatFloat64WouldRoundStayExact) {
+  constexpr std::int64_t odd = (1LL << 62) + 1;
+  const auto neighbours = [] { return list({odd - 1, odd, odd + 1}); };
+  const auto apply = [&](const char* name, const Properties& properties) {
+    const Properties copied = factory.op(name).set_properties(properties).properties();
+    return factory.op(name).set_properties(copied).bind({neighbours()}).run();
+  };
+  EXPECT_TRUE(matches(factory.scalar("sub_scalar", neighbours(), odd).run(), list({-1, 0, 1})));
+  EXPECT_TRUE(matches(factory.scalar("equals_scalar", neighbours(), odd).run(), list({0, 1, 0})));
+  EXPECT_EQ(factory.scalar("add_scalar", Tensor::of(std::uint64_t{1}), UINT64_MAX - 2)
+                .run()
+                .scalar<std::uint64_t>(),
+            UINT64_MAX - 1);
+  EXPECT_ERROR(factory.scalar("add_scalar", neighbours(), UINT64_MAX), "cannot hold");
+  EXPECT_EQ(factory.scalar("add_scalar", Tensor::of(0.0), odd).run().scalar<double>(), 0x1p62);
+  EXPECT_TRUE(matches(apply("add_scalar", {{"scalar", -odd}}), list({-1, 0, 1})));
+  EXPECT_TRUE(matches(apply("cas", {{"compare", odd}, {"set", -odd}, {"eps", 0.9}}),
+                      list({odd - 1, -odd, odd + 1})));
+  EXPECT_TRUE(matches(apply("step", {{"cutoff", odd}}), list({0, 0, 1})));
+  EXPECT_TRUE(matches(apply("relu", {{"cutoff", odd}}), list({odd, odd, odd + 1})));
+  EXPECT_TRUE(matches(apply("maxout", {{"m", odd}}), list({odd, odd, odd})));
+  EXPECT_TRUE(matches(factory.transform("pow", list({-1}), Extra{odd}).run(), list({-1})));
+  for (const auto& [name, expected] : {std::pair("max", odd + 1),
+                                       {"min", odd - 1},
+                                       {"imax", 2},
+                                       {"iamax", 2},
+                                       {"sum", -odd + 4}}) {
+    EXPECT_EQ(apply(name, {}).scalar<std::int64_t>(), expected) << name;
+  }
+}
+
 TEST_P(Nd4j, ScalarArithmeticOfIntegers) {
   EXPECT_TRUE(matches(factory.scalar("add_scalar", list({(1LL << 62) + 1}), 2).run(),
                       list({(1LL << 62) + 3})));
