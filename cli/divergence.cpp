@@ -54,8 +54,10 @@ class DivergenceSearch {
     for (std::size_t position = start; position < nodes_.size(); ++position) {
       names.insert(nodes_[position].outputs.begin(), nodes_[position].outputs.end());
     }
-    return model.run(comparison_.inputs, {.fetch = {names.begin(), names.end()},
-                                          .stop = stop_after(comparison_.timeout)});
+    // A new model, so that its seeded ops draw what they did in the first run.
+    return model.with_weights({}).run(
+        comparison_.inputs,
+        {.fetch = {names.begin(), names.end()}, .stop = stop_after(comparison_.timeout)});
   }
 
   /// The first node in [start, end) that differs.

@@ -13,6 +13,8 @@
 
 namespace opdock::core {
 
+class DrawCounters;
+
 /// With `memory` set, if it was 0. Fails if one is beyond what the core can bear.
 Limits resolved_limits(Limits limits);
 
@@ -59,6 +61,9 @@ class Allowance {
   /// Fails if the call would then hold too much. Give the bytes back to the result.
   Ledger* charge(std::uint64_t bytes);
 
+  /// Those of the model or op that the call runs.
+  DrawCounters* draws = nullptr;
+
  private:
   const Limits& limits_;
   const Stop* stop_;
@@ -76,7 +81,7 @@ void check_not_stopped();
 /// Runs `body` within an allowance. If that stopped it, the error is Stopped.
 template <class Body>
 decltype(auto) within(const Limits& limits, const Stop& stop, const Body& body) {
-  const Allowance allowance(limits, &stop);
+  Allowance allowance(limits, &stop);
   try {
     return body();
   } catch (const Error& error) {

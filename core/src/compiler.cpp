@@ -3,6 +3,7 @@
 #include "allowance.hpp"
 #include "half_precision.hpp"
 #include "lowering.hpp"
+#include "repeatable.hpp"
 
 namespace opdock::core {
 namespace {
@@ -54,6 +55,7 @@ void run_passes(Ir& graph, bool cleanup_only) {
 }
 
 std::shared_ptr<const Program> compile(Ir& graph) {
+  merge_repeated_draws(graph);
   run_passes(graph, false);
   offer_to_backends(graph);
   for (int round = 0; decompose_unclaimed(graph); ++round) {

@@ -187,6 +187,7 @@ std::vector<TensorInfo> Model::weights() const { return loaded_->weights(); }
 
 Gradients Model::gradients(const Tensors& inputs, const GradientOptions& options) const {
   return core::within(loaded_->limits(), options.stop, [&] {
+    core::Allowance::current()->draws = &loaded_->draws();
     return core::as_error([] { return std::string(); },
                           [&] { return loaded_->gradients(inputs, options); });
   });

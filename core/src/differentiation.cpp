@@ -4,6 +4,7 @@
 
 #include "compiler.hpp"
 #include "lowering.hpp"
+#include "repeatable.hpp"
 #include "reverse_sweep.hpp"
 #include "sketch_copy.hpp"
 
@@ -84,6 +85,7 @@ IrValues GradientRecipe::operator()(Ir& target, const IrValues& given) const {
   IrValues results = graph.output_values();
   results.resize(goal.repeats_forward ? 0 : goal.of.size());
   results.insert(results.end(), gradients.begin(), gradients.end());
+  mark_repeated_draws(graph);
   return replay(graph, target, bound, results);
 }
 

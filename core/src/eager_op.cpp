@@ -112,6 +112,7 @@ std::shared_ptr<const PreparedCall> EagerOp::prepare(Given given, std::span<cons
     const ActualTypes types(tensors);
     made->program = made->specializer->program_for(types.get());
     made->result = made->program->output_types(types.get()).front();
+    made->may_draw = made->program->may_draw();
     if (made->specializer->depends_on_contents()) {
       made->program = nullptr;
     }
@@ -123,7 +124,7 @@ std::shared_ptr<const PreparedCall> EagerOp::prepare(Given given, std::span<cons
   const ActualTypes types(tensors);
   const Type result =
       call->specializer->program_for(types.get())->output_types(types.get()).front();
-  return std::make_shared<PreparedCall>(PreparedCall{call->specializer, nullptr, result});
+  return std::make_shared<PreparedCall>(PreparedCall{call->specializer, nullptr, result, true, {}});
 }
 
 std::vector<Tensor> EagerOp::run(const PreparedCall& call, Given given,

@@ -18,6 +18,9 @@ struct PreparedCall {
   std::shared_ptr<const Program> program;
   /// Of output 0; not concrete if that depends on the data.
   Type result;
+  bool may_draw = false;
+  /// Only in a call that one Op and its copies have to themselves.
+  std::shared_ptr<DrawCounters> draws;
 };
 
 class EagerOp {

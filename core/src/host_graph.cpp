@@ -41,7 +41,8 @@ IrValues add_named(Ir& graph, const opdock_node_spec& spec, const IrValues& inpu
                      text_of(spec.name)};
   if (!graph.is_typed()) {
     const std::string qualified = qualified_name(op.domain, op.op);
-    graph.current_origin = std::make_shared<Origin>(op.node_name, qualified);
+    graph.current_origin = std::make_shared<Origin>(
+        op.node_name, qualified, graph.shared_counter.value_or(new_counter_id()));
     ++graph.record->op_counts[qualified];
   }
   IrValues outputs;

@@ -1,6 +1,7 @@
 // The functions that plugins call. Each turns an exception into a status.
 #include <opdock/api.hpp>
 
+#include "allowance.hpp"
 #include "conversion.hpp"
 #include "host_graph.hpp"
 #include "inference.hpp"
@@ -136,8 +137,13 @@ void fill_running(opdock_host& host) {
     });
   };
   host.call_advance = [](const opdock_call* call, std::uint64_t amount) {
-    const Origin* origin = state_of(call).operation.origin.get();
-    return origin != nullptr ? origin->counter.fetch_add(amount, std::memory_order_relaxed) : 0;
+    std::uint64_t earlier = 0;
+    if (const Allowance* allowance = Allowance::current(); allowance && allowance->draws) {
+      guard([&] {
+        earlier = allowance->draws->advance(counter_of(state_of(call).operation.origin), amount);
+      });
+    }
+    return earlier;
   };
   host.parallel_for = [](opdock_context* context, std::size_t count, std::size_t grain,
                          opdock_task task, void* task_state) {

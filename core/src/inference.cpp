@@ -20,14 +20,11 @@ bool is_small(const Type& type) {
 }
 
 bool can_evaluate_early(const Operation& operation) {
-  const std::span<const Tensor> properties = operation.properties.values();
   // Sizes are sometimes scaled in floats, by arithmetic that a backend has claimed.
   const bool is_arithmetic =
       operation.kernel->raw.map != nullptr && operation.output_memory() == nullptr;
   return (operation.op != nullptr || is_arithmetic) && operation.kernel->runs() &&
-         !operation.kernel->has(Trait::random) &&
-         std::none_of(properties.begin(), properties.end(),
-                      [](const Tensor& value) { return value && value.dtype() == DType::graph; });
+         !operation.may_draw();
 }
 
 }  // namespace

@@ -303,6 +303,8 @@ Tensor new_subgraph(const Ir& parent) {
   };
   const auto holder = std::make_shared<Holder>(parent.context());
   holder->graph.record = parent.record;
+  holder->graph.shared_counter =
+      parent.is_typed() ? counter_of(parent.current_origin) : parent.shared_counter;
   return Tensor::wrap(DType::graph, {}, static_cast<void*>(&holder->handle), holder);
 }
 

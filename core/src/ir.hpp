@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -153,6 +154,9 @@ class Ir : public opdock_graph {
 
   /// Given to the nodes that are added.
   std::shared_ptr<const Origin> current_origin;
+  /// For a subgraph that a decomposition built: the counter of the decomposed node. Its own nodes
+  /// use that, since each compilation makes them anew.
+  std::optional<CounterId> shared_counter;
   /// The backend whose `compile` is running.
   const Engine* compiling_engine = nullptr;
   /// The values that decompositions deferred for, innermost first.

@@ -51,6 +51,13 @@ std::string describe(const std::shared_ptr<const Origin>& origin) {
                               : message("node '", origin->name, "' (", origin->op, ")");
 }
 
+bool Operation::may_draw() const {
+  return kernel->has(Trait::random) ||
+         std::ranges::any_of(properties.values(), [](const Tensor& value) {
+           return value && value.dtype() == DType::graph;
+         });
+}
+
 std::shared_ptr<const OwnedKernel> own_kernel(Kernel kernel) {
   const opdock_kernel raw = detail::release_kernel(std::move(kernel));
   return std::make_shared<OwnedKernel>(&raw);

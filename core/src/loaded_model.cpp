@@ -294,6 +294,7 @@ std::vector<std::filesystem::path> Model::files() const {
 
 Tensors Model::run(const Tensors& inputs, const RunOptions& options) const {
   return core::within(loaded_->limits(), options.stop, [&] {
+    core::Allowance::current()->draws = &loaded_->draws();
     return core::as_error([&] { return loaded_->title(); },
                           [&] { return loaded_->run(inputs, options); });
   });

@@ -24,6 +24,7 @@ class LoadedModel {
   const Limits& limits() const { return context_->limits(); }
   const std::map<std::string, std::string>& metadata() const { return sketch_.record->metadata; }
   const ImportRecord& record() const { return *sketch_.record; }
+  DrawCounters& draws() { return draws_; }
   Type input_type(std::string_view name) const;
 
   Tensors run(const Tensors& inputs, const RunOptions& options);
@@ -80,6 +81,7 @@ class LoadedModel {
   NameMap<IrValue*> outputs_by_name_;
   /// Gradient rules need sizes, so a model that differentiates is compiled for each set of them.
   bool compiles_for_sizes_ = false;
+  DrawCounters draws_;
   std::mutex compiling_;
   /// The usual run feeds the declared inputs and fetches the outputs. Its program is always kept,
   /// so that it never needs the files again. The key is empty if it may need several programs.

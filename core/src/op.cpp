@@ -30,6 +30,19 @@ bool is_reduction_of(Dims whole, Dims part) {
   return part.empty();
 }
 
+/// A call is shared by all ops that are alike, but each op draws by itself, and goes on from where
+/// its earlier call ended.
+std::shared_ptr<const PreparedCall> with_own_draws(std::shared_ptr<const PreparedCall> call,
+                                                   const PreparedCall* earlier) {
+  if (!call->may_draw) {
+    return call;
+  }
+  auto own = std::make_shared<PreparedCall>(*call);
+  own->draws =
+      earlier != nullptr && earlier->draws ? earlier->draws : std::make_shared<DrawCounters>();
+  return own;
+}
+
 [[noreturn]] void refuse_z(TensorView z, DType dtype, const Shape& shape) {
   fail("the result is ", dtype, shape, ", which does not fit its destination, ", z.dtype(),
        z.shape());
@@ -43,7 +56,7 @@ const std::string& Op::name() const { return op_->op().name; }
 void Op::prepare() {
   const core::Allowance allowance(context_->limits());
   core::as_error_of(op_->op(), [&] {
-    prepared_ = op_->prepare(given_, inputs_, output_count_);
+    prepared_ = core::with_own_draws(op_->prepare(given_, inputs_, output_count_), prepared_.get());
     const Type& result = prepared_->result;
     if (!z_ || !result.is_concrete() ||
         (z_.dtype() == result.dtype && std::ranges::equal(z_.dims(), result.shape))) {
@@ -103,9 +116,10 @@ Op& Op::bind(std::vector<Tensor> inputs, Tensor z, std::size_t output_count) {
 }
 
 Tensor Op::run() const {
-  const core::Allowance allowance(context_->limits());
+  core::Allowance allowance(context_->limits());
   return core::as_error_of(op_->op(), [&] {
     require(static_cast<bool>(prepared_), "no tensors are bound to it");
+    allowance.draws = prepared_->draws.get();
     Tensor result = std::move(op_->run(*prepared_, given_, inputs_, z_).front());
     if (!z_) {
       return core::unshared(std::move(result));
@@ -134,9 +148,10 @@ Tensor Op::run(const Shape& dimensions) const {
 }
 
 std::vector<Tensor> Op::run_all() const {
-  const core::Allowance allowance(context_->limits());
+  core::Allowance allowance(context_->limits());
   return core::as_error_of(op_->op(), [&] {
     require(static_cast<bool>(prepared_), "no tensors are bound to it");
+    allowance.draws = prepared_->draws.get();
     std::vector<Tensor> results = op_->run(*prepared_, given_, inputs_, {});
     for (Tensor& result : results) {
       result = core::unshared(std::move(result));

@@ -1,13 +1,13 @@
 // A kernel with its properties: inferring its outputs, planning it and calling it.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "context.hpp"
+#include "draw_counters.hpp"
 
 namespace opdock::core {
 
@@ -66,9 +66,14 @@ class ActualTypes {
 struct Origin {
   std::string name;
   std::string op;
-  /// See opdock_host::call_advance.
-  mutable std::atomic<std::uint64_t> counter = 0;
+  CounterId counter = 0;
+  /// For a draw in a gradient's own forward pass: the origin of the node that it repeats.
+  std::shared_ptr<const Origin> repeats = nullptr;
 };
+
+inline CounterId counter_of(const std::shared_ptr<const Origin>& origin) {
+  return origin ? origin->counter : 0;
+}
 
 /// "node '/head/cube' (ScaledCube)", or nothing.
 std::string describe(const std::shared_ptr<const Origin>& origin);
@@ -84,6 +89,8 @@ struct Operation {
   /// A deferred node has no name of its own, and goes by its file's.
   std::string_view shown_name() const { return name().empty() && origin ? origin->op : name(); }
   std::string_view backend() const { return engine != nullptr ? engine->name : reference_backend; }
+  /// Whether its kernel is random, or it has a subgraph, which may be.
+  bool may_draw() const;
 
   const Op* op = nullptr;  ///< unless a backend or the host made the kernel
   std::string label;

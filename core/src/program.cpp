@@ -60,6 +60,11 @@ std::vector<Type> Program::output_types(InputTypes inputs) const {
   return types;
 }
 
+bool Program::may_draw() const {
+  return std::ranges::any_of(schedule_.steps,
+                             [](const Step& step) { return step.operation.may_draw(); });
+}
+
 std::map<std::string, std::size_t> Program::placement() const {
   std::map<std::string, std::size_t> counts;
   for (const Step& step : schedule_.steps) {

@@ -27,6 +27,7 @@ class Program {
                           TensorView destination = {}) const;
   /// For concrete input types. An output whose shape depends on data is wholly unknown.
   std::vector<Type> output_types(InputTypes inputs) const;
+  bool may_draw() const;
   /// The number of steps that each backend runs.
   std::map<std::string, std::size_t> placement() const;
   std::vector<CompiledStep> steps() const;

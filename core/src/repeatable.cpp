@@ -1,6 +1,7 @@
 #include "repeatable.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "lowering.hpp"
 #include "specializer.hpp"
@@ -34,7 +35,58 @@ Tensor without_draws(const Tensor& holder) {
   return checked;
 }
 
+/// The nodes that draw, by origin. Both are in the order in which they were added.
+std::vector<std::vector<IrNode*>> draws_by_origin(const Ir& graph) {
+  std::vector<IrNode*> nodes = graph.nodes_for(graph.output_values());
+  std::erase_if(nodes, [](const IrNode* node) {
+    const Operation& operation = node->operation;
+    return operation.op == nullptr || !operation.origin || !operation.kernel ||
+           !operation.kernel->has(Trait::random);
+  });
+  std::ranges::sort(nodes, {}, &IrNode::id);
+  std::vector<std::vector<IrNode*>> groups;
+  std::unordered_map<const Origin*, std::size_t> positions;
+  for (IrNode* node : nodes) {
+    const auto [found, is_new] = positions.try_emplace(node->operation.origin.get(), groups.size());
+    (is_new ? groups.emplace_back() : groups[found->second]).push_back(node);
+  }
+  return groups;
+}
+
+bool are_alike(const IrNode* first, const IrNode* second) {
+  return first->operation.op == second->operation.op &&
+         first->outputs.size() == second->outputs.size();
+}
+
 }  // namespace
+
+void mark_repeated_draws(Ir& graph) {
+  for (const std::vector<IrNode*>& draws : draws_by_origin(graph)) {
+    const std::shared_ptr<const Origin> own = draws.front()->operation.origin;
+    const auto marked = std::make_shared<Origin>(*own);
+    marked->repeats = own->repeats ? own->repeats : own;
+    for (IrNode* node : draws) {
+      node->operation.origin = marked;
+    }
+  }
+}
+
+void merge_repeated_draws(Ir& graph) {
+  std::unordered_map<const Origin*, std::vector<IrNode*>> earliest;
+  for (const std::vector<IrNode*>& draws : draws_by_origin(graph)) {
+    const Origin& origin = *draws.front()->operation.origin;
+    const auto [first, is_first] =
+        earliest.try_emplace(origin.repeats ? origin.repeats.get() : &origin, draws);
+    if (is_first || !std::ranges::equal(draws, first->second, are_alike)) {
+      continue;
+    }
+    for (std::size_t index = 0; index < draws.size(); ++index) {
+      for (std::size_t output = 0; output < draws[index]->outputs.size(); ++output) {
+        graph.replace(draws[index]->outputs[output], first->second[index]->outputs[output]);
+      }
+    }
+  }
+}
 
 void forbid_random_draws(IrNode& node) {
   Operation& operation = node.operation;

@@ -9,4 +9,10 @@ namespace opdock::core {
 /// subgraphs, is changed so that it fails then if those do.
 void forbid_random_draws(IrNode& node);
 
+/// Marks the draws of a typed graph as repeating those of the model's own nodes.
+void mark_repeated_draws(Ir& graph);
+/// Where a graph holds a node and its repeats, such as a dropout before an output and again before
+/// that output's gradient, they all get one draw.
+void merge_repeated_draws(Ir& graph);
+
 }  // namespace opdock::core

@@ -121,6 +121,10 @@ const GradientTable index_table("indices", [] {
       as_factor({"nonzero", {block}}),
       as_factor({"distinct_slices", {block}}),
       as_factor({"search_sorted", {varying_list({-0.5, 0.5}), fixed_noise({3})}}),
+      as_factor({"tensorflow.Multinomial", {varying_at({1, 2}, {-50, 50})}, {{"samples", 1}}}),
+      as_factor({"tensorflow.StatelessMultinomial",
+                 {varying_at({1, 2}, {-50, 50}), fixed_list({1}), fixed_list({0, 0})},
+                 {{"samples", 1}}}),
       as_factor({"random_categorical", {varying_at({1, 2}, {-50, 50})}, {{"seed", 1.0}}}),
   };
   for (const char* reduction : {"none", "add", "mul", "max", "min"}) {

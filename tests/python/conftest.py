@@ -12,6 +12,12 @@ def runtime():
     return opdock.Runtime()
 
 
+@pytest.fixture(scope="session", params=["optimised", "plain"])
+def each_runtime(request, runtime):
+    plain = request.param == "plain"
+    return opdock.Runtime(backend="reference", optimize=False) if plain else runtime
+
+
 @pytest.fixture
 def save(tmp_path):
     """Writes a model, or a graph in ONNX's text syntax, and gives its path."""

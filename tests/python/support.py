@@ -48,3 +48,22 @@ def run_program(text, *arguments):
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def tensorflow_graph(folder, *nodes):
+    """Writes a GraphDef as text. A node is (name, op, inputs, attributes), and an attribute is an
+    integer or the text of an AttrValue."""
+    lines = []
+    for name, op, inputs, attributes in nodes:
+        fields = [f'name: "{name}" op: "{op}"', *(f'input: "{source}"' for source in inputs)]
+        for key, value in attributes.items():
+            text = value if isinstance(value, str) else f"i: {value}"
+            fields.append(f'attr {{ key: "{key}" value {{ {text} }} }}')
+        lines.append(f"node {{ {' '.join(fields)} }}")
+    file = folder / "model.pbtxt"
+    file.write_text("\n".join(lines))
+    return file
+
+
+def placeholder(name, dtype="FLOAT"):
+    return name, "Placeholder", [], {"dtype": f"type: DT_{dtype}"}

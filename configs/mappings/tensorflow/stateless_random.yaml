@@ -10,14 +10,14 @@
 - op: StatelessRandomUniform
   expand:
     - {name: stream, to: tensorflow.RandomKey, inputs: [1], outputs: 2}
-    - to: tensorflow.Random
+    - to: tensorflow.StatelessRandom
       inputs: [0, null, null, stream, stream.1]
       properties:
         distribution: uniform
         dtype: {attribute: dtype, adapter: tensorflow_dtype}
 
 - op: StatelessRandomUniformV2
-  to: tensorflow.Random
+  to: tensorflow.StatelessRandom
   inputs: [0, null, null, 1, 2]
   properties:
     distribution: uniform
@@ -27,14 +27,14 @@
 - op: StatelessRandomNormal
   expand:
     - {name: stream, to: tensorflow.RandomKey, inputs: [1], outputs: 2}
-    - to: tensorflow.Random
+    - to: tensorflow.StatelessRandom
       inputs: [0, null, null, stream, stream.1]
       properties:
         distribution: normal
         dtype: {attribute: dtype, adapter: tensorflow_dtype}
 
 - op: StatelessRandomNormalV2
-  to: tensorflow.Random
+  to: tensorflow.StatelessRandom
   inputs: [0, null, null, 1, 2]
   properties:
     distribution: normal
@@ -44,14 +44,14 @@
 - op: StatelessTruncatedNormal
   expand:
     - {name: stream, to: tensorflow.RandomKey, inputs: [1], outputs: 2}
-    - to: tensorflow.Random
+    - to: tensorflow.StatelessRandom
       inputs: [0, null, null, stream, stream.1]
       properties:
         distribution: truncated_normal
         dtype: {attribute: dtype, adapter: tensorflow_dtype}
 
 - op: StatelessTruncatedNormalV2
-  to: tensorflow.Random
+  to: tensorflow.StatelessRandom
   inputs: [0, null, null, 1, 2]
   properties:
     distribution: truncated_normal
@@ -61,14 +61,14 @@
 - op: StatelessRandomUniformInt
   expand:
     - {name: stream, to: tensorflow.RandomKey, inputs: [1], outputs: 2}
-    - to: tensorflow.Random
+    - to: tensorflow.StatelessRandom
       inputs: [0, 2, 3, stream, stream.1]
       properties:
         distribution: integer
         dtype: {attribute: dtype, adapter: tensorflow_dtype}
 
 - op: StatelessRandomUniformIntV2
-  to: tensorflow.Random
+  to: tensorflow.StatelessRandom
   inputs: [0, 4, 5, 1, 2]
   properties:
     distribution: integer
@@ -78,16 +78,23 @@
 - op: StatelessRandomUniformFullInt
   expand:
     - {name: stream, to: tensorflow.RandomKey, inputs: [1], outputs: 2}
-    - to: tensorflow.Random
+    - to: tensorflow.StatelessRandom
       inputs: [0, null, null, stream, stream.1]
       properties:
         distribution: integer
         dtype: {attribute: dtype, adapter: tensorflow_dtype, default: uint64}
 
 - op: StatelessRandomUniformFullIntV2
-  to: tensorflow.Random
+  to: tensorflow.StatelessRandom
   inputs: [0, null, null, 1, 2]
   properties:
     distribution: integer
     algorithm: {input: 3}
     dtype: {attribute: dtype, adapter: tensorflow_dtype, default: uint64}
+
+- op: StatelessMultinomial
+  expand:
+    - {name: stream, to: tensorflow.RandomKey, inputs: [2], outputs: 2}
+    - to: tensorflow.StatelessMultinomial
+      inputs: [0, stream, stream.1]
+      properties: {samples: {input: 1}, dtype: {attribute: output_dtype, adapter: tensorflow_dtype}}

@@ -1,5 +1,6 @@
 // Dropout, which keeps everything outside training.
 #include "../common/dtypes.hpp"
+#include "../common/masks.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -8,22 +9,33 @@ namespace {
 Values drop_at_random(const Decomposition& node) {
   const Value x = node.input(0);
   const Value given = node.input(1) ? node.input(1) : x.like(0.5);
-  const Value ratio = cast_to(given, x.dtype() == DType::float64 ? x.dtype() : DType::float32);
+  Value ratio = cast_to(given, x.dtype() == DType::float64 ? x.dtype() : DType::float32);
   if (given.is_constant()) {
     const auto share = given.constant().scalar<double>();
     require(share >= 0 && share < 1, "the ratio must be in [0, 1), but is ", share);
   }
+  const Value shape = x.apply("shape_of");
+  Value drawn_shape = shape;
+  // With a branch, a gradient would draw again. Outside training this draws just one number.
+  if (!node.input(2).is_constant()) {
+    const Value training = node.input(2).apply("reshape", {{"shape", Shape{}}});
+    ratio = kept_where(training, ratio);
+    drawn_shape = choice(training, shape, shape.like(1));
+  }
   const Value drawn =
-      node.add("random_uniform", {x.apply("shape_of")},
+      node.add("random_uniform", {drawn_shape},
                {{"dtype", ratio.dtype()}, {"seed", node.property_or<TensorView>("seed", {})}});
-  const Value kept = node.add("greater_equal", {drawn, ratio});
-  const Value scaled = cast_to(x, ratio.dtype()) / (1 - ratio);
-  return {cast_to(node.add("where", {kept, scaled, scaled.like(0)}), x.dtype()), kept};
+  Value kept = holds(drawn, "greater_equal", ratio);
+  if (drawn_shape != shape) {
+    kept = node.add("reshape", {node.add("broadcast", {kept, shape}), shape});
+  }
+  return {cast_to(kept_where(kept, cast_to(x, ratio.dtype()) / (1 - ratio)), x.dtype()), kept};
 }
 
 Values decompose_dropout(const Decomposition& node) {
   const Value x = node.input(0);
-  if (const Value training = node.input(2); training && training.constant().scalar<bool>()) {
+  const Value training = node.input(2);
+  if (training && (!training.is_constant() || training.constant().scalar<bool>())) {
     return drop_at_random(node);
   }
   if (node.output_count() == 1) {

@@ -10,6 +10,7 @@ namespace opdock::ops {
 [[gnu::cold]] void define_bits(Registry& registry);
 [[gnu::cold]] void define_classes(Registry& registry);
 [[gnu::cold]] void define_fake_quantize(Registry& registry);
+[[gnu::cold]] void define_multinomial(Registry& registry);
 [[gnu::cold]] void define_random(Registry& registry);
 [[gnu::cold]] void define_search_sorted(Registry& registry);
 [[gnu::cold]] void define_segments(Registry& registry);

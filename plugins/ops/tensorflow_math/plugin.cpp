@@ -7,6 +7,7 @@ OPDOCK_PLUGIN("ops_tensorflow_math", "0.1.0", registry) {
   opdock::ops::define_bits(registry);
   opdock::ops::define_classes(registry);
   opdock::ops::define_fake_quantize(registry);
+  opdock::ops::define_multinomial(registry);
   opdock::ops::define_random(registry);
   opdock::ops::define_search_sorted(registry);
   opdock::ops::define_segments(registry);

@@ -1,5 +1,5 @@
-// TensorFlow's random ops. With a seed, each run gives the numbers of TensorFlow's first run on a
-// CPU, except for the gamma, Poisson and multinomial draws, which only share its distributions.
+// TensorFlow's random ops. With a seed, a node's calls give the numbers of TensorFlow's calls on a
+// CPU, except for the gamma and Poisson draws, which only share its distributions.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -15,39 +15,19 @@
 #include "../common/sizes.hpp"
 #include "../common/work_limits.hpp"
 #include "definitions.hpp"
-#include "philox.hpp"
+#include "random_streams.hpp"
 
 namespace opdock::ops {
 namespace {
 
 Philox stream_for(const Call& call) {
   if (call.has_input(3)) {
-    const auto counter = call.input(4).to_vector<std::uint64_t>();
-    require(counter.size() >= 2, "the counter needs 2 elements, but has ", counter.size());
-    return {call.input(3).scalar<std::uint64_t>(), counter[0], counter[1]};
+    return keyed_stream(call, 3);
   }
-  const auto seed = call.property<std::int64_t>("seed");
-  const auto seed2 = call.property<std::int64_t>("seed2");
-  if (seed != 0 || seed2 != 0) {
-    return {static_cast<std::uint64_t>(seed), 0, static_cast<std::uint64_t>(seed2)};
-  }
-  std::random_device device;
-  std::uniform_int_distribution<std::uint64_t> any;
-  return {any(device), 0, any(device)};
-}
-
-/// A number in [0, 1) whose random bits are the dtype's stored significand.
-double draw_fraction(Philox& stream, DType dtype) {
-  std::uint64_t word = stream();
-  int bits = 23;
-  if (dtype == DType::float64) {
-    word = (word << 32U) | stream();
-    bits = 52;
-  } else if (is_half(dtype)) {
-    bits = dtype == DType::float16 ? 10 : 7;
-  }
-  const std::uint64_t levels = std::uint64_t{1} << bits;
-  return static_cast<double>(word & (levels - 1)) / static_cast<double>(levels);
+  const auto count = static_cast<std::uint64_t>(call.output(0).size());
+  // A shuffle takes one word for each item but the last.
+  const bool shuffles = call.property<std::string_view>("distribution") == "permutation";
+  return reserved_stream(call, shuffles ? (count + 2) / 4 : count * blocks_per_result);
 }
 
 /// The Box-Muller transform.
@@ -151,8 +131,7 @@ bool has_parameters(std::string_view distribution) {
   return distribution == "gamma" || distribution == "poisson";
 }
 
-Tensor draw(const Call& call) {
-  const Philox stream = stream_for(call);
+Tensor draw(const Call& call, const Philox& stream) {
   const auto distribution = call.property<std::string_view>("distribution");
   if (distribution == "integer") {
     return draw_integers(call, stream);
@@ -201,54 +180,44 @@ void run_key(const Call& call) {
   call.output(1).data<std::uint64_t>()[1] = mixer.wide();
 }
 
-Value decompose_multinomial(const Decomposition& node) {
-  Properties properties{{"samples", node.property<std::int64_t>("samples")},
-                        {"dtype", node.property<DType>("dtype")}};
-  const auto seed = node.property<std::int64_t>("seed");
-  const auto seed2 = node.property<std::int64_t>("seed2");
-  if (seed != 0 || seed2 != 0) {
-    properties.push_back({"seed", static_cast<double>(Philox(seed, 0, seed2).wide())});
-  }
-  return node.add("random_categorical", node.inputs(), properties);
-}
-
-}  // namespace
-
-void define_random(Registry& registry) {
-  registry
-      .op("tensorflow.Random",
-          "Draws from the Philox stream of a key and counter, or of two seeds unless both are 0; "
-          "gamma and poisson append the axes of their parameter, `low`")
-      .inputs({"shape", "low?", "high?", "key?", "counter?"})
+[[gnu::cold]] OpBuilder& drawing_from(OpBuilder& op, Philox (*stream)(const Call&)) {
+  return op.inputs({"shape", "low?", "high?", "key?", "counter?"})
       .property("distribution", "uniform")
       .one_of(
           {"uniform", "normal", "truncated_normal", "integer", "permutation", "gamma", "poisson"})
       .property("dtype", PropertyKind::dtype)
-      .property("seed", 0)
-      .property("seed2", 0)
-      .property("algorithm", 1)
       .validate([](const PropertyReader& properties) {
         const auto algorithm = properties.property<std::int64_t>("algorithm");
         require(algorithm == 1 || algorithm == 3, "algorithm ", algorithm,
                 " is not supported: only 1 (Philox) and 3 (automatic) are");
       })
-      .trait(Trait::random)
       .infer(infer_draws)
-      .kernel([](const Call& call) {
-        call.output(0).copy_from(draw(call).cast(call.output(0).dtype()));
+      .kernel([stream](const Call& call) {
+        call.output(0).copy_from(draw(call, stream(call)).cast(call.output(0).dtype()));
       });
+}
+
+}  // namespace
+
+void define_random(Registry& registry) {
+  drawing_from(registry.op("tensorflow.Random",
+                           "Draws from the Philox stream of a key and counter, or of two seeds "
+                           "unless both are 0; gamma and poisson append the axes of their "
+                           "parameter, `low`"),
+               stream_for)
+      .property("seed", 0)
+      .property("seed2", 0)
+      .property("algorithm", 1)
+      .trait(Trait::random);
+  drawing_from(registry.op("tensorflow.StatelessRandom",
+                           "tensorflow.Random as a pure function of its key and counter"),
+               [](const Call& call) { return keyed_stream(call, 3); })
+      .property("algorithm", 1);
   registry.op("tensorflow.RandomKey", "The Philox key and counter of a stateless op's seed")
       .inputs({"seed"})
       .outputs(2)
       .infer(infer_key)
       .kernel(run_key);
-  registry.op("tensorflow.Multinomial", "random_categorical, with TensorFlow's pair of seeds")
-      .inputs({"logits"})
-      .required_property("samples", PropertyKind::integer)
-      .property("dtype", PropertyKind::dtype, DType::int64)
-      .property("seed", 0)
-      .property("seed2", 0)
-      .decompose(decompose_multinomial);
 }
 
 }  // namespace opdock::ops

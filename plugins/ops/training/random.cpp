@@ -1,4 +1,5 @@
-// Random tensors. With a seed an op gives the same values on every run, and without one new values.
+// Random tensors. A seed fixes one stream of numbers, and each call of the node takes the next
+// ones.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -6,6 +7,7 @@
 #include <random>
 
 #include "../common/buffer.hpp"
+#include "../common/class_draws.hpp"
 #include "../common/dtypes.hpp"
 #include "../common/sizes.hpp"
 #include "../common/work_limits.hpp"
@@ -17,13 +19,12 @@ namespace {
 /// SplitMix64, read at any position: it has no state, so the threads do not change the values.
 class RandomStream {
  public:
-  explicit RandomStream(const PropertyReader& node)
-      : start_(mixed(node.has("seed") ? std::bit_cast<std::uint64_t>(node.property<double>("seed"))
-                                      : fresh_seed())) {}
+  /// Positions count from the end of the node's last draw. It takes two for each output element.
+  explicit RandomStream(const Call& call)
+      : start_(call.has("seed") ? seeded_start(call) : mixed(fresh_seed())) {}
 
   /// A multiple of 2^-bits in [0, 1).
   double fraction(std::int64_t position, unsigned bits = 53) const {
-    constexpr std::uint64_t increment = 0x9E3779B97F4A7C15;
     const std::uint64_t word =
         mixed(start_ + (increment * static_cast<std::uint64_t>(position + 1)));
     return static_cast<double>(word >> (64 - bits)) / static_cast<double>(std::uint64_t{1} << bits);
@@ -36,6 +37,13 @@ class RandomStream {
   }
 
  private:
+  static constexpr std::uint64_t increment = 0x9E3779B97F4A7C15;
+
+  static std::uint64_t seeded_start(const Call& call) {
+    const std::uint64_t taken = call.advance(2 * static_cast<std::uint64_t>(call.output(0).size()));
+    return mixed(std::bit_cast<std::uint64_t>(call.property<double>("seed"))) + (increment * taken);
+  }
+
   static std::uint64_t fresh_seed() {
     std::random_device device;
     return std::uniform_int_distribution<std::uint64_t>()(device);
@@ -113,17 +121,6 @@ void run_random_normal(const Call& call) {
   const auto mean = call.property<double>("mean");
   const auto scale = call.property<double>("scale");
   fill_with_draws(call, [&](std::int64_t at) { return mean + (scale * stream.normal(at)); });
-}
-
-void infer_categorical(const Inference& node) {
-  supported(node.dtype(0), is_float);
-  const auto dtype = node.property<DType>("dtype");
-  require(dtype == DType::int32 || dtype == DType::int64, "dtype ", dtype, " is not supported");
-  const auto samples = node.property<std::int64_t>("samples");
-  node.set_output(0, dtype, {unknown_dim, samples});
-  const Shape shape = node.shape(0);
-  require(shape.size() == 2 && shape[1] != 0, "expected [batch, classes], but got shape ", shape);
-  node.set_output(0, dtype, {shape[0], samples});
 }
 
 /// Turns logits into running sums of their probabilities, up to a common factor.
@@ -209,11 +206,12 @@ void define_distribution(Registry& registry, const Distribution& distribution) {
 }  // namespace
 
 void define_random(Registry& registry) {
-  define_distribution(
-      registry, {"random_uniform", "Random numbers from low up to high; a seed fixes them", "low",
-                 "high", run_random_uniform});
-  define_distribution(registry, {"random_normal", "Normally distributed numbers; a seed fixes them",
-                                 "mean", "scale", run_random_normal});
+  define_distribution(registry, {"random_uniform",
+                                 "Random numbers from low up to high; a seed fixes their sequence",
+                                 "low", "high", run_random_uniform});
+  define_distribution(registry,
+                      {"random_normal", "Normally distributed numbers; a seed fixes their sequence",
+                       "mean", "scale", run_random_normal});
   seeded(registry.op("random_bernoulli", "1 with probability x, else 0"))
       .decompose(decompose_bernoulli);
   seeded(registry.op("random_categorical", "Classes drawn from the softmax of each row of logits"),
@@ -222,7 +220,7 @@ void define_random(Registry& registry) {
       .property("samples", 1)
       .at_least(0)
       .trait(Trait::random)
-      .infer(infer_categorical)
+      .infer(infer_class_draws)
       .kernel(run_categorical)
       .zero_gradient();
 }

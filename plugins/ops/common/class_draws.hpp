@@ -1,0 +1,22 @@
+// The shape rule of the ops that draw `samples` classes, in `dtype`, for each row of logits.
+#pragma once
+
+#include <cstdint>
+#include <opdock/kernel.hpp>
+
+#include "dtypes.hpp"
+
+namespace opdock::ops {
+
+inline void infer_class_draws(const Inference& node) {
+  supported(node.dtype(0), is_float);
+  const auto dtype = node.property<DType>("dtype");
+  require(dtype == DType::int32 || dtype == DType::int64, "dtype ", dtype, " is not supported");
+  const auto samples = node.property<std::int64_t>("samples");
+  node.set_output(0, dtype, {unknown_dim, samples});
+  const Shape shape = node.shape(0);
+  require(shape.size() == 2 && shape[1] != 0, "expected [batch, classes], but got shape ", shape);
+  node.set_output(0, dtype, {shape[0], samples});
+}
+
+}  // namespace opdock::ops
