@@ -2,9 +2,9 @@
 - {op: Sub, to: sub, ignore: [T]}
 - {op: Mul, to: mul, ignore: [T]}
 - {op: [Div, RealDiv], to: div, ignore: [T]}
-- {op: Pow, to: power, ignore: [T]}
-- {op: Maximum, to: maximum, ignore: [T]}
-- {op: Minimum, to: minimum, ignore: [T]}
+- {op: Pow, to: power, properties: {tensorflow_gradient: true}, ignore: [T]}
+- {op: Maximum, to: maximum, properties: {tensorflow_gradient: true}, ignore: [T]}
+- {op: Minimum, to: minimum, properties: {tensorflow_gradient: true}, ignore: [T]}
 
 - op: MatMul
   to: mmul

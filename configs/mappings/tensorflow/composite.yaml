@@ -14,8 +14,8 @@
     - {name: difference, to: sub, inputs: [0, 1]}
     - {to: mul, inputs: [difference, difference]}
 
-- op: Relu6  # Unlike clip's, its gradient at 0 is 0.
+- op: Relu6  # Unlike clip's, its gradient at 0 and at 6 is 0.
   expand:
     - {name: rectified, to: relu, inputs: [0]}
-    - {to: minimum, inputs: [rectified, {value: 6}]}
-- {op: Selu, to: selu}
+    - {to: minimum, inputs: [{value: 6}, rectified], properties: {tensorflow_gradient: true}}
+- {op: Selu, to: selu, properties: {tensorflow_gradient: true}}

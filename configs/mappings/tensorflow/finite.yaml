@@ -38,18 +38,25 @@
     - *quotient
     - *result
 
+# The slope in x at 0 is the logarithm, so y is replaced only where that is not finite.
 - op: Xlogy
   expand:
     - *x_vanishes
-    - *harmless
+    - {name: raw, to: log, inputs: [1]}
+    - &size {name: size, to: abs, inputs: [raw]}
+    - &finite {name: finite, to: less, inputs: [size, {value: .inf}]}
+    - {name: tamed, to: where, inputs: [finite, 1, {value: 1}]}
+    - &argument {name: y, to: where, inputs: [vanishes, tamed, 1]}
     - {name: logarithm, to: log, inputs: [y]}
-    - &product {name: plain, to: mul, inputs: [0, logarithm]}
-    - *result
+    - &product {to: mul, inputs: [0, logarithm]}
 
 - op: Xlog1py
   expand:
     - *x_vanishes
-    - *harmless
+    - {name: raw, to: log1p, inputs: [1]}
+    - *size
+    - *finite
+    - {name: tamed, to: where, inputs: [finite, 1, {value: 0}]}
+    - *argument
     - {name: logarithm, to: log1p, inputs: [y]}
     - *product
-    - *result

@@ -1,6 +1,6 @@
 - {op: Abs, to: abs, ignore: [T]}
 - {op: Neg, to: neg, ignore: [T]}
-- {op: Sqrt, to: sqrt, ignore: [T]}
+- {op: Sqrt, to: sqrt, properties: {tensorflow_gradient: true}, ignore: [T]}
 - {op: Exp, to: exp, ignore: [T]}
 - {op: Log, to: log, ignore: [T]}
 - {op: Sin, to: sin, ignore: [T]}

@@ -1,5 +1,6 @@
 // The ops with which the host starts, sums and fits gradients.
 #include "definitions.hpp"
+#include "masked_gradient.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -22,7 +23,7 @@ Value sum_gradients(const Decomposition& node) {
 }
 
 Value fit_gradient(const Decomposition& node) {
-  const Value gradient = node.input(0);
+  const Value gradient = with_chosen_zeros(node.input(0));
   const bool is_optional = gradient.dtype() == DType::optional;
   if (node.input(1).dtype() == DType::optional) {
     return is_optional ? gradient : gradient.apply("optional_of");

@@ -6,6 +6,7 @@
 #include "../common/elementwise_gradient.hpp"
 #include "../common/extrema.hpp"
 #include "definitions.hpp"
+#include "singular_points.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -73,9 +74,17 @@ T nearest_remainder(T x, T y) {
   }
 }
 
+/// atan(y / x) is smooth at x = 0, where the quotient is not. At the origin it has atan2's 0.
 Values quotient_gradient(const Backward& node) {
   const Value of_dividend = node.grad(0) / node.input(1);
-  return {of_dividend, -(of_dividend * node.output(0))};
+  const Value of_divisor = -(of_dividend * node.output(0));
+  const Value of_angle = arctangent_gradient_behind(node.grad(0), node.output(0));
+  if (!of_angle) {
+    return {of_dividend, of_divisor};
+  }
+  const Value is_vertical = holds(node.input(1), "equal", 0);
+  const Value turn = zeroed_where(holds(node.input(0), "equal", 0), -(of_angle / node.input(0)));
+  return {zeroed_where(is_vertical, of_dividend), choice(is_vertical, turn, of_divisor)};
 }
 
 /// Every kind of remainder is x - n * y for a whole n.
@@ -83,10 +92,14 @@ Values remainder_gradient(const Pullback& at) {
   return {at.g, at.g * ((at.y - at.x) / at.input(1)).apply("round")};
 }
 
-/// Equal inputs get half each.
+/// Equal inputs get half each, but TensorFlow gives all to x.
 Values winner_gradient(const Backward& node, const char* loses) {
   const Value x = node.input(0);
   const Value y = node.input(1);
+  if (node.property<bool>("tensorflow_gradient")) {
+    const Value y_wins = holds(x, loses, y);
+    return {zeroed_where(y_wins, node.grad(0)), kept_where(y_wins, node.grad(0))};
+  }
   const Value share = choice(holds(x, "equal", y), node.grad(0) * 0.5, node.grad(0));
   return {zeroed_where(holds(x, loses, y), share), zeroed_where(holds(y, loses, x), share)};
 }
@@ -156,10 +169,14 @@ void define_arithmetic(Registry& registry) {
       .elementwise<SignedNumbers>([](auto x, auto y) { return nearest_remainder(x, y); })
       .gradient(by_formulas(remainder_gradient));
   registry.op("maximum", "The larger of x and y, NaN if either is")
+      .inputs({"x", "y"})
+      .property("tensorflow_gradient", false)
       .trait(Trait::commutative)
       .elementwise<Numbers>([](auto x, auto y) { return larger(x, y); })
       .gradient([](const Backward& node) { return winner_gradient(node, "less"); });
   registry.op("minimum", "The smaller of x and y, NaN if either is")
+      .inputs({"x", "y"})
+      .property("tensorflow_gradient", false)
       .trait(Trait::commutative)
       .elementwise<Numbers>([](auto x, auto y) { return smaller(x, y); })
       .gradient([](const Backward& node) { return winner_gradient(node, "greater"); });

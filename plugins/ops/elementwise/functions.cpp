@@ -8,6 +8,7 @@
 #include "../common/extrema.hpp"
 #include "../common/gradient_routes.hpp"
 #include "definitions.hpp"
+#include "singular_points.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -49,6 +50,17 @@ void infer_identity(const Inference& node) {
 
 Value arcsine_gradient(const Pullback& at) {
   return at.g / ((1 - at.x) * (1 + at.x)).apply("sqrt");
+}
+
+Value root_gradient(const Pullback& at) {
+  Value root = at.y;
+  // In TensorFlow a gradient of 0 stays 0, whatever the slope.
+  if (at.node.property<bool>("tensorflow_gradient")) {
+    root = one_where(both_hold(holds(at.g, "equal", 0), holds(root, "equal", 0)), root);
+  }
+  const Value gradient = at.g / (root * 2);
+  const Value vanishes = at_vanishing_norm(at.x);
+  return vanishes ? zeroed_where(vanishes, gradient) : gradient;
 }
 
 Value erf_gradient(const Pullback& at) {
@@ -127,8 +139,9 @@ void define_functions(Registry& registry) {
   registry.op("sqrt", "The square root")
       .family(Family::transform)
       .number(14)
+      .property("tensorflow_gradient", false)
       .elementwise([](auto x) { return std::sqrt(x); })
-      .gradient(by_formula([](const Pullback& at) { return at.g / (at.y * 2); }));
+      .gradient(by_formula(root_gradient));
   registry.op("exp", "e^x")
       .family(Family::transform)
       .number(3)

@@ -7,6 +7,7 @@
 #include "../common/dtypes.hpp"
 #include "../common/elementwise_gradient.hpp"
 #include "definitions.hpp"
+#include "singular_points.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -91,6 +92,22 @@ void map_power(const Tile& tile) {
   }
 }
 
+/// A negative power is infinite there, so only what counts for nothing is made 0.
+Value flat_at_vanishing_norm(const Pullback& at, Value exponent, Value gradient) {
+  const auto is_smooth = [](double number) { return number >= 1; };
+  if (exponent.is_constant() &&
+      std::ranges::all_of(exponent.constant().to_vector<double>(), is_smooth)) {
+    return gradient;
+  }
+  const Value vanishes = at_vanishing_norm(at.x);
+  if (!vanishes) {
+    return gradient;
+  }
+  const Value is_root = both_hold(holds(exponent, "greater", 0), holds(exponent, "less", 1));
+  const Value is_lost = both_hold(holds(exponent, "less", 0), holds(at.g, "equal", 0));
+  return zeroed_where(both_hold(vanishes, either_holds(is_root, is_lost)), gradient);
+}
+
 /// x^0 is flat in x, and 0^y in y, though the formulas give 0 times infinity there.
 Values power_gradient(const Pullback& at) {
   const Value given = at.node.input(1);
@@ -101,8 +118,12 @@ Values power_gradient(const Pullback& at) {
     is_flat = both_hold(is_flat, is_zero);
   }
   const Value lowered = at.node.add("power", {at.x, zeroed_where(is_flat, exponent - 1)});
-  const Value base = one_where(both_hold(is_zero, holds(exponent, "greater_equal", 0)), at.x);
-  return {at.g * exponent * lowered, at.g * at.y * base.apply("log")};
+  const Value ignores_exponent = at.node.property<bool>("tensorflow_gradient")
+                                     ? holds(at.x, "less_equal", 0)
+                                     : both_hold(is_zero, holds(exponent, "greater_equal", 0));
+  const Value base = one_where(ignores_exponent, at.x);
+  return {flat_at_vanishing_norm(at, exponent, at.g * exponent * lowered),
+          at.g * at.y * base.apply("log")};
 }
 
 }  // namespace
@@ -110,6 +131,7 @@ Values power_gradient(const Pullback& at) {
 void define_power(Registry& registry) {
   registry.op("power", "x^y in the dtype of x; y may have another")
       .inputs({"x", "y"})
+      .property("tensorflow_gradient", false)
       .infer([](const Inference& node) {
         supported(node.dtype(1), is_number);
         infer_broadcast(node, supported(node.dtype(0), is_number));

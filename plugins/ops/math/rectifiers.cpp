@@ -11,8 +11,9 @@ namespace {
 
 Value selu_gradient(const Pullback& at) {
   const double gamma = at.number("gamma");
+  const char* linear = at.node.property<bool>("tensorflow_gradient") ? "greater_equal" : "greater";
   return at.g *
-         choice(holds(at.x, "greater", 0), at.x.like(gamma), at.y + (gamma * at.number("alpha")));
+         choice(holds(at.x, linear, 0), at.x.like(gamma), at.y + (gamma * at.number("alpha")));
 }
 
 Value celu_gradient(const Pullback& at) {
@@ -55,6 +56,7 @@ void define_rectifiers(Registry& registry) {
   registry.op("selu", "gamma * x where x is positive, else gamma * alpha * (e^x - 1)")
       .property("alpha", 1.6732632423543772)
       .property("gamma", 1.0507009873554805)
+      .property("tensorflow_gradient", false)
       .elementwise([](auto x, auto alpha, auto gamma) {
         return gamma * (x > 0 ? x : alpha * std::expm1(x));
       })

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "../common/chosen_zero.hpp"
 #include "../common/dtypes.hpp"
 #include "../common/elementwise_gradient.hpp"
 #include "../common/extrema.hpp"
@@ -69,8 +70,24 @@ Value sum_of_each_line(const Pullback& at, Value terms) {
   return terms.apply("reduce", {{"axes", axes}, {"keep_dims", true}});
 }
 
+/// The softmax of a wholly masked line is NaN. If the model replaces that, the line does not count.
+Value counted_weights(const Pullback& at) {
+  const auto zero = chosen_zero(before_casts(at.g));
+  if (!zero) {
+    return at.y;
+  }
+  const Node test = zero->condition.producer();
+  if (zero->where_it_holds && test.is("not_equal") && test.inputs() == Values{at.y, at.y}) {
+    return zero->applied_to(at.y);
+  }
+  const Value replaced =
+      zero->where_it_holds ? zero->condition : zero->condition.apply("logical_not");
+  return zeroed_where(both_hold(replaced, holds(at.y, "not_equal", at.y)), at.y);
+}
+
 Value softmax_gradient(const Pullback& at) {
-  return at.y * (at.g - sum_of_each_line(at, at.g * at.y));
+  const Value weights = counted_weights(at);
+  return weights * (at.g - sum_of_each_line(at, at.g * weights));
 }
 
 Value logsoftmax_gradient(const Pullback& at) {

@@ -32,6 +32,19 @@ Value gamma_density(const Pullback& at) {
   return (log_of_lowered_power(x, a) - x - a.apply("lgamma")).apply("exp");
 }
 
+/// The slope in `a` has no closed form. A five-point difference in float64 gives it to about ten
+/// digits, with a step that is small beside both `a` and the distribution's width.
+Values incomplete_gamma_gradient(const Pullback& at, const char* op, Value slope_in_x) {
+  const Value a = precise_input(at, 0);
+  const Value step = at.node.add("minimum", {a, a.apply("sqrt")}) / 1024;
+  const auto change_over = [&](Value reach) {
+    const Value x = precise_input(at, 1);
+    return at.node.add(op, {a + reach, x}) - at.node.add(op, {a - reach, x});
+  };
+  const Value slope_in_a = ((change_over(step) * 8) - change_over(step * 2)) / (step * 12);
+  return {at.g * cast_to(slope_in_a, at.g.dtype()), at.g * cast_to(slope_in_x, at.g.dtype())};
+}
+
 }  // namespace
 
 Values polygamma_gradient(const Pullback& at) {
@@ -42,9 +55,13 @@ Values zeta_gradient(const Pullback& at) {
   return of_last_input_only(at, -at.x * at.node.add("zeta", {at.x + 1, at.input(1)}));
 }
 
-Values igamma_gradient(const Pullback& at) { return of_last_input_only(at, gamma_density(at)); }
+Values igamma_gradient(const Pullback& at) {
+  return incomplete_gamma_gradient(at, "igamma", gamma_density(at));
+}
 
-Values igammac_gradient(const Pullback& at) { return of_last_input_only(at, -gamma_density(at)); }
+Values igammac_gradient(const Pullback& at) {
+  return incomplete_gamma_gradient(at, "igammac", -gamma_density(at));
+}
 
 Values incomplete_beta_gradient(const Pullback& at) {
   const Value a = precise_input(at, 0);
