@@ -67,7 +67,12 @@ void Frame::run_view(const Step& step) {
   header.byte_offset = source.byte_offset;
   tensors_[slot] = &header;
   if (schedule_.slots[slot].is_output) {
-    owned_[slot] = TensorView(&header).clone();
+    // A loop's body may hand a large state on through an identity, which must cost no copy.
+    const SlotIndex root = schedule_.slots[step.inputs.front()].root;
+    const TensorView view(&header);
+    const TensorView input(root < schedule_.input_count ? tensors_[root] : nullptr);
+    const bool is_input = input && std::ranges::equal(input.dims(), view.dims());
+    owned_[slot] = is_input ? Tensor(input) : view.clone();
     tensors_[slot] = owned_[slot].raw();
   }
 }

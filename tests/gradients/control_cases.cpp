@@ -68,6 +68,16 @@ Values lengthening_loop(Graph graph, const Values& inputs) {
   });
 }
 
+/// (count, state, table): each iteration reads a row and a column, so their gradients are sparse.
+Values reading_loop(Graph graph, const Values& inputs) {
+  return add_loop(graph, {inputs[0], {}, inputs[1], inputs[2]}, 1, 1,
+                  [](Graph inner, const Values& in) {
+                    const Value row = inner.add("gather", {in[3], in[0]});
+                    const Value column = inner.add("gather", {in[3], -in[0]}, {{"axis", 1}});
+                    return Values{in[1], ((in[2] * row) + column).apply("tanh")};
+                  });
+}
+
 /// (count, state, weight): an inner loop of as many iterations as the outer has done, or a product.
 Values nested_control(Graph graph, const Values& inputs) {
   const SubgraphBody repeated = [](Graph branch, const Values& given) {
@@ -117,6 +127,7 @@ const GradientTable control_table("control", [] {
        .inputs = {varying({2}, 0.8F, 1), varying({2}, 1.4F, 1.6F)},
        .build = data_dependent_loop},
       {.op = "loop", .inputs = {fed_number(2), pair}, .build = lengthening_loop},
+      {.op = "loop", .inputs = {fed_number(2), pair, varying({2, 2})}, .build = reading_loop},
       {.op = "tensorflow.After",
        .inputs = {pair, fed(Tensor::of(true))},
        .build = asserted_first,

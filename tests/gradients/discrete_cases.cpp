@@ -90,6 +90,11 @@ const GradientTable underivable_table("ops_without_gradients", [] {
                    {fixed_list({2}), x},
                    {{"distribution", "gamma"}, {"dtype", DType::float64}}},
                   "it draws by rejection"),
+      underivable({"tensorflow.StatelessRandom",
+                   {fixed_list({2}), x, {}, fixed_list({1}), fixed_list({0, 0})},
+                   {{"distribution", "gamma"}, {"dtype", DType::float64}}},
+                  "it draws by rejection"),
+      underivable({"gradient_terms", {fixed_list({0}), x}}, "a scan's gradient follows its body"),
       refused({"step", {x}}, "discrete"),
   };
   for (const char* op : {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}) {

@@ -11,5 +11,6 @@ namespace opdock::ops {
 [[gnu::cold]] void define_sequence(Registry& registry);
 [[gnu::cold]] void define_optional(Registry& registry);
 [[gnu::cold]] void define_gradient_roles(Registry& registry);
+[[gnu::cold]] void define_sparse_gradients(Registry& registry);
 
 }  // namespace opdock::ops

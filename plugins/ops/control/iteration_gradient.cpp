@@ -1,6 +1,7 @@
 #include "iteration_gradient.hpp"
 
 #include "../common/subgraph_of.hpp"
+#include "sparse_gradients.hpp"
 #include "typed_gradient.hpp"
 
 namespace opdock::ops {
@@ -47,8 +48,11 @@ class BackwardScan {
   Values add() const {
     const Tensor body = subgraph_of(node_.graph(), inputs_.size(),
                                     [&](Graph graph, const Values& in) { return step(graph, in); });
+    const Tensor sparse_body =
+        with_sparse_sums(node_.graph(), body, inputs_.size(), sources_.size(), carried_);
     const Values outputs = node_.graph().add("scan", inputs_,
                                              {{"body", body},
+                                              {"sparse_body", sparse_body},
                                               {"scanned", input_axes_.size()},
                                               {"captures", node_.input_count() - arguments_.size()},
                                               {"input_axes", input_axes_},

@@ -8,4 +8,5 @@ OPDOCK_PLUGIN("ops_control", "0.1.0", registry) {
   opdock::ops::define_sequence(registry);
   opdock::ops::define_optional(registry);
   opdock::ops::define_gradient_roles(registry);
+  opdock::ops::define_sparse_gradients(registry);
 }

@@ -2,7 +2,8 @@
 //   inputs:  states..., scanned..., captures...
 //   body:    (states..., one layer of each scanned input, captures...) -> (states..., items...)
 //   outputs: the last states, then each item stacked over the positions, or as a sequence
-// The layers of a scanned sequence are its items.
+// The layers of a scanned sequence are its items. A `sparse_body` runs in place of the body, which
+// it must equal, except that for a float state it may give terms to add: see sparse_gradients.hpp.
 #include "../common/sizes.hpp"
 #include "../common/work_limits.hpp"
 #include "definitions.hpp"
@@ -92,6 +93,9 @@ void run_scan(const Call& call) {
 
   check_room_for_tensors(layout.stacked > 0 ? length : 0);
   Iterations scan(call, inputs_from(call, 0), 0, layout.states, layout.stacked);
+  if (call.has("sparse_body")) {
+    scan.use_sparse_body(call.property<TensorView>("sparse_body"));
+  }
   std::vector<Tensor> layers(layout.scanned);
   for (std::int64_t step = 0; step < length; ++step) {
     for (std::size_t index = 0; index < layout.scanned; ++index) {
@@ -211,6 +215,7 @@ void define_scan(Registry& registry) {
       .property("output_axes", PropertyKind::integers)
       .property("reverse_outputs", PropertyKind::integers)
       .property("sequence_outputs", PropertyKind::integers)
+      .property("sparse_body", PropertyKind::graph)
       .infer(infer_scan)
       .kernel(run_scan)
       .gradient(scan_gradient);

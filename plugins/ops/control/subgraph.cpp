@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "pieces.hpp"
+#include "sparse_gradients.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -178,11 +179,32 @@ Iterations::Iterations(const Call& call, std::vector<TensorView> arguments, std:
   }
 }
 
+void Iterations::use_sparse_body(TensorView body) {
+  body_ = body;
+  is_own_.assign(carried_.size(), true);
+}
+
+void Iterations::carry(std::size_t index, Tensor result) {
+  Tensor& state = carried_[index];
+  if (is_own_.empty()) {
+    state = std::move(result);
+  } else if (result.dtype() == DType::sequence && is_float(state.dtype())) {
+    if (!is_own_[index]) {
+      state = state.clone();
+    }
+    is_own_[index] = true;
+    add_terms(state, result);
+  } else {
+    is_own_[index] = false;
+    state = std::move(result);
+  }
+}
+
 void Iterations::run() {
   std::vector<Tensor> results =
       call_.run_graph(body_, arguments_, carried_.size() + collected_.size());
   for (std::size_t index = 0; index < carried_.size(); ++index) {
-    carried_[index] = std::move(results[index]);
+    carry(index, std::move(results[index]));
     arguments_[first_ + index] = carried_[index];
   }
   for (std::size_t index = 0; index < collected_.size(); ++index) {

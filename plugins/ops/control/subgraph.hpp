@@ -69,6 +69,8 @@ class Iterations {
 
   /// Sets an argument that is not carried. It must live until `run` returns.
   void set_argument(std::size_t index, TensorView value) { arguments_[index] = value; }
+  /// Runs this body instead. It may give terms for a float state, which are added in place.
+  void use_sparse_body(TensorView body);
   void run();
 
   TensorView carried(std::size_t index) const { return arguments_[first_ + index]; }
@@ -76,11 +78,15 @@ class Iterations {
   void give(std::size_t index, std::size_t output, const Collection& collection);
 
  private:
+  void carry(std::size_t index, Tensor result);
+
   const Call& call_;
   TensorView body_;
   std::vector<TensorView> arguments_;
   std::size_t first_;
   std::vector<Tensor> carried_;
+  /// With a sparse body, for each carried value: whether nothing else refers to it.
+  std::vector<bool> is_own_;
   std::vector<std::vector<Tensor>> collected_;
 };
 

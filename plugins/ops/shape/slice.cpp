@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <opdock/limits.hpp>
 
 #include "../common/gradient_routes.hpp"
@@ -119,6 +120,17 @@ Value one_bound(Value bounds, std::int64_t entry) {
                                        bounds.graph().integers({entry})});
 }
 
+/// A constant if it can be, so that a loop does not count them in every step.
+Value all_positions(Value x, std::size_t axis) {
+  if (!is_known(x.shape()[axis])) {
+    return positions_before(extent_along(x, axis));
+  }
+  const Tensor positions(DType::int64, {x.shape()[axis]});
+  std::iota(positions.data<std::int64_t>(), positions.data<std::int64_t>() + positions.size(),
+            std::int64_t{0});
+  return x.graph().constant(positions);
+}
+
 Value slice_gradient(const Backward& node) {
   const Value x = node.input(0);
   const std::int64_t count = element_count(node.input(1).known_shape());
@@ -141,9 +153,8 @@ Value slice_gradient(const Backward& node) {
             padded_along(gradient, axes[entry], taken.first, size - taken.first - taken.count);
       }
     } else {
-      const Value extent = extent_along(x, axis);
-      const Value taken = node.add("slice", {positions_before(extent), start, end, Value(), step});
-      gradient = added_back_along(gradient, taken, axis, extent);
+      const Value taken = node.add("slice", {all_positions(x, axis), start, end, Value(), step});
+      gradient = added_back_along(gradient, taken, axis, extent_along(x, axis));
     }
   }
   return gradient;

@@ -1,5 +1,6 @@
 // Slice and StridedSlice. Their bounds stay values, so that a loop's counter or a batch size among
 // them needs no compilation of its own.
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <limits>
@@ -41,6 +42,17 @@ class Ranges {
     starts_.push_back(start);
     ends_.push_back(end);
     steps_.push_back(step);
+  }
+
+  bool are_constant() const {
+    return std::ranges::all_of(starts_, &Value::is_constant) &&
+           std::ranges::all_of(ends_, &Value::is_constant);
+  }
+
+  Ranges along(Shape axes) const {
+    Ranges moved = *this;
+    moved.axes_ = std::move(axes);
+    return moved;
   }
 
   Value of(Value x) const {
@@ -118,11 +130,17 @@ class Subscript {
             " axes, but the input is ", x.type());
   }
 
+  /// What varies is read first, so that x[i, 1:] in a loop does not copy most of x in each step.
   Value result() const {
-    Value result = ranges_.of(x_);
+    const bool indexes_first =
+        ranges_.are_constant() && std::ranges::any_of(indices_, [](const auto& entry) {
+          return !entry.second.is_constant();
+        });
+    Value result = indexes_first ? x_ : ranges_.of(x_);
     for (const auto& [axis, index] : indices_) {
       result = taken(result, index, axis);
     }
+    result = indexes_first ? ranges_.along(remaining_axes_).of(result) : result;
     return new_axes_.empty() ? result : with_axes(result, new_axes_);
   }
 
@@ -148,7 +166,7 @@ class Subscript {
                               entry_of(node_.input(1), entry));
         ++dropped;
       } else {
-        add_range(entry, origin + (indexed * direction));
+        add_range(entry, origin + (indexed * direction), dropped * direction);
       }
       ++indexed;
     }
@@ -160,7 +178,7 @@ class Subscript {
                                : entry_of(node_.input(input), entry);
   }
 
-  void add_range(std::int64_t entry, std::int64_t axis) {
+  void add_range(std::int64_t entry, std::int64_t axis, std::int64_t shift) {
     const std::int64_t step = steps_[entry];
     if (step == 1 && is_set("begin_mask", entry) && is_set("end_mask", entry)) {
       return;
@@ -173,12 +191,15 @@ class Subscript {
       end = node_.add("where", {node_.add("less", {start, earliest}), end.like(0), end});
     }
     ranges_.add(axis, start, end, step);
+    remaining_axes_.push_back(axis - shift);
   }
 
   const Decomposition& node_;
   Value x_;
   Shape steps_;
   Ranges ranges_;
+  /// The axis of each range once the indexed ones are gone.
+  Shape remaining_axes_;
   /// The axis of each, once those before it in this list are gone.
   std::vector<std::pair<std::int64_t, Value>> indices_;
   Shape new_axes_;
