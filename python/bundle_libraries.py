@@ -20,6 +20,7 @@ SYSTEM_LIBRARIES = re.compile(r"lib(c|m|mvec|dl|rt|pthread|gcc_s|stdc\+\+)\.so|.
 EMBEDDED_PACKAGES = (
     "libcli11-dev",
     "libhwy-dev",
+    "libxxhash-dev",
     "libonnx-dev",
     "libopenblas-pthread-dev",
     "nlohmann-json3-dev",

@@ -91,6 +91,12 @@ std::string last_system_error() { return std::generic_category().message(errno);
 
 }  // namespace
 
+bool is_same_version(const struct stat& first, const struct stat& second) {
+  return first.st_ino == second.st_ino && first.st_size == second.st_size &&
+         first.st_mtim.tv_sec == second.st_mtim.tv_sec &&
+         first.st_mtim.tv_nsec == second.st_mtim.tv_nsec;
+}
+
 WeightFile::WeightFile(std::string path) : path_(std::move(path)) {
   const int descriptor = open_file(status_);
   if (may_keep_descriptor()) {
@@ -133,11 +139,9 @@ bool WeightFile::read(std::uint64_t offset, std::span<std::byte> bytes) const {
   return bytes.empty();
 }
 
-bool WeightFile::can_be_read_again() const {
+bool WeightFile::has_changed() const {
   struct stat now{};
-  return descriptor_ >= 0 && fstat(descriptor_, &now) == 0 && now.st_size == status_.st_size &&
-         now.st_mtim.tv_sec == status_.st_mtim.tv_sec &&
-         now.st_mtim.tv_nsec == status_.st_mtim.tv_nsec;
+  return descriptor_ >= 0 && (fstat(descriptor_, &now) != 0 || !is_same_version(status_, now));
 }
 
 Tensor read_weight(const std::shared_ptr<WeightFile>& file, std::uint64_t offset, DType dtype,

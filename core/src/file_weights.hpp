@@ -15,6 +15,9 @@
 
 namespace opdock::core {
 
+/// Whether these are of one file, with the same size and time.
+bool is_same_version(const struct stat& first, const struct stat& second);
+
 /// It keeps the file open, so renaming or deleting that does no harm.
 class WeightFile {
  public:
@@ -27,8 +30,9 @@ class WeightFile {
   std::uint64_t size() const { return static_cast<std::uint64_t>(status_.st_size); }
   /// False if the file ends too soon.
   bool read(std::uint64_t offset, std::span<std::byte> bytes) const;
-  /// Whether it stays open, and has the size and time that it had at first.
-  bool can_be_read_again() const;
+  /// Whether its size or time differs from the first, as far as it can tell.
+  bool has_changed() const;
+  bool can_be_read_again() const { return descriptor_ >= 0 && !has_changed(); }
 
  private:
   /// Opens the file, and gives its status.

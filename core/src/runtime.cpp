@@ -20,6 +20,22 @@ void check_readable(const std::filesystem::path& path) {
   }
 }
 
+struct stat status_of(const std::filesystem::path& path) {
+  struct stat status{};
+  stat(path.c_str(), &status);
+  return status;
+}
+
+/// A model that is read while it is being written may hold parts of two versions.
+void check_unchanged(const std::filesystem::path& path, const struct stat& before,
+                     const ImportRecord& record) {
+  require(!S_ISREG(before.st_mode) || is_same_version(before, status_of(path)),
+          "it changed while it was being loaded");
+  for (const auto& [name, file] : record.files) {
+    require(!file->has_changed(), "the file ", name, " changed while it was being loaded");
+  }
+}
+
 const Importer& importer_for(const Context& context, const std::filesystem::path& path) {
   check_readable(path);
   const Importer* best = nullptr;
@@ -54,8 +70,10 @@ Model Runtime::load(const std::filesystem::path& path, const LoadOptions& option
   const auto fill = [&](core::Ir& sketch) {
     const core::Importer& importer = core::importer_for(*context_, path);
     const core::PropertySet settings = core::parse_options(importer.specs, options);
+    const struct stat before = core::status_of(path);
     core::check_plugin(
         importer.raw.load(importer.raw.state, path.c_str(), settings.raw(), &sketch));
+    core::check_unchanged(path, before, *sketch.record);
   };
   return Model(std::make_shared<core::LoadedModel>(context_, path, fill));
 }

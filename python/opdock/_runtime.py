@@ -65,10 +65,7 @@ class Runtime:
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
 
     def load(self, path: PathName, **importer_options: object) -> Model:
-        """Loads a model with the importer that recognises it.
-
-        Its files may stay mapped into memory, so replace them by renaming while it lives.
-        """
+        """Loads a model with the importer that recognises it."""
         options = {name: option_text(value) for name, value in importer_options.items()}
         return Model(self._native.load(path_text(path), options))
 

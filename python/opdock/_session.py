@@ -57,7 +57,7 @@ def _node_arg(info: TensorInfo) -> NodeArg:
 
 
 def load_bytes(runtime: Runtime, contents: bytes | bytearray | memoryview) -> Model:
-    """Importers read files. This one's pages stay mapped after its name is gone."""
+    """Importers read files. The model keeps this one open after its name is gone."""
     with tempfile.TemporaryDirectory(prefix="opdock-") as folder:
         file = Path(folder, "model.onnx")
         file.write_bytes(contents)

@@ -1,4 +1,4 @@
-// The untidy and damaged cases of ../shared/cases/inputs, a folder that need not exist.
+// The untidy, damaged and tricky cases of ../shared/cases, a folder that need not exist.
 #include "program.hpp"
 
 namespace opdock::test {
@@ -6,7 +6,7 @@ namespace {
 
 class InputCases : public Program {
  protected:
-  static std::filesystem::path root() { return source_folder() / "../shared/cases/inputs"; }
+  static std::filesystem::path root() { return source_folder() / "../shared/cases"; }
 
   void SetUp() override {
     Program::SetUp();
@@ -24,14 +24,18 @@ class InputCases : public Program {
     const std::string all_pass =
         message(command.size() - 1, " cases: ", command.size() - 1, " passed\n");
     EXPECT_EQ(printed(command), all_pass);
-    command.insert(command.end(), {"--backend", "reference", "--no-optimize"});
+    command.emplace_back("--no-optimize");
+    EXPECT_EQ(printed(command), all_pass);
+    command.insert(command.end(), {"--backend", "reference"});
     EXPECT_EQ(printed(command), all_pass);
   }
 };
 
-TEST_F(InputCases, UntidyOnesGiveTheExpectedResults) { check_set("accept"); }
+TEST_F(InputCases, UntidyOnesGiveTheExpectedResults) { check_set("inputs/accept"); }
 
-TEST_F(InputCases, DamagedOnesAreRefusedWithTheirCause) { check_set("refuse"); }
+TEST_F(InputCases, DamagedOnesAreRefusedWithTheirCause) { check_set("inputs/refuse"); }
+
+TEST_F(InputCases, TrickyOnesGiveTheExpectedResults) { check_set("wrong-results"); }
 
 }  // namespace
 }  // namespace opdock::test
