@@ -2,8 +2,6 @@
 // error follows the patch's largest inputs and not those of its own window. A tile in which some
 // window is far weaker than the patch is therefore computed again, as a direct convolution. So is
 // one that holds an infinity or a NaN.
-//
-// The energy of some pixels is the sum of their squares, each channel's times its importance.
 #include <cmath>
 
 #include "winograd_plan.hpp"
@@ -18,60 +16,21 @@ constexpr float least_measurable_energy = 1e-30F;
 
 }  // namespace
 
-bool WinogradPlan::is_inside(const Pixel& pixel) const {
-  return pixel.y >= 0 && pixel.y < input_[1] && pixel.x >= 0 && pixel.x < input_[2];
+float WinogradPlan::weakest_centre(const Pixel& tile, const PatchEnergies& energies) const {
+  // The first row of the centre is in all windows but those of a 4x4 tile's last row.
+  const Index row = tile_rows(tile) == 4 ? 2 : 0;
+  const Index column = tile_columns(tile) == 4 ? 1 : 0;
+  const std::array<float, 4>& centre = energies.centre;
+  return std::min(std::min(centre[0], centre[column]), std::min(centre[row], centre[row + column]));
 }
 
-WinogradPlan::Pixel WinogradPlan::patch_cell(const Pixel& tile, Index row, Index column) const {
-  return {tile.image, tile.y + row - window_.pad_begin[0], tile.x + column - window_.pad_begin[1]};
-}
-
-const float* WinogradPlan::channels_at(const WinogradPatch& part, const Pixel& pixel) const {
-  return part.input +
-         (((((pixel.image * input_[1]) + pixel.y) * input_[2]) + pixel.x) * part.pixel_stride);
-}
-
-std::array<float, 4> WinogradPlan::energies_of(const LayerCall& call, Index group,
-                                               const std::array<Pixel, 4>& pixels) const {
-  std::array<float, 4> sums{};
-  const float* importance = importance_of(call, group);
-  for (std::size_t index = 0; index < part_count(call); ++index) {
-    const WinogradPatch part = part_of(call, index, group);
-    std::array<const float*, 4> channels;
-    for (std::size_t pixel = 0; pixel < pixels.size(); ++pixel) {
-      channels[pixel] = channels_at(part, is_inside(pixels[pixel]) ? pixels[pixel] : Pixel());
-    }
-    kernels_.pixel_energies(channels.data(), importance, part.channels, sums.data());
-    importance += part.channels;
-  }
-  for (std::size_t pixel = 0; pixel < pixels.size(); ++pixel) {
-    sums[pixel] = is_inside(pixels[pixel]) ? sums[pixel] : 0;
-  }
-  return sums;
-}
-
-float WinogradPlan::weakest_probe(const LayerCall& call, Index group, const Pixel& tile) const {
-  // Row 2 of a patch is in its first three windows, and row 3 in the fourth. Row 1 is in two.
-  const auto probes = [](Index windows) {
-    return std::pair<Index, Index>(windows > 2 ? 2 : 1, std::max<Index>(windows - 1, 1));
-  };
-  const auto [top, bottom] = probes(tile_rows(tile));
-  const auto [left, right] = probes(tile_columns(tile));
-  return std::ranges::min(
-      energies_of(call, group,
-                  {patch_cell(tile, top, left), patch_cell(tile, top, right),
-                   patch_cell(tile, bottom, left), patch_cell(tile, bottom, right)}));
-}
-
-float WinogradPlan::weakest_window(const LayerCall& call, Index group, const Pixel& tile) const {
+float WinogradPlan::weakest_window(const LayerCall& call, const Workspace& work,
+                                   const Pixel& tile) const {
   const Index side = weights_->tile + 2;
   std::array<float, 36> energies;
-  for (Index first = 0; first < side * side; first += 4) {
-    std::array<Pixel, 4> pixels;
-    for (Index index = 0; index < 4; ++index) {
-      pixels[index] = patch_cell(tile, (first + index) / side, (first + index) % side);
-    }
-    std::ranges::copy(energies_of(call, group, pixels), &energies[first]);
+  for (Index cell = 0; cell < side * side; ++cell) {
+    energies[cell] = kernels_.pixel_energy(work.direct_patch + (cell * weights_->inputs),
+                                           importance_of(call, work.group), weights_->inputs);
   }
   float weakest = std::numeric_limits<float>::infinity();
   for (Index row = 0; row < tile_rows(tile); ++row) {
@@ -87,30 +46,33 @@ float WinogradPlan::weakest_window(const LayerCall& call, Index group, const Pix
 }
 
 bool WinogradPlan::needs_direct_sum(const LayerCall& call, const Workspace& work, const Pixel& tile,
-                                    float energy) const {
-  if (!std::isfinite(energy)) {
+                                    const PatchEnergies& energies) const {
+  if (!std::isfinite(energies.whole)) {
     return true;
   }
-  if (energy < least_measurable_energy) {
-    copy_patch(call, work, tile);
-    const std::span patch(work.direct_patch, weights_->cells() * weights_->inputs);
-    return std::ranges::any_of(patch, [](float value) { return value != 0; });
+  const bool is_measurable = energies.whole >= least_measurable_energy;
+  const float least = energies.whole * least_share_of_energy;
+  if (is_measurable && weakest_centre(tile, energies) >= least) {
+    return false;
   }
-  const float least = energy * least_share_of_energy;
-  return weakest_probe(call, work.group, tile) < least &&
-         weakest_window(call, work.group, tile) < least;
+  copy_patch(call, work, tile);
+  const std::span patch(work.direct_patch, weights_->cells() * weights_->inputs);
+  return is_measurable ? weakest_window(call, work, tile) < least
+                       : std::ranges::any_of(patch, [](float value) { return value != 0; });
 }
 
 void WinogradPlan::copy_patch(const LayerCall& call, const Workspace& work,
                               const Pixel& tile) const {
   const Index side = weights_->tile + 2;
+  const Pixel corner = corner_of(tile);
   float* first = work.direct_patch;
   for (std::size_t index = 0; index < part_count(call); ++index) {
     const WinogradPatch part = part_of(call, index, work.group);
     for (Index cell = 0; cell < side * side; ++cell) {
       float* to = first + (cell * weights_->inputs);
-      if (const Pixel pixel = patch_cell(tile, cell / side, cell % side); is_inside(pixel)) {
-        std::copy_n(channels_at(part, pixel), part.channels, to);
+      const Pixel pixel{corner.image, corner.y + (cell / side), corner.x + (cell % side)};
+      if (pixel.y >= 0 && pixel.y < input_[1] && pixel.x >= 0 && pixel.x < input_[2]) {
+        std::copy_n(part.input + (input_index(pixel) * part.pixel_stride), part.channels, to);
       } else {
         std::fill_n(to, part.channels, 0.0F);
       }

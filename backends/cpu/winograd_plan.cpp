@@ -17,10 +17,11 @@ WinogradPlan::WinogradPlan(std::shared_ptr<const WinogradWeights> weights,
                            const Placement& placement, const Kernels& kernels)
     : kernels_(kernels),
       weights_(std::move(weights)),
-      input_(placement.input),
-      window_(placement.window),
-      grid_{input_[0], ops::divide_rounding_up(window_.output[0], weights_->tile),
-            ops::divide_rounding_up(window_.output[1], weights_->tile)},
+      input_{placement.input[0], placement.input[1], placement.input[2], placement.input[3]},
+      output_{placement.window.output[0], placement.window.output[1]},
+      pad_begin_{placement.window.pad_begin[0], placement.window.pad_begin[1]},
+      grid_{input_[0], ops::divide_rounding_up(output_[0], weights_->tile),
+            ops::divide_rounding_up(output_[1], weights_->tile)},
       direct_(direct_product(*weights_, kernels)) {}
 
 void WinogradPlan::operator()(const LayerCall& call) const {
@@ -107,7 +108,7 @@ void WinogradPlan::spread(const LayerCall& call, Workspace& work) const {
     };
     return before(extent) & ~before(0);
   };
-  std::array<float, max_block_tiles> energies{};
+  std::array<PatchEnergies, max_block_tiles> energies{};
   Index done = 0;
   for (std::size_t part = 0; part < part_count(call); ++part) {
     WinogradPatch patch = part_of(call, part, work.group);
@@ -116,12 +117,12 @@ void WinogradPlan::spread(const LayerCall& call, Workspace& work) const {
     float* cells = work.patches + (done / kernels_.lanes * work.vector_stride);
     patch.importance = importance_of(call, work.group) + done;
     for_each_tile(work, [&](Index index, const Pixel& tile) {
-      const auto [image, top, left] = patch_cell(tile, 0, 0);
-      patch.corner = ((((image * input_[1]) + top) * input_[2]) + left) * patch.pixel_stride;
-      patch.rows_inside = inside(top, input_[1]);
-      patch.columns_inside = inside(left, input_[2]);
+      const Pixel corner = corner_of(tile);
+      patch.corner = input_index(corner) * patch.pixel_stride;
+      patch.rows_inside = inside(corner.y, input_[1]);
+      patch.columns_inside = inside(corner.x, input_[2]);
       patch.cells = cells + (index * kernels_.lanes);
-      energies[index] += weights_->transforms.input(patch);
+      weights_->transforms.input(patch, energies[index]);
       // Now, while the patch is in the L1 cache.
       if (part + 1 == part_count(call)) {
         work.is_direct[index] = needs_direct_sum(call, work, tile, energies[index]);
@@ -160,7 +161,7 @@ void WinogradPlan::gather(const LayerCall& call, const Workspace& work, Index pa
   tile.channels = panel.columns;
   tile.bias = call.bias != nullptr ? call.bias + panel.first_column : nullptr;
   tile.pixel_stride = weights_->groups * weights_->outputs;
-  tile.row_stride = window_.output[1] * tile.pixel_stride;
+  tile.row_stride = output_[1] * tile.pixel_stride;
   tile.clamp = call.activation.clamp;
   const std::array<Index, 4> pixels{0, tile.pixel_stride, 2 * tile.pixel_stride,
                                     3 * tile.pixel_stride};

@@ -99,15 +99,20 @@ class WinogradPlan {
   }
 
   /// How much of a tile is in the output.
-  Index tile_rows(const Pixel& tile) const {
-    return std::min(weights_->tile, window_.output[0] - tile.y);
-  }
+  Index tile_rows(const Pixel& tile) const { return std::min(weights_->tile, output_[0] - tile.y); }
   Index tile_columns(const Pixel& tile) const {
-    return std::min(weights_->tile, window_.output[1] - tile.x);
+    return std::min(weights_->tile, output_[1] - tile.x);
   }
   Index output_offset(const Pixel& pixel) const {
-    return ((((pixel.image * window_.output[0]) + pixel.y) * window_.output[1]) + pixel.x) *
-           weights_->groups * weights_->outputs;
+    return ((((pixel.image * output_[0]) + pixel.y) * output_[1]) + pixel.x) * weights_->groups *
+           weights_->outputs;
+  }
+  /// The first input pixel of a tile's patch. It may lie beyond the image.
+  Pixel corner_of(const Pixel& tile) const {
+    return {tile.image, tile.y - pad_begin_[0], tile.x - pad_begin_[1]};
+  }
+  Index input_index(const Pixel& pixel) const {
+    return (((pixel.image * input_[1]) + pixel.y) * input_[2]) + pixel.x;
   }
   const float* importance_of(const LayerCall& call, Index group) const {
     return call.weights + weights_->importance_offset(group);
@@ -125,29 +130,23 @@ class WinogradPlan {
   void gather(const LayerCall& call, const Workspace& work, Index panel_index) const;
 
   // In winograd_fallback.cpp.
-  bool is_inside(const Pixel& pixel) const;
-  /// The input pixel at this place of a tile's patch.
-  Pixel patch_cell(const Pixel& tile, Index row, Index column) const;
-  const float* channels_at(const WinogradPatch& part, const Pixel& pixel) const;
-  std::array<float, 4> energies_of(const LayerCall& call, Index group,
-                                   const std::array<Pixel, 4>& pixels) const;
-  /// A quick lower bound of weakest_window, from four pixels of which every window holds one.
-  float weakest_probe(const LayerCall& call, Index group, const Pixel& tile) const;
-  /// The least energy of the window of any of the tile's pixels.
-  float weakest_window(const LayerCall& call, Index group, const Pixel& tile) const;
-  /// `energy` is that of its patch.
+  /// A quick lower bound of weakest_window, from pixels of which every window holds one.
+  float weakest_centre(const Pixel& tile, const PatchEnergies& energies) const;
+  /// The least energy of the window of any of the tile's pixels, from `direct_patch`.
+  float weakest_window(const LayerCall& call, const Workspace& work, const Pixel& tile) const;
   bool needs_direct_sum(const LayerCall& call, const Workspace& work, const Pixel& tile,
-                        float energy) const;
+                        const PatchEnergies& energies) const;
   void copy_patch(const LayerCall& call, const Workspace& work, const Pixel& tile) const;
   void sum_directly(const LayerCall& call, const Workspace& work, Index panel_index,
                     const Pixel& tile) const;
 
   const Kernels& kernels_;
   std::shared_ptr<const WinogradWeights> weights_;
-  Shape input_;
-  ops::Window window_;
+  std::array<Index, 4> input_;
+  std::array<Index, 2> output_;
+  std::array<Index, 2> pad_begin_;
   /// Tiles: [image, down, across].
-  Shape grid_;
+  std::array<Index, 3> grid_;
   /// One row of a tile, from `direct_patch`.
   ProductPlan direct_;
 };

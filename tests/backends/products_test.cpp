@@ -100,7 +100,10 @@ TEST_P(Cpu, LeavesOtherProductsToTheGeneralKernel) {
        [](Sketch& s) { return product(s.hostile_input({5, 5}), s.input({5, 5})); },
        [](Sketch& s) { return product(s.hostile_input({5, 40}), s.input({40, 40})); }},
       "cpu:matmul");
-  EXPECT_TRUE(trial(Linear{{5, 5}, {5, 5}}, DType::float16).stays());
+}
+
+TEST_P(Cpu, TakesTheLinearLayersOfAFloat16Model) {
+  EXPECT_TRUE(trial(Linear{{5, 5}, {5, 5}}, DType::float16).runs("cpu:linear"));
 }
 
 struct Attention {

@@ -32,20 +32,29 @@ void expect_winograd_tile(const Kernels& kernels, Index size, Index channels, bo
   const std::uint32_t inside = (1U << (side - cut)) - 1;
   Array<float> cells = noise(side * side * padded);
   const Array<float> importance = sizes_of_noise(padded);
-  const float energy = entry(transforms.input)({.input = image.data(),
-                                                .corner = -cut * row_stride,
-                                                .row_stride = row_stride,
-                                                .pixel_stride = channels,
-                                                .channels = channels,
-                                                .rows_inside = inside << cut,
-                                                .columns_inside = inside,
-                                                .cells = cells.data(),
-                                                .cell_stride = padded,
-                                                .vector_stride = kernels.lanes,
-                                                .importance = importance.data()});
-  expect_each(Array<float>{energy}, [&](Index /*index*/) {
-    return sum_over(std::ssize(image),
-                    [&](Index i) { return image[i] * image[i] * importance[i % channels]; });
+  PatchEnergies energies{1, {1, 1, 1, 1}};
+  entry(transforms.input)({.input = image.data(),
+                           .corner = -cut * row_stride,
+                           .row_stride = row_stride,
+                           .pixel_stride = channels,
+                           .channels = channels,
+                           .rows_inside = inside << cut,
+                           .columns_inside = inside,
+                           .cells = cells.data(),
+                           .cell_stride = padded,
+                           .vector_stride = kernels.lanes,
+                           .importance = importance.data()},
+                          energies);
+  const auto one_more_than_energy = [&](Index first, Index count) {
+    return 1 + sum_over(count, [&](Index i) {
+             return image[first + i] * image[first + i] * importance[i % channels];
+           });
+  };
+  expect_each(Array<float>{energies.whole},
+              [&](Index /*index*/) { return one_more_than_energy(0, std::ssize(image)); });
+  expect_each(Array<float>(energies.centre.begin(), energies.centre.end()), [&](Index i) {
+    const Index row = (size / 2) + (i / 2) - cut;
+    return one_more_than_energy((row * row_stride) + (((size / 2) + (i % 2)) * channels), channels);
   });
   std::ranges::transform(cells, filters, cells.begin(), std::multiplies());
 
@@ -84,18 +93,13 @@ SIMD_CHECK(winograd) {
   }
 }
 
-SIMD_CHECK(pixel_energies) {
+SIMD_CHECK(pixel_energy) {
   for (const Index channels : lengths(kernels)) {
-    const Array<float> image = noise(4 * channels);
+    const Array<float> pixel = noise(channels);
     const Array<float> importance = sizes_of_noise(in_whole_vectors(channels, kernels));
-    const Array<const float*> pixels{image.data(), &image[channels], &image[2 * channels],
-                                     &image[3 * channels]};
-    Array<float> sums(4, 1);
-    entry(kernels.pixel_energies)(pixels.data(), importance.data(), channels, sums.data());
-    expect_each(sums, [&](Index pixel) {
-      return 1 + sum_over(channels, [&](Index i) {
-               return pixels[pixel][i] * pixels[pixel][i] * importance[i];
-             });
+    const float energy = entry(kernels.pixel_energy)(pixel.data(), importance.data(), channels);
+    expect_each(Array<float>{energy}, [&](Index /*index*/) {
+      return sum_over(channels, [&](Index i) { return pixel[i] * pixel[i] * importance[i]; });
     });
   }
 }

@@ -147,11 +147,18 @@ struct WinogradTile {
   Clamp clamp;
 };
 
+/// The energy of some pixels is the sum of their squares, each channel's times its importance.
+struct PatchEnergies {
+  float whole;
+  /// Of the four pixels at the patch's centre, in row-major order.
+  std::array<float, 4> centre;
+};
+
 struct WinogradTransforms {
   /// One vector of filters, from their 9 taps in row-major order.
   void (*filter)(const float* taps, Index tap_stride, float* cells, Index cell_stride);
-  /// Gives the patch's energy: the sum of its squares, each times its channel's importance.
-  float (*input)(const WinogradPatch&);
+  /// It adds to the energies.
+  void (*input)(const WinogradPatch&, PatchEnergies&);
   void (*output)(const WinogradTile&);
 };
 
@@ -275,9 +282,8 @@ struct Kernels {
   std::array<WinogradTransforms, 2> winograd;
   /// By the panel's vectors - 1.
   std::array<void (*)(const WinogradProduct&), max_tile_vectors> winograd_products;
-  /// Adds the energies of four pixels to four sums. `importance` is in whole vectors.
-  void (*pixel_energies)(const float* const* pixels, const float* importance, Index channels,
-                         float* sums);
+  /// The energy of one pixel. `importance` is in whole vectors.
+  float (*pixel_energy)(const float* pixel, const float* importance, Index channels);
   void (*depthwise)(const DepthwiseRows&);
   /// For windows 3, 5 and 7 wide, and then for strides 1 and 2.
   std::array<std::array<void (*)(const DepthwiseLine&), 2>, 3> depthwise_lines;

@@ -81,10 +81,12 @@ void winograd_filter(const float* taps, Index tap_stride, float* to, Index cell_
   }
 }
 
-/// Gives the sum of the squares of each channel.
+/// Adds to the energies of the four pixels at the centre, and then of the whole patch.
 template <Index Side, bool IsWhole>
-HWY_INLINE Floats spread_patch(const WinogradPatch& patch, Index channel, float* to) {
-  Floats squares = splat(0.0F);
+HWY_INLINE void spread_patch(const WinogradPatch& patch, Index channel, float* to,
+                             Line<5>& energies) {
+  constexpr Index middle = (Side / 2) - 1;
+  const float* importance = patch.importance + channel;
   std::array<Line<Side>, Side> rows;
   const float* start = patch.input + patch.corner + channel;
   const Index ahead = 2 * (Side - 2) * patch.pixel_stride;
@@ -111,7 +113,15 @@ HWY_INLINE Floats spread_patch(const WinogradPatch& patch, Index channel, float*
     for (Index column = 1; column < Side; ++column) {
       row_squares = hn::MulAdd(line[column], line[column], row_squares);
     }
-    squares += row_squares;
+    energies[4] = hn::MulAdd(row_squares, load(importance), energies[4]);
+    if (row == middle || row == middle + 1) {
+#pragma GCC unroll 2
+      for (Index column = 0; column < 2; ++column) {
+        Floats& energy = energies[((row - middle) * 2) + column];
+        energy =
+            hn::MulAdd(line[middle + column] * line[middle + column], load(importance), energy);
+      }
+    }
     rows[row] = spread_line(line);
   }
 #pragma GCC unroll 6
@@ -128,39 +138,36 @@ HWY_INLINE Floats spread_patch(const WinogradPatch& patch, Index channel, float*
       fetch_vector(to + lanes);
     }
   }
-  return squares;
 }
 
 template <Index Side>
-float winograd_input(const WinogradPatch& given) {
+void winograd_input(const WinogradPatch& given, PatchEnergies& totals) {
   const WinogradPatch patch = given;
   const bool is_inside = (patch.rows_inside & patch.columns_inside) == (1U << Side) - 1;
   float* to = patch.cells;
-  Floats energy = splat(0.0F);
+  Line<5> energies;
+  energies.fill(splat(0.0F));
   for (Index channel = 0; channel < patch.channels; channel += lanes, to += patch.vector_stride) {
-    const Floats squares = is_inside && channel + lanes <= patch.channels
-                               ? spread_patch<Side, true>(patch, channel, to)
-                               : spread_patch<Side, false>(patch, channel, to);
-    energy = hn::MulAdd(squares, load(patch.importance + channel), energy);
-  }
-  return sum_of(energy);
-}
-
-void pixel_energies(const float* const* pixels, const float* importance, Index channels,
-                    float* sums) {
-  Line<4> energies{splat(0.0F), splat(0.0F), splat(0.0F), splat(0.0F)};
-  for (Index channel = 0; channel < channels; channel += lanes) {
-    const Floats factors = load(importance + channel);
-#pragma GCC unroll 4
-    for (Index pixel = 0; pixel < 4; ++pixel) {
-      const Floats values = load(pixels[pixel] + channel, channels - channel);
-      energies[pixel] = hn::MulAdd(values * values, factors, energies[pixel]);
+    if (is_inside && channel + lanes <= patch.channels) {
+      spread_patch<Side, true>(patch, channel, to, energies);
+    } else {
+      spread_patch<Side, false>(patch, channel, to, energies);
     }
   }
 #pragma GCC unroll 4
   for (Index pixel = 0; pixel < 4; ++pixel) {
-    sums[pixel] += sum_of(energies[pixel]);
+    totals.centre[pixel] += sum_of(energies[pixel]);
   }
+  totals.whole += sum_of(energies[4]);
+}
+
+float pixel_energy(const float* pixel, const float* importance, Index channels) {
+  Floats energy = splat(0.0F);
+  for (Index channel = 0; channel < channels; channel += lanes) {
+    const Floats values = load(pixel + channel, channels - channel);
+    energy = hn::MulAdd(values * values, load(importance + channel), energy);
+  }
+  return sum_of(energy);
 }
 
 template <Index Side, bool IsWhole>
@@ -288,7 +295,7 @@ constexpr void list_winograd_kernels(Kernels& kernels) {
   if constexpr (Vectors > 1) {
     list_winograd_kernels<Vectors - 1>(kernels);
   } else {
-    kernels.pixel_energies = pixel_energies;
+    kernels.pixel_energy = pixel_energy;
     kernels.winograd = {{{winograd_filter<4>, winograd_input<4>, winograd_output<4>},
                          {winograd_filter<6>, winograd_input<6>, winograd_output<6>}}};
   }
