@@ -7,6 +7,7 @@
 
 #include "common/buffer.hpp"
 #include "common/window.hpp"
+#include "common/work_limits.hpp"
 #include "product.hpp"
 
 namespace opdock::cpu {
@@ -22,6 +23,7 @@ class DepthwiseLines {
   /// `input` is [batch, height, width, channels].
   DepthwiseLines(const Shape& input, const ops::Window& window, const Kernels& kernels)
       : kernels_(kernels), input_(input), window_(window) {
+    ops::check_room(window.output[1], sizeof(Index), "the run");
     pixels_.resize(window.output[1]);
     for (Index pixel = 0; pixel < window.output[1]; ++pixel) {
       pixels_[pixel] = pixel * input.back();

@@ -8,8 +8,9 @@
 
 namespace opdock::ops {
 
-/// Call it before making many small objects, which the host does not count. One large array should
-/// be a Buffer, which it does.
+/// Call it before making many small objects, which the host does not count; and before a Buffer
+/// whose length no existing tensor bounds, since a vector refuses a vast one without naming the
+/// limit.
 inline void check_room(std::int64_t count, std::size_t bytes_each, const char* what) {
   require(count >= 0, "a size cannot be ", count);
   std::uint64_t bytes = 0;

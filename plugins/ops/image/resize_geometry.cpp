@@ -142,6 +142,7 @@ AxisTaps taps_along(const ResizedAxis& axis, const PropertyReader& properties) {
   const AxisFilter filter(axis, properties);
   const bool picks = interpolation_of(properties) == Interpolation::nearest;
   taps.width = picks ? 1 : filter.width();
+  check_room(multiply_dims(axis.output, taps.width), sizeof(std::int64_t), "resizing an axis");
   taps.cells.reserve(multiply_dims(axis.output, taps.width));
   taps.weights.reserve(picks ? 0 : axis.output * taps.width);
   StopCheck stop;

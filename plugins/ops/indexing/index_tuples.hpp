@@ -48,6 +48,7 @@ inline Slices locate_slices(Dims data, TensorView indices, std::size_t batch_ran
   const std::int64_t width = element_count(data.subspan(batch_rank + depth));
   // Any number of tuples can be empty, and name nothing to copy or to check.
   const std::int64_t count = depth == 0 && width == 0 ? 0 : element_count(tuples);
+  check_room(count, sizeof(std::int64_t), "locating the slices");
   Slices slices{Buffer<std::int64_t>(count), width};
   StopCheck stop;
   for (std::size_t tuple = 0; tuple < slices.offsets.size(); ++tuple) {

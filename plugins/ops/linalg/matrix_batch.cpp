@@ -68,6 +68,7 @@ void apply_to_batch(const Call& call, MatrixFunction function) {
 Matrix::Matrix(int row_count, int column_count, double value)
     : rows(row_count), columns(column_count) {
   const std::int64_t size = multiply_dims(rows, columns);
+  check_room(size, sizeof(double), "a matrix for LAPACK");
   elements.assign(size, value);
 }
 

@@ -83,8 +83,11 @@ class AxisPool {
   AxisPool(const Pooling& pooling, std::size_t axis, const AxisSplit& split, PoolBand cells,
            Buffer<double>& output)
       : pooling_(pooling), axis_(axis), split_(split), cells_(cells), output_(output) {
-    output.assign(element_count(Shape{split.outer, cells.size(), split.inner}),
-                  pooling.averages ? 0 : -std::numeric_limits<double>::infinity());
+    const std::int64_t size = element_count(Shape{split.outer, cells.size(), split.inner});
+    if (size > static_cast<std::int64_t>(output.capacity())) {
+      check_room(size, sizeof(double), "a pooled channel");
+    }
+    output.assign(size, pooling.averages ? 0 : -std::numeric_limits<double>::infinity());
   }
 
   /// Takes in [outer, lines, inner], and returns the next line that some window reads.

@@ -9,6 +9,7 @@
 #include "../common/gradient_routes.hpp"
 #include "../common/indices.hpp"
 #include "../common/precision.hpp"
+#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "fourier_transform.hpp"
 
@@ -151,6 +152,7 @@ Value dft_gradient(const Backward& node) {
   result = direction.inverse ? result / size : result * size;
   if (direction.reads_half()) {
     // All bins but the first and the middle one also stand for their mirror images.
+    check_room(length / 2, sizeof(double), "weighting the bins");
     Buffer<double> copies((length / 2) + 1, 2);
     copies.front() = 1;
     copies.back() = length % 2 == 0 ? 1 : copies.back();

@@ -53,6 +53,7 @@ Buffer<Sample> samples_along(const Call& call, std::int64_t axis, float from, fl
   const auto cell_at = [&](float whole) {
     return std::min(static_cast<std::int64_t>(whole), extent - 1);
   };
+  check_room(count, sizeof(Sample), "sampling a box");
   Buffer<Sample> samples(count);
   for (std::int64_t cell = 0; cell < count; ++cell) {
     const float exact = start + (static_cast<float>(cell) * step);
