@@ -8,7 +8,11 @@ void keep_tables_narrow(Graph graph) {
   graph.for_each_node([&](Node node) {
     const bool reads =
         node.is("gather") || node.is("gather_nd") || node.is("gather_elements") || node.is("slice");
-    const Node cast = reads ? node.input(0).producer() : Node();
+    Node cast = reads ? node.input(0).producer() : Node();
+    // A gradient's forward pass is widened twice.
+    while (cast.is("cast") && cast.input(0).dtype() == cast.output().dtype()) {
+      cast = cast.input(0).producer();
+    }
     if (!cast.is("cast") || !is_half(cast.input(0).dtype()) ||
         cast.output().dtype() != DType::float32 || cast.input(0).producer()) {
       return;

@@ -112,6 +112,23 @@ def test_no_iteration_makes_a_gradient_of_the_whole(save, loop, read, optimize):
     assert model.gradients({name: x, "count": np.array(4)}, "y", name).gradients[name].any()
 
 
+def test_a_16_bit_table_is_never_widened_whole(save):
+    file = save("""
+        reading (float16[n, m] x, int64 count, float16 start) => (float16 y) {
+            y = Loop(count, "", start) <
+                body = step (int64 i, bool c, float16 sum) => (bool c, float16 next) {
+                    row = Gather(x, i)
+                    squares = ReduceSumSquare<keepdims = 0>(row)
+                    next = Add(sum, squares)
+                }>
+        }""")
+    x = np.full((512, 512), 0.25, np.float16)
+    model = opdock.Runtime(opdock.Config(limits=opdock.Limits(memory=5 * x.nbytes))).load(file)
+    inputs = {"x": x, "count": np.array(3), "start": np.float16(0)}
+    expected = np.pad(2 * x[:3], ((0, 509), (0, 0)))
+    assert np.array_equal(model.gradients(inputs, "y", "x").gradients["x"], expected)
+
+
 def test_tensorflows_subscript_reads_its_index_before_its_range(tmp_path):
     def constant(name, *numbers, shape=""):
         values = " ".join(f"int_val: {number}" for number in numbers)

@@ -18,11 +18,6 @@ std::size_t reader_count(Value value) {
       value.users(), [](Node user) { return !user.is("cast") || !user.output().users().empty(); });
 }
 
-bool widens_or_narrows(Node node) {
-  return node.is("cast") && is_float(node.input(0).dtype()) &&
-         (is_half(node.input(0).dtype()) || is_half(node.output().dtype()));
-}
-
 bool is_branch_output(Value value) { return value.producer().is("if") && reader_count(value) == 1; }
 
 /// The inputs of the sum, view or cast that gives a value which nothing else reads, or nothing.
@@ -31,7 +26,7 @@ Values summands_of(Value value) {
   if (!node || reader_count(value) > 1) {
     return {};
   }
-  if (node.has(Trait::view) || widens_or_narrows(node)) {
+  if (node.has(Trait::view) || (node.is("cast") && is_float(node.input(0).dtype()))) {
     return {node.input(0)};
   }
   const auto is_whole = [&](Value input) { return input.type().shape == value.type().shape; };
