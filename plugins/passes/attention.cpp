@@ -86,7 +86,6 @@ void recover_attention(Graph graph) {
     const Value weights = without_nan_guard(node.input(0));
     const Node softmax = weights.producer();
     const bool drops_nans = weights != node.input(0);
-    // A 16-bit model may scale its operands because their unscaled product would overflow.
     if (!softmax.is("softmax") || !Floats::contains(node.output().dtype())) {
       return;
     }

@@ -61,13 +61,6 @@ std::string external_at(const std::string& location, const std::string& offset =
          "'} external_data {key: 'offset' value: '" + offset + "'} ";
 }
 
-bool is_mapped(const std::filesystem::path& file) {
-  std::ifstream maps("/proc/self/maps");
-  std::string text;
-  std::getline(maps, text, '\0');
-  return text.find(std::filesystem::canonical(file).string()) != std::string::npos;
-}
-
 TEST_F(OnnxImporter, ReadsEveryDTypeInBothEncodings) {
   for (const Encoding& encoding : encodings()) {
     SCOPED_TRACE(to_string(encoding.dtype));
@@ -119,14 +112,14 @@ TEST_F(OnnxImporter, ExpandsSparseInitializers) {
   EXPECT_ERROR(sparse("dims: 1 int64_data: [1]"), "'w'", "indices");
 }
 
-TEST_F(OnnxImporter, LeavesLargeWeightsInTheFileAtAnyOffset) {
+TEST_F(OnnxImporter, OwnsLargeWeightsFromAnyOffset) {
   const Tensor values = noise({5000}, 1);
   for (const char* padding : {"", "a", "ab", "abc"}) {
     proto::ModelProto file = weight_model("data_type: 1 dims: 5000");
     file.set_producer_name(padding);
     file.mutable_graph()->mutable_initializer(0)->set_raw_data(bytes_of(values));
     const Model model = load(file);
-    EXPECT_TRUE(is_mapped(folder.path() / "model.onnx"));
+    std::filesystem::resize_file(folder.path() / "model.onnx", 0);
     EXPECT_TRUE(matches(model.run({}).at("w"), values));
   }
 }
