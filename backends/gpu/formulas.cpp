@@ -79,7 +79,7 @@ constexpr auto formulas = std::to_array<Formula>({
     for_any("where", "x0 ? x1 : x2"),
 });
 
-/// Floats truncate and saturate, and NaN gives 0.
+/// Floats truncate, and NaN gives 0. They saturate int32 and int64, and wrap in other integers.
 std::string cast_formula(DType from, DType to) {
   if (to == DType::boolean) {
     return "x0 != 0";
@@ -88,7 +88,15 @@ std::string cast_formula(DType from, DType to) {
     return "x0";
   }
   const std::string type = "(" + type_name(to) + ")";
-  const unsigned spare_bits = 64 - bit_width(to) + (is_signed_integer(to) ? 1 : 0);
+  if (bit_width(to) < 32) {
+    return "fabs(x0) < 2147483648.0f ? " + type + "(" + type_name(DType::int32) + ")x0 : " + type +
+           "0";
+  }
+  if (!is_signed_integer(to)) {
+    return "!(x0 >= -9223372036854775808.0f && x0 < 18446744073709551616.0f) ? " + type +
+           "0 : x0 < 0.0f ? " + type + "(" + type_name(DType::int64) + ")x0 : " + type + "(u64)x0";
+  }
+  const unsigned spare_bits = 65 - bit_width(to);
   const std::string highest = type + "(~(u64)0 >> " + std::to_string(spare_bits) + ")";
   const std::string lowest = type + "~" + highest;
   return "isnan(x0) ? " + type + "0 : x0 >= (float)" + highest + " ? " + highest +

@@ -35,12 +35,14 @@ class KnownFailure:
     reason: str
     random: bool
     """The expected values came from another random generator, so any answer is possible."""
+    disputed: bool
+    """The exporting framework and ONNX Runtime agree on other values, so the case must mismatch."""
 
 
 def read_known_failures(file: Path) -> dict[str, KnownFailure]:
     groups = tomllib.loads(file.read_text()).get("failure", [])
     return {
-        name: KnownFailure(group["reason"], group.get("random", False))
+        name: KnownFailure(group["reason"], group.get("random", False), group.get("disputed", False))
         for group in groups
         for name in group["cases"]
     }
@@ -66,6 +68,9 @@ def complaint(result: Result | None, known: KnownFailure | None) -> str | None:
         return "it is listed, but there is no such case"
     if known is None:
         return None if result.verdict == "passed" else f"{result.verdict}: {result.detail}"
+    if known.disputed and result.verdict != "passed":
+        is_other_values = result.verdict == "wrong"
+        return None if is_other_values else f"it must run, but is {result.verdict}: {result.detail}"
     if result.verdict == "refused" or (known.random and result.verdict != "invalid"):
         return None
     if result.verdict == "passed":

@@ -101,7 +101,7 @@ TEST_P(Gpu, FloatFormulasAgreeAtEveryEdge) {
   }
 }
 
-TEST_P(Gpu, CastsTruncateAndSaturate) {
+TEST_P(Gpu, CastsTruncateAndWrapOrSaturate) {
   std::vector<Operation> operations;
   for (const DType dtype : {DType::boolean, DType::int8, DType::uint8, DType::int16, DType::uint16,
                             DType::int32, DType::uint32, DType::int64, DType::uint64}) {

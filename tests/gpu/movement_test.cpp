@@ -143,6 +143,10 @@ TEST_P(Gpu, Resizing) {
         [&](Sketch& s) {
           return s.add("resize", {s.input({2, 4}), s.constant(floats({2}, {1, 1}))}, properties);
         },
+        [&](Sketch& s) {
+          return s.add("resize", {s.input({5, 3}), s.constant(floats({2}, {0.5, 1.5}))},
+                       properties);
+        },
     });
   }
 }

@@ -178,6 +178,9 @@ const GradientTable resize_table("resizing", [] {
   const Operand sizes = fixed_list({1, 2, 7, 2});
   GradientCases cases{
       {"resize", {image, fixed(Tensor::of(std::vector<float>{1, 1, 2, 0.7F}))}},
+      {"resize",
+       {image, fixed(Tensor::of(std::vector<float>{1, 1, 1.5F, 0.5F}))},
+       {{"mode", "linear"}, {"coordinates", "align_corners"}}},
       {"resize", {image, {}, sizes}, {{"mode", "linear"}, {"antialias", true}}},
       {"resize", {image, {}, sizes}, {{"mode", "cubic"}, {"exclude_outside", true}}},
       {"resize",

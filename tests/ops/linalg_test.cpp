@@ -59,5 +59,10 @@ TEST(Gemm, ScalesAndAdds) {
   EXPECT_TRUE(onnx("Gemm", 13).refuses({counting({1, 2, 2}), b}, "expected a matrix"));
 }
 
+TEST(Gemm, RefusesAnAddendLargerThanTheProduct) {
+  const std::vector<Tensor> inputs{counting({1, 2}), counting({2, 1}), counting({1, 3})};
+  EXPECT_TRUE(onnx("Gemm", 13).refuses(inputs, "[1, 3]"));
+}
+
 }  // namespace
 }  // namespace opdock::test

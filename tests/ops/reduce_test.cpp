@@ -114,5 +114,18 @@ TEST(Softmax, FlattensOnlyBeforeOpsetThirteen) {
   EXPECT_TRUE(onnx("LogSoftmax", 13, {{"axis", 1}}).gives({x}, filled(shape, -0.693147F)));
 }
 
+TEST(Reduce, TakesTheMeanOfIntegersWhoseSumOverflows) {
+  EXPECT_TRUE(onnx("ReduceMean", 18)
+                  .gives({list({int64_highest, int64_highest - 2})}, list({int64_highest - 1})));
+  EXPECT_TRUE(
+      onnx("ReduceMean", 18).gives({list({int64_lowest, int64_lowest})}, list({int64_lowest})));
+}
+
+TEST(Softmax, RefusesAnAxisBeyondTheLastInEveryOpset) {
+  for (const char* name : {"Softmax", "LogSoftmax", "Hardmax"}) {
+    EXPECT_TRUE(onnx(name, 11).refuses({vec({1, 2})}, "out of range"));
+  }
+}
+
 }  // namespace
 }  // namespace opdock::test

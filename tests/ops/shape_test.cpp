@@ -235,5 +235,13 @@ TEST(SymbolicShapes, ServeEverySizeInOneModel) {
   }
 }
 
+TEST(Squeeze, TakesAnEmptyListOfOnnxAxesAsAll) {
+  EXPECT_TRUE(onnx("Squeeze", 13).gives({counting({1, 2, 1}), list({})}, counting({2})));
+}
+
+TEST(Expand, RefusesAFedSizeThatDoesNotBroadcast) {
+  EXPECT_TRUE(onnx("Expand", 13).refuses({counting({2}), list({3})}, "do not broadcast"));
+}
+
 }  // namespace
 }  // namespace opdock::test

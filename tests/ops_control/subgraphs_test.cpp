@@ -138,8 +138,9 @@ TEST(Loop, StopsAtItsCountOrItsCondition) {
   EXPECT_TRUE(iterates(3, {}, {}));
 }
 
-TEST(Loop, IgnoresTheConditionOfItsBodyIfItOnlyCounts) {
-  EXPECT_TRUE(iterates(5, int64_scalar(5), {}));
+TEST(Loop, HeedsTheConditionOfItsBodyWithOnlyACount) {
+  EXPECT_TRUE(iterates(3, int64_scalar(5), {}));
+  EXPECT_TRUE(iterates(2, int64_scalar(2), {}));
 }
 
 TEST(Loop, KeepsTheShapeOfItsItemsWithoutAnIteration) {

@@ -127,5 +127,29 @@ TEST(MaxUnpool, UndoesThePoolingOfAnOddSize) {
   EXPECT_TRUE(unpool.refuses({maxima, indices}, "out of range"));
 }
 
+TEST(Resize, AlignsCornersWhateverTheScale) {
+  const SingleOp linear =
+      onnx("Resize", 18, {{"mode", "linear"}, {"coordinate_transformation_mode", "align_corners"}});
+  EXPECT_TRUE(linear.gives({vec({0, 1, 2, 3, 4}), {}, vec({0.5})}, vec({0, 4})));
+  EXPECT_TRUE(linear.gives({vec({0, 3, 6}), {}, vec({1.5})}, vec({0, 2, 4, 6})));
+}
+
+TEST(Resize, LeavesAnImageWhoseSizeNoScaleChanges) {
+  EXPECT_TRUE(
+      onnx("Resize", 18, {{"mode", "linear"}}).gives({vec({1, 5}), {}, vec({1.3F})}, vec({1, 5})));
+}
+
+TEST(RegionPooling, ReadsNoCellForASampleOutsideTheImage) {
+  EXPECT_TRUE(
+      onnx("RoiAlign", 16, {{"sampling_ratio", 1}})
+          .gives({floats({1, 1, 1, 2}, {not_a_number, 1}), floats({1, 4}, {8, 8, 9, 9}), list({0})},
+                 floats({1, 1, 1, 1}, {0})));
+}
+
+TEST(AffineGrid, RefusesASizeOfAnotherBatch) {
+  EXPECT_TRUE(
+      onnx("AffineGrid", 20).refuses({filled({1, 2, 3}, 1), list({3, 1, 2, 2})}, "[3, 2, 3]"));
+}
+
 }  // namespace
 }  // namespace opdock::test

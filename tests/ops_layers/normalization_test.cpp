@@ -88,5 +88,54 @@ TEST(EmbedLayerNorm, SumsEmbeddingsAndCountsTokens) {
                               floats({1, 2, 2}, {0, 2, 11, 3})}));
 }
 
+TEST(Norms, RefuseParametersThatOnlyBroadcast) {
+  const Tensor x = counting({1, 2, 2});
+  const Tensor one = vec({1});
+  const Tensor two = vec({1, 1});
+  EXPECT_TRUE(onnx("InstanceNormalization", 22).refuses({x, two, one}, "[1]"));
+  const SingleOp skip = op("microsoft.SkipLayerNormalization");
+  EXPECT_TRUE(skip.refuses({x, x, one}, "[1]"));
+  EXPECT_TRUE(skip.refuses({x, x, two, two, one}, "[1]"));
+  EXPECT_TRUE(skip.refuses({counting({1, 1, 2}), x, two}, "[1, 2, 2]"));
+  EXPECT_TRUE(op("microsoft.AddBias").refuses({x, one}, "[1]"));
+}
+
+TEST(LocalResponseNorm, ServesNoChannels) {
+  EXPECT_TRUE(
+      onnx("LRN", 13, {{"size", 3}}).gives({filled({1, 0, 2, 2}, 0)}, filled({1, 0, 2, 2}, 0)));
+}
+
+TEST(EmbedLayerNorm, CountsOnlyTheOnesOfItsMask) {
+  const Tensor table = floats({3, 2}, {0, 1, 0, 1, 0, 1});
+  const auto tokens = [](const std::vector<std::int32_t>& values) {
+    return Tensor::of({1, 3}, values);
+  };
+  EXPECT_TRUE(op("microsoft.EmbedLayerNormalization")
+                  .gives_all({tokens({0, 0, 0}),
+                              {},
+                              table,
+                              table,
+                              {},
+                              vec({1, 1}),
+                              vec({0, 0}),
+                              tokens({1, 2, 0})},
+                             {floats({1, 3, 2}, {-1, 1, -1, 1, -1, 1}), int32s({1})}));
+}
+
+TEST(Pools, RoundUpWithValidPaddingInCeilMode) {
+  const Properties window{
+      {"kernel_shape", Shape{2}}, {"strides", Shape{2}}, {"auto_pad", "VALID"}, {"ceil_mode", 1}};
+  const Tensor x = floats({1, 1, 3}, {3, 4, 7});
+  EXPECT_TRUE(onnx("MaxPool", 22, window).gives({x}, floats({1, 1, 2}, {4, 7})));
+  EXPECT_TRUE(onnx("AveragePool", 22, window).gives({x}, floats({1, 1, 2}, {3.5, 7})));
+  EXPECT_TRUE(onnx("LpPool", 22, window).gives({x}, floats({1, 1, 2}, {5, 7})));
+}
+
+TEST(Pools, RefuseAGlobalOneWithoutAnImage) {
+  for (const char* name : {"GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool"}) {
+    EXPECT_TRUE(onnx(name, 22).refuses({counting({2, 2})}, "size..."));
+  }
+}
+
 }  // namespace
 }  // namespace opdock::test

@@ -79,5 +79,19 @@ TEST(Cast, WritesAndReadsStrings) {
   EXPECT_TRUE(onnx("Cast", 13, {{"to", 1}}).refuses({texts({"1.5x"})}, "'1.5x' is not a number"));
 }
 
+TEST(Cast, FloatsWrapInAllIntegersButInt32AndInt64) {
+  const Tensor x = vec({-1.5, -129, 256, 300.7F, 70000, 3e9, infinite, not_a_number});
+  const auto cast = [&](DType to) { return cast_with(cast_with(x, to), DType::int64); };
+  EXPECT_TRUE(matches(cast(DType::uint8), list({255, 127, 0, 44, 112, 0, 0, 0})));
+  EXPECT_TRUE(matches(cast(DType::int8), list({-1, 127, 0, 44, 112, 0, 0, 0})));
+  EXPECT_TRUE(matches(cast(DType::uint16), list({65535, 65407, 256, 300, 4464, 0, 0, 0})));
+  EXPECT_TRUE(matches(cast(DType::int16), list({-1, -129, 256, 300, 4464, 0, 0, 0})));
+  EXPECT_TRUE(matches(cast(DType::uint32),
+                      list({4294967295, 4294967167, 256, 300, 70000, 3000000000, 0, 0})));
+  EXPECT_TRUE(matches(cast(DType::uint64), list({-1, -129, 256, 300, 70000, 3000000000, 0, 0})));
+  EXPECT_TRUE(
+      matches(cast(DType::int32), list({-1, -129, 256, 300, 70000, 2147483647, 2147483647, 0})));
+}
+
 }  // namespace
 }  // namespace opdock::test

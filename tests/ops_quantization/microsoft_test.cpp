@@ -90,5 +90,15 @@ TEST(QuantizedOps, KeepTheDtypeAndLayoutOfTheirInput) {
       int8s({1, 1, 1, 2}, {-3, 75})));
 }
 
+TEST(MatMulNBits, KeepsTheOtherTermsBesideAnOutlierOfWeight0) {
+  std::vector<float> x(16, 1);
+  x[0] = 1e30F;
+  std::vector<std::uint8_t> codes(8, 0x99);
+  codes[0] = 0x98;
+  EXPECT_TRUE(matches(run_contributed("MatMulNBits", {{"K", 16}, {"N", 1}, {"block_size", 16}},
+                                      {floats({1, 16}, x), Tensor::of({1, 1, 8}, codes), vec({1})}),
+                      floats({1, 1}, {15})));
+}
+
 }  // namespace
 }  // namespace opdock::test

@@ -146,5 +146,47 @@ TEST(Preprocessing, WorksFeatureByFeature) {
           .gives({floats({1, 2}, {1, 2}), integers({1, 1}, {3})}, floats({1, 3}, {1, 3, 0})));
 }
 
+TEST(Trees, CountARepeatedWeightOnlyAmongSeveralTargets) {
+  Properties repeats{{"target_treeids", Shape{0, 0, 0}},
+                     {"target_nodeids", Shape{1, 1, 2}},
+                     {"target_ids", Shape{0, 0, 0}},
+                     {"target_weights", Doubles{4, 4, 5}}};
+  const Tensor x = one_feature({-1, 1});
+  EXPECT_TRUE(regression_stump(repeats).gives({x}, one_feature({4, 5})));
+  repeats.push_back({"n_targets", 2});
+  EXPECT_TRUE(regression_stump(repeats).gives({x}, floats({2, 2}, {8, 0, 5, 0})));
+}
+
+TEST(Regressors, ApplyOnlyProbitToASingleTarget) {
+  const Tensor x = one_feature({-1, 1});
+  EXPECT_TRUE(
+      regression_stump({{"post_transform", "SOFTMAX"}}).gives({x}, one_feature({0.25, 0.75})));
+  EXPECT_TRUE(regression_stump({{"post_transform", "PROBIT"}})
+                  .gives({x}, one_feature({-0.6746F, 0.6746F})));
+  Properties line{{"coefficients", Doubles{1}}, {"post_transform", "LOGISTIC"}};
+  EXPECT_TRUE(op("onnx.LinearRegressor", line).gives({x}, x));
+  line.push_back({"rho", Doubles{0}});
+  EXPECT_TRUE(op("onnx.SVMRegressor", line).gives({x}, x));
+}
+
+TEST(Encoders, GiveNanNoCategory) {
+  EXPECT_TRUE(op("onnx.OneHotEncoder", {{"cats_int64s", Shape{0, 1}}})
+                  .gives({vec({not_a_number, 0})}, floats({2, 2}, {0, 0, 1, 0})));
+}
+
+TEST(Preprocessing, RefusesANegativeFeature) {
+  EXPECT_TRUE(op("onnx.ArrayFeatureExtractor").refuses({counting({1, 2}), list({-1})}, "negative"));
+}
+
+TEST(SupportVectors, FindAnInfiniteRowFarFromAll) {
+  EXPECT_TRUE(op("onnx.SVMRegressor", {{"kernel_type", "RBF"},
+                                       {"kernel_params", Doubles{1, 0, 0}},
+                                       {"n_supports", 1},
+                                       {"support_vectors", Doubles{1}},
+                                       {"coefficients", Doubles{2}},
+                                       {"rho", Doubles{3}}})
+                  .gives({one_feature({infinite, 1})}, one_feature({3, 5})));
+}
+
 }  // namespace
 }  // namespace opdock::test

@@ -56,7 +56,6 @@ TEST(Nonzero, HandlesScalarsAndEmptyResults) {
   EXPECT_TRUE(onnx("NonZero", 13).gives({Tensor::of(2.0F)}, integers({0, 1}, {})));
   EXPECT_TRUE(onnx("NonZero", 13).gives({filled({2, 2}, 0)}, integers({2, 0}, {})));
   EXPECT_TRUE(onnx("NonZero", 13).gives({vec({0.25, 0, not_a_number})}, integers({1, 2}, {0, 2})));
-  EXPECT_TRUE(onnx("Compress", 11).refuses({vec({1}), bools({false, true})}, "out of range"));
 }
 
 TEST(Cumulative, KeepsAllSixtyFourBits) {
@@ -79,6 +78,10 @@ TEST(Rearrangement, RefusesWhatDoesNotFit) {
   EXPECT_TRUE(onnx("ReverseSequence", 10).refuses({counting({2, 1}), list({3})}, "a length of 3"));
   EXPECT_TRUE(onnx("SpaceToDepth", 13, {{"blocksize", 2}})
                   .refuses({counting({1, 1, 2, 3})}, "cannot reshape"));
+}
+
+TEST(Compress, IgnoresConditionsBeyondTheAxis) {
+  EXPECT_TRUE(onnx("Compress", 11).gives({vec({1, 2}), bools({false, true, true})}, vec({2})));
 }
 
 }  // namespace

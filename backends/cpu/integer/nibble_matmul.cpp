@@ -123,13 +123,35 @@ class NibblePlan {
   }
 
  private:
-  /// False if a row is not finite: the zero point's term would turn an infinity into NaN.
+  /// Whether the rest of a row is lost beside its largest value. A weight of 0 for that value is a
+  /// code less an equal zero point, and their terms would leave rounding error in place of the
+  /// rest.
+  bool has_outlier(const float* x) const {
+    constexpr float dominance = 64;
+    std::array<float, nibbles_per_word> totals{};
+    std::array<float, nibbles_per_word> peaks{};
+    for (Index done = 0; done < layout_.depth; done += nibbles_per_word) {
+      const Index count = std::min<Index>(nibbles_per_word, layout_.depth - done);
+      for (Index position = 0; position < count; ++position) {
+        totals[position] += std::abs(x[done + position]);
+        peaks[position] = std::max(peaks[position], std::abs(x[done + position]));
+      }
+    }
+    const float peak = std::ranges::max(peaks);
+    return peak > dominance * (std::reduce(totals.begin(), totals.end()) - peak);
+  }
+
+  /// False if a row has an outlier or is not finite: the zero point's term would turn an infinity
+  /// into NaN.
   bool write_factors(const LayerCall& call) const {
     using Word = std::array<float, nibbles_per_word>;
     auto* to = reinterpret_cast<float*>(call.scratch);
     bool is_finite = true;
     for (Index row = 0; row < rows_; ++row) {
       const float* x = call.input + (row * layout_.depth);
+      if (has_outlier(x)) {
+        return false;
+      }
       for (Index done = 0; done < layout_.depth;) {
         Word sums{};
         for (const Index end = done + layout_.block_size; done < end; done += nibbles_per_word) {

@@ -4,13 +4,13 @@
 - op: BiasGelu
   domain: com.microsoft
   expand:
-    - {name: biased, to: add, inputs: [0, 1]}
+    - {name: biased, to: microsoft.AddBias, inputs: [0, 1]}
     - {to: gelu, inputs: [biased]}
 
 - op: FastGelu
   domain: com.microsoft
   expand:
-    - {name: biased, to: microsoft.Activation, inputs: [0, 1]}
+    - {name: biased, to: microsoft.AddBias, inputs: [0, 1]}
     - {to: gelu_tanh, inputs: [biased]}
 
 - op: QuickGelu

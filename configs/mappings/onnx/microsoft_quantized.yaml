@@ -7,7 +7,7 @@
   expand:
     - {name: a, to: dynamic_quantize, inputs: [0], outputs: 3}
     - {name: product, to: quantized_matmul, inputs: [a.0, 1, a.1, 2, a.2, 3]}
-    - {to: microsoft.Activation, inputs: [product, 4]}
+    - {to: microsoft.AddBias, inputs: [product, 4]}
 
 # Both scales broadcast over the result.
 - op: MatMulIntegerToFloat
@@ -20,7 +20,7 @@
     - {name: scale, to: mul, inputs: [a_scale, b_scale]}
     - {name: scaled, to: mul, inputs: [real_sums, scale]}
     - {name: product, to: cast_like, inputs: [scaled, 2]}
-    - {to: microsoft.Activation, inputs: [product, 6]}
+    - {to: microsoft.AddBias, inputs: [product, 6]}
 
 # `accuracy_level` only permits a lower precision.
 - op: MatMulNBits

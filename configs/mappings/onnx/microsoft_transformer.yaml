@@ -27,7 +27,8 @@
   domain: com.microsoft
   to: microsoft.RotaryEmbedding
   attributes: [num_heads, rotary_embedding_dim, interleaved]
-  require: {scale: 1, is_packed_batching: 0}
+  require: {is_packed_batching: 0}
+  ignore: [scale]  # as ONNX Runtime does: the caches hold it
 
 - op: EmbedLayerNormalization
   domain: com.microsoft

@@ -10,8 +10,8 @@
   properties:
     copy_zeros: {attribute: allowzero, adapter: negate, default: true}
 
-- {op: Squeeze, until: 12, to: squeeze, attributes: [axes]}
-- {op: Squeeze, since: 13, to: squeeze, properties: {axes: {input: 1}}}
+- {op: Squeeze, until: 12, to: onnx.Squeeze, attributes: [axes]}
+- {op: Squeeze, since: 13, to: onnx.Squeeze, properties: {axes: {input: 1}}}
 - {op: Unsqueeze, until: 12, to: unsqueeze, attributes: [axes]}
 - {op: Unsqueeze, since: 13, to: unsqueeze, properties: {axes: {input: 1, required: true}}}
 - {op: Flatten, to: flatten, attributes: [axis]}

@@ -21,7 +21,7 @@ struct WindowSettings {
   Shape dilations;  ///< empty means 1 on every axis
   Shape pads;       ///< all starts, then all ends; empty means none
   Padding padding = Padding::explicit_pads;
-  /// Keeps a last window that overhangs the explicit padding.
+  /// Keeps a last window that overhangs the explicit padding, or the input if that is valid.
   bool ceil_mode = false;
 
   /// Reads `strides`, `dilations`, `pads` and `padding`.
@@ -138,8 +138,7 @@ inline Window resolve_window(const WindowSettings& settings, Dims input_spatial,
                 .output = Shape::filled(rank, unknown_dim)};
   for (std::size_t axis = 0; axis < rank; ++axis) {
     if (is_explicit || settings.padding == Padding::valid) {
-      window_detail::resolve_explicit(window, axis, input_spatial[axis],
-                                      is_explicit && settings.ceil_mode);
+      window_detail::resolve_explicit(window, axis, input_spatial[axis], settings.ceil_mode);
     } else {
       window_detail::resolve_same(window, axis, input_spatial[axis], settings.padding);
     }

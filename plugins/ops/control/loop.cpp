@@ -2,7 +2,8 @@
 //   inputs:  count?, condition?, states..., captures...
 //   body:    (iteration, condition, states..., captures...) -> (condition, states..., items...)
 //   outputs: the last states, then each item stacked over the iterations, or as a sequence
-// With only a count, the body's condition is ignored. With neither, it alone ends the loop.
+// With only a count, the body's condition is ignored unless `always_checks` is set. With neither,
+// it alone ends the loop.
 #include <limits>
 
 #include "../common/work_limits.hpp"
@@ -36,13 +37,18 @@ std::int64_t trip_count(TensorView count) {
   return std::max<std::int64_t>(count.scalar<std::int64_t>(), 0);
 }
 
+template <class Context>
+bool only_counts(const Context& node) {
+  return node.has_input(0) && !node.has_input(1) && !node.template property<bool>("always_checks");
+}
+
 std::int64_t known_iteration_count(const Inference& node) {
   const TensorView count = node.has_input(0) ? node.input(0).value : TensorView();
   const TensorView condition = node.has_input(1) ? node.input(1).value : TensorView();
   if ((count && trip_count(count) == 0) || (condition && !holds(condition))) {
     return 0;
   }
-  return count && !node.has_input(1) ? trip_count(count) : unknown_dim;
+  return count && only_counts(node) ? trip_count(count) : unknown_dim;
 }
 
 void infer_loop(const Inference& node) {
@@ -64,7 +70,7 @@ void run_loop(const Call& call) {
   const std::size_t states = loop_state_count(call);
   const std::int64_t limit =
       call.has_input(0) ? trip_count(call.input(0)) : std::numeric_limits<std::int64_t>::max();
-  const bool counts_only = call.has_input(0) && !call.has_input(1);
+  const bool counts_only = only_counts(call);
   check_room_for_tensors(counts_only && call.output_count() > states ? limit : 0);
   const Tensor condition = call.has_input(1) ? Tensor(call.input(1)) : Tensor::of(true);
   std::vector<TensorView> arguments = inputs_from(call, first_loop_state);
@@ -91,7 +97,8 @@ Values loop_gradient(const Backward& node) {
   for (std::size_t index = states.count; index < node.output_count(); ++index) {
     item_gradients.push_back({node.grad(index)});
   }
-  return iterate_backwards(node, states, record_arguments(node, "loop", {}, states),
+  const Properties checks{{"always_checks", node.property<bool>("always_checks")}};
+  return iterate_backwards(node, states, record_arguments(node, "loop", checks, states),
                            item_gradients);
 }
 
@@ -103,6 +110,7 @@ void define_loop(Registry& registry) {
                         "gives the last states and the stacked items"))
       .inputs({"count?", "condition?", "states?..."})
       .property("sequence_outputs", PropertyKind::integers)
+      .property("always_checks", false)
       .infer(infer_loop)
       .kernel(run_loop)
       .gradient(loop_gradient);

@@ -1,5 +1,6 @@
 // Conversion between dtypes.
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 
@@ -44,11 +45,46 @@ Narrowing narrowing_of(const PropertyReader& properties) {
   return narrowing;
 }
 
+/// Whether a float beyond the range of this dtype keeps its low bits, as in ONNX Runtime,
+/// TensorFlow and PyTorch. To int32 and int64 their results depend on the processor.
+bool wraps_floats(DType dtype) {
+  return is_integer(dtype) && !is_narrow_integer(dtype) && !holds_sizes(dtype);
+}
+
+/// The frameworks pass through int32 to a narrower integer. What that cannot hold becomes 0.
+std::uint64_t wrapped_bits(double value, bool is_below_32_bits) {
+  if (is_below_32_bits ? !(std::abs(value) < 0x1p31) : !(value >= -0x1p63 && value < 0x1p64)) {
+    return 0;
+  }
+  return value < 0x1p63 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value))
+                        : static_cast<std::uint64_t>(value);
+}
+
+void wrap_floats(const Tile& tile) {
+  constexpr std::size_t chunk = 256;
+  const DType from = tile.input_dtype(0);
+  const DType to = tile.output_dtype();
+  const bool is_below_32_bits = size_of(to) < sizeof(std::int32_t);
+  std::array<double, chunk> reals;
+  std::array<std::uint64_t, chunk> bits;
+  for (std::size_t done = 0; done < tile.count(); done += chunk) {
+    const std::size_t count = std::min(chunk, tile.count() - done);
+    convert_real(static_cast<const std::byte*>(tile.input(0)) + (done * size_of(from)), from,
+                 reals.data(), DType::float64, count);
+    std::transform(reals.begin(), reals.begin() + count, bits.begin(),
+                   [&](double value) { return wrapped_bits(value, is_below_32_bits); });
+    convert(bits.data(), DType::uint64,
+            static_cast<std::byte*>(tile.output()) + (done * size_of(to)), to, count);
+  }
+}
+
 void map_cast(const Tile& tile) {
   const DType from = tile.input_dtype(0);
   const DType to = tile.output_dtype();
   if (from == to) {
     std::memmove(tile.output(), tile.input(0), tile.count() * size_of(from));
+  } else if ((is_float(from) || is_narrow_float(from)) && wraps_floats(to)) {
+    wrap_floats(tile);
   } else {
     convert_real(tile.input(0), from, tile.output(), to, tile.count(),
                  is_narrow_float(to) ? narrowing_of(tile) : Narrowing());
@@ -124,7 +160,9 @@ OpBuilder& with_narrowing(OpBuilder& op) {
 void define_cast(Registry& registry) {
   with_narrowing(
       registry
-          .op("cast", "x in another dtype; floats truncate and saturate to integers, which wrap")
+          .op("cast",
+              "x in another dtype; floats truncate to integers, and a result out of range wraps, "
+              "except that floats saturate int32 and int64")
           .required_property("to", PropertyKind::dtype))
       .trait(Trait::infers_contents)
       .infer(infer_cast)

@@ -104,8 +104,13 @@ Value decompose_affine_grid(const Decomposition& node) {
   const Shape shape = theta.shape();
   require(shape.size() == 3 && may_equal(shape[1], rank) && may_equal(shape[2], rank + 1),
           "theta of shape ", shape, " does not map ", rank, " axes");
+  // The reshape fails unless the size's batch is theta's.
+  const Value batch = with_trailing_axes(entry_along(size, 0, 0), 0, 1);
+  const Value matrices = node.add(
+      "reshape",
+      {theta, node.add("concat", {batch, node.graph().integers({rank, rank + 1})}, {{"axis", 0}})});
   const auto column = [&](std::int64_t index) {
-    return entry_along(theta, 2, index).apply("unsqueeze", {{"axes", axis_range(1, rank + 1)}});
+    return entry_along(matrices, 2, index).apply("unsqueeze", {{"axes", axis_range(1, rank + 1)}});
   };
   Value grid = column(rank);
   for (std::int64_t axis = 0; axis < rank; ++axis) {

@@ -61,12 +61,11 @@ double unscaled(const ResizedAxis& axis, double position) {
 /// Where the centre of an output cell lies among the cells of the input.
 double source_position(const ResizedAxis& axis, std::string_view coordinates, double cell) {
   const auto input = static_cast<double>(axis.input);
-  const double exact_output = input * axis.numerator / axis.denominator;
   if (coordinates == "asymmetric") {
     return unscaled(axis, cell);
   }
   if (coordinates == "align_corners") {
-    return axis.output > 1 ? cell * (input - 1) / (exact_output - 1) : 0;
+    return axis.output > 1 ? cell * (input - 1) / static_cast<double>(axis.output - 1) : 0;
   }
   if (coordinates == "tf_crop_and_resize") {
     const double share = axis.output > 1 ? cell / static_cast<double>(axis.output - 1) : 0.5;
@@ -77,6 +76,7 @@ double source_position(const ResizedAxis& axis, std::string_view coordinates, do
     return centre;
   }
   if (coordinates == "half_pixel_symmetric") {
+    const double exact_output = input * axis.numerator / axis.denominator;
     return centre - 0.5 + (input / 2 * (1 - (static_cast<double>(axis.output) / exact_output)));
   }
   return coordinates == "pytorch_half_pixel" && axis.output == 1 ? 0 : centre - 0.5;
@@ -230,6 +230,10 @@ std::vector<AxisTaps> resize_taps(const PropertyReader& properties, Dims input, 
       is_given(sizes) ? axes_from_sizes(input, listed, sizes.to_vector<std::int64_t>(),
                                         properties.property<std::string_view>("aspect_ratio"))
                       : axes_from_scales(input, listed, scales);
+  // Scales that change no size leave the image as it is, as in PyTorch and ONNX Runtime.
+  if (std::ranges::equal(axes, input, {}, &ResizedAxis::output)) {
+    axes = unchanged_axes(input);
+  }
   if (is_given(region) &&
       properties.property<std::string_view>("coordinates") == "tf_crop_and_resize") {
     read_region(region.to_vector<double>(), listed, axes);

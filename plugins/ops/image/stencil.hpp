@@ -61,7 +61,7 @@ class Stencil {
     for (const std::size_t end : ends_) {
       double total = 0;
       for (; tap < end; ++tap) {
-        total += taps_[tap].weight * image[taps_[tap].cell];
+        total += term(tap, image);
       }
       *points++ = static_cast<T>(total);
     }
@@ -72,15 +72,21 @@ class Stencil {
   void maximum(const T* image, T* points) const {
     std::size_t tap = 0;
     for (const std::size_t end : ends_) {
-      double best = tap < end ? taps_[tap].weight * image[taps_[tap].cell] : 0;
+      double best = tap < end ? term(tap, image) : 0;
       for (; tap < end; ++tap) {
-        best = larger(best, taps_[tap].weight * image[taps_[tap].cell]);
+        best = larger(best, term(tap, image));
       }
       *points++ = static_cast<T>(best);
     }
   }
 
  private:
+  /// A cell of weight 0 is not read, so it may be NaN.
+  template <class T>
+  double term(std::size_t tap, const T* image) const {
+    return taps_[tap].weight == 0 ? 0 : taps_[tap].weight * image[taps_[tap].cell];
+  }
+
   /// The taps of a point multiply with each axis.
   void check_room_for_point() const {
     std::int64_t count = 1;

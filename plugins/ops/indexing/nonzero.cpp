@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "../common/axis_size.hpp"
 #include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
@@ -52,8 +53,12 @@ Value decompose_compress(const Decomposition& node) {
           "the condition must be a list of bool, but is ", condition);
   const Value x =
       node.has("axis") ? node.input(0) : node.input(0).apply("reshape", {{"shape", Shape{-1}}});
-  const Value kept = node.input(1).apply("nonzero").apply("squeeze", {{"axes", Shape{0}}});
-  return node.add("gather", {x, kept}, {{"axis", node.property_or<std::int64_t>("axis", 0)}});
+  const auto axis = node.property_or<std::int64_t>("axis", 0);
+  // Conditions beyond the end of the axis count for nothing.
+  const Value within = node.add("slice", {node.input(1), node.graph().integers({0}),
+                                          AxisSize::list(node.graph(), {AxisSize(x, axis)})});
+  const Value kept = within.apply("nonzero").apply("squeeze", {{"axes", Shape{0}}});
+  return node.add("gather", {x, kept}, {{"axis", axis}});
 }
 
 }  // namespace

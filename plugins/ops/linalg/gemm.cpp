@@ -1,6 +1,7 @@
 // The scaled matrix product with an addend, as BLAS and ONNX have it.
 #include <cmath>
 
+#include "../common/shape_checks.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 
@@ -24,13 +25,22 @@ Value decompose_gemm(const Decomposition& node) {
   const Value result = scaled(product, node.property<double>("alpha"));
   const Value addend = node.input(2);
   const auto beta = node.property<double>("beta");
-  if (!addend || beta == 0) {
+  if (!addend) {
     return result;
   }
   const Type wanted = product.type();
   require(!wanted.ranked || may_broadcast_to(addend.type().shape, wanted.shape), "c of shape ",
           addend.type().shape, " does not broadcast to ", wanted.shape);
-  return result + scaled(addend, beta);
+  if (beta == 0) {
+    return result;
+  }
+  // A bias with one known row cannot add rows, and the check would keep it from being fused.
+  const Type given = addend.type();
+  const bool is_row = given.ranked && (given.shape.size() < 2 || given.shape[0] == 1);
+  const Value sum = result + scaled(addend, beta);
+  return is_row && wanted.ranked && is_known(wanted.shape.back()) && is_known(given.shape)
+             ? sum
+             : no_larger_than(sum, product);
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ Value decompose_hardmax(const Decomposition& node) {
   if (!node.property<bool>("flat")) {
     return mark_largest(x, axis);
   }
-  const Value rows = x.apply("flatten", {{"axis", axis}});
+  const Value rows = x.apply("flatten", {{"axis", normalize_axis(axis, x.rank())}});
   return node.add("reshape", {mark_largest(rows, -1), x.apply("shape_of")});
 }
 

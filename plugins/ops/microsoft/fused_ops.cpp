@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "../common/shape_checks.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 
@@ -53,6 +54,11 @@ Value decompose_fused_activation(const Decomposition& node) {
       .add_foreign({"onnx", "", activation, opset, ""}, {x},
                    activation_attributes(node, activation), 1)
       .front();
+}
+
+Value decompose_bias_add(const Decomposition& node) {
+  const Value bias = as_long_as(node.input(1), node.input(0), -1, "a bias");
+  return bias ? node.input(0) + bias : node.input(0);
 }
 
 /// Moves the first axis to just before the last.
@@ -125,6 +131,9 @@ void define_fused_ops(Registry& registry) {
       .property("gamma", PropertyKind::real)
       .property("parameters", PropertyKind::reals)
       .decompose(decompose_fused_activation);
+  registry.op("microsoft.AddBias", "x plus a vector as long as its last axis, if there is one")
+      .inputs({"x", "bias?"})
+      .decompose(decompose_bias_add);
   registry.op("microsoft.FusedMatMul", "alpha * matmul(a, b), of operands that may be transposed")
       .inputs({"a", "b"})
       .property("alpha", 1.0)

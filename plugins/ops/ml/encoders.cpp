@@ -1,6 +1,7 @@
 // Ops that look each element up in a list of keys.
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <numeric>
 #include <string>
 #include <unordered_map>
@@ -116,12 +117,19 @@ Value decompose_label_encoder(const Decomposition& node) {
                    node.property_or("default_tensor", default_for(node, values.dtype())));
 }
 
+/// Floats are truncated. NaN is no category, though a cast would make it 0.
+Value whole_categories(Value x) {
+  const Graph graph = x.graph();
+  const Value none = graph.constant(Tensor::of(std::numeric_limits<std::int64_t>::min()));
+  return graph.add("where", {graph.add("equal", {x, x}), cast_to(x, DType::int64), none});
+}
+
 Value decompose_one_hot_encoder(const Decomposition& node) {
   const auto categories =
       node.property<TensorView>(only_list(node, {"cats_strings", "cats_int64s"}));
   const Value x = node.input(0);
   const Value positions =
-      (is_float(x.dtype()) ? cast_to(x, DType::int64) : x)
+      (is_float(x.dtype()) ? whole_categories(x) : x)
           .apply("key_position",
                  {{"keys", categories}, {"must_find", !node.property<bool>("zeros")}});
   const Value hits = node.add("equal", {positions.apply("unsqueeze", {{"axes", Shape{-1}}}),

@@ -49,7 +49,8 @@ void define_linear_models(Registry& registry) {
       .property("targets", 1)
       .at_least(1)
       .decompose([](const Decomposition& node) {
-        return transform_scores(node, linear_scores(node, node.property<std::int64_t>("targets")));
+        const auto targets = node.property<std::int64_t>("targets");
+        return transform_targets(node, linear_scores(node, targets), targets);
       });
   with_linear_weights(
       ml_op(registry, "LinearClassifier", "Each row's label and linear class scores"))

@@ -4,6 +4,8 @@
 
 #include "../common/dtypes.hpp"
 #include "../common/masks.hpp"
+#include "../common/not_negative.hpp"
+#include "../common/shape_checks.hpp"
 #include "../common/sizes.hpp"
 #include "definitions.hpp"
 #include "model_attributes.hpp"
@@ -34,7 +36,7 @@ Value decompose_scaler(const Decomposition& node) {
   if (length_of(node, "scale") > 0) {
     x = x * per_feature(node, "scale", x);
   }
-  return cast_to(x, DType::float32);
+  return no_larger_than(cast_to(x, DType::float32), node.input(0));
 }
 
 Value decompose_normalizer(const Decomposition& node) {
@@ -75,7 +77,7 @@ Value decompose_binarizer(const Decomposition& node) {
 }
 
 Value decompose_feature_extractor(const Decomposition& node) {
-  const Value indices = node.input(1).apply("reshape", {{"shape", Shape{-1}}});
+  const Value indices = not_negative(node.input(1)).apply("reshape", {{"shape", Shape{-1}}});
   const Value picked = node.add("gather", {node.input(0), indices}, {{"axis", -1}});
   return picked.rank() == 1 ? picked.apply("unsqueeze", {{"axes", Shape{0}}}) : picked;
 }

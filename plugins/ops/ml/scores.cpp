@@ -61,6 +61,11 @@ Value transform_scores(const Decomposition& node, Value scores) {
   return transform == "PROBIT" ? probit(scores) : scores;
 }
 
+Value transform_targets(const Decomposition& node, Value scores, std::int64_t targets) {
+  const bool applies = targets > 1 || node.property<std::string_view>("post_transform") == "PROBIT";
+  return applies ? transform_scores(node, scores) : scores;
+}
+
 Value scores_of_both_classes(const Decomposition& node, Value score, bool is_probability) {
   const auto transform = node.property<std::string_view>("post_transform");
   const bool complements = transform == "PROBIT" || (is_probability && transform != "LOGISTIC");

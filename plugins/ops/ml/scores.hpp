@@ -13,6 +13,8 @@ Value feature_rows(Value x);
 
 /// Applies `post_transform` to scores [rows, columns].
 Value transform_scores(const Decomposition& node, Value scores);
+/// The same for a regressor. To a single target, ONNX Runtime applies only PROBIT.
+Value transform_targets(const Decomposition& node, Value scores, std::int64_t targets);
 
 /// Turns the score [rows, 1] of the second of two classes into transformed scores [rows, 2].
 /// The first class gets what a probability lacks to 1, or else the negated score.

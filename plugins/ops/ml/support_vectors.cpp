@@ -25,10 +25,13 @@ Value squared_lengths(Value rows, bool keep_dims) {
 
 /// The kernel function of each row with each support vector.
 Value kernel_matrix(const Decomposition& node, std::int64_t vector_count) {
-  const Value x = wide_rows(node);
+  const auto kind = node.property<std::string_view>("kernel_type");
+  Value x = wide_rows(node);
+  if (kind == "RBF") {  // The terms of an infinite distance must not cancel.
+    x = node.add("clip", {x, x.like(-1e100), x.like(1e100)});
+  }
   const Value vectors = weights_of(node, "support_vectors", DType::float64, {vector_count, -1});
   const Value products = row_products(x, vectors);
-  const auto kind = node.property<std::string_view>("kernel_type");
   if (kind == "LINEAR") {
     return products;
   }
@@ -59,7 +62,7 @@ Value decompose_svm_regressor(const Decomposition& node) {
     return node.add("where",
                     {node.add("greater", {score, score.like(0)}), score.like(1), score.like(-1)});
   }
-  return transform_scores(node, score);
+  return score;  // ONNX Runtime applies no post_transform here.
 }
 
 /// Each class meets every other once, in the order (0, 1), (0, 2), ... (1, 2), ...

@@ -101,8 +101,9 @@ TreeTest test_named(std::string_view mode) {
 /// The classifier and the regressor list branches and leaves alike, by tree id and node id.
 class NumberedTrees {
  public:
-  /// The attributes of the leaves' weights begin with `prefix`.
-  NumberedTrees(const PropertyReader& properties, const std::string& prefix)
+  /// The attributes of the leaves' weights begin with `prefix`. Where there is one target, only a
+  /// leaf's first weight counts, as in ONNX Runtime: skl2onnx repeats it for each class.
+  NumberedTrees(const PropertyReader& properties, const std::string& prefix, std::int64_t targets)
       : count_(length_of(properties, "nodes_treeids")),
         trees_(column_of<std::int64_t>(properties, "nodes_treeids", count_)) {
     const Dims ids = column_of<std::int64_t>(properties, "nodes_nodeids", count_);
@@ -112,7 +113,7 @@ class NumberedTrees {
     }
     tables_.add_nodes(properties, count_);
     read_branches(properties);
-    read_weights(properties, prefix);
+    read_weights(properties, prefix, targets == 1);
   }
 
   const ForestTables& tables() const { return tables_; }
@@ -150,7 +151,7 @@ class NumberedTrees {
     }
   }
 
-  void read_weights(const PropertyReader& properties, const std::string& prefix) {
+  void read_weights(const PropertyReader& properties, const std::string& prefix, bool only_first) {
     const std::int64_t count = length_of(properties, prefix + "ids");
     const Dims targets = column_of<std::int64_t>(properties, prefix + "ids", count);
     const Dims trees = column_of<std::int64_t>(properties, prefix + "treeids", count);
@@ -165,7 +166,8 @@ class NumberedTrees {
     std::sort(by_node.begin(), by_node.end());
     for (const auto& [position, entry] : by_node) {
       // Old converters give weights to branches too, where they count for nothing.
-      if (TreeNode& node = tables_.nodes[position]; node.test == TreeTest::leaf) {
+      TreeNode& node = tables_.nodes[position];
+      if (node.test == TreeTest::leaf && (!only_first || node.count == 0)) {
         tables_.add_value(node, weights[entry], targets[entry]);
       }
     }
@@ -227,10 +229,10 @@ ForestTables indexed_trees(const PropertyReader& properties) {
 
 Value decompose_tree_ensemble(const Decomposition& node) {
   const Value x = node.input(0);
+  const auto targets = node.property<std::int64_t>("n_targets");
   const Value scores =
-      indexed_trees(node).score(x, node.property<std::int64_t>("n_targets"),
-                                node.property<std::string_view>("aggregate_function"));
-  return cast_to(transform_scores(node, scores), supported(x.dtype(), is_float));
+      indexed_trees(node).score(x, targets, node.property<std::string_view>("aggregate_function"));
+  return cast_to(transform_targets(node, scores, targets), supported(x.dtype(), is_float));
 }
 
 /// Adds `base_values`, of which there may be fewer than columns, and rounds to float32.
@@ -247,16 +249,17 @@ Value with_base_values(const Decomposition& node, Value scores) {
 }
 
 Value decompose_tree_regressor(const Decomposition& node) {
-  const Value scores = NumberedTrees(node, "target_")
-                           .tables()
-                           .score(node.input(0), node.property<std::int64_t>("n_targets"),
-                                  node.property<std::string_view>("aggregate_function"));
-  return transform_scores(node, with_base_values(node, scores));
+  const auto targets = node.property<std::int64_t>("n_targets");
+  const Value scores =
+      NumberedTrees(node, "target_", targets)
+          .tables()
+          .score(node.input(0), targets, node.property<std::string_view>("aggregate_function"));
+  return transform_targets(node, with_base_values(node, scores), targets);
 }
 
 Values decompose_tree_classifier(const Decomposition& node) {
   const TensorView labels = class_labels(node, "classlabels_int64s");
-  const NumberedTrees trees(node, "class_");
+  const NumberedTrees trees(node, "class_", labels.size());
   const Value scores =
       with_base_values(node, trees.tables().score(node.input(0), labels.size(), "SUM"));
   const auto classes = node.property_or<Dims>("class_ids", {});

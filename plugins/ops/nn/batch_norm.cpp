@@ -1,5 +1,6 @@
 // Batch normalisation with fixed statistics.
 #include "../common/dtypes.hpp"
+#include "../common/shape_checks.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -30,7 +31,9 @@ Value decompose_batch_norm(const Decomposition& node) {
     const Type type = node.input(index).type();
     require(!type.ranked || (type.shape.size() == 1 && may_equal(type.shape[0], channels)),
             "a parameter of shape ", type.shape, " does not fit an input of shape ", shape);
-    return cast_to(node.input(index), dtype).apply("reshape", {{"shape", column}});
+    const Value given = node.input(index);
+    const Value checked = shape.size() > 1 ? as_long_as(given, x, 1, "a parameter") : given;
+    return cast_to(checked, dtype).apply("reshape", {{"shape", column}});
   };
   const Value scale = per_channel(1);
   const Value bias = per_channel(2);

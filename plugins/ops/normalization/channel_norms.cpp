@@ -2,6 +2,7 @@
 #include "../common/axis_size.hpp"
 #include "../common/masks.hpp"
 #include "../common/precision.hpp"
+#include "../common/shape_checks.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -23,9 +24,7 @@ Value standardized(const Decomposition& node, Value x) {
 /// Applies inputs 1 and 2, which have one entry for each index of axis 1.
 Value scaled_and_shifted(const Decomposition& node, Value x) {
   const auto column = [&](Value parameter) {
-    const Shape shape = parameter.shape();
-    require(shape.size() == 1 && may_equal(shape[0], x.shape()[1]),
-            "expected a scale and a bias of ", Shape{x.shape()[1]}, ", but got shape ", shape);
+    parameter = as_long_as(parameter, x, 1, "a scale and a bias");
     return with_trailing_axes(cast_to(parameter, x.dtype()), 1, x.rank() - 2);
   };
   return (x * column(node.input(1))) + column(node.input(2));
@@ -134,9 +133,10 @@ Value decompose_local_response_norm(const Decomposition& node) {
   const Value squares = (x * x)
                             .apply("reshape", {{"shape", Shape{0, 0, -1}}, {"copy_zeros", true}})
                             .apply("unsqueeze", {{"axes", Shape{1}}});
+  // This padding is (size - 1) / 2 before and size / 2 after, and serves an empty axis too.
   const Value mean = squares.apply("pool", {{"kind", "average"},
                                             {"window", Shape{size, 1}},
-                                            {"pads", Shape{(size - 1) / 2, 0, size / 2, 0}},
+                                            {"padding", "same_upper"},
                                             {"count_padding", true}});
   const Value base =
       (reshaped_like(mean, x) * node.property<double>("alpha")) + node.property<double>("bias");

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "../common/axis_size.hpp"
 #include "../common/precision.hpp"
 #include "definitions.hpp"
 
@@ -15,6 +16,11 @@ Value negative_log_likelihood(const Decomposition& node, Value log_probabilities
   expected.erase(1);
   require(std::ranges::equal(labels.shape(), expected, may_equal), "the labels must have shape ",
           expected, ", not ", labels.shape());
+  std::vector<AxisSize> sizes;
+  for (std::size_t axis = 0; axis < expected.size(); ++axis) {
+    sizes.emplace_back(log_probabilities, axis == 0 ? 0 : axis + 1);
+  }
+  labels = reshape_to(labels, sizes);  // The same check, for sizes that only the run knows.
   Value counts;
   const auto unless_ignored = [&](Value x) {
     return counts ? node.add("where", {counts, x, x.like(0)}) : x;

@@ -40,7 +40,7 @@ Value decompose_lp_normalize(const Decomposition& node) {
 
 Value decompose_global_lp_pool(const Decomposition& node) {
   const Value x = node.input(0);
-  require(x.rank() >= 2, "expected [batch, channels, ...], but got shape ", x.shape());
+  require(x.rank() >= 3, "expected [batch, channels, size...], but got shape ", x.shape());
   return cast_to(lp_norm_along(node, axis_range(2, x.rank())), x.dtype());
 }
 
@@ -54,7 +54,7 @@ Value window_sums(const Decomposition& node, Value x) {
   Value means = x.apply("pool", settings);
   const auto strides = node.property_or<Shape>("strides", {});
   if (node.property<bool>("ceil_mode") && !strides.empty() &&
-      node.property<std::string_view>("padding") == "explicit") {
+      !node.property<std::string_view>("padding").starts_with("same")) {
     Shape pads = node.property_or<Shape>("pads", Shape::filled(2 * window.size(), 0));
     require(pads.size() == 2 * window.size() && strides.size() == window.size(),
             "the strides and pads do not fit a window of ", window.size(), " axes");
@@ -62,7 +62,7 @@ Value window_sums(const Decomposition& node, Value x) {
       pads[window.size() + axis] = add_dims(pads[window.size() + axis], strides[axis] - 1);
     }
     std::erase_if(settings, [](const NamedProperty& property) {
-      return property.name == "pads" || property.name == "ceil_mode";
+      return property.name == "pads" || property.name == "padding" || property.name == "ceil_mode";
     });
     settings.push_back({"pads", pads});
     const Value origin = node.graph().integers(Shape::filled(window.size() + 2, 0));

@@ -2,6 +2,7 @@
 #include "../common/axis_size.hpp"
 #include "../common/not_negative.hpp"
 #include "../common/precision.hpp"
+#include "../common/shape_checks.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -17,34 +18,46 @@ Values decompose_rms_norm(const Decomposition& node) {
       "reduce", {{"kind", "mean"}, {"axes", axis_range(axis, x.rank())}, {"keep_dims", true}});
   const Value factor =
       (mean_square + node.property<double>("epsilon")).apply("sqrt").apply("reciprocal");
-  return {cast_to(x * factor * cast_to(scale, x.dtype()), scale.dtype()),
+  return {no_larger_than(cast_to(x * factor * cast_to(scale, x.dtype()), scale.dtype()), x),
           cast_to(factor, DType::float32)};
 }
 
 Value skip_sum(const Decomposition& node, Value bias) {
-  const Value sum = node.input(0) + node.input(1);
-  return bias ? sum + bias : sum;
+  const Value x = node.input(0);
+  require(may_broadcast_to(node.input(1).shape(), x.shape()), "a skip of shape ",
+          node.input(1).shape(), " does not broadcast to ", x.shape());
+  const Value sum = x + node.input(1);
+  return bias ? sum + as_long_as(bias, x, -1, "a bias") : sum;
+}
+
+/// An input with an entry for each feature of x.
+Value per_feature(const Decomposition& node, std::size_t index, Value x) {
+  return as_long_as(node.input(index), x, -1, "a scale and a shift");
 }
 
 Values decompose_skip_layer_norm(const Decomposition& node) {
   const Value sum = skip_sum(node, node.input(4));
-  Values outputs = node.graph().add("onnx.LayerNormalization", {sum, node.input(2), node.input(3)},
+  Values outputs = node.graph().add("onnx.LayerNormalization",
+                                    {sum, per_feature(node, 2, sum), per_feature(node, 3, sum)},
                                     node.properties(), 3);
+  outputs[0] = no_larger_than(outputs[0], node.input(0));
   outputs.push_back(sum);
   return outputs;
 }
 
 Values decompose_skip_rms_norm(const Decomposition& node) {
   const Value sum = skip_sum(node, node.input(3));
-  const Values outputs = node.graph().add("rms_norm", {sum, node.input(2)}, node.properties(), 2);
+  const Values outputs =
+      node.graph().add("rms_norm", {sum, per_feature(node, 2, sum)}, node.properties(), 2);
   const Value mean = node.add("broadcast", {outputs[1].like(0), outputs[1].apply("shape_of")});
-  return {outputs[0], mean, outputs[1], sum};
+  return {no_larger_than(outputs[0], node.input(0)), mean, outputs[1], sum};
 }
 
 /// How many tokens of each sequence the mask keeps, or zeros without one.
 Value kept_token_counts(Value ids, Value mask) {
   if (mask) {
-    return mask.apply("reduce", {{"axes", Shape{1}}});
+    const Value is_kept = mask.graph().add("equal", {mask, mask.like(1)});
+    return cast_to(is_kept, mask.dtype()).apply("reduce", {{"axes", Shape{1}}});
   }
   const Graph graph = ids.graph();
   return graph.add("broadcast", {graph.constant(Tensor::of(std::int32_t{0})),
@@ -65,7 +78,8 @@ Values decompose_embed_layer_norm(const Decomposition& node) {
   if (node.input(1) || node.input(4)) {
     sum = sum + look_up(4, given(1));
   }
-  return {node.add("layer_norm", {sum, node.input(5), node.input(6)}, node.properties()),
+  return {node.add("layer_norm", {sum, per_feature(node, 5, sum), per_feature(node, 6, sum)},
+                   node.properties()),
           kept_token_counts(ids, node.input(7)), sum};
 }
 

@@ -61,7 +61,7 @@ Value decompose_onnx_reduce(const Decomposition& node) {
 
 Value decompose_global_pool(const Decomposition& node) {
   const Value x = node.input(0);
-  require(x.rank() >= 2, "expected [batch, channels, ...], but got shape ", x.shape());
+  require(x.rank() >= 3, "expected [batch, channels, size...], but got shape ", x.shape());
   const bool averages = node.property<std::string_view>("kind") == "average";
   return Reducer{axis_range(2, x.rank()), true}(averages ? "mean" : "max", x);
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <limits>
 #include <string_view>
@@ -120,6 +121,21 @@ Fold<Wide> fold_for(std::string_view kind) {
   return {fold_rows<T, Wide, std::plus<>>, 0};
 }
 
+/// Holds any sum of 64-bit integers, whose mean must not overflow.
+__extension__ using LongSum = __int128;
+
+template <class Wide>
+void store_totals(const Wide* totals, std::int64_t count, DType dtype, std::byte* target) {
+  convert(totals, dtype_of<Wide>, target, dtype, count);
+}
+
+void store_totals(const LongSum* totals, std::int64_t count, DType /*dtype*/, std::byte* target) {
+  for (std::int64_t index = 0; index < count; ++index) {
+    const auto bits = static_cast<std::uint64_t>(totals[index]);
+    std::memcpy(target + (index * sizeof(bits)), &bits, sizeof(bits));
+  }
+}
+
 /// Results are made a block of neighbours at a time, so that the input is read in runs.
 template <class Wide>
 void reduce_with(const Call& call, Fold<Wide> fold) {
@@ -149,8 +165,8 @@ void reduce_with(const Call& call, Fold<Wide> fold) {
         totals[index] /= static_cast<Wide>(terms);
       }
       const std::int64_t position = (outer * layout.inner) + column;
-      convert(totals.data(), dtype_of<Wide>, output.bytes() + (position * size_of(x.dtype())),
-              x.dtype(), width);
+      store_totals(totals.data(), width, x.dtype(),
+                   output.bytes() + (position * size_of(x.dtype())));
     }
   };
   call.threads().parallel_for(element_count(layout.kept_sizes) * blocks,
@@ -164,7 +180,14 @@ void run_reduce(const Call& call) {
   dispatch<Numbers::With<bool>>(call.input(0).dtype(), [&]<class T>() {
     using Integer = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
     using Wide = std::conditional_t<std::is_floating_point_v<T>, double, Integer>;
-    reduce_with(call, fold_for<T, Wide>(call.property<std::string_view>("kind")));
+    const auto kind = call.property<std::string_view>("kind");
+    if constexpr (std::is_same_v<T, Integer>) {
+      if (kind == "mean") {
+        reduce_with(call, Fold<LongSum>{fold_rows<T, LongSum, std::plus<>>, 0});
+        return;
+      }
+    }
+    reduce_with(call, fold_for<T, Wide>(kind));
   });
 }
 

@@ -98,7 +98,7 @@ Value decompose_flat_softmax(const Decomposition& node) {
   const Value x = node.input(0);
   const char* op = node.property<bool>("logarithm") ? "logsoftmax" : "softmax";
   const auto axis = node.property<std::int64_t>("axis");
-  if (axis == -1 || axis + 1 == static_cast<std::int64_t>(x.rank())) {
+  if (axis == -1 || normalize_axis(axis, x.rank()) + 1 == x.rank()) {
     return x.apply(op);
   }
   return node.add("reshape", {x.apply("flatten", {{"axis", axis}}).apply(op), x.apply("shape_of")});

@@ -25,6 +25,10 @@ void infer_broadcast_to(const Inference& node) {
 void run_broadcast(const Call& call) {
   const TensorView x = call.input(0);
   const TensorView output = call.output(0);
+  if (call.has_input(1) && call.property<bool>("two_way")) {
+    // Sizes of x other than 1 settle the result's before the shape is known.
+    broadcast_shapes(x.shape(), IntegerList::of_input(call, 1, "shape").dims());
+  }
   copy_to_output(call, output.dims(), {x, broadcast_strides(x.dims(), output.rank())});
 }
 

@@ -147,6 +147,12 @@ void define_views(Registry& registry) {
       .trait(Trait::infers_contents)
       .infer(infer_squeeze)
       .gradient(view_gradient);
+  registry.op("onnx.Squeeze", "squeeze, for which an empty list of axes means all")
+      .property("axes", PropertyKind::integers)
+      .decompose([](const Decomposition& node) {
+        const bool has_axes = !node.property_or<Dims>("axes", {}).empty();
+        return node.input(0).apply("squeeze", has_axes ? node.properties() : Properties());
+      });
   registry.op("unsqueeze", "Inserts axes of size 1 at these positions of the result")
       .required_property("axes", PropertyKind::integers)
       .trait(Trait::view)

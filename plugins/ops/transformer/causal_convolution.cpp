@@ -2,6 +2,7 @@
 #include <limits>
 #include <string_view>
 
+#include "../common/axis_size.hpp"
 #include "../common/precision.hpp"
 #include "definitions.hpp"
 #include "heads.hpp"
@@ -23,7 +24,8 @@ Values decompose_causal_convolution(const Decomposition& node) {
             carried, " steps, but has shape ", state.shape());
   }
   const Value history =
-      state ? appended(state, x) : node.add("pad", {x, graph.integers({0, 0, carried, 0, 0, 0})});
+      state ? appended(reshape_to(state, {AxisSize(state, 0), AxisSize(state, 1), carried}), x)
+            : node.add("pad", {x, graph.integers({0, 0, carried, 0, 0, 0})});
   Value y =
       node.add("convolution", {widened(history), widened(node.input(1)), widened(node.input(2))},
                {{"groups", weights[0]}});

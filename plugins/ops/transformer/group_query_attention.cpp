@@ -1,6 +1,9 @@
 // ONNX Runtime's GroupQueryAttention, whose cache may be longer than what it holds.
+#include <algorithm>
+
 #include "../common/axis_size.hpp"
 #include "../common/dtypes.hpp"
+#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "heads.hpp"
 
@@ -31,27 +34,50 @@ Values group_query_heads(const Decomposition& node) {
                           {{"axis", 1}}, 3);
 }
 
-/// `positions` is [batch, 1, length, 1].
-Value rotated_heads(const Decomposition& node, Value heads, Value positions) {
-  const Value cosines = node.input(cosines_input);
-  const Value given = node.input(positions_input);
-  return node.add("rotary_embedding",
-                  {heads, cosines, node.input(sines_input),
-                   given ? given : positions.apply("squeeze", {{"axes", Shape{1, 3}}})},
-                  {{"interleaved", node.property<bool>("rotary_interleaved")},
-                   {"rotated_depth", multiply_dims(2, cosines.dim(1))}});
+/// The rows of the angles for each query, as [batch, length]. A first prompt, which is as long as
+/// `total`, counts on from the first given position and reads no other.
+Value given_positions(Value given, Value queries, Value total) {
+  const Graph graph = queries.graph();
+  const Value length = size_along(queries, 2);
+  const Value steps = query_positions(queries).apply("squeeze", {{"axes", Shape{1}}});
+  const Value items = positions_along(queries, 0).apply("squeeze", {{"axes", Shape{2, 3}}});
+  const Value is_prompt = cast_to(graph.add("equal", {length, total}), DType::int64);
+  const Value places = ((items * length) + steps) * (1 - is_prompt);
+  const Value listed = cast_to(given, DType::int64).apply("reshape", {{"shape", Shape{-1}}});
+  return graph.add("gather", {listed, places}) + (steps * is_prompt);
 }
 
-/// The cache, grown to `total` if it is shorter, with the new heads from each item's start.
-Value updated_cache(Value past, Value heads, Value starts, Value total) {
+/// `positions` is [batch, length], and the heads are that long or empty.
+Value rotated_heads(const Decomposition& node, Value heads, Value positions) {
+  const Value cosines = node.input(cosines_input);
+  require(cosines && node.input(sines_input), "do_rotary needs cosines and sines");
+  return node.add(
+      "rotary_embedding",
+      {heads, cosines, node.input(sines_input), first_entries(positions, 1, size_along(heads, 2))},
+      {{"interleaved", node.property<bool>("rotary_interleaved")},
+       {"rotated_depth", multiply_dims(2, cosines.dim(1))}});
+}
+
+/// Where the heads begin in each item's sequence. A first prompt that is padded on the right is
+/// longer than its length, and begins at 0.
+Value starts_of(Value heads, Value lengths) {
+  return heads.graph().add("maximum", {lengths - size_along(heads, 2), lengths.like(0)});
+}
+
+/// The cache, grown to `total` if it is shorter, with each item's new heads and then zeros. Cells
+/// that hold nothing yet may come with any bits, and a NaN there would reach the result.
+Value updated_cache(Value past, Value heads, Value lengths, Value total) {
   const Graph graph = heads.graph();
   if (!past) {
     return heads;
   }
+  const Value starts = starts_of(heads, lengths);
+  const Value is_filled = graph.add("less", {positions_along(past, 2), starts});
+  const Value kept = graph.add("where", {is_filled, past, past.like(0)});
   const Value missing = graph.add("maximum", {total - size_along(past, 2), total.like(0)});
   const Value pads =
       graph.add("concat", {graph.integers({0}), with_trailing_axes(missing, 0, 1)}, {{"axis", 0}});
-  const Value grown = graph.add("pad", {past, pads, Value(), graph.integers({2})});
+  const Value grown = graph.add("pad", {kept, pads, Value(), graph.integers({2})});
   return graph.add("update_cache", {grown, heads, starts.apply("reshape", {{"shape", Shape{-1}}})});
 }
 
@@ -67,36 +93,64 @@ Value softmax_with_sinks(const Decomposition& node, Value scores) {
   return first_entries(extended.apply("softmax"), 3, size_along(scores, 3));
 }
 
+/// Keys and values may be empty, in a layer that borrows the cache of an earlier one.
+void check_new_heads(const Values& heads) {
+  const Shape queries = heads[0].shape();
+  const Shape keys = heads[1].shape();
+  require(may_equal(queries[0], keys[0]) &&
+              (may_equal(keys[2], 0) || may_equal(keys[2], queries[2])) &&
+              std::ranges::equal(keys, heads[2].shape(), may_equal),
+          "queries ", queries, ", keys ", keys, " and values ", heads[2].shape(),
+          " do not fit each other as [batch, heads, length, depth]");
+}
+
+/// `positions` are those of the queries.
+void restrict_keys(const Decomposition& node, HeadAttention& attention, Value keys, Value positions,
+                   Value lengths) {
+  const Value places = key_positions(keys);
+  const bool is_causal = node.property<bool>("causal");
+  const Value ends = is_causal ? node.add("minimum", {positions + 1, lengths}) : lengths;
+  attention.restrict_to(node.add("less", {places, ends}));
+  if (const auto window = node.property<double>("local_window_size"); window >= 0) {
+    require(is_causal, "a local window needs causal attention");
+    attention.restrict_to(node.add("greater", {places, positions - window}));
+  }
+}
+
 Values decompose_group_query_attention(const Decomposition& node) {
   Values heads = group_query_heads(node);
+  check_new_heads(heads);
   const Value total =
       cast_to(node.input(total_length_input), DType::int64).apply("reshape", {{"shape", Shape{}}});
-  const Value lengths = per_item(node.input(last_positions_input)) + 1;
-  // A first prompt that is padded on the right is longer than its length, and starts at 0.
-  const Value starts = node.add("maximum", {lengths - size_along(heads[1], 2), lengths.like(0)});
-  const Value positions = starts + query_positions(heads[0]);
+  const Value unused = total - (per_item(node.input(last_positions_input)) + 1);
+  const Value lengths = total - not_negative(unused, "the total length less a sequence's");
+  const Value positions = starts_of(heads[0], lengths) + query_positions(heads[0]);
   if (node.property<bool>("do_rotary")) {
-    heads[0] = rotated_heads(node, heads[0], positions);
-    heads[1] = rotated_heads(node, heads[1], positions);
+    const Value given = node.input(positions_input);
+    const Value rows = given ? given_positions(given, heads[0], total)
+                             : positions.apply("squeeze", {{"axes", Shape{1, 3}}});
+    heads[0] = rotated_heads(node, heads[0], rows);
+    heads[1] = rotated_heads(node, heads[1], rows);
   }
-  const Value key_cache = updated_cache(node.input(past_keys_input), heads[1], starts, total);
-  const Value value_cache = updated_cache(node.input(past_values_input), heads[2], starts, total);
+  const Value key_cache = updated_cache(node.input(past_keys_input), heads[1], lengths, total);
+  const Value value_cache = updated_cache(node.input(past_values_input), heads[2], lengths, total);
   const Value keys = first_entries(key_cache, 2, total);
   HeadAttention attention(heads[0], keys, first_entries(value_cache, 2, total),
                           nonzero_scale(node));
   attention.cap_scores(node.property<double>("softcap"));
-  attention.restrict_to(node.property<bool>("causal")
-                            ? node.add("less_equal", {key_positions(keys), positions})
-                            : node.add("less", {key_positions(keys), lengths}));
-  if (const auto window = node.property<double>("local_window_size"); window >= 0) {
-    attention.restrict_to(node.add("greater", {key_positions(keys), positions - window}));
-  }
-  if (const Value bias = node.input(score_bias_input)) {
+  restrict_keys(node, attention, keys, positions, lengths);
+  const Value bias = node.input(score_bias_input);
+  if (bias) {
     attention.add_bias(first_entries(bias, 3, total));
   }
-  const Value result = node.input(sinks_input) || node.property<std::int64_t>("smooth_softmax") == 1
-                           ? attention.mix(softmax_with_sinks(node, attention.biased_scores()))
-                           : attention.result();
+  Value result;
+  if (node.input(sinks_input) || node.property<std::int64_t>("smooth_softmax") == 1) {
+    result = attention.mix(softmax_with_sinks(node, attention.biased_scores()));
+  } else if (bias || node.property<double>("local_window_size") >= 0) {
+    result = attention.without_blind_rows(&HeadAttention::result);
+  } else {
+    result = attention.result();
+  }
   return {cast_to(join_heads(result), heads[0].dtype()), key_cache, value_cache};
 }
 

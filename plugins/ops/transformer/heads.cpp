@@ -88,10 +88,6 @@ void HeadAttention::add_bias(Value bias) {
   bias_ = bias_ ? bias_ + bias : bias;
 }
 
-void HeadAttention::clear_bias_where(Value condition) {
-  bias_ = bias_.graph().add("where", {condition, bias_.like(0), bias_});
-}
-
 void HeadAttention::restrict_to(Value allowed, double penalty) {
   add_bias(allowed.graph().add("where", {allowed, queries_.like(0), queries_.like(penalty)}));
 }
@@ -162,6 +158,22 @@ Value HeadAttention::result() const {
     inputs.push_back(grouped(bias_));
   }
   return ungrouped(keys_.graph().add("attention", inputs, {{"scale", scale_}}));
+}
+
+/// Their softmax would be NaN, which the next layer and any gradient would spread to every token,
+/// so they are first let see every key.
+Value HeadAttention::without_blind_rows(Value (HeadAttention::*compute)() const) const {
+  if (!bias_ || bias_.rank() == 0) {
+    return (this->*compute)();
+  }
+  const Graph graph = bias_.graph();
+  const Value best =
+      bias_.apply("reduce", {{"kind", "max"}, {"axes", Shape{-1}}, {"keep_dims", true}});
+  const Value is_blind =
+      graph.add("equal", {best, best.like(-std::numeric_limits<double>::infinity())});
+  HeadAttention sighted = *this;
+  sighted.bias_ = graph.add("where", {is_blind, bias_.like(0), bias_});
+  return graph.add("where", {is_blind, best.like(0), (sighted.*compute)()});
 }
 
 }  // namespace opdock::ops

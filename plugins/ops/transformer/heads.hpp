@@ -35,7 +35,6 @@ class HeadAttention {
 
   /// Adds a tensor that broadcasts to the scores.
   void add_bias(Value bias);
-  void clear_bias_where(Value condition);
   /// Adds `penalty` to the scores where `allowed` is false.
   void restrict_to(Value allowed, double penalty);
   void restrict_to(Value allowed);
@@ -44,7 +43,6 @@ class HeadAttention {
   /// Squeezes the scores into (-limit, limit) before the bias is added. 0 does nothing.
   void cap_scores(double limit) { cap_ = limit; }
 
-  Value bias() const { return bias_; }
   Value products() const;
   Value capped_scores() const;
   Value biased_scores() const;
@@ -53,6 +51,9 @@ class HeadAttention {
   Value mix(Value weights) const;
   /// mix(softmax(biased_scores())), as one op where that is possible.
   Value result() const;
+  /// What `compute` gives, with zeros for the queries that the bias lets see no key, such as those
+  /// of left padding.
+  Value without_blind_rows(Value (HeadAttention::*compute)() const) const;
 
  private:
   Value grouped(Value x) const;

@@ -3,6 +3,7 @@
 
 #include "../common/axis_size.hpp"
 #include "../common/dtypes.hpp"
+#include "../common/shape_checks.hpp"
 #include "definitions.hpp"
 #include "heads.hpp"
 
@@ -25,12 +26,15 @@ Value keys_within_bounds(Value bounds, Value keys) {
                     graph.add("greater_equal", {positions, starts})});
 }
 
-Value unpadded_keys(Value mask, Value keys) {
+Value unpadded_keys(Value mask, Value queries, Value keys) {
   if (mask.rank() == 1) {
     return keys_within_bounds(mask, keys);
   }
   require(mask.rank() == 2 || mask.rank() == 3, "a mask of shape ", mask.shape(),
           " is not supported");
+  if (mask.rank() == 3) {  // The reshape refuses one that would only broadcast.
+    mask = reshape_to(mask, {AxisSize(queries, 0), AxisSize(queries, 2), AxisSize(keys, 2)});
+  }
   return mask.graph()
       .add("greater", {mask, mask.like(0)})
       .apply("unsqueeze", {{"axes", axis_range(1, 5 - mask.rank())}});
@@ -43,15 +47,26 @@ struct Restrictions {
   Value past_length;
 };
 
+/// Each query sees the past, and the new keys up to its own index. The last one sees them all,
+/// which matters where there are more keys than queries.
+Value earlier_keys_for_each_query(Value queries, Value keys, Value past_length) {
+  const Graph graph = keys.graph();
+  const Value positions = query_positions(queries);
+  const Value is_last = graph.add("equal", {positions + 1, size_along(queries, 2)});
+  return graph.add("where",
+                   {is_last, size_along(keys, 2), past_length ? past_length : positions.like(0)});
+}
+
 HeadAttention restricted_attention(const Decomposition& node, const Values& heads,
                                    const Restrictions& restrictions) {
   HeadAttention attention(heads[0], heads[1], heads[2], nonzero_scale(node));
   if (restrictions.padding) {
-    attention.restrict_to(unpadded_keys(restrictions.padding, heads[1]),
+    attention.restrict_to(unpadded_keys(restrictions.padding, heads[0], heads[1]),
                           node.property<double>("mask_filter_value"));
   }
   if (node.property<bool>("unidirectional")) {
-    attention.make_causal(restrictions.past_length);
+    attention.make_causal(
+        earlier_keys_for_each_query(heads[0], heads[1], restrictions.past_length));
   }
   if (restrictions.bias) {
     attention.add_bias(restrictions.bias);
@@ -132,7 +147,8 @@ Values decompose_multi_head_attention(const Decomposition& node) {
   for (std::size_t part = 0; part < heads.size(); ++part) {
     // Keys and values that come as heads are from a cache, and hold their bias already.
     if (part == 0 || heads[part].rank() != 4) {
-      heads[part] = split_heads(biases[part] ? heads[part] + biases[part] : heads[part],
+      const Value bias = as_long_as(biases[part], heads[part], -1, "a bias");
+      heads[part] = split_heads(bias ? heads[part] + bias : heads[part],
                                 node.property<std::int64_t>("num_heads"));
     }
   }

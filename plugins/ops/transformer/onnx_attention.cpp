@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "../common/axis_size.hpp"
+#include "../common/not_negative.hpp"
 #include "../common/precision.hpp"
 #include "definitions.hpp"
 #include "heads.hpp"
@@ -44,19 +45,19 @@ Value additive_mask(const Decomposition& node, Value keys) {
   return node.add("pad", {mask, pads, mask.like(excluded), node.graph().integers({-1})});
 }
 
-/// What `compute` makes of the attention, with zeros for the queries that may see no key, such as
-/// those of left padding. Their softmax would be NaN, which the next layer and any gradient would
-/// spread to every token, so they are first let see every key.
-Value without_blind_rows(const Decomposition& node, HeadAttention attention,
+/// Only a mask or the keys' lengths can leave a query without keys.
+Value without_blind_rows(const Decomposition& node, const HeadAttention& attention,
                          Value (HeadAttention::*compute)() const) {
-  if ((!node.input(3) && !node.input(6)) || attention.bias().rank() == 0) {
-    return (attention.*compute)();
+  return node.input(3) || node.input(6) ? attention.without_blind_rows(compute)
+                                        : (attention.*compute)();
+}
+
+/// The number of keys before the first query. With lengths, the queries are each item's last keys.
+Value earlier_keys(const Decomposition& node, Value queries) {
+  if (const Value lengths = node.input(6)) {
+    return per_item(lengths) - size_along(queries, 2);
   }
-  const Value best =
-      attention.bias().apply("reduce", {{"kind", "max"}, {"axes", Shape{-1}}, {"keep_dims", true}});
-  const Value is_blind = node.add("equal", {best, best.like(excluded)});
-  attention.clear_bias_where(is_blind);
-  return node.add("where", {is_blind, best.like(0), (attention.*compute)()});
+  return node.input(4) ? size_along(node.input(4), 2) : Value();
 }
 
 Value requested_scores(const Decomposition& node, const HeadAttention& attention) {
@@ -87,10 +88,13 @@ Values decompose_onnx_attention(const Decomposition& node) {
     attention.add_bias(additive_mask(node, keys));
   }
   if (node.property<bool>("is_causal")) {
-    attention.make_causal(past ? size_along(past, 2) : Value());
+    attention.make_causal(earlier_keys(node, queries));
   }
   if (const Value lengths = node.input(6)) {
-    attention.restrict_to(node.add("less", {key_positions(keys), per_item(lengths)}));
+    const Value count = size_along(keys, 2);
+    const Value padding = not_negative(count - per_item(not_negative(lengths, "a length")),
+                                       "the number of keys less a length");
+    attention.restrict_to(node.add("less", {key_positions(keys), count - padding}));
   }
   const Value heads = without_blind_rows(node, attention, &HeadAttention::result);
   Values outputs{cast_to(node.input(0).rank() == 3 ? join_heads(heads) : heads, queries.dtype()),

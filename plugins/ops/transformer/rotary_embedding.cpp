@@ -3,6 +3,7 @@
 #include "../common/not_negative.hpp"
 #include "../common/precision.hpp"
 #include "definitions.hpp"
+#include "heads.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -10,7 +11,9 @@ namespace {
 /// The angles of each token, in a shape that broadcasts against half of x.
 Value angle_table(const Decomposition& node, std::size_t index, std::int64_t head_axis) {
   Value table = node.input(index);
-  if (const Value positions = node.input(3)) {
+  if (Value positions = node.input(3)) {
+    // The reshape refuses one position for several tokens.
+    positions = reshape_to(positions, {AxisSize(positions, 0), AxisSize(node.input(0), -2)});
     table = node.add("gather", {table, not_negative(positions, "a position")});
   }
   require(table.rank() == 3, "expected angles [batch, length, pairs], but got shape ",
@@ -62,6 +65,20 @@ Value decompose_rotary_embedding(const Decomposition& node) {
   return cast_to(node.add("reshape", {x, input.apply("shape_of")}), input.dtype());
 }
 
+/// A cache may be as wide as half a head though fewer features turn. ONNX Runtime then reads it as
+/// if its rows were only as wide as those need.
+Value in_narrow_rows(Value cache, std::int64_t rotated_depth) {
+  require(cache.rank() == 2, "expected a cache [positions, pairs], but got shape ", cache.shape());
+  const std::int64_t pairs = rotated_depth / 2;
+  if (pairs <= 0 || cache.dim(1) <= pairs) {
+    return cache;
+  }
+  const AxisSize rows(cache, 0);
+  const Value used = first_entries(cache.apply("reshape", {{"shape", Shape{-1}}}), 0,
+                                   (rows * pairs).value(cache.graph()));
+  return reshape_to(used, {rows, pairs});
+}
+
 Value decompose_microsoft_rotary_embedding(const Decomposition& node) {
   const Value x = node.input(0);
   Value positions = node.input(1);
@@ -73,10 +90,13 @@ Value decompose_microsoft_rotary_embedding(const Decomposition& node) {
   if (heads == 0 && x.rank() == 3) {
     heads = x.dim(2) / std::max<std::int64_t>(multiply_dims(2, node.input(2).dim(1)), 1);
   }
-  return node.add("rotary_embedding", {x, node.input(2), node.input(3), positions},
-                  {{"heads", heads},
-                   {"rotated_depth", node.property<std::int64_t>("rotary_embedding_dim")},
-                   {"interleaved", node.property<bool>("interleaved")}});
+  const auto depth = node.property<std::int64_t>("rotary_embedding_dim");
+  return node.add(
+      "rotary_embedding",
+      {x, in_narrow_rows(node.input(2), depth), in_narrow_rows(node.input(3), depth), positions},
+      {{"heads", heads},
+       {"rotated_depth", depth},
+       {"interleaved", node.property<bool>("interleaved")}});
 }
 
 }  // namespace
