@@ -31,10 +31,10 @@ def _is_ill_conditioned(mismatch: Mismatch) -> bool:
         if not runs or not is_inexact(ours):
             return np.zeros(ours.shape, bool)
         others = [widened(run[number]) for run in runs]
-        spread = np.max([abs(other - widened(theirs)) for other in others], axis=0)
-        return np.isfinite(spread) & (abs(widened(ours) - widened(theirs)) <= spread)
+        moves = np.nan_to_num([abs(other - widened(theirs)) for other in others])
+        return abs(widened(ours) - widened(theirs)) <= moves.max(axis=0)
 
-    return mismatch.only_where(is_within_spread)
+    return mismatch.excuse(is_within_spread)
 
 
 def ill_conditioned(ops: set[str]) -> Rule:
@@ -66,6 +66,6 @@ def nearer_exact(exact: Callable[[Case], list[Value] | None]) -> Rule:
             errors = [abs(widened(side) - truth) for side in (ours, theirs)]
             return matches | (np.isfinite(errors[1]) & (errors[0] < errors[1]))
 
-        return mismatch.only_where(is_nearer)
+        return mismatch.excuse(is_nearer)
 
     return Rule("nearer-exact", "opdock is nearer the result in higher precision", applies)

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +43,8 @@ class Mismatch:
     case: Case
     ours: list[Value] | Refusal
     theirs: list[Value] | Refusal
+    excused: dict[int, np.ndarray] = field(default_factory=dict)
+    """For each tensor, the elements that `excuse` has explained so far."""
 
     def we_refuse(self, pattern: str = "") -> bool:
         return isinstance(self.ours, Refusal) and bool(re.search(pattern, self.ours.message))
@@ -67,6 +69,20 @@ class Mismatch:
                 or np.all(~missed | excuse(number, ours, theirs))
                 for number, (ours, theirs) in pairs
             )
+
+    def excuse(self, test: Callable[[int, np.ndarray, np.ndarray], np.ndarray]) -> bool:
+        """As `only_where`, but elements stay excused for later rules, since one case can have
+        several causes. So a rule must call this last."""
+        if not self.is_in_values:
+            return False
+        pairs = enumerate(zip(tensors_in(self.ours), tensors_in(self.theirs), strict=True))
+        with np.errstate(all="ignore"):
+            for number, (ours, theirs) in pairs:
+                if misses(ours, theirs).any():
+                    self.excused[number] = test(number, ours, theirs) | self.excused.get(
+                        number, False
+                    )
+        return self.only_where(lambda number, *_: self.excused[number])
 
 
 @dataclass(frozen=True)

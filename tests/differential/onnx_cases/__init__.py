@@ -1,0 +1,15 @@
+"""Generators of cases for ONNX's ops, by subject. Importing a module registers its generators."""
+
+from . import (  # noqa: F401
+    attention,
+    control,
+    elementwise,
+    images,
+    indexing,
+    layers,
+    machine_learning,
+    quantized,
+    shapes,
+    signals,
+    text,
+)
