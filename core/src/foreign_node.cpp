@@ -54,10 +54,24 @@ class Translator {
             " outputs, but its mapping gives ", outputs.size());
     outputs.resize(output_count);
     require(std::ranges::count(outputs, nullptr) == 0, "an output of its mapping is absent");
+    if (translation_.shape_check) {
+      std::ranges::transform(outputs, outputs.begin(),
+                             [&](IrValue* output) { return after_shape_check(output); });
+    }
     return outputs;
   }
 
  private:
+  /// The check follows the op, so that the op still sees which of its inputs are constant.
+  IrValue* after_shape_check(IrValue* output) const {
+    IrValues inputs{output};
+    for (std::size_t index = 0; index < inputs_.size(); ++index) {
+      inputs.push_back(is_ignored(index) ? nullptr : inputs_[index]);
+    }
+    const ShapeCheck& check = *translation_.shape_check;
+    return add_op(graph_, *check.op, check.properties, std::move(inputs), 1).front();
+  }
+
   template <class Visit>
   void for_each_source(const Visit& visit) const {
     for (const TranslationStep& step : translation_.steps) {

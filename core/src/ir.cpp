@@ -194,11 +194,12 @@ void Ir::replace(IrValue* value, IrValue* replacement) {
   set_type(*replacement, merge_types(*value->type, *replacement->type));
   pass_on_origin(*value, *replacement);
   order_.clear();
-  for (std::size_t use = 0; use < value->users.size(); ++use) {
-    add_use(*value->users[use], value->user_ports[use], replacement);
+  const auto users = std::exchange(value->users, {});
+  const auto ports = std::exchange(value->user_ports, {});
+  for (std::size_t use = 0; use < users.size(); ++use) {
+    // A node that is put after the value goes on reading it.
+    add_use(*users[use], ports[use], users[use] == replacement->producer ? value : replacement);
   }
-  value->users.clear();
-  value->user_ports.clear();
   for (const std::size_t port : std::exchange(value->output_ports, {})) {
     outputs_[port].value = replacement;
     replacement->output_ports.push_back(port);

@@ -140,7 +140,7 @@ void MappingTable::add_entry(const YamlNode& node, const std::string& framework,
                              Standing standing) {
   node.allow_keys({"op", "framework", "domain", "since", "until", "when", "to", "inputs",
                    "properties", "attributes", "ignore", "ignore_inputs", "require", "expand",
-                   "outputs"});
+                   "outputs", "shapes"});
   const std::vector<std::string> names = node.required("op").texts();
   for (const std::string& name : names) {
     Entry& entry = entries_.emplace_back();

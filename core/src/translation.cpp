@@ -211,6 +211,26 @@ void read_expansion(const YamlNode& entry, ExpansionReader& reader, Translation&
   translation.outputs = reader.read_inputs(entry["outputs"]);
 }
 
+/// The core knows no op, so the one that serves the key says so in an annotation.
+ShapeCheck read_shape_check(const YamlNode& node, const Registry& registry) {
+  const auto found = std::ranges::find_if(registry.ops.all(), [](const auto& op) {
+    return std::ranges::any_of(op->annotations, [](const NamedProperty& annotation) {
+      return annotation.name == "mapping_key" && annotation.value.dtype() == DType::string &&
+             property_as<std::string_view>(annotation.value) == "shapes";
+    });
+  });
+  if (found == registry.ops.all().end()) {
+    node.reject("no plugin has an op that checks 'shapes'; the built-in one is ops_shape");
+  }
+  ShapeCheck check{&**found, PropertySet((*found)->specs)};
+  const Tensor patterns = node.value(spec_of(*check.op, "shapes"));
+  node.here([&] {
+    check.properties.set("shapes", patterns);
+    check.op->validate(check.properties);
+  });
+  return check;
+}
+
 }  // namespace
 
 Translation read_translation(const YamlNode& entry, const Registry& registry) {
@@ -229,6 +249,9 @@ Translation read_translation(const YamlNode& entry, const Registry& registry) {
   }
   for (const YamlNode& requirement : entry["require"].entries()) {
     translation.requirements.push_back({requirement.key(), requirement.texts()});
+  }
+  if (entry["shapes"]) {
+    translation.shape_check = read_shape_check(entry["shapes"], registry);
   }
   return translation;
 }

@@ -58,6 +58,12 @@ struct Requirement {
   std::vector<std::string> allowed;
 };
 
+/// An op that passes its first input on, if the shapes of the others fit.
+struct ShapeCheck {
+  const Op* op = nullptr;
+  PropertySet properties;
+};
+
 struct Translation {
   std::vector<TranslationStep> steps;
   /// If empty, those of the last step.
@@ -65,6 +71,7 @@ struct Translation {
   std::vector<std::string> ignored_attributes;
   std::vector<std::int64_t> ignored_inputs;
   std::vector<Requirement> requirements;
+  std::optional<ShapeCheck> shape_check;
 };
 
 /// Errors name the file and line.

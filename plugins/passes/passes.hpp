@@ -11,6 +11,7 @@
 namespace opdock::passes {
 
 void keep_tables_narrow(Graph graph);
+void sink_guards(Graph graph);
 void keep_weights_untransposed(Graph graph);
 void fold_constants(Graph graph);
 void remove_dead_code(Graph graph);

@@ -100,15 +100,32 @@ const GradientTable underivable_table("ops_without_gradients", [] {
   for (const char* op : {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}) {
     rows.push_back(underivable({op, {x, x}}, "it gives bools"));
   }
-  for (const char* op :
-       {"logical_and",           "logical_or",           "logical_xor",
-        "logical_not",           "bitwise_and",          "bitwise_or",
-        "bitwise_xor",           "bitwise_not",          "shift_left",
-        "shift_right",           "population_count",     "unpack_bits",
-        "common_shape",          "check_not_negative",   "tensorflow.InvertPermutation",
-        "random_uniform",        "random_normal",        "tensorflow.RandomKey",
-        "onnx.StringNormalizer", "onnx.TfIdfVectorizer", "regex_full_match",
-        "string_concat",         "string_split"}) {
+  for (const char* op : {"logical_and",
+                         "logical_or",
+                         "logical_xor",
+                         "logical_not",
+                         "bitwise_and",
+                         "bitwise_or",
+                         "bitwise_xor",
+                         "bitwise_not",
+                         "shift_left",
+                         "shift_right",
+                         "population_count",
+                         "unpack_bits",
+                         "common_shape",
+                         "check_not_negative",
+                         "tensorflow.InvertPermutation",
+                         "random_uniform",
+                         "random_normal",
+                         "tensorflow.RandomKey",
+                         "onnx.StringNormalizer",
+                         "onnx.TfIdfVectorizer",
+                         "regex_full_match",
+                         "string_concat",
+                         "string_split",
+                         "assert_all",
+                         "assert_shapes",
+                         "tensorflow.StringToNumber"}) {
     rows.push_back(takes_no_floats(op));
   }
   return rows;

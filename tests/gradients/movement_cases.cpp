@@ -15,6 +15,7 @@ const GradientTable shape_table("shapes", [] {
       {"unsqueeze", {block}, {{"axes", Shape{-1, 0}}}},
       {"flatten", {block}},
       {"ensure_shape", {block}, {{"shape", Shape{2, -1, 2}}}},
+      {"guarded", {block, fed(Tensor::of(true))}},
       {"permute", {block}, {{"order", Shape{1, -1, 0}}}},
       {"broadcast", {varying({3, 1}), fixed_list({2, 3, 2})}},
       {"broadcast", {varying({3, 1}), fed_list({2})}, {{"two_way", true}}},

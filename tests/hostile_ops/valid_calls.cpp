@@ -92,6 +92,18 @@ const GradientTable quantized_calls("quantized", [] {
   };
 });
 
+const GradientTable checked_calls("checked", [] {
+  const Operand matrix = singles({2, 3});
+  return GradientCases{
+      {"assert_all", {ones(DType::boolean, {3})}},
+      {"assert_shapes", {fed_list({2, 3}), fed_list({3})}, {{"shapes", "[..., n], [] | [n]"}}},
+      {"check_shapes", {matrix, matrix, matrix}, {{"shapes", "[s...], ..."}}},
+      {"tensorflow.BiasAdd", {matrix, singles({3})}},
+      {"tensorflow.Einsum", {matrix, matrix}, {{"equation", "...j,ij->...i"}}},
+      {"tensorflow.StringToNumber", {fed(Tensor::of(Words{"1.5", "-0x1p3"}))}},
+  };
+});
+
 Properties numbered_tree(const std::string& prefix, Properties others) {
   others.insert(others.end(), {{"nodes_treeids", Shape{0, 0, 0}},
                                {"nodes_nodeids", Shape{0, 1, 2}},

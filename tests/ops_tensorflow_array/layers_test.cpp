@@ -92,7 +92,7 @@ TEST(BiasAdd, RefusesABiasThatOnlyBroadcasts) {
     graph.add_output("y", graph.add("tensorflow.BiasAdd",
                                     {graph.constant(counting({2, 3})), graph.constant(vec({1}))}));
   });
-  EXPECT_THAT(error_of([&] { model.run({}); }), testing::HasSubstr("does not fit"));
+  EXPECT_THAT(error_of([&] { model.run({}); }), testing::HasSubstr("must have shapes"));
 }
 
 TEST(BlockLSTM, GivesZerosBeyondItsLength) {

@@ -90,8 +90,8 @@ TEST(TensorFlowSpecialFunctions, MatchClosedForms) {
   EXPECT_TRUE(tensorflow("Polygamma").gives({vec({1, 2}), vec({1})}, vec({1.644934, -2.404114})));
   EXPECT_TRUE(tensorflow("Igamma").gives({vec({1}), vec({0, 1, 3})}, vec({0, 0.632121, 0.950213})));
   EXPECT_TRUE(tensorflow("Igammac").gives({vec({2}), vec({1, 4})}, vec({0.735759, 0.091578})));
-  EXPECT_TRUE(tensorflow("Betainc").gives({vec({2}), vec({3}), vec({0, 0.25, 0.5, 1})},
-                                          vec({0, 0.261719, 0.6875, 1})));
+  EXPECT_TRUE(tensorflow("Betainc").gives(
+      {Tensor::of(2.0F), Tensor::of(3.0F), vec({0, 0.25, 0.5, 1})}, vec({0, 0.261719, 0.6875, 1})));
   EXPECT_TRUE(tensorflow("Erfinv").gives({vec({-0.5, 0, 1, 2})},
                                          vec({-0.476936, 0, infinite, not_a_number})));
   EXPECT_TRUE(tensorflow("Ndtri").gives({vec({0.975, 1e-20})}, vec({1.959964, -9.262340})));

@@ -3,6 +3,6 @@
 - {op: Sigmoid, to: sigmoid, ignore: [T]}
 - {op: Softplus, to: softplus, ignore: [T]}
 - {op: Softsign, to: softsign, ignore: [T]}
-- {op: Softmax, to: softmax, ignore: [T]}
-- {op: LogSoftmax, to: logsoftmax, ignore: [T]}
+- {op: Softmax, shapes: "[..., _]", to: softmax, ignore: [T]}
+- {op: LogSoftmax, shapes: "[..., _]", to: logsoftmax, ignore: [T]}
 - {op: LeakyRelu, to: leakyrelu, properties: {alpha: {attribute: alpha, default: 0.2}}, ignore: [T]}

@@ -1,8 +1,10 @@
 - {op: Square, to: mul, inputs: [0, 0]}
 - {op: [Reciprocal, Inv], to: reciprocal}
-- {op: ClipByValue, expand: [{name: high, to: maximum, inputs: [1, 2]}, {to: clip, inputs: [0, 1, high]}]}
-- {op: AddN, to: add_n}
-- {op: AccumulateNV2, to: add_n, ignore: [shape]}
+- op: ClipByValue
+  shapes: "[s...], [s...] | [], [s...] | []"
+  expand: [{name: high, to: maximum, inputs: [1, 2]}, {to: clip, inputs: [0, 1, high]}]
+- {op: AddN, shapes: "[s...], ...", to: add_n}
+- {op: AccumulateNV2, shapes: "[s...], ...", to: add_n, ignore: [shape]}
 
 - op: Rsqrt
   expand:

@@ -1,12 +1,13 @@
 - op: TensorListReserve
+  shapes: "[...], []"
   to: list_new
   inputs: [1, 0]
   ignore: [shape_type]
   properties: {dtype: {attribute: element_dtype, adapter: tensorflow_dtype}}
 - op: EmptyTensorList
+  shapes: "[...], []"
   to: list_new
-  inputs: [null, 0]
-  ignore_inputs: [1]
+  inputs: [null, 0, 1]
   ignore: [shape_type]
   properties: {dtype: {attribute: element_dtype, adapter: tensorflow_dtype}}
 - op: TensorListFromTensor
@@ -18,15 +19,23 @@
       properties: {dtype: {attribute: element_dtype, adapter: tensorflow_dtype}}
     - {to: list_scatter, inputs: [empty, 0], properties: {grows: true}}
 - op: [TensorListScatter, TensorListScatterV2]
+  shapes: "[...], [_], [...], []"
   ignore: [shape_type]
   expand:
-    - {name: length, to: maximum, inputs: [{input: 3, default: 0, dtype: int32}, {value: 0, dtype: int32}]}
+    - {name: given, to: identity, inputs: [{input: 3, default: -1, dtype: int32}]}
+    - {name: open, to: equal, inputs: [given, {value: -1, dtype: int32}]}
+    - {name: length, to: where, inputs: [open, {value: 0, dtype: int32}, given]}
     - name: empty
       to: list_new
       inputs: [length, 2]
       properties: {dtype: {attribute: element_dtype, adapter: tensorflow_dtype}}
-    - {to: list_scatter, inputs: [empty, 0, 1], properties: {grows: true}}
+    - {name: within, to: less, inputs: [1, given]}
+    - {name: allowed, to: logical_or, inputs: [open, within]}
+    - {name: fit, to: assert_all, inputs: [allowed], properties: {message: an index is beyond the list}}
+    - {name: indices, to: guarded, inputs: [1, fit]}
+    - {to: list_scatter, inputs: [empty, 0, indices], properties: {grows: true}}
 - op: TensorListSplit
+  shapes: "[...], [...], [_]"
   ignore: [shape_type]
   expand:
     - name: empty
@@ -34,8 +43,13 @@
       inputs: [null, 1]
       properties: {dtype: {attribute: element_dtype, adapter: tensorflow_dtype}}
     - {to: list_split, inputs: [empty, 0, 2]}
-- {op: TensorListScatterIntoExistingList, to: list_scatter, ignore: [element_dtype], properties: {grows: true}}
+- op: TensorListScatterIntoExistingList
+  shapes: "[...], [...], [_]"
+  to: list_scatter
+  ignore: [element_dtype]
+  properties: {grows: true}
 - op: TensorListSetItem
+  shapes: "[...], []"
   to: list_set
   inputs: [0, 2, 1]
   ignore: [element_dtype]
@@ -58,12 +72,16 @@
 - op: TensorListStack
   to: list_stack
   inputs: [0, null, 1]
-  ignore: [num_elements]
-  properties: {dtype: {attribute: element_dtype, adapter: tensorflow_dtype}}
-- op: [TensorListConcat, TensorListConcatV2]
+  properties:
+    dtype: {attribute: element_dtype, adapter: tensorflow_dtype}
+    length: {attribute: num_elements}
+- op: TensorListConcat
   to: list_concat
-  ignore_inputs: [1, 2]
-  ignore: [element_shape, shape_type]
+  inputs: [0, {attribute: element_shape, required: false, dtype: int64}]
+  properties: {dtype: {attribute: element_dtype, adapter: tensorflow_dtype}}
+- op: TensorListConcatV2
+  to: list_concat
+  ignore: [shape_type]
   properties: {dtype: {attribute: element_dtype, adapter: tensorflow_dtype}}
 - {op: TensorListLength, to: list_length}
-- {op: TensorListResize, to: list_resize}
+- {op: TensorListResize, shapes: "[...], []", to: list_resize}

@@ -1,11 +1,29 @@
-- {op: Diag, to: tensorflow.Diag}
-- {op: DiagPart, to: tensorflow.DiagPart}
-- {op: MatrixBandPart, to: tensorflow.MatrixBandPart}
+- {op: Diag, shapes: "[..., _]", to: tensorflow.Diag}
+- {op: DiagPart, shapes: "[..., _, _]", to: tensorflow.DiagPart}
+- {op: MatrixBandPart, shapes: "[..., _, _], [], []", to: tensorflow.MatrixBandPart}
 
-- {op: [MatrixDiag, MatrixDiagV2], to: tensorflow.MatrixDiag, properties: &left {align: LEFT_LEFT}}
-- {op: [MatrixDiagPart, MatrixDiagPartV2], to: tensorflow.MatrixDiagPart, properties: *left}
-- {op: [MatrixSetDiag, MatrixSetDiagV2], to: tensorflow.MatrixSetDiag, properties: *left}
+- op: [MatrixDiag, MatrixDiagV2]
+  shapes: "[..., _], [] | [_], [], [], []"
+  to: tensorflow.MatrixDiag
+  properties: &left {align: LEFT_LEFT}
+- op: [MatrixDiagPart, MatrixDiagPartV2]
+  shapes: "[..., _, _], [] | [_], []"
+  to: tensorflow.MatrixDiagPart
+  properties: *left
+- op: [MatrixSetDiag, MatrixSetDiagV2]
+  shapes: "[..., _, _], [...], [] | [_]"
+  to: tensorflow.MatrixSetDiag
+  properties: *left
 
-- {op: MatrixDiagV3, to: tensorflow.MatrixDiag, attributes: [align]}
-- {op: MatrixDiagPartV3, to: tensorflow.MatrixDiagPart, attributes: [align]}
-- {op: MatrixSetDiagV3, to: tensorflow.MatrixSetDiag, attributes: [align]}
+- op: MatrixDiagV3
+  shapes: "[..., _], [] | [_], [], [], []"
+  to: tensorflow.MatrixDiag
+  attributes: [align]
+- op: MatrixDiagPartV3
+  shapes: "[..., _, _], [] | [_], []"
+  to: tensorflow.MatrixDiagPart
+  attributes: [align]
+- op: MatrixSetDiagV3
+  shapes: "[..., _, _], [...], [] | [_]"
+  to: tensorflow.MatrixSetDiag
+  attributes: [align]

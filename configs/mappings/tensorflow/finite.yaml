@@ -9,10 +9,11 @@
     - {to: less, inputs: [size, {value: .inf}]}
 
 - op: ApproximateEqual
+  shapes: "[s...], [s...]"
   expand:
     - {name: difference, to: sub, inputs: [0, 1]}
     - {name: distance, to: abs, inputs: [difference]}
-    - {to: less, inputs: [distance, {attribute: tolerance, default: 1.0e-5}]}
+    - {to: less_equal, inputs: [distance, {attribute: tolerance, default: 1.0e-5}]}
 
 # Where the result is 0, a harmless operand goes into the formula, to keep its gradient finite too.
 - op: DivNoNan

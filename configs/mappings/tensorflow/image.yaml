@@ -1,15 +1,28 @@
 - op: ResizeBilinear
+  shapes: "[_, _, _, _], [2]"
   to: tensorflow.ResizeBilinear
   attributes: &flags [align_corners, half_pixel_centers]
 
-- {op: ResizeNearestNeighbor, to: tensorflow.ResizeNearestNeighbor, attributes: *flags}
-- {op: ResizeBicubic, to: tensorflow.ResizeBicubic, attributes: *flags}
-- {op: ResizeArea, to: tensorflow.ResizeArea, attributes: [align_corners]}
-- {op: ScaleAndTranslate, to: tensorflow.ScaleAndTranslate, attributes: [kernel_type, antialias]}
-- {op: CropAndResize, to: tensorflow.CropAndResize, attributes: [method, extrapolation_value]}
+- op: ResizeNearestNeighbor
+  shapes: "[_, _, _, _], [2]"
+  to: tensorflow.ResizeNearestNeighbor
+  attributes: *flags
+- {op: ResizeBicubic, shapes: "[_, _, _, _], [2]", to: tensorflow.ResizeBicubic, attributes: *flags}
+- op: ResizeArea
+  shapes: "[_, _, _, _], [2]"
+  to: tensorflow.ResizeArea
+  attributes: [align_corners]
+- op: ScaleAndTranslate
+  shapes: "[_, _, _, _], [2], [2], [2]"
+  to: tensorflow.ScaleAndTranslate
+  attributes: [kernel_type, antialias]
+- op: CropAndResize
+  shapes: "[...], [...], [_], [2]"
+  to: tensorflow.CropAndResize
+  attributes: [method, extrapolation_value]
 
 - {op: RGBToHSV, to: rgb_to_hsv}
 - {op: HSVToRGB, to: hsv_to_rgb}
-- {op: AdjustHue, to: adjust_hue}
-- {op: AdjustSaturation, to: adjust_saturation}
-- {op: AdjustContrastv2, to: adjust_contrast}
+- {op: AdjustHue, shapes: "[..., _, _, _], []", to: adjust_hue}
+- {op: AdjustSaturation, shapes: "[..., _, _, _], []", to: adjust_saturation}
+- {op: AdjustContrastv2, shapes: "[..., _, _, _], []", to: adjust_contrast}

@@ -7,9 +7,16 @@
 - {op: SelfAdjointEigV2, to: symmetric_eigen, attributes: [compute_v]}
 
 - {op: MatrixInverse, to: matrix_inverse, attributes: [adjoint]}
-- {op: MatrixSolve, to: solve, attributes: [adjoint]}
+- {op: MatrixSolve, shapes: "[batch..., _, _], [batch..., _, _]", to: solve, attributes: [adjoint]}
 - {op: MatrixTriangularSolve, to: triangular_solve, attributes: [lower, adjoint]}
 # Pivoting only makes the answer more accurate.
-- {op: TridiagonalSolve, to: tridiagonal_solve, ignore: [partial_pivoting], require: {perturb_singular: false}}
+- op: TridiagonalSolve
+  shapes: "[batch..., 3, _], [batch..., _, _]"
+  to: tridiagonal_solve
+  ignore: [partial_pivoting]
+  require: {perturb_singular: false}
 # TensorFlow's slow method takes no notice of the regulariser.
-- {op: MatrixSolveLs, to: least_squares, properties: {l2: {input: 2}, regularize: {attribute: fast}}}
+- op: MatrixSolveLs
+  shapes: "[batch..., _, _], [batch..., _, _], []"
+  to: least_squares
+  properties: {l2: {input: 2}, regularize: {attribute: fast}}

@@ -1,7 +1,8 @@
 - op: SoftmaxCrossEntropyWithLogits
   expand:
     - {name: shape, to: shape_of, inputs: [1]}
-    - {name: logits, to: broadcast, inputs: [0, shape], properties: {two_way: true}}
+    - {name: broadcast, to: broadcast, inputs: [0, shape], properties: {two_way: true}}
+    - {name: logits, to: check_shapes, inputs: [broadcast, broadcast], properties: {shapes: "[_, _]"}}
     - {name: logarithms, to: logsoftmax, inputs: [logits]}
     - {name: terms, to: mul, inputs: [logarithms, 1]}
     - {name: likelihood, to: reduce, inputs: [terms], properties: {kind: sum, axes: [1]}}
@@ -10,7 +11,9 @@
     - {name: gradient, to: sub, inputs: [chances, 1]}
   outputs: [loss, gradient]
 
-- {op: SparseSoftmaxCrossEntropyWithLogits, to: sparse_softmax_cross_entropy}
+- op: SparseSoftmaxCrossEntropyWithLogits
+  shapes: "[batch, _], [batch]"
+  to: sparse_softmax_cross_entropy
 
 - op: L2Loss
   expand:

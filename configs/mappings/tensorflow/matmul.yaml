@@ -1,24 +1,33 @@
 # grad_x and grad_y only tell a compiler which operand is a gradient.
-- op: [BatchMatMul, BatchMatMulV2]
+- op: BatchMatMul
+  shapes: "[batch..., _, _], [batch..., _, _]"
   to: matmul
-  properties: {transpose_a: {attribute: adj_x}, transpose_b: {attribute: adj_y}}
+  properties: &adjoints {transpose_a: {attribute: adj_x}, transpose_b: {attribute: adj_y}}
+  ignore: [grad_x, grad_y]
+
+- op: BatchMatMulV2
+  shapes: "[..., _, _], [..., _, _]"
+  to: matmul
+  properties: *adjoints
   ignore: [grad_x, grad_y]
 
 - op: BatchMatMulV3
+  shapes: "[..., _, _], [..., _, _]"
   expand:
     - {name: x, to: onnx.Cast, inputs: [0], properties: &result {to: {attribute: Tout, adapter: tensorflow_dtype}}}
     - {name: y, to: onnx.Cast, inputs: [1], properties: *result}
     - to: matmul
       inputs: [x, y]
-      properties: {transpose_a: {attribute: adj_x}, transpose_b: {attribute: adj_y}}
+      properties: *adjoints
   ignore: [grad_x, grad_y]
 
 - op: SparseMatMul
+  shapes: "[_, _], [_, _]"
   expand:
     - {name: a, to: onnx.Cast, inputs: [0], properties: {to: float32}}
     - {name: b, to: onnx.Cast, inputs: [1], properties: {to: float32}}
     - {to: gemm, inputs: [a, b], attributes: [transpose_a, transpose_b]}
   ignore: [a_is_sparse, b_is_sparse]
 
-- {op: Einsum, to: einsum, attributes: [equation]}
-- {op: Cross, to: cross}
+- {op: Einsum, to: tensorflow.Einsum, attributes: [equation]}
+- {op: Cross, shapes: "[s...], [s...]", to: cross}

@@ -20,8 +20,8 @@
     - {name: rank, to: size_of, inputs: [shape]}
     - {to: cast, inputs: [rank], properties: {to: int32}}
 
-- {op: BroadcastArgs, to: common_shape}
-- {op: Fill, to: broadcast, inputs: [1, 0]}
+- {op: BroadcastArgs, shapes: "[_], [_]", to: common_shape}
+- {op: Fill, shapes: "[...], [] | [1]", to: broadcast, inputs: [1, 0]}
 - {op: ZerosLike, to: tensorflow.ZerosLike}
 
 - op: OnesLike
@@ -30,6 +30,7 @@
     - {to: broadcast, inputs: [{value: 1}, shape]}
 
 - op: Empty
+  shapes: "[_]"
   expand:
     - name: zero
       to: cast
@@ -38,5 +39,8 @@
     - {to: broadcast, inputs: [zero, 0]}
   ignore: [init]
 
-- {op: ExpandDims, to: unsqueeze, properties: {axes: {input: 1}}}
+- op: ExpandDims
+  shapes: "[...], [] | [1] | [1, 1]"
+  to: unsqueeze
+  properties: {axes: {input: 1}}
 - {op: Squeeze, to: tensorflow.Squeeze, attributes: [squeeze_dims]}

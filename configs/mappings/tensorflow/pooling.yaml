@@ -3,6 +3,7 @@
   attributes: [ksize, strides, padding, explicit_paddings, data_format]
 
 - op: MaxPoolV2
+  shapes: "[...], [4], [4]"
   to: tensorflow.Pool
   properties: {ksize: {input: 1}, strides: {input: 2}}
   attributes: [padding, data_format]

@@ -26,6 +26,7 @@
   attributes: [seed, seed2]
 
 - op: RandomUniformInt
+  shapes: "[_], [], []"
   to: tensorflow.Random
   properties: {distribution: integer}
   attributes: [seed, seed2]
@@ -44,6 +45,7 @@
     - {to: gather, inputs: [0, order]}
 
 - op: Multinomial
+  shapes: "[_, _], []"
   to: tensorflow.Multinomial
   properties: {samples: {input: 1}, dtype: {attribute: output_dtype, adapter: tensorflow_dtype}}
   attributes: [seed, seed2]

@@ -1,4 +1,5 @@
 - op: ArgMax
+  shapes: "[...], []"
   expand:
     - {name: best, to: arg_reduce, inputs: [0], properties: {kind: max, axis: {input: 1}, skip_nan: true}}
     - to: onnx.Cast
@@ -6,6 +7,7 @@
       properties: {to: {attribute: output_type, adapter: tensorflow_dtype, default: int64}}
 
 - op: ArgMin
+  shapes: "[...], []"
   expand:
     - {name: best, to: arg_reduce, inputs: [0], properties: {kind: min, axis: {input: 1}, skip_nan: true}}
     - to: onnx.Cast
@@ -21,6 +23,7 @@
   ignore: [sorted]
 
 - op: TopKV2
+  shapes: "[...], []"
   expand:
     - {name: best, to: top_k, inputs: [0, 1], outputs: 2}
     - name: positions
@@ -31,6 +34,7 @@
   ignore: [sorted]
 
 - op: NthElement
+  shapes: "[...], []"
   expand:
     - {name: count, to: add, inputs: [1, {value: 1, like: 1}]}
     - name: best
@@ -40,18 +44,29 @@
       outputs: 2
     - {to: gather, inputs: [best, 1], properties: {axis: -1}}
 
-- {op: InTopK, to: in_top_k, inputs: [0, 1, {attribute: k, dtype: int64}]}
-- {op: InTopKV2, to: in_top_k}
+- op: InTopK
+  shapes: "[batch, _], [batch]"
+  to: in_top_k
+  inputs: [0, 1, {attribute: k, dtype: int64}]
+- {op: InTopKV2, shapes: "[batch, _], [batch], []", to: in_top_k}
 
 - op: LowerBound
+  shapes: "[rows, _], [rows, _]"
   to: search_sorted
   properties: {dtype: {attribute: out_type, adapter: tensorflow_dtype}}
 
 - op: UpperBound
+  shapes: "[rows, _], [rows, _]"
   to: search_sorted
   properties: {right: true, dtype: {attribute: out_type, adapter: tensorflow_dtype}}
 
 - op: Bucketize
-  to: search_sorted
-  inputs: [{attribute: boundaries, dtype: float32}, 0]
-  properties: {right: true}
+  expand:
+    - {name: boundaries, to: identity, inputs: [{attribute: boundaries, dtype: float32}]}
+    - {name: earlier, to: slice, inputs: [boundaries, {value: [0], dtype: int64}, {value: [-1], dtype: int64}]}
+    - {name: end, to: shape_of, inputs: [boundaries]}
+    - {name: later, to: slice, inputs: [boundaries, {value: [1], dtype: int64}, end]}
+    - {name: rises, to: less_equal, inputs: [earlier, later]}
+    - {name: sorted, to: assert_all, inputs: [rises], properties: {message: the boundaries must be sorted}}
+    - {name: checked, to: guarded, inputs: [boundaries, sorted]}
+    - {to: search_sorted, inputs: [checked, 0], properties: {right: true}}

@@ -1,7 +1,8 @@
-- {op: SpaceToBatchND, to: space_to_batch}
-- {op: BatchToSpaceND, to: batch_to_space}
+- {op: SpaceToBatchND, shapes: "[...], [axes], [axes, 2]", to: space_to_batch}
+- {op: BatchToSpaceND, shapes: "[...], [axes], [axes, 2]", to: batch_to_space}
 
 - op: SpaceToBatch
+  shapes: "[_, _, _, _], [2, 2]"
   expand:
     - &square
       name: square
@@ -11,6 +12,7 @@
     - {to: space_to_batch, inputs: [0, square, 1]}
 
 - op: BatchToSpace
+  shapes: "[_, _, _, _], [2, 2]"
   expand:
     - *square
     - {to: batch_to_space, inputs: [0, square, 1]}

@@ -1,12 +1,19 @@
-- {op: GRUBlockCell, to: tensorflow.GRUBlockCell}
+- op: GRUBlockCell
+  shapes: "[_, _], [_, _], [_, gates], [_, cells], [gates], [cells]"
+  to: tensorflow.GRUBlockCell
 
 - op: LSTMBlockCell
+  shapes: "[batch, _], [batch, c], [batch, c], [_, gates], [c], [c], [c], [gates]"
   to: tensorflow.LSTMBlockCell
   attributes: &lstm [forget_bias, cell_clip, use_peephole]
 
-- {op: BlockLSTM, to: tensorflow.BlockLSTM, attributes: *lstm}
+- op: BlockLSTM
+  shapes: "[], [_, batch, _], [batch, c], [batch, c], [_, gates], [c], [c], [c], [gates]"
+  to: tensorflow.BlockLSTM
+  attributes: *lstm
 
 - op: BlockLSTMV2
+  shapes: "[], [_, batch, _], [batch, c], [batch, c], [_, gates], [c], [c], [c], [gates]"
   to: tensorflow.BlockLSTM
   properties: {gate_order: ifco, forget_bias: 0, cell_clip: {attribute: cell_clip, default: 0}}
   attributes: [use_peephole]

@@ -1,4 +1,5 @@
 - op: ScatterNd
+  shapes: "[...], [...], [_]"
   expand:
     - {name: zeros, to: broadcast, inputs: [{value: 0, like: 1}, 2]}
     - {name: indices, to: check_not_negative, inputs: [0]}
@@ -37,11 +38,17 @@
   require: *checked
 
 - {op: [DynamicStitch, ParallelDynamicStitch], to: tensorflow.DynamicStitch}
-- {op: SparseToDense, to: tensorflow.SparseToDense, ignore: [validate_indices]}
+
+- op: SparseToDense
+  shapes: "[] | [n] | [n, _], [_], [] | [n], []"
+  to: tensorflow.SparseToDense
+  properties: {validate_indices: {attribute: validate_indices, default: true}}
 
 # Its inputs are the sparse tensor's indices, values and shape, and then the dense tensor.
 - op: SparseTensorDenseAdd
+  shapes: "[n, rank], [n], [rank]"
   expand:
-    - {name: dense, to: reshape, inputs: [3, 2]}
+    - {name: sparse, to: broadcast, inputs: [{value: 0}, 2]}
+    - {name: dense, to: check_shapes, inputs: [3, 3, sparse], properties: {shapes: "[s...], [s...]"}}
     - {name: indices, to: check_not_negative, inputs: [0]}
     - {to: scatter_nd, inputs: [dense, indices, 1], properties: {reduction: add}}

@@ -4,7 +4,7 @@
 - {op: Zeta, to: zeta}
 - {op: Igamma, to: igamma}
 - {op: Igammac, to: igammac}
-- {op: Betainc, to: betainc}
+- {op: Betainc, shapes: "[] | [s...], ...", to: betainc}
 - {op: Erfinv, to: erfinv}
 - {op: Ndtri, to: ndtri}
 - {op: BesselI0e, to: bessel_i0e}

@@ -17,6 +17,7 @@
         dtype: {attribute: dtype, adapter: tensorflow_dtype}
 
 - op: StatelessRandomUniformV2
+  shapes: "[...], [1], [_], [], ..."
   to: tensorflow.StatelessRandom
   inputs: [0, null, null, 1, 2]
   properties:
@@ -34,6 +35,7 @@
         dtype: {attribute: dtype, adapter: tensorflow_dtype}
 
 - op: StatelessRandomNormalV2
+  shapes: "[...], [1], [_], [], ..."
   to: tensorflow.StatelessRandom
   inputs: [0, null, null, 1, 2]
   properties:
@@ -51,6 +53,7 @@
         dtype: {attribute: dtype, adapter: tensorflow_dtype}
 
 - op: StatelessTruncatedNormalV2
+  shapes: "[...], [1], [_], [], ..."
   to: tensorflow.StatelessRandom
   inputs: [0, null, null, 1, 2]
   properties:
@@ -59,6 +62,7 @@
     dtype: {attribute: dtype, adapter: tensorflow_dtype}
 
 - op: StatelessRandomUniformInt
+  shapes: "[...], [2], [], []"
   expand:
     - {name: stream, to: tensorflow.RandomKey, inputs: [1], outputs: 2}
     - to: tensorflow.StatelessRandom
@@ -68,6 +72,7 @@
         dtype: {attribute: dtype, adapter: tensorflow_dtype}
 
 - op: StatelessRandomUniformIntV2
+  shapes: "[...], [1], [_], [], ..."
   to: tensorflow.StatelessRandom
   inputs: [0, 4, 5, 1, 2]
   properties:
@@ -85,6 +90,7 @@
         dtype: {attribute: dtype, adapter: tensorflow_dtype, default: uint64}
 
 - op: StatelessRandomUniformFullIntV2
+  shapes: "[...], [1], [_], [], ..."
   to: tensorflow.StatelessRandom
   inputs: [0, null, null, 1, 2]
   properties:
@@ -93,6 +99,7 @@
     dtype: {attribute: dtype, adapter: tensorflow_dtype, default: uint64}
 
 - op: StatelessMultinomial
+  shapes: "[_, _], [], [2]"
   expand:
     - {name: stream, to: tensorflow.RandomKey, inputs: [2], outputs: 2}
     - to: tensorflow.StatelessMultinomial

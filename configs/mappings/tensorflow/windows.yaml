@@ -4,27 +4,32 @@
   attributes: &sliding [strides, dilations, padding, explicit_paddings]
 
 - op: Conv3DBackpropInputV2
+  shapes: "[5]"
   to: tensorflow.ConvBackpropInput
   properties: *volume
   attributes: *sliding
 
 - op: Conv3DBackpropFilterV2
+  shapes: "[...], [5]"
   to: tensorflow.ConvBackpropFilter
   properties: *volume
   attributes: *sliding
 
 - op: Conv2DBackpropFilter
+  shapes: "[...], [4]"
   to: tensorflow.ConvBackpropFilter
   properties: {data_format: {attribute: data_format}}
   attributes: *sliding
   ignore: [use_cudnn_on_gpu]
 
 - op: DepthwiseConv2dNativeBackpropInput
+  shapes: "[4]"
   to: tensorflow.ConvBackpropInput
   properties: &depthwise {depthwise: true, data_format: {attribute: data_format}}
   attributes: *sliding
 
 - op: DepthwiseConv2dNativeBackpropFilter
+  shapes: "[...], [4]"
   to: tensorflow.ConvBackpropFilter
   properties: *depthwise
   attributes: *sliding

@@ -120,6 +120,15 @@ class AxisFilter {
     for (double& weight : weights) {
       weight = total != 0 ? weight / total : 0;
     }
+    // A tap with no weight takes half of the heaviest, lest it spread a NaN that it reads.
+    const std::span<std::int64_t> cells = std::span(taps.cells).last(width());
+    const auto heaviest = std::ranges::max_element(weights) - weights.begin();
+    for (std::size_t tap = 0; tap < weights.size(); ++tap) {
+      if (weights[tap] == 0) {
+        cells[tap] = cells[heaviest];
+        weights[tap] = weights[heaviest] /= 2;
+      }
+    }
   }
 
  private:

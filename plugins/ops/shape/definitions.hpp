@@ -14,5 +14,6 @@ namespace opdock::ops {
 [[gnu::cold]] void define_gather(Registry& registry);
 [[gnu::cold]] void define_pad(Registry& registry);
 [[gnu::cold]] void define_range(Registry& registry);
+[[gnu::cold]] void define_checks(Registry& registry);
 
 }  // namespace opdock::ops

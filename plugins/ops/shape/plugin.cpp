@@ -11,4 +11,5 @@ OPDOCK_PLUGIN("ops_shape", "0.1.0", registry) {
   opdock::ops::define_gather(registry);
   opdock::ops::define_pad(registry);
   opdock::ops::define_range(registry);
+  opdock::ops::define_checks(registry);
 }

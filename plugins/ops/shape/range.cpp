@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 #include "../common/dtypes.hpp"
 #include "../common/gradient_routes.hpp"
@@ -15,9 +16,12 @@ namespace {
 
 constexpr std::int64_t longest_range = std::numeric_limits<std::int64_t>::max();
 
-std::int64_t float_range_length(double start, double limit, double delta) {
+/// Each step of the quotient is rounded to `precision`, which decides whether an element that is
+/// all but equal to the limit is there.
+std::int64_t float_range_length(double start, double limit, double delta, DType precision) {
   require(delta != 0, "delta cannot be 0");
-  const double length = std::ceil((limit - start) / delta);
+  const auto rounded = [&](double x) { return Tensor::of(x).cast(precision).scalar<double>(); };
+  const double length = std::ceil(rounded(rounded(limit - start) / delta));
   require(!std::isnan(length), "the length of the range is not a number");
   require(length < static_cast<double>(longest_range), "the range is too large");
   return static_cast<std::int64_t>(std::max(length, 0.0));
@@ -49,13 +53,23 @@ std::int64_t range_length(const Inference& node) {
     return dim_of_element(open_limit.elements[0]);
   }
   const TensorView limit = node.constant(1);
-  if (is_float(dtype)) {
-    return float_range_length(start.scalar<double>(), limit.scalar<double>(),
-                              delta.scalar<double>());
-  }
   const auto length_in = [&]<class T>(T /*wide*/) {
-    return integer_range_length(start.scalar<T>(), limit.scalar<T>(), delta.scalar<T>());
+    const auto from = start.scalar<T>();
+    const auto to = limit.scalar<T>();
+    const auto step = delta.scalar<T>();
+    require(
+        node.property<bool>("allow_backwards") || step == 0 || (step > 0 ? from <= to : from >= to),
+        "steps of ", step, " cannot lead from ", from, " to ", to);
+    if constexpr (std::is_floating_point_v<T>) {
+      return float_range_length(from, to, step,
+                                node.property<bool>("count_in_dtype") ? dtype : DType::float64);
+    } else {
+      return integer_range_length(from, to, step);
+    }
   };
+  if (is_float(dtype)) {
+    return length_in(double{});
+  }
   return is_signed_integer(dtype) ? length_in(std::int64_t{}) : length_in(std::uint64_t{});
 }
 
@@ -95,8 +109,14 @@ Values range_gradient(const Backward& node) {
 }  // namespace
 
 void define_range(Registry& registry) {
-  registry.op("range", "start, start + delta, ... up to but without limit")
+  registry
+      .op("range",
+          "start, start + delta, ... up to but without limit; floats are counted in float64 or in "
+          "their dtype, and a limit behind the start gives none or fails")
       .inputs({"start", "limit", "delta"})
+      .property("count_in_dtype", false)
+      .property("allow_backwards", true)
+      .trait(Trait::exact_dtypes)
       .infer(infer_range)
       .kernel([](const Call& call) {
         (is_float(call.output(0).dtype()) ? write_range<double> : write_range<std::uint64_t>)(call);

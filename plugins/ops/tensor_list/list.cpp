@@ -11,6 +11,7 @@ namespace {
 constexpr int bits_per_level = 4;
 constexpr std::int64_t fan_out = 1 << bits_per_level;
 constexpr std::int64_t packed_parts = 4;
+constexpr std::int64_t packed_numbers = 6;
 
 Tensor unset() { return Tensor::container(DType::optional, {}); }
 
@@ -59,8 +60,8 @@ Tensor without_later_items(TensorView subtree, int level, std::int64_t last) {
 
 }  // namespace
 
-TensorList::TensorList(Type item_type, std::int64_t length, bool grows)
-    : item_type_(std::move(item_type)), grows_(grows), root_(unset()) {
+TensorList::TensorList(Type item_type, std::int64_t length, bool grows, ListRules rules)
+    : item_type_(std::move(item_type)), grows_(grows), rules_(rules), root_(unset()) {
   require(!is_container(item_type_.dtype) && item_type_.dtype != DType::graph,
           "a list holds tensors, and no ", item_type_.dtype);
   resize(length);
@@ -72,13 +73,14 @@ TensorList::TensorList(TensorView packed) {
   const DType dtype = packed.item(0).dtype();
   length_ = numbers[0];
   grows_ = numbers[1] != 0;
+  rules_ = {numbers[3], numbers[4] != 0, numbers[5] != 0};
   item_type_ = numbers[2] != 0 ? Type(dtype, Dims(packed.item(2).values<std::int64_t>())) : dtype;
   root_ = Tensor(packed.item(3));
 }
 
 bool TensorList::is_packed(TensorView value) {
   return value.dtype() == DType::sequence && value.size() == packed_parts &&
-         value.item(1).dtype() == DType::int64 && value.item(1).size() == 3 &&
+         value.item(1).dtype() == DType::int64 && value.item(1).size() == packed_numbers &&
          is_container(value.item(3).dtype());
 }
 
@@ -91,10 +93,11 @@ Type TensorList::packed_type(DType item_dtype) {
 Tensor TensorList::packed() const {
   using Numbers = std::vector<std::int64_t>;
   const Shape& shape = item_type_.shape;
-  return Tensor::container(
-      DType::sequence,
-      {Tensor(item_type_.dtype, {0}), Tensor::of(Numbers{length_, grows_, item_type_.ranked}),
-       Tensor::of(Numbers(shape.begin(), shape.end())), root_});
+  return Tensor::container(DType::sequence,
+                           {Tensor(item_type_.dtype, {0}),
+                            Tensor::of(Numbers{length_, grows_, item_type_.ranked, rules_.capacity,
+                                               rules_.infers_shape, rules_.writes_once}),
+                            Tensor::of(Numbers(shape.begin(), shape.end())), root_});
 }
 
 void TensorList::refine(const Type& hint) {
@@ -136,9 +139,14 @@ void TensorList::set(std::int64_t index, TensorView item) {
     resize(add_dims(index, 1));
   }
   check_index(index);
+  require(index < rules_.capacity, "the list holds at most ", rules_.capacity, " items");
+  require(!rules_.writes_once || !find(index), "item ", index, " has been set already");
   require(item.dtype() == item_type_.dtype &&
               (!item_type_.ranked || std::ranges::equal(item.dims(), item_type_.shape, may_equal)),
           "cannot put ", item.dtype(), item.shape(), " in a list of ", item_type_);
+  if (rules_.writes_once && rules_.infers_shape) {
+    refine({item.dtype(), item.shape()});
+  }
   root_ = with_leaf(root_, levels_for(length_), index, item);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <opdock/plugin.hpp>
+#include <optional>
 
 #include "../common/buffer.hpp"
 #include "../common/work_limits.hpp"
@@ -17,12 +18,17 @@ namespace {
 using Positions = Buffer<std::int64_t>;
 
 Type type_with_shape(DType dtype, TensorView item_shape) {
-  if (!item_shape || item_shape.rank() == 0) {
+  if (!item_shape) {
+    return dtype;
+  }
+  require(item_shape.rank() == 1 || (item_shape.rank() == 0 && item_shape.scalar<double>() == -1),
+          "the items' shape must be a list of sizes, or -1");
+  if (item_shape.rank() == 0) {
     return dtype;
   }
   Positions sizes = buffer_of<std::int64_t>(item_shape);
-  for (std::int64_t& size : sizes) {
-    size = std::max(size, unknown_dim);
+  for (const std::int64_t size : sizes) {
+    require(size >= unknown_dim, "an item cannot have a size of ", size);
   }
   return {dtype, Dims(sizes)};
 }
@@ -74,7 +80,13 @@ Type inferred_item(const Inference& node, std::size_t item_shape, std::size_t mo
 void run_list_new(const Call& call) {
   const Type item = type_with_shape(call.property<DType>("dtype"), optional_input(call, 1));
   const std::int64_t length = call.has_input(0) ? call.input(0).scalar<std::int64_t>() : 0;
-  call.set_output(0, TensorList(item, length, call.property<bool>("grows")).packed());
+  ListRules rules{.infers_shape = call.property<bool>("infers_shape"),
+                  .writes_once = call.property<bool>("writes_once")};
+  if (const auto capacity = call.has_input(2) ? call.input(2).scalar<std::int32_t>() : -1;
+      capacity != -1) {
+    rules.capacity = std::max(capacity, 0);
+  }
+  call.set_output(0, TensorList(item, length, call.property<bool>("grows"), rules).packed());
 }
 
 void run_list_set(const Call& call) {
@@ -88,12 +100,26 @@ void run_list_set(const Call& call) {
   call.set_output(0, list.packed());
 }
 
+/// An item that was never set is zeros, in the shape of the others if the list declares none.
+TensorList with_shape_of_set_items(TensorList list) {
+  const bool infers = list.rules().infers_shape && !list.item_type().is_concrete();
+  for (std::int64_t index = 0; infers && index < list.length(); ++index) {
+    check_stop();
+    if (const TensorView item = list.find(index)) {
+      list.refine({item.dtype(), item.shape()});
+    }
+  }
+  return list;
+}
+
 void run_list_get(const Call& call) {
   TensorList list = refined_list(call, 2);
   const std::int64_t index =
       call.has_input(1) ? call.input(1).scalar<std::int64_t>() : list.length() - 1;
   check_declared_dtype(call, list);
-  const Tensor item = list.get(index);
+  const Tensor item = call.has_input(1) && !list.find(index)
+                          ? with_shape_of_set_items(list).get(index)
+                          : list.get(index);
   require(!list.item_type().ranked || item.rank() == list.item_type().shape.size(),
           "an item of shape ", item.shape(), " does not fit a list of ", list.item_type());
   call.set_output(0, item);
@@ -131,6 +157,8 @@ void run_list_split(const Call& call) {
   TensorList list(call.input(0));
   const TensorView x = call.input(1);
   const Positions lengths = buffer_of<std::int64_t>(call.input(2));
+  require(list.grows() || !list.rules().writes_once || list.length() == std::ssize(lengths),
+          "there are ", lengths.size(), " lengths for a list of ", list.length());
   list.resize(std::max(list.length(), std::ssize(lengths)));
   std::int64_t start = 0;
   for (std::int64_t index = 0; index < std::ssize(lengths); ++index) {
@@ -155,9 +183,15 @@ void run_list_clear(const Call& call) {
 void run_list_stack(const Call& call) {
   TensorList list = refined_list(call, 2);
   check_declared_dtype(call, list);
+  const auto expected = call.property<std::int64_t>("length");
+  require(expected == -1 || expected == list.length(), "expected a list of ", expected,
+          " items, but it has ", list.length());
   const Positions positions = positions_from(call, 1, list.length());
+  const bool allows_unset = list.rules().infers_shape || list.item_type().is_concrete();
   for (const std::int64_t position : positions) {
-    if (const TensorView item = list.find(position)) {
+    const TensorView item = list.find(position);
+    require(item || allows_unset, "item ", position, " was never set, and its shape is not known");
+    if (item) {
       list.refine({item.dtype(), item.shape()});
     }
   }
@@ -177,27 +211,68 @@ void run_list_stack(const Call& call) {
   }
 }
 
+/// What the list declares of its items' shape, and the sizes on which all that are set agree.
+Shape shape_to_join(const TensorList& list) {
+  const Type& declared = list.item_type();
+  std::optional<Shape> agreed;
+  for (std::int64_t index = 0; index < list.length(); ++index) {
+    check_stop();
+    const TensorView item = list.find(index);
+    require(item || list.rules().infers_shape || declared.is_concrete(), "item ", index,
+            " was never set, and its shape is not known");
+    if (item) {
+      require(!declared.ranked || std::ranges::equal(item.dims(), declared.shape, may_equal),
+              "an item of shape ", item.shape(), " does not fit a list of ", declared);
+      agreed = agreed.value_or(item.shape());
+      (*agreed)[0] = (*agreed)[0] == item.dim(0) ? item.dim(0) : unknown_dim;
+    }
+  }
+  Shape shape = agreed.value_or(declared.shape);
+  require(!shape.empty() && is_known(shape.slice(1, shape.size())),
+          "no item is set, and their shape is not known");
+  return shape;
+}
+
+/// Zeros for an item that is not set. Input 2 can give its number of rows.
+Tensor item_to_join(const Call& call, const TensorList& list, std::int64_t index, Shape shape) {
+  if (const TensorView item = list.find(index)) {
+    return Tensor(item);
+  }
+  if (call.has_input(2) && index < call.input(2).size()) {
+    shape[0] = call.input(2).data<std::int64_t>()[index];
+  }
+  require(is_known(shape), "item ", index, " was never set, and its shape is not known");
+  return Tensor::zeros(list.item_type().dtype, shape);
+}
+
 void run_list_concat(const Call& call) {
-  const TensorList list(call.input(0));
+  const TensorList list = refined_list(call, 1);
   check_declared_dtype(call, list);
-  require(list.length() > 0, "the list is empty");
   check_room_for_tensors(list.length());
+  Shape shape = shape_to_join(list);
   std::vector<Tensor> items;
   Positions lengths;
   for (std::int64_t index = 0; index < list.length(); ++index) {
     check_stop();
-    lengths.push_back(items.emplace_back(list.get(index)).dim(0));
+    lengths.push_back(items.emplace_back(item_to_join(call, list, index, shape)).dim(0));
   }
-  join_into_output(call, 0, items, 0, false);
+  if (items.empty()) {
+    shape[0] = 0;
+    call.allocate(0, list.item_type().dtype, shape);
+  } else {
+    join_into_output(call, 0, items, 0, false);
+  }
   call.set_output(1, tensor_of(lengths));
 }
 
 void define_list_writers(Registry& registry) {
   registry
       .op("list_new", "A list of items that are not set; one that `grows` can be set past its end")
-      .inputs({"length?", "item_shape?"})
+      .inputs({"length?", "item_shape?", "capacity?"})
       .required_property("dtype", PropertyKind::dtype)
       .property("grows", false)
+      .property("infers_shape", true)
+      .property("writes_once", false)
       .infer([](const Inference& node) {
         node.set_output(0, TensorList::packed_type(node.property<DType>("dtype")));
       })
@@ -252,14 +327,16 @@ void define_list_readers(Registry& registry) {
   registry.op("list_stack", "Items of a list, by default all, along a new first axis")
       .inputs({"list", "indices?", "item_shape?"})
       .required_property("dtype", PropertyKind::dtype)
+      .property("length", -1)
       .infer([](const Inference& node) { node.set_output(0, inferred_item(node, 2, 1)); })
       .kernel(run_list_stack)
       .gradient(list_stack_gradient);
   registry.op("list_concat", "The items joined along their first axis, and the length of each")
-      .inputs({"list"})
+      .inputs({"list", "item_shape?", "unset_lengths?"})
       .outputs(2)
       .required_property("dtype", PropertyKind::dtype)
       .infer([](const Inference& node) {
+        require(!node.has_input(2) || node.dtype(2) == DType::int64, "the lengths must be int64");
         node.set_output(0, node.property<DType>("dtype"));
         node.set_output(1, DType::int64, {unknown_dim});
       })

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "../common/checks.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 
@@ -160,7 +161,17 @@ Value decompose_band_part(const Decomposition& node) {
     return node.add("where", {node.add("less", {given, given.like(0)}), all, given});
   };
   const Value upper = node.add("trilu", {node.input(0), -reach(1)});
-  return node.add("trilu", {upper, reach(2)}, {{"upper", false}});
+  const Value band = node.add("trilu", {upper, reach(2)}, {{"upper", false}});
+  const auto if_within = [&](Value result, std::size_t input, std::int64_t axis) {
+    const Value count = cast_to(node.input(input), DType::int64);
+    if (count.is_constant() && count.constant().scalar<std::int64_t>() <= 0) {
+      return result;
+    }
+    const Value size = AxisSize(node.input(0), axis).value(node.graph());
+    return if_all_hold(result, node.add("less_equal", {count, size}),
+                       "the band has more diagonals than the matrix");
+  };
+  return if_within(if_within(band, 1, -2), 2, -1);
 }
 
 [[gnu::cold]] OpBuilder& band_op(Registry& registry, const char* name, const char* summary) {

@@ -45,12 +45,16 @@ inline Value flat_positions(Value x) {
   return x.graph().add("reshape", {positions, x.apply("shape_of")});
 }
 
-/// Returns x, or fails if it is known to have another rank.
+/// Returns x, and fails if it has another rank.
 inline Value of_rank(Value x, std::size_t rank, const char* title) {
   const Type type = x.type();
   require(!type.ranked || type.shape.size() == rank, title, " must have rank ", rank, ", but is ",
           type);
-  return x;
+  if (type.ranked) {
+    return x;
+  }
+  check_limit(Limit::rank, rank, title);
+  return x.apply("ensure_shape", {{"shape", Shape::filled(rank, unknown_dim)}});
 }
 
 /// A property that says how many outputs an op has. The node may use only the first of them.

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "../common/checks.hpp"
 #include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
@@ -24,17 +25,18 @@ Value backwards(Value x, const Shape& axes, std::int64_t start, std::int64_t end
 }
 
 Value decompose_reverse(const Decomposition& node) {
+  Value x = node.input(0);
   Shape axes = numbers_in(node.input(1));
   if (node.input(1).dtype() == DType::boolean) {
     const Shape flags = std::exchange(axes, {});
-    of_rank(node.input(0), flags.size(), "the input");
+    x = of_rank(x, flags.size(), "the input");
     for (const std::int64_t axis : axis_range(0, flags.size())) {
       if (flags[axis] != 0) {
         axes.push_back(axis);
       }
     }
   }
-  return backwards(node.input(0), axes, -1, through_the_first);
+  return backwards(x, axes, -1, through_the_first);
 }
 
 Value decompose_roll(const Decomposition& node) {
@@ -66,14 +68,34 @@ Value mirrored(Value x, std::int64_t axis, std::int64_t before, std::int64_t aft
                 axis);
 }
 
+/// `pad` would mirror again and again. An axis with no border is left out, since its size may be
+/// the only one that is not known.
+Value if_reflection_fits(Value result, Value x, Value paddings) {
+  const Value widths =
+      cast_to(paddings, DType::int64).apply("reduce", {{"kind", "max"}, {"axes", Shape{1}}});
+  Shape axes;
+  std::vector<AxisSize> sizes;
+  for (const std::int64_t axis : axis_range(0, static_cast<std::size_t>(paddings.dim(0)))) {
+    if (!widths.is_constant() || numbers_in(widths)[axis] != 0) {
+      axes.push_back(axis);
+      sizes.emplace_back(x, axis);
+    }
+  }
+  const Graph graph = x.graph();
+  const Value borders = taken(widths, graph.integers(axes));
+  const Value limits = graph.add("maximum", {AxisSize::list(graph, sizes), borders.like(1)});
+  return if_all_hold(result, graph.add("less", {borders, limits}),
+                     "a reflected border must be narrower than its axis");
+}
+
 Value decompose_mirror_pad(const Decomposition& node) {
   const Value paddings = node.input(1);
   require(paddings.rank() == 2 && paddings.dim(1) == 2,
           "the paddings must be a pair for each axis, but are ", paddings.type());
   Value x = of_rank(node.input(0), static_cast<std::size_t>(paddings.dim(0)), "the input");
   if (node.property<std::string_view>("mode") == "REFLECT") {
-    return node.add("pad", {x, flattened(in_order(not_negative(paddings, "a pad"), {1, 0}))},
-                    {{"mode", "reflect"}});
+    const Value sides = flattened(in_order(not_negative(paddings, "a pad"), {1, 0}));
+    return if_reflection_fits(node.add("pad", {x, sides}, {{"mode", "reflect"}}), x, paddings);
   }
   const Shape pads = numbers_in(paddings);
   for (const std::int64_t axis : axis_range(0, pads.size() / 2)) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "../common/buffer.hpp"
+#include "../common/checks.hpp"
 #include "../common/elements.hpp"
 #include "../common/not_negative.hpp"
 #include "../common/work_limits.hpp"
@@ -63,7 +64,8 @@ Value decompose_stitch(const Decomposition& node) {
   Values indices;
   Values rows;
   for (std::size_t part = 0; part < count; ++part) {
-    const Value data = node.input(count + part);
+    const Value given = node.input(count + part);
+    const Value data = if_shapes_fit(given, {node.input(part), given}, "[rows...], [rows..., ...]");
     indices.push_back(flattened(cast_to(node.input(part), DType::int64)));
     const Value row_shape = data.apply("shape_of", {{"start", node.input(part).rank()}});
     rows.push_back(
@@ -78,14 +80,29 @@ Value decompose_stitch(const Decomposition& node) {
                                  with_axes(places, {1}), updates});
 }
 
+/// Elements that are equal where those of x are, by a comparison under which no NaN equals another.
+Value comparison_keys(Value x) {
+  if (!is_float(x.dtype())) {
+    return x;
+  }
+  constexpr std::int64_t first_nan_bits = 0x7FF0'0000'0000'0001;
+  const Graph graph = x.graph();
+  // Adding 0 turns -0 into 0.
+  const Value bits =
+      (cast_to(x, DType::float64) + 0.0).apply("reinterpret", {{"to", DType::int64}});
+  return graph.add("where", {x.apply("is_nan"),
+                             flat_positions(x) + int64_constant(graph, first_nan_bits), bits});
+}
+
 Values decompose_tensorflow_unique(const Decomposition& node) {
   const Shape axes = node.input(1) ? numbers_in(node.input(1)) : Shape{};
   require(axes.size() <= 1, "there can be only one axis, but got ", list_text(axes));
   const Value x = axes.empty() ? of_rank(node.input(0), 1, "with no axis, x") : node.input(0);
-  const Values found =
-      node.graph().add("unique", {x}, {{"axis", axes.empty() ? 0 : axes[0]}, {"sorted", false}}, 4);
+  const std::int64_t axis = axes.empty() ? 0 : axes[0];
+  const Values found = node.graph().add("distinct_slices", {comparison_keys(x)},
+                                        {{"axis", axis}, {"sorted", false}}, 3);
   const auto dtype = node.property<DType>("out_idx");
-  return {found[0], cast_to(found[2], dtype), cast_to(found[3], dtype)};
+  return {taken(x, found[0], axis), cast_to(found[1], dtype), cast_to(found[2], dtype)};
 }
 
 /// An element of x is not in y if, in y followed by x, it first occurs after y.
@@ -93,7 +110,7 @@ Values decompose_list_difference(const Decomposition& node) {
   const Graph graph = node.graph();
   const Value x = of_rank(node.input(0), 1, "x");
   const Value y = of_rank(node.input(1), 1, "y");
-  const Values distinct = graph.add("distinct_slices", {joined({y, x})}, {}, 3);
+  const Values distinct = graph.add("distinct_slices", {comparison_keys(joined({y, x}))}, {}, 3);
   const Value offset = y.apply("size_of");
   const Value is_new = node.add("greater_equal", {taken(distinct[0], distinct[1]), offset});
   const Value kept = flattened(is_new.apply("nonzero")) - offset;
@@ -124,13 +141,34 @@ void run_inverse_permutation(const Call& call) {
   convert(inverse.data(), DType::int64, output.bytes(), output.dtype(), inverse.size());
 }
 
+/// The row-major position of each row of `indices` in a tensor of this shape.
+Value flat_offsets(Value indices, Value shape) {
+  const Value strides =
+      cast_to(shape, DType::int64)
+          .apply("cumprod", {{"axis", 0}, {"exclusive", true}, {"reverse", true}});
+  return (cast_to(indices, DType::int64) * strides).apply("reduce", {{"axes", Shape{1}}});
+}
+
+/// Whether each element of a list of positions is above the one before it.
+Value rises(Value positions) {
+  const Graph graph = positions.graph();
+  const Value earlier = graph.add("slice", {joined({graph.integers({-1}), positions}),
+                                            graph.integers({0}), graph.integers({-1})});
+  return graph.add("greater", {positions, earlier});
+}
+
 Value decompose_sparse_to_dense(const Decomposition& node) {
   const Value given = not_negative(node.input(0));
   const Value indices = given.rank() == 2 ? given : with_axes(flattened(given), {1});
   const Value values =
       node.add("broadcast", {node.input(2), indices.apply("shape_of", {{"end", 1}})});
-  return node.add("scatter_nd",
-                  {node.add("broadcast", {node.input(3), node.input(1)}), indices, values});
+  const Value dense = node.add(
+      "scatter_nd", {node.add("broadcast", {node.input(3), node.input(1)}), indices, values});
+  if (!node.property<bool>("validate_indices")) {
+    return dense;
+  }
+  return if_all_hold(dense, rises(flat_offsets(indices, node.input(1))),
+                     "the indices must be in row-major order, with no repeats");
 }
 
 }  // namespace
@@ -154,7 +192,8 @@ void define_selection(Registry& registry) {
       .decompose(decompose_stitch);
   registry
       .op("tensorflow.Unique",
-          "The distinct slices as they occur, which of them each slice is, and their counts")
+          "The distinct slices as they occur, which of them each slice is, and their counts; NaN "
+          "equals nothing")
       .inputs({"x", "axis?"})
       .outputs(2, 3)
       .property("out_idx", DType::int32)
@@ -169,6 +208,7 @@ void define_selection(Registry& registry) {
       .kernel(run_inverse_permutation);
   registry.op("tensorflow.SparseToDense", "The values at their indices, and a default elsewhere")
       .inputs({"indices", "shape", "values", "default"})
+      .property("validate_indices", false)
       .decompose(decompose_sparse_to_dense);
 }
 

@@ -63,6 +63,10 @@ void infer_common_shape(const Inference& node) {
   for (const std::int64_t dim : shape) {
     output.elements.push_back(element_of_dim(dim));
   }
+  // A result that is wholly known spares the node its run, and the inputs their check.
+  if (is_known(shape) && (!node.input(0).value || !node.input(1).value)) {
+    output.elements.clear();
+  }
   node.set_output(0, output);
 }
 

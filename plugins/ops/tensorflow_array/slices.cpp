@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "../common/checks.hpp"
 #include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
@@ -88,24 +89,39 @@ Value resolved_size(Value x, std::int64_t axis, Value start, Value size) {
                 : graph.add("where", {graph.add("equal", {size, size.like(-1)}), rest, size});
 }
 
-/// `slice` clamps its bounds, so the closing reshape is what refuses a box that is too large.
+/// `slice` clamps its bounds, so the closing reshape refuses a box that is too large. One that may
+/// be empty needs a check of its own.
 Value decompose_box(const Decomposition& node) {
-  const Value x = node.input(0);
   const std::int64_t rank = node.input(1).dim(0);
   check_limit(Limit::rank, rank, "the number of sliced axes");
   require(node.input(2).dim(0) == rank, "begin and size must have one length");
-  of_rank(x, static_cast<std::size_t>(rank), "the input");
+  const Value x = of_rank(node.input(0), static_cast<std::size_t>(rank), "the input");
   Ranges ranges;
   Values sizes;
+  Values starts;
+  bool may_be_empty = false;
   for (std::int64_t axis = 0; axis < rank; ++axis) {
     const Value given = entry_of(node.input(1), axis);
     require(number_if_known(given).value_or(0) >= 0, "a slice cannot begin before 0");
     const Value start = not_negative(given, "the index at which a slice begins");
     sizes.push_back(resolved_size(x, axis, start, entry_of(node.input(2), axis)));
     ranges.add(axis, start, start + sizes.back(), 1);
+    starts.push_back(start);
+    may_be_empty |= number_if_known(sizes.back()).value_or(0) <= 0;
   }
-  return rank == 0 ? ranges.of(x)
-                   : node.add("reshape", {ranges.of(x), node.add("tensorflow.Pack", sizes)});
+  if (rank == 0) {
+    return ranges.of(x);
+  }
+  Value box = node.add("reshape", {ranges.of(x), node.add("tensorflow.Pack", sizes)});
+  for (std::int64_t axis = 0; may_be_empty && axis < rank; ++axis) {
+    const Value start = starts[axis];
+    if (number_if_known(start) != 0 || number_if_known(entry_of(node.input(2), axis)) != -1) {
+      const Value end = node.add("maximum", {start, start + sizes[axis]});
+      box = if_all_hold(box, node.add("less_equal", {end, AxisSize(x, axis).value(node.graph())}),
+                        "a slice cannot reach beyond the end of its axis");
+    }
+  }
+  return box;
 }
 
 /// Reads inputs 1 to 3 and the masks. Axes after the ellipsis count from the end, so the rank of
@@ -119,8 +135,7 @@ class Subscript {
             " entries, but got ", count);
     require(node.input(1).dim(0) == count && node.input(2).dim(0) == count,
             "begin, end and strides must have one length");
-    require(std::popcount(node.property<std::uint64_t>("ellipsis_mask")) <= 1,
-            "there can be only one ellipsis");
+    require(std::popcount(bits_of("ellipsis_mask")) <= 1, "there can be only one ellipsis");
     std::int64_t ellipsis = 0;
     while (ellipsis < count && !is_set("ellipsis_mask", ellipsis)) {
       ++ellipsis;
@@ -145,8 +160,11 @@ class Subscript {
   }
 
  private:
+  std::uint64_t bits_of(const char* mask) const {
+    return static_cast<std::uint64_t>(node_.property<std::int64_t>(mask));
+  }
   bool is_set(const char* mask, std::int64_t entry) const {
-    return ((node_.property<std::uint64_t>(mask) >> entry) & 1U) != 0;
+    return ((bits_of(mask) >> entry) & 1U) != 0;
   }
 
   /// Reads the entries from one end up to the ellipsis, and returns how many axes they index.
@@ -208,7 +226,9 @@ class Subscript {
 Value decompose_slice_update(const Decomposition& node) {
   const Value x = node.input(0);
   const Value positions = Subscript(node, flat_positions(x)).result();
-  const Value updates = node.add("broadcast", {node.input(4), positions.apply("shape_of")});
+  // As in NumPy, the values may have further leading axes of size 1.
+  const Value updates =
+      node.add("broadcast", {node.input(4), positions.apply("shape_of")}, {{"two_way", true}});
   const Value updated =
       node.add("scatter_elements", {flattened(x), flattened(positions), flattened(updates)});
   return node.add("reshape", {updated, x.apply("shape_of")});
@@ -217,7 +237,7 @@ Value decompose_slice_update(const Decomposition& node) {
 [[gnu::cold]] OpBuilder& with_masks(OpBuilder& op) {
   for (const char* mask :
        {"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"}) {
-    op.property(mask, 0).at_least(0);
+    op.property(mask, 0);
   }
   return op;
 }

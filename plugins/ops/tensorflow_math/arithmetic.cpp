@@ -1,10 +1,14 @@
 // Rounded division, and the functions of elements that ONNX lacks.
 #include <cmath>
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 #include "../common/axis_size.hpp"
+#include "../common/checks.hpp"
 #include "../common/dtypes.hpp"
 #include "../common/elementwise_gradient.hpp"
+#include "../common/masks.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -61,7 +65,7 @@ Value decompose_cross(const Decomposition& node) {
   return (rotated(0, 1) * rotated(1, 2)) - (rotated(0, 2) * rotated(1, 1));
 }
 
-/// The last element is `stop` itself, which the sum of the steps may miss.
+/// The ends are `start` and `stop` themselves, which the sum of the steps may miss.
 Value decompose_linspace(const Decomposition& node) {
   const auto count = node.property<std::int64_t>("count");
   const Graph graph = node.graph();
@@ -72,9 +76,39 @@ Value decompose_linspace(const Decomposition& node) {
   }
   const Value last = graph.constant(Tensor::of(count - 1));
   const DType dtype = supported(start.dtype(), is_float);
-  const Value positions = cast_to(node.add("range", {last.like(0), last, last.like(1)}), dtype);
+  const Value positions = cast_to(node.add("range", {last.like(1), last, last.like(1)}), dtype);
   const Value step = (stop - start) / cast_to(last, dtype);
-  return node.add("concat", {start + (positions * step), reshape_to(stop, {1})}, {{"axis", 0}});
+  return node.add("concat",
+                  {reshape_to(start, {1}), start + (positions * step), reshape_to(stop, {1})},
+                  {{"axis", 0}});
+}
+
+/// Only the axes under an ellipsis broadcast: "ab,...b->a" needs the shapes "[a, b], [..., b]".
+Value decompose_tensorflow_einsum(const Decomposition& node) {
+  const Value result = node.add("einsum", node.inputs(), node.properties());
+  const auto equation = node.property<std::string_view>("equation");
+  std::string patterns = "[";
+  char previous = ',';
+  for (const char letter : equation.substr(0, equation.find("->"))) {
+    if (letter == ',') {
+      patterns += "], [";
+    } else if (letter != ' ') {
+      patterns += previous == ',' || (previous == '.' && letter == '.') ? "" : ", ";
+      patterns += letter;
+    }
+    previous = letter == ' ' ? previous : letter;
+  }
+  return if_shapes_fit(result, node.inputs(), patterns + "]");
+}
+
+Value decompose_tensorflow_power(const Decomposition& node) {
+  const Value power = node.add("power", node.inputs(), {{"tensorflow_gradient", true}});
+  const Value exponent = node.input(1);
+  if (!is_signed_integer(exponent.dtype())) {
+    return power;
+  }
+  return if_all_hold(power, holds(exponent, "greater_equal", 0),
+                     "an integer cannot be raised to a negative power");
 }
 
 /// Both are 0 at the origin.
@@ -120,6 +154,13 @@ void define_arithmetic(Registry& registry) {
       .required_property("count", PropertyKind::integer)
       .at_least(1)
       .decompose(decompose_linspace);
+  registry.op("tensorflow.Einsum", "einsum, in which a letter has one size in all operands")
+      .inputs({"operands..."})
+      .required_property("equation", PropertyKind::string)
+      .decompose(decompose_tensorflow_einsum);
+  registry.op("tensorflow.Pow", "power, for which an integer exponent cannot be negative")
+      .inputs({"x", "y"})
+      .decompose(decompose_tensorflow_power);
   registry.op("tensorflow.Mean", "The mean along axes; that of no integers is 0")
       .required_property("axes", PropertyKind::integers)
       .property("keep_dims", false)

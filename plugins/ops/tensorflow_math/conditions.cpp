@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "../common/axis_size.hpp"
+#include "../common/checks.hpp"
 #include "../common/dtypes.hpp"
 #include "../common/elements.hpp"
 #include "definitions.hpp"
@@ -12,34 +13,62 @@
 namespace opdock::ops {
 namespace {
 
-bool may_broadcast(const Shape& left, const Shape& right) {
-  for (std::size_t back = 1; back <= std::min(left.size(), right.size()); ++back) {
-    const std::int64_t one = left[left.size() - back];
-    const std::int64_t other = right[right.size() - back];
-    if (one != 1 && other != 1 && !may_equal(one, other)) {
+bool surely_broadcast(const Type& left, const Type& right) {
+  if (!left.ranked || !right.ranked) {
+    const Type& other = left.ranked ? left : right;
+    return other.ranked && element_count(other.shape) == 1;
+  }
+  for (std::size_t back = 1; back <= std::min(left.shape.size(), right.shape.size()); ++back) {
+    const std::int64_t one = left.shape[left.shape.size() - back];
+    const std::int64_t other = right.shape[right.shape.size() - back];
+    if (one != 1 && other != 1 && (one != other || one == unknown_dim)) {
       return false;
     }
   }
   return true;
 }
 
-/// Python's == always clears incompatible_shape_error. Waiting for the sizes would leave every
-/// mask untyped, so sizes that prove incompatible only during a run are an error.
+/// Python's == always clears incompatible_shape_error.
 Value decompose_equal(const Decomposition& node) {
   const auto negate = node.property<bool>("negate");
-  if (!node.property<bool>("incompatible_shape_error") &&
-      !may_broadcast(node.input(0).type().shape, node.input(1).type().shape)) {
+  const Type x = node.input(0).type();
+  const Type y = node.input(1).type();
+  if (node.property<bool>("incompatible_shape_error") || surely_broadcast(x, y)) {
+    return node.add(negate ? "not_equal" : "equal", node.inputs());
+  }
+  if (x.is_concrete() && y.is_concrete()) {
     return node.graph().constant(Tensor::of(negate));
   }
-  return node.add(negate ? "not_equal" : "equal", node.inputs());
+  return node.add("tensorflow.EqualAtRun", node.inputs(), {{"negate", negate}});
+}
+
+/// Unlike a decomposition that waits for the sizes, this lets later nodes know the dtype.
+void infer_equal_at_run(const Inference& node) {
+  node.common_dtype();
+  node.set_output(0, DType::boolean);
+  const Shape x = node.known_shape(0);
+  const Shape y = node.known_shape(1);
+  node.set_output(
+      0, DType::boolean,
+      surely_broadcast(node.input(0), node.input(1)) ? broadcast_shapes(x, y) : Shape{});
+}
+
+Value decompose_equal_at_run(const Decomposition& node) {
+  node.input(0).known_shape();
+  node.input(1).known_shape();
+  return node.add("tensorflow.Equal", node.inputs(),
+                  {{"negate", node.property<bool>("negate")}, {"incompatible_shape_error", false}});
 }
 
 Value decompose_select(const Decomposition& node) {
   Value condition = node.input(0);
+  const char* patterns = condition.rank() == 0 ? "[], [s...], [s...]" : "[s...], [s...], [s...]";
   if (condition.rank() == 1 && node.input(1).rank() > 1) {
+    patterns = "[rows], [rows, s...], [rows, s...]";
     condition = with_trailing_axes(condition, 1, node.input(1).rank() - 1);
   }
-  return node.add("where", {condition, node.input(1), node.input(2)});
+  return if_shapes_fit(node.add("where", {condition, node.input(1), node.input(2)}), node.inputs(),
+                       patterns);
 }
 
 void run_check_finite(const Call& call) {
@@ -60,6 +89,13 @@ void define_conditions(Registry& registry) {
       .property("negate", false)
       .property("incompatible_shape_error", true)
       .decompose(decompose_equal);
+  registry
+      .op("tensorflow.EqualAtRun",
+          "x == y or x != y; or one bool, if the shapes turn out not to broadcast")
+      .inputs({"x", "y"})
+      .property("negate", false)
+      .infer(infer_equal_at_run)
+      .decompose(decompose_equal_at_run);
   registry.op("tensorflow.Select", "where, but a vector of conditions lies along the first axis")
       .inputs({"condition", "x", "y"})
       .decompose(decompose_select);

@@ -12,6 +12,7 @@ namespace opdock::ops {
 [[gnu::cold]] void define_fake_quantize(Registry& registry);
 [[gnu::cold]] void define_multinomial(Registry& registry);
 [[gnu::cold]] void define_random(Registry& registry);
+[[gnu::cold]] void define_parsing(Registry& registry);
 [[gnu::cold]] void define_search_sorted(Registry& registry);
 [[gnu::cold]] void define_segments(Registry& registry);
 [[gnu::cold]] void define_special_functions(Registry& registry);

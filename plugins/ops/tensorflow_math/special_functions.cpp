@@ -98,7 +98,7 @@ double polygamma(double order, double x) {
     return undefined;
   }
   if (order == 0) {
-    return digamma(x);
+    return x == 0 ? undefined : digamma(x);
   }
   const double sign = std::fmod(order, 2) == 0 ? -1 : 1;
   return sign * std::tgamma(order + 1) * hurwitz_zeta(order + 1, x);
@@ -139,6 +139,20 @@ double gamma_series(double a, double x) {
   return undefined;
 }
 
+/// The leading terms of Temme's uniform expansion, whose error falls as a^-1.5.
+std::pair<double, double> shares_for_large(double a, double x) {
+  const double excess = (x - a) / a;
+  const bool is_near = std::abs(excess) < 1e-3;
+  const double series =
+      0.5 - (excess * ((1.0 / 3) - (excess * (0.25 - (excess * (0.2 - (excess / 6)))))));
+  const double gap = is_near ? excess * excess * series : excess - std::log1p(excess);
+  const double eta = std::copysign(std::sqrt(2 * gap), excess);
+  const double first = is_near ? (eta / 12) - (1.0 / 3) : (1 / excess) - (1 / eta);
+  const double rest = first * std::exp(-a * gap) / std::sqrt(2 * std::numbers::pi * a);
+  const double distance = eta * std::sqrt(a / 2);
+  return {(std::erfc(-distance) / 2) - rest, (std::erfc(distance) / 2) + rest};
+}
+
 /// The shares of the gamma integral below and above x. The smaller one is computed directly.
 std::pair<double, double> gamma_shares(double a, double x) {
   if (!(a > 0 && x >= 0)) {
@@ -146,6 +160,12 @@ std::pair<double, double> gamma_shares(double a, double x) {
   }
   if (std::isinf(x)) {
     return {1, 0};
+  }
+  if (std::isinf(a)) {
+    return {0, 1};
+  }
+  if (a > 1e8) {
+    return shares_for_large(a, x);
   }
   const double scale = std::exp((a * std::log(x)) - x - log_gamma(a));
   if (x < a + 1) {
@@ -165,16 +185,20 @@ double lower_beta(double a, double b, double x) {
   return scale / a / continued_fraction(1, [&](int index) {
            const double m = std::floor(index / 2.0);
            const double numerator = index % 2 == 0 ? m * (b - m) : -(a + m) * (a + b + m);
-           return std::pair(numerator * x / ((a + index - 1) * (a + index)), 1.0);
+           return std::pair(numerator * x / ((a + (index - 1)) * (a + index)), 1.0);
          });
 }
 
 double incomplete_beta(double a, double b, double x) {
-  if (!(a >= 0 && b > 0 && x >= 0 && x <= 1)) {
+  if (!(a >= 0 && b >= 0 && a + b > 0 && x >= 0 && x <= 1)) {
     return undefined;
   }
+  // All of the distribution lies at one end.
   if (a == 0) {
     return 1;
+  }
+  if (b == 0) {
+    return x == 1 ? 1 : 0;
   }
   return x < (a + 1) / (a + b + 2) ? lower_beta(a, b, x) : 1 - lower_beta(b, a, 1 - x);
 }

@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "../common/checks.hpp"
 #include "../common/not_negative.hpp"
 #include "../tensorflow_array/operands.hpp"
 #include "definitions.hpp"
@@ -16,7 +17,9 @@ constexpr std::size_t lstm_output_count = 7;
 Values gates_of(Value x, Value hidden, Value weights, Value bias, std::size_t count) {
   const Graph graph = x.graph();
   const Value sums = graph.add("matmul", {joined({x, hidden}, 1), weights}) + bias;
-  return graph.add("split", {sums}, {{"axis", 1}}, count);
+  Values gates = graph.add("split", {sums}, {{"axis", 1}}, count);
+  gates[0] = if_shapes_fit(gates[0], {hidden, gates[0]}, "[_, cells], [_, cells]");
+  return gates;
 }
 
 /// The inputs and outputs are those of LSTMBlockCell.

@@ -28,13 +28,14 @@ Values three_channels(Value images) {
                    3);
 }
 
-/// A hue from 0 to 1, the largest channel, and its lead over the smallest.
+/// A hue from 0 to 1, the largest channel, and the smallest.
 struct Colour {
   static Colour of_rgb(Value images) {
     const Graph graph = images.graph();
     const Values rgb = three_channels(images);
     const Value value = graph.add("maximum_n", rgb);
-    const Value chroma = value - graph.add("minimum_n", rgb);
+    const Value least = graph.add("minimum_n", rgb);
+    const Value chroma = value - least;
     const auto sixths_near = [&](std::size_t channel) {
       return ((rgb[(channel + 1) % 3] - rgb[(channel + 2) % 3]) / chroma) +
              static_cast<double>(2 * channel);
@@ -44,22 +45,23 @@ struct Colour {
       const Value is_largest = graph.add("equal", {rgb[channel], value});
       sixths = graph.add("where", {is_largest, sixths_near(channel), sixths});
     }
-    return {wrapped(where_positive(chroma, sixths / 6)), value, chroma};
+    return {wrapped(where_positive(chroma, sixths / 6)), value, least};
   }
 
   static Value wrapped(Value turns) { return turns - turns.apply("floor"); }
 
-  Value saturation() const { return where_positive(value, chroma / value); }
+  Value saturation() const { return where_positive(value, (value - least) / value); }
 
   Value rgb(DType dtype) const {
     const auto distance = [&](double sixths) { return ((hue * 6) - sixths).apply("abs"); };
-    const Value shortfalls = joined({2 - distance(3), distance(2) - 1, distance(4) - 1}, -1);
-    return cast_to(value - (chroma * within_unit(shortfalls)), dtype);
+    const Value shortfalls =
+        within_unit(joined({2 - distance(3), distance(2) - 1, distance(4) - 1}, -1));
+    return cast_to(((1 - shortfalls) * value) + (shortfalls * least), dtype);
   }
 
   Value hue;
   Value value;
-  Value chroma;
+  Value least;
 };
 
 Value decompose_rgb_to_hsv(const Decomposition& node) {
@@ -70,7 +72,7 @@ Value decompose_rgb_to_hsv(const Decomposition& node) {
 
 Value decompose_hsv_to_rgb(const Decomposition& node) {
   const Values hsv = three_channels(node.input(0));
-  return Colour{hsv[0], hsv[2], hsv[1] * hsv[2]}.rgb(node.input(0).dtype());
+  return Colour{hsv[0], hsv[2], (1 - hsv[1]) * hsv[2]}.rgb(node.input(0).dtype());
 }
 
 Value decompose_adjust_hue(const Decomposition& node) {
@@ -82,7 +84,7 @@ Value decompose_adjust_hue(const Decomposition& node) {
 Value decompose_adjust_saturation(const Decomposition& node) {
   Colour colour = Colour::of_rgb(node.input(0));
   const Value scale = cast_to(node.input(1), colour.hue.dtype());
-  colour.chroma = within_unit(colour.saturation() * scale) * colour.value;
+  colour.least = (1 - within_unit(colour.saturation() * scale)) * colour.value;
   return colour.rgb(node.input(0).dtype());
 }
 

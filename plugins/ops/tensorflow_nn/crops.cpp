@@ -66,9 +66,16 @@ Buffer<Sample> samples_along(const Call& call, std::int64_t axis, float from, fl
   return samples;
 }
 
+/// Unlike std::lerp, it keeps a NaN at either end.
+float between(float low, float high, float fraction) {
+  return fraction == 0 ? low : ((1 - fraction) * low) + (fraction * high);
+}
+
 void crop_box(const Call& call, const float* image, const float* box, float* target) {
   const std::int64_t width = call.input(0).dim(2);
   const std::int64_t channels = call.input(0).dim(3);
+  require(std::all_of(box, box + 4, [](float edge) { return std::isfinite(edge); }),
+          "the edges of a box must be finite");
   const auto outside = call.property<float>("extrapolation_value");
   const Buffer<Sample> columns = samples_along(call, 2, box[1], box[3]);
   StopCheck stop;
@@ -78,11 +85,11 @@ void crop_box(const Call& call, const float* image, const float* box, float* tar
       for (std::int64_t channel = 0; channel < channels; ++channel) {
         const auto along_row = [&](std::int64_t y) {
           const float* line = image + (y * width * channels) + channel;
-          return std::lerp(line[column.low * channels], line[column.high * channels],
-                           column.fraction);
+          return between(line[column.low * channels], line[column.high * channels],
+                         column.fraction);
         };
         *target++ = row.is_inside && column.is_inside
-                        ? std::lerp(along_row(row.low), along_row(row.high), row.fraction)
+                        ? between(along_row(row.low), along_row(row.high), row.fraction)
                         : outside;
       }
     }

@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "../common/checks.hpp"
 #include "../tensorflow_array/operands.hpp"
 #include "definitions.hpp"
 
@@ -12,13 +13,10 @@ Value decompose_bias_add(const Decomposition& node) {
   const Value x = node.input(0);
   const Value bias = of_rank(node.input(1), 1, "the bias");
   const bool is_last = node.property<std::string_view>("data_format") == "NHWC";
-  if (const Shape shape = x.type().shape; x.type().ranked && bias.type().ranked) {
-    require(!shape.empty() &&
-                may_equal(shape[normalize_axis(is_last ? -1 : 1, shape.size())], bias.shape()[0]),
-            "a bias of shape ", bias.shape(), " does not fit an input of shape ", shape);
-  }
   require(is_last || x.rank() >= 2, "expected [batch, channels, ...], but got ", x.type());
-  return x + (is_last ? bias : with_trailing_axes(bias, 1, x.rank() - 2));
+  const Value checked = if_shapes_fit(
+      x, {x, bias}, is_last ? "[_, ..., channels], [channels]" : "[_, channels, ...], [channels]");
+  return checked + (is_last ? bias : with_trailing_axes(bias, 1, x.rank() - 2));
 }
 
 struct ChannelStatistics {
@@ -60,7 +58,12 @@ Values decompose_fused_batch_norm(const Decomposition& node) {
   }
   const Value y = node.add("batch_norm", {x, scale, node.input(2), used.mean, used.variance},
                            {{"epsilon", node.property<double>("epsilon")}});
-  return {format.from_channels_first(y),
+  const bool reads_statistics =
+      !node.property<bool>("is_training") || node.property<double>("exponential_avg_factor") != 1;
+  const char* patterns =
+      reads_statistics ? "[_, c, ...], [c], [c], [c], [c]" : "[_, c, ...], [c], [c], [_], [_]";
+  const Values checked{x, scale, node.input(2), node.input(3), node.input(4)};
+  return {if_shapes_fit(format.from_channels_first(y), checked, patterns),
           reported.mean,
           reported.variance,
           used.mean,
@@ -73,6 +76,9 @@ Value decompose_response_norm(const Decomposition& node) {
   const DType dtype = node.input(0).dtype();
   const Value x =
       cast_to(of_rank(node.input(0), 4, "the input"), is_half(dtype) ? DType::float32 : dtype);
+  if (x.dim(3) == 0) {
+    return node.input(0);
+  }
   const std::int64_t radius = std::min(node.property<std::int64_t>("depth_radius"), x.dim(3));
   const std::int64_t width = (2 * radius) + 1;
   const Value means = (x * x).apply("pool", {{"kind", "average"},

@@ -102,8 +102,12 @@ Value blended(Value x, const ImageAxis& axis, const std::vector<Span>& spans) {
   const auto table = [&](const auto& entries) {
     return x.graph().constant(Tensor::of({axis.output, width}, entries));
   };
-  const Value terms = taken(x, table(cells), axis.index + 1) *
-                      with_trailing_axes(table(weights), 2, 2 - axis.index);
+  const Value factors = with_trailing_axes(table(weights), 2, 2 - axis.index);
+  // A cell with no weight must not count, even if it is not finite.
+  const Value is_unused = x.graph().add("equal", {factors, factors.like(0)});
+  const Value terms =
+      x.graph().add("where", {is_unused, x.like(0), taken(x, table(cells), axis.index + 1)}) *
+      factors;
   return terms.apply("reduce", {{"axes", Shape{axis.index + 2}}});
 }
 

@@ -2,7 +2,6 @@
 // every axis of the data, and its filters are [window..., in, out].
 #include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <string_view>
 #include <vector>
 
@@ -33,6 +32,15 @@ class Sliding {
                                  {"pads", pads()},
                                  {"padding", is_same() ? "same_upper" : "explicit"}});
     return others;
+  }
+
+  /// TensorFlow refuses a pooling in which a window can hold only padding.
+  void check_pads_below(const Shape& window) const {
+    const Shape all = pads();
+    for (std::size_t entry = 0; entry < all.size(); ++entry) {
+      require(all[entry] < std::max<std::int64_t>(window[entry % window.size()], 1),
+              "explicit_paddings must be smaller than the window ", list_text(window));
+    }
   }
 
   Window place(Value x, const Shape& size) const {
@@ -131,6 +139,7 @@ Value decompose_pool(const Decomposition& node) {
   const DataFormat format(node);
   const auto sizes = node.property<Shape>("ksize");
   const auto pooled = [&](Value x, const Sliding& sliding) {
+    sliding.check_pads_below(sliding.list("ksize"));
     return x.apply("pool", sliding.with({{"kind", node.property<std::string_view>("kind")},
                                          {"window", sliding.list("ksize")}}));
   };
@@ -189,15 +198,18 @@ Value decompose_patches(const Decomposition& node) {
 }
 
 Value decompose_dilation(const Decomposition& node) {
-  const DType dtype = node.input(0).dtype();
-  const DType wide = is_float(dtype) ? dtype : DType::float64;
-  const Value x = cast_to(node.input(0), wide);
-  const Value filter = cast_to(of_rank(node.input(1), 3, "the filter"), wide);
+  const Value x = node.input(0);
+  const Value filter = of_rank(node.input(1), 3, "the filter");
   require(x.dim(-1) == filter.dim(2), "a filter ", filter.type(), " does not fit ", x.type());
   const Window window = Sliding(node).place(x, {filter.dim(0), filter.dim(1)});
-  const Value sums =
-      patches_of(x, window, x.like(-std::numeric_limits<double>::infinity())) + filter;
-  return cast_to(sums.apply("reduce", {{"kind", "max"}, {"axes", Shape{3, 4}}}), dtype);
+  const Graph graph = node.graph();
+  const Value image = node.add(
+      "broadcast", {graph.constant(Tensor::of(true)), graph.integers({1, x.dim(1), x.dim(2), 1})});
+  // The maximum of no numbers is the least that the dtype has.
+  const Value least = graph.constant(Tensor(x.dtype(), {0})).apply("reduce", {{"kind", "max"}});
+  const Value sums = node.add("where", {patches_of(image, window, zero_like(image)),
+                                        patches_of(x, window, zero_like(x)) + filter, least});
+  return sums.apply("reduce", {{"kind", "max"}, {"axes", Shape{3, 4}}});
 }
 
 /// A repeated edge changes neither a window's maximum nor which cell holds it first.
