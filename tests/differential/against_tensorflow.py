@@ -1,0 +1,42 @@
+#!/usr/bin/env python3
+"""Compares every mapped TensorFlow op with TensorFlow's own kernel, on seeded random cases.
+
+It runs in the interpreter that OPDOCK_TENSORFLOW_PYTHON names, if that is set.
+"""
+
+import os
+import sys
+from importlib.util import find_spec
+
+EXIT_SKIPPED = 77
+OTHER_STREAM = "its draws share only their distribution with TensorFlow's"
+OMITTED = {
+    **dict.fromkeys(["If", "While"], "the importer writes them; see tests/importers_tensorflow"),
+    **dict.fromkeys(["RandomGamma", "RandomPoisson", "RandomPoissonV2"], OTHER_STREAM),
+}
+
+
+def main() -> int:
+    # These are read on import. oneDNN would make the results depend on the processor.
+    os.environ.update(TF_ENABLE_ONEDNN_OPTS="0", TF_CPP_MIN_LOG_LEVEL="3")
+    os.environ.update(TF_NUM_INTEROP_THREADS="1", TF_NUM_INTRAOP_THREADS="1")
+    import driver
+    import yaml
+    from suite import MAPPINGS, Suite
+    from tensorflow_ops.generating import GENERATORS
+    from tensorflow_ops.rules import RULES
+
+    mapped = {"ToBool"}
+    for file in (MAPPINGS / "tensorflow").glob("*.yaml"):
+        for mapping in yaml.safe_load(file.read_text()):
+            mapped.update(mapping["op"] if isinstance(mapping["op"], list) else [mapping["op"]])
+    return driver.main(Suite(mapped, GENERATORS, OMITTED, RULES, quick_count=10))
+
+
+if __name__ == "__main__":
+    if interpreter := os.environ.pop("OPDOCK_TENSORFLOW_PYTHON", None):
+        os.execv(interpreter, [interpreter, "-B", *sys.argv])
+    if not find_spec("tensorflow"):
+        print("Skipped: set OPDOCK_TENSORFLOW_PYTHON to an interpreter that has TensorFlow.")
+        sys.exit(EXIT_SKIPPED)
+    sys.exit(main())

@@ -1,0 +1,75 @@
+"""Resizing, colours and boxes."""
+
+import numpy as np
+
+from .generating import draws, dtype_for, flag, float32, int32, tensor_for
+from .graphs import Call
+from .indexing import positions
+
+KERNELS = ["lanczos1", "lanczos3", "lanczos5", "gaussian", "box", "triangle"]
+KERNELS += ["keyscubic", "mitchellcubic"]
+
+
+def images(draw, op):
+    return tensor_for(draw, op, [draw.size(2), draw.size(7), draw.size(7), draw.size(3)])
+
+
+def new_size(draw):
+    return int32(draw.shape(2, 2, 9))
+
+
+@draws("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea")
+def resize(draw, op):
+    modes = ["align_corners"] + ["half_pixel_centers"] * (op != "ResizeArea")
+    attributes = {draw.choice(modes): flag(draw)}
+    return Call(op, images(draw, op), new_size(draw), **attributes)
+
+
+@draws("ScaleAndTranslate")
+def scale_and_translate(draw, op):
+    x, size = images(draw, op), new_size(draw)
+    scale = draw.choice([size / np.maximum(x.shape[1:3], 1), draw.between([2], 0.3, 3, "float32")])
+    shift = draw.choice([[0, 0], draw.between([2], -2, 2, "float32")])
+    attributes = {"kernel_type": draw.choice([None, *KERNELS]), "antialias": flag(draw)}
+    return Call(op, x, size, float32(scale), float32(shift), **attributes)
+
+
+def boxes(draw, count):
+    corners = draw.between([count, 4], -0.2, 1.2, "float32")
+    return draw.choice([corners, corners, np.round(corners * 4) / 4, draw.values([count, 4])])
+
+
+@draws("CropAndResize")
+def crop_and_resize(draw, op):
+    x, count = images(draw, op), draw.size(3)
+    inputs = [x, boxes(draw, count), positions(draw, [count], len(x), "int32"), new_size(draw)]
+    method = draw.choice([None, "bilinear", "nearest"])
+    return Call(op, *inputs, method=method, extrapolation_value=draw.maybe(0.5))
+
+
+@draws("RGBToHSV HSVToRGB AdjustHue AdjustSaturation AdjustContrastv2")
+def colours(draw, op):
+    dtype, shape = dtype_for(draw, op), [*draw.shape(2, 3), 3]
+    x = draw.between(shape, 0, 1, dtype)
+    x = draw.choice([x, x * 255, np.round(x * 2) / 2, draw.values(shape, dtype)]).astype(dtype)
+    if op.startswith("Adjust"):
+        return Call(op, x, float32(draw.number(-1, 1) if "Hue" in op else draw.number(-0.2, 3)))
+    return Call(op, x)
+
+
+SUPPRESSIONS = """NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4
+    NonMaxSuppressionV5"""
+
+
+@draws(f"{SUPPRESSIONS} NonMaxSuppressionWithOverlaps")
+def suppression(draw, op):
+    count, overlap = draw.size(9), draw.choice([0.0, 0.5, 1.0, draw.number(0, 1)])
+    inputs = [boxes(draw, count), draw.values([count]), int32(draw.size(6))]
+    if op == "NonMaxSuppression":
+        return Call(op, *inputs, iou_threshold=draw.maybe(overlap))
+    if op.endswith("Overlaps"):
+        inputs[0] = draw.between([count, count], 0, 1, "float32")
+    settings = [overlap, draw.choice([-np.inf, 0, -0.5]), draw.choice([0, 0.5])]
+    settings = settings[: {"V2": 1, "V5": 3}.get(op[-2:], 2)]
+    pads = flag(draw) if op.endswith(("V4", "V5")) else None
+    return Call(op, *inputs, *map(float32, settings), pad_to_max_output_size=pads)
