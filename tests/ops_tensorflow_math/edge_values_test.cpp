@@ -73,6 +73,10 @@ TEST(TensorFlowEdgeValues, TheIncompleteGammaOfHugeNumbersIsNormal) {
   EXPECT_TRUE(tensorflow("Igammac").gives({a, x}, vec({0.158655F, 0.5, 1, 1})));
 }
 
+TEST(TensorFlowEdgeValues, TheTrigammaOfAFarNegativeHalfIsPiSquared) {
+  EXPECT_TRUE(tensorflow("Polygamma").gives({vec({1}), vec({-2408455.5F})}, vec({9.869604F})));
+}
+
 TEST(TensorFlowEdgeValues, ADilationOfIntegersIsExact) {
   const Shape ones{1, 1, 1, 1};
   const std::int64_t large = int64_highest - 9;

@@ -157,8 +157,9 @@ void run_list_split(const Call& call) {
   TensorList list(call.input(0));
   const TensorView x = call.input(1);
   const Positions lengths = buffer_of<std::int64_t>(call.input(2));
-  require(list.grows() || !list.rules().writes_once || list.length() == std::ssize(lengths),
-          "there are ", lengths.size(), " lengths for a list of ", list.length());
+  const std::int64_t missing = std::ssize(lengths) - list.length();
+  require(!list.rules().writes_once || missing == 0 || (list.grows() && missing > 0), "there are ",
+          lengths.size(), " lengths for a list of ", list.length());
   list.resize(std::max(list.length(), std::ssize(lengths)));
   std::int64_t start = 0;
   for (std::int64_t index = 0; index < std::ssize(lengths); ++index) {

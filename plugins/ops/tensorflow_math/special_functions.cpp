@@ -69,8 +69,14 @@ double hurwitz_zeta(double s, double q) {
   if (q <= 0 && is_whole(q)) {
     return std::fmod(s, 2) == 0 ? unbounded : undefined;
   }
-  if (q < -most_terms || (q < 0 && !is_whole(s))) {
+  if (q < 0 && !is_whole(s)) {
     return undefined;
+  }
+  if (q < -most_terms) {
+    // The negative terms are those of another series, less its tail.
+    const double fraction = q - std::floor(q);
+    const double negative = hurwitz_zeta(s, 1 - fraction) - hurwitz_zeta(s, 1 - q);
+    return hurwitz_zeta(s, fraction) + (std::fmod(s, 2) == 0 ? negative : -negative);
   }
   double sum = 0;
   for (int count = 0; count < 16 || q < 16; ++count) {

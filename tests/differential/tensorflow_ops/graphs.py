@@ -22,6 +22,8 @@ KERNEL_GAPS = (
     "Value for attr",
     "Current implementation",
     "Current CPU implementations",
+    "currently only supports",
+    "TensorSetZero type not supported",
     "Number of channels in filter",
     "cannot be converted to a boolean",
     "output size: -1",

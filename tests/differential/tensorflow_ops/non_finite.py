@@ -136,6 +136,14 @@ def factorises_nan(mismatch):
     return mismatch.only_where(excuse)
 
 
+@rule("erf-of-infinity", "Erf Erfc")
+def misses_the_limit(mismatch):
+    """TensorFlow's float64 approximation gives NaN at infinity, where opdock gives the limit"""
+    x = mismatch.case.input(0)
+    limit = np.sign(x) if mismatch.case.op == "Erf" else 1 - np.sign(x)
+    return mismatch.only_where(lambda _, ours, __: np.isinf(x) & (ours == limit))
+
+
 @rule("no-limit", "Zeta")
 def has_no_limit(mismatch):
     """The function has no limit as q goes to -infinity"""

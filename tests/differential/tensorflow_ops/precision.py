@@ -99,6 +99,24 @@ def rounds_the_weights(mismatch):
     return mismatch.only_where(lambda _, ours, theirs: abs(ours - theirs) <= 2e-6 * largest)
 
 
+@rule("far-negative", "Polygamma Zeta")
+def stops_before_the_pole(mismatch):
+    """Far below 0, TensorFlow ends the series before its largest terms. opdock has their sum"""
+    first, q = np.broadcast_arrays(*map(widened, mismatch.case.inputs.values()))
+    is_zeta = mismatch.case.op == "Zeta"
+
+    def series(first, q):
+        total = np.sum((q % 1 + np.arange(-9999, 9999)) ** -(first if is_zeta else first + 1))
+        return total if is_zeta else total * np.prod(-np.arange(1.0, min(first, 200) + 1)) * -1
+
+    def excuse(_, ours, __):
+        is_far, expected = (q < -1e4) & np.isfinite(first), np.zeros(q.shape)
+        expected[is_far] = list(map(series, first[is_far], q[is_far]))
+        return is_far & ~misses(ours, expected)
+
+    return mismatch.only_where(excuse)
+
+
 @rule("tie", "FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel")
 def lies_between_two_levels(mismatch):
     """Within a rounding of a tie between two levels, either is as near"""

@@ -69,9 +69,11 @@ def has_no_elements(mismatch):
 # What an op's definition forbids but its kernel does not check, by the words of opdock's refusal.
 UNCHECKED = {
     LIST_OPS: r"(fit|in) a list of|items' shape|have a size|TensorListScatter\).*must have shapes",
+    "TensorStridedSliceUpdate": r"[\[ ]0[,\]].* do not broadcast",
     "BroadcastArgs": "a size cannot be",
     "Bincount": "weights of shape .* do not fit",
-    "LSTMBlockCell": "must have shapes",
+    "LSTMBlockCell": "must have shapes|do not broadcast",
+    "Multinomial StatelessMultinomial": "holds only NaN and infinities",
     "AvgPool MaxPool MaxPoolV2 MaxPoolWithArgmax": "strides must be 1 for the batch",
 }
 
