@@ -42,7 +42,9 @@ class KnownFailure:
 def read_known_failures(file: Path) -> dict[str, KnownFailure]:
     groups = tomllib.loads(file.read_text()).get("failure", [])
     return {
-        name: KnownFailure(group["reason"], group.get("random", False), group.get("disputed", False))
+        name: KnownFailure(
+            group["reason"], group.get("random", False), group.get("disputed", False)
+        )
         for group in groups
         for name in group["cases"]
     }

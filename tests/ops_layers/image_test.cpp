@@ -136,6 +136,9 @@ TEST(Resize, AlignsCornersWhateverTheScale) {
 
 TEST(Resize, LeavesAnImageWhoseSizeNoScaleChanges) {
   EXPECT_TRUE(
+      onnx("Resize", 18, {{"mode", "linear"}, {"antialias", 1}})
+          .gives({floats({2, 2}, {1, 5, 3, 7}), {}, vec({0.5, 1.3F})}, floats({1, 2}, {2, 6})));
+  EXPECT_TRUE(
       onnx("Resize", 18, {{"mode", "linear"}}).gives({vec({1, 5}), {}, vec({1.3F})}, vec({1, 5})));
 }
 

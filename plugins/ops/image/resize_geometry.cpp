@@ -239,9 +239,15 @@ std::vector<AxisTaps> resize_taps(const PropertyReader& properties, Dims input, 
       is_given(sizes) ? axes_from_sizes(input, listed, sizes.to_vector<std::int64_t>(),
                                         properties.property<std::string_view>("aspect_ratio"))
                       : axes_from_scales(input, listed, scales);
-  // Scales that change no size leave the image as it is, as in PyTorch and ONNX Runtime.
-  if (std::ranges::equal(axes, input, {}, &ResizedAxis::output)) {
-    axes = unchanged_axes(input);
+  // Scales that change no size leave the image as it is, as in PyTorch and ONNX Runtime. With
+  // antialiasing, that holds for each axis by itself.
+  if (properties.property<bool>("antialias") ||
+      std::ranges::equal(axes, input, {}, &ResizedAxis::output)) {
+    for (ResizedAxis& axis : axes) {
+      if (axis.output == axis.input) {
+        axis = {.input = axis.input, .output = axis.output};
+      }
+    }
   }
   if (is_given(region) &&
       properties.property<std::string_view>("coordinates") == "tf_crop_and_resize") {

@@ -17,6 +17,7 @@ Value negative_log_likelihood(const Decomposition& node, Value log_probabilities
   require(std::ranges::equal(labels.shape(), expected, may_equal), "the labels must have shape ",
           expected, ", not ", labels.shape());
   std::vector<AxisSize> sizes;
+  sizes.reserve(expected.size());
   for (std::size_t axis = 0; axis < expected.size(); ++axis) {
     sizes.emplace_back(log_probabilities, axis == 0 ? 0 : axis + 1);
   }

@@ -97,7 +97,7 @@ def clipped_infinity(m: Mismatch) -> bool:
     return is_present and m.excuse(lambda _, ours, __: ~np.isfinite(ours))
 
 
-@RULES.rule(SUMS + "LpPool GlobalLpPool SoftmaxCrossEntropyLoss")
+@RULES.rule(SUMS + "LpPool GlobalLpPool SoftmaxCrossEntropyLoss Softplus")
 def overflow(m: Mismatch) -> bool:
     """A product of two inputs is beyond their dtype, and ONNX Runtime's result is not finite"""
     is_huge = holds_any(

@@ -56,10 +56,13 @@ def unwritten_probit(m: Mismatch) -> bool:
 
 @RULES.rule("LinearClassifier SVMClassifier")
 def label_of_nan(m: Mismatch) -> bool:
-    """A row with a score of NaN has no best class, nor probabilities"""
+    """A row whose scores are NaN, or overflow in ONNX Runtime, has no best class"""
     x = np.atleast_2d(m.case.input(0))
-    if not m.is_in_values or np.isfinite(x).all():
+    if not m.is_in_values:
         return False
+    if "SVM" in m.case.op and (is_huge := (abs(x.astype(float)) > 1e9).any(1)).any():
+        is_huge &= ~np.isfinite(peer_results(m.case.changed(post_transform=None))[1]).all(1)
+        return m.excuse(lambda number, *_: is_huge[:, None] if number else is_huge)
     is_void = np.isnan(m.ours[1]).any(1) & ~np.isfinite(x).all(1)
     return m.excuse(lambda number, *_: is_void[:, None] if number else is_void)
 

@@ -24,8 +24,7 @@ RULES = Rules()
 def peer_departs_from_definition(m: Mismatch) -> bool:
     """opdock matches ONNX's reference where ONNX Runtime drops gathered strings, mixes Col2Im's
     channels, reads an end of INT_MAX backwards, wraps negative OneHot indices before opset 11,
-    squeezes given splits, does not pad an unpooled image or adds a second bin to a transform of
-    length 1"""
+    squeezes given splits, does not pad an unpooled image or cuts an inverse transform wrongly"""
     case = m.case
     x, second = case.input(0), case.input(1)
     is_known_fault = {
@@ -33,11 +32,20 @@ def peer_departs_from_definition(m: Mismatch) -> bool:
         "Slice": lambda: case.input(4) is not None and (case.input(2) >= 2**31 - 1).any(),
         "SplitToSequence": lambda: second is not None and case.attribute("keepdims") == 0,
         "MaxUnpool": lambda: case.input(2) is not None,
-        "DFT": lambda: second == 1 and case.attribute("inverse"),
+        "DFT": lambda: second is not None and case.attribute("inverse"),
     }
     if case.op == "OneHot":
         beyond = np.where(x <= -1, second.ravel()[0], x).astype(x.dtype)
         return case.opset < 11 and we_match(m, peer_results(case.changed({"x0": beyond})))
+    if case.op == "Slice" and is_known_fault["Slice"]():
+        ends = np.minimum(case.input(2), 2**31 - 2)
+        return we_match(m, peer_results(case.changed({"x2": ends})))
+    if case.op == "DFT" and case.attribute("onesided") and is_known_fault["DFT"]():
+        spectrum = widened(x[..., 0]) + 1j * widened(x[..., -1])
+        default = 1 if case.opset < 20 else -2
+        axis = case.attribute("axis", default) if case.input(2) is None else int(case.input(2))
+        signal = np.fft.irfft(spectrum, int(second), axis % x.ndim)
+        return we_match(m, [signal[..., None].astype(x.dtype)])
     if case.op == "Col2Im":
         results = reference_results(with_floats(case, widened))
         return len(second) != 2 and we_match(m, results and [results[0].astype(x.dtype)])
@@ -92,7 +100,7 @@ def position_beyond_integers(m: Mismatch) -> bool:
     return m.excuse(lambda *_: is_far)
 
 
-@RULES.rule("ReduceMean")
+@RULES.rule("ReduceMean NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss")
 def mean_of_nothing(m: Mismatch) -> bool:
     """The definition leaves it open. opdock gives NaN or refuses, as PyTorch does"""
     is_empty = m.case.input(0).size == 0

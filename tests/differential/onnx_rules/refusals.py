@@ -69,12 +69,15 @@ def later_opset(m: Mismatch) -> bool:
 
 
 @RULES.rule(None)
-def broadcast_addend(m: Mismatch) -> bool:
-    """An addend has an axis of size 1 where ONNX Runtime wants the full size, and is broadcast"""
+def broadcast_operand(m: Mismatch) -> bool:
+    """An operand has an axis of size 1 where ONNX Runtime wants the full size, and is broadcast"""
     addends = {
         "bias shape invalid": "QLinearConv",
-        "last two dimensions of skip": "SkipLayerNormalization SkipSimplifiedLayerNormalization",
-        "'attention_bias' dimension": ATTENTION,
+        "0th dimension != 1": "BatchNormalization",
+        "last two dimensions of skip|skip is expected": (
+            "SkipLayerNormalization SkipSimplifiedLayerNormalization"
+        ),
+        "'attention_bias' dimension|'key_padding_mask' shape": ATTENTION,
     }
     return message_is_among(m, addends)
 
@@ -83,7 +86,8 @@ def broadcast_addend(m: Mismatch) -> bool:
 def peer_lacks_a_check(m: Mismatch) -> bool:
     """The definition forbids the input, so ONNX Runtime's result is undefined. opdock refuses"""
     checks = {
-        "is listed twice": REDUCTIONS + "MeanVarianceNormalization",
+        "is listed twice": REDUCTIONS + "MeanVarianceNormalization Pad",
+        "delta cannot be 0": "Range",
         "a slope of shape": "PRelu",
         "is out of range for an axis": "GatherBlockQuantized",
         "the window spans": POOLS,
@@ -91,7 +95,7 @@ def peer_lacks_a_check(m: Mismatch) -> bool:
         "integer division by zero": "Pow",
         "the batch axes of shapes": "GatherND",
         "dtype string is not supported by": "ScatterElements ScatterND",
-        "expected a bias of": "FastGelu",
+        "expected a bias of|cannot reshape": "FastGelu",
         "do(es)? not broadcast": "SkipLayerNormalization SkipSimplifiedLayerNormalization",
         "a length cannot be negative": "Attention",
         "must be positive": "DFT",
