@@ -41,11 +41,14 @@ def peer_departs_from_definition(m: Mismatch) -> bool:
         ends = np.minimum(case.input(2), 2**31 - 2)
         return we_match(m, peer_results(case.changed({"x2": ends})))
     if case.op == "DFT" and case.attribute("onesided") and is_known_fault["DFT"]():
-        spectrum = widened(x[..., 0]) + 1j * widened(x[..., -1])
+        spectrum = widened(x[..., [0, -1]]).copy().view(complex)[..., 0]
         default = 1 if case.opset < 20 else -2
         axis = case.attribute("axis", default) if case.input(2) is None else int(case.input(2))
-        signal = np.fft.irfft(spectrum, int(second), axis % x.ndim)
-        return we_match(m, [signal[..., None].astype(x.dtype)])
+        with np.errstate(all="ignore"):
+            signal = np.fft.irfft(spectrum, int(second), axis % x.ndim)[..., None].astype(x.dtype)
+        return m.excuse(
+            lambda _, a, __: ~misses(a, signal) | ~(np.isfinite(a) | np.isfinite(signal))
+        )
     if case.op == "Col2Im":
         results = reference_results(with_floats(case, widened))
         return len(second) != 2 and we_match(m, results and [results[0].astype(x.dtype)])
