@@ -41,20 +41,24 @@ bool is_trained(std::span<const float> filter) {
   std::uint32_t positive = 0;
   std::uint32_t negative = 0;
   std::uint32_t unbounded = 0;
+  std::uint32_t tiny = 0;
   for (const float weight : filter) {
     positive += weight > 0 ? 1 : 0;
     negative += weight < 0 ? 1 : 0;
     unbounded += std::isfinite(weight) ? 0 : 1;
+    tiny += weight != 0 && std::abs(weight) < 1e-6F ? 1 : 0;
   }
   const std::size_t zeros = filter.size() - positive - negative;
   if (unbounded == 0 && zeros == filter.size()) {
     return true;  // Its results are exact zeros either way.
   }
+  // Beside tiny weights, some zeros are those that underflowed in float16.
+  const bool is_masked = zeros > 2 && (tiny == 0 || zeros * 10 >= filter.size());
   // An integer, or a fraction with fewer significant bits than bfloat16 has.
   const auto is_round = [](float weight) {
     return (std::bit_cast<std::uint32_t>(weight) & 0x1FFFFU) == 0 || weight == std::trunc(weight);
   };
-  return unbounded == 0 && positive > 0 && negative > 0 && zeros * 10 < filter.size() &&
+  return unbounded == 0 && positive > 0 && negative > 0 && !is_masked &&
          !std::ranges::all_of(filter, is_round) && !has_few_magnitudes(filter);
 }
 

@@ -2,6 +2,10 @@
 // double), which is exact and needs far fewer loops than one for each pair of dtypes.
 #include "conversion.hpp"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -12,9 +16,6 @@
 
 namespace opdock::core {
 namespace {
-
-// These have no branches, so that loops over them vectorise. A NaN keeps its payload, so that
-// widening and narrowing again gives the very same bits.
 
 float from_float16(std::uint16_t bits) {
   const std::uint32_t sign = (bits & 0x8000U) << 16U;
@@ -98,6 +99,41 @@ void store_numbers(const Wide* values, void* to, DType dtype, std::size_t count)
   }
 }
 
+#ifdef __x86_64__
+/// Converts all whole vectors between float32 and float16, and gives the number of their elements.
+[[gnu::target("f16c")]] std::size_t convert_with_f16c(const void* from, void* to, bool widens,
+                                                      std::size_t count) {
+  constexpr std::size_t lanes = 8;
+  // NOLINTBEGIN(portability-simd-intrinsics)
+  for (std::size_t vector = 0; vector < count / lanes; ++vector) {
+    if (widens) {
+      const __m128i halves = _mm_loadu_si128(static_cast<const __m128i*>(from) + vector);
+      _mm256_storeu_ps(static_cast<float*>(to) + (vector * lanes), _mm256_cvtph_ps(halves));
+    } else {
+      const __m256 singles = _mm256_loadu_ps(static_cast<const float*>(from) + (vector * lanes));
+      _mm_storeu_si128(static_cast<__m128i*>(to) + vector,
+                       _mm256_cvtps_ph(singles, _MM_FROUND_TO_NEAREST_INT));
+    }
+  }
+  // NOLINTEND(portability-simd-intrinsics)
+  return count / lanes * lanes;
+}
+#endif
+
+/// How many of the first elements the processor's own instructions have converted.
+std::size_t convert_in_hardware([[maybe_unused]] const void* from, DType from_dtype,
+                                [[maybe_unused]] void* to, DType to_dtype,
+                                [[maybe_unused]] std::size_t count) {
+  const bool widens = from_dtype == DType::float16 && to_dtype == DType::float32;
+  if (widens || (from_dtype == DType::float32 && to_dtype == DType::float16)) {
+#ifdef __x86_64__
+    // Every processor with AVX2 has F16C.
+    return __builtin_cpu_supports("avx2") ? convert_with_f16c(from, to, widens, count) : 0;
+#endif
+  }
+  return 0;
+}
+
 template <class Wide, class From, class Widen>
 void convert_through(const From* from, void* to, DType to_dtype, std::size_t count, Widen widen) {
   constexpr std::size_t chunk = 512;
@@ -119,6 +155,10 @@ void convert_numbers(const void* from, DType from_dtype, void* to, DType to_dtyp
   if (count == 0) {
     return;
   }
+  const std::size_t done = convert_in_hardware(from, from_dtype, to, to_dtype, count);
+  from = static_cast<const std::byte*>(from) + (done * size_of(from_dtype));
+  to = static_cast<std::byte*>(to) + (done * size_of(to_dtype));
+  count -= done;
   const auto* halves = static_cast<const std::uint16_t*>(from);
   if (from_dtype == to_dtype) {
     std::memmove(to, from, count * size_of(to_dtype));

@@ -10,7 +10,7 @@ namespace {
 
 using DTypes = std::vector<DType>;
 
-/// A larger constant stays narrow until a pass folds its cast, or moves that past a lookup.
+/// A larger constant stays narrow until a pass folds its cast.
 constexpr std::int64_t most_elements_widened_at_once = 1 << 16;
 
 bool is_half_value(const IrValue* value) { return value != nullptr && is_half(value->type->dtype); }
@@ -27,17 +27,14 @@ bool has_wide_form(const IrValue& value) {
   return value.wide != nullptr && !value.wide->removed && value.wide->type->dtype == DType::float32;
 }
 
-IrValue* widened(Ir& graph, IrValue* value) {
-  if (!is_half_value(value)) {
-    return value;
-  }
-  if (!has_wide_form(*value)) {
-    const Tensor& constant = value->type.value();
-    value->wide = constant && constant.size() <= most_elements_widened_at_once
-                      ? graph.add_constant(constant.cast(DType::float32))
-                      : add_cast(graph, value, DType::float32);
-  }
-  return value->wide;
+bool is_unrounded(const IrValue* value) { return value != nullptr && value->is_unrounded; }
+
+bool is_stored_variable(const IrValue* value) {
+  return is_half_value(value) && !value->is_unrounded && !value->type.value();
+}
+
+bool is_annotated(const Op& op, std::string_view name) {
+  return std::ranges::count(op.annotations, name, &NamedProperty::name) > 0;
 }
 
 /// The dtypes that the recipe gives when nothing is widened. It may throw Deferred.
@@ -169,9 +166,9 @@ void append_split(Ir& graph, IrValue* value, IrValues& pairs) {
     pairs.insert(pairs.end(), {value->wide, value->tag});
     return;
   }
-  const bool is_unrounded = value != nullptr && value->is_unrounded && has_wide_form(*value);
-  const Tensor tag(is_unrounded ? value->type->dtype : DType::boolean, {0});
-  pairs.insert(pairs.end(), {is_unrounded ? value->wide : value, graph.add_constant(tag)});
+  const bool is_wide = is_unrounded(value) && has_wide_form(*value);
+  const Tensor tag(is_wide ? value->type->dtype : DType::boolean, {0});
+  pairs.insert(pairs.end(), {is_wide ? value->wide : value, graph.add_constant(tag)});
 }
 
 IrValues split_values(Ir& graph, const IrValues& values) {
@@ -220,6 +217,54 @@ Recipe in_float32(Recipe recipe) {
             : std::nullopt;
     return results ? *results : recipe(graph, inputs);
   };
+}
+
+Recipe widening_recipe(const Op& op, Recipe recipe) {
+  const bool computes = op.raw.role != OPDOCK_ROLE_CAST && !is_annotated(op, "moves_elements") &&
+                        !(op.kernel && op.kernel->has(Trait::view));
+  if (computes) {
+    return in_float32(std::move(recipe));
+  }
+  if (!op.infers()) {
+    return recipe;  // Each op of its decomposition decides for itself.
+  }
+  return [recipe = std::move(recipe)](Ir& graph, const IrValues& inputs) {
+    if (std::ranges::none_of(inputs, is_unrounded)) {
+      return recipe(graph, inputs);
+    }
+    IrValues results = in_float32(recipe)(graph, inputs);
+    if (std::ranges::none_of(inputs, is_stored_variable)) {
+      return results;
+    }
+    // The stored form of a KV cache with one more token is cheaper to join than to cast.
+    IrValues stored = recipe(graph, inputs);
+    for (std::size_t index = 0; index < stored.size(); ++index) {
+      stored[index]->wide = results[index]->wide;
+      stored[index]->is_unrounded = results[index]->is_unrounded;
+    }
+    return stored;
+  };
+}
+
+void bypass_storage_cast(Ir& graph, const Op& op, IrValue* source, IrValue* result) {
+  const DType from = source->type->dtype;
+  if (graph.widens_halves && is_half_value(result) && is_convertible(from) && !is_half(from) &&
+      is_annotated(op, "storage_cast")) {
+    result->wide = from == DType::float32 ? source : add_cast(graph, source, DType::float32);
+  }
+}
+
+IrValue* widened(Ir& graph, IrValue* value) {
+  if (!is_half_value(value)) {
+    return value;
+  }
+  if (!has_wide_form(*value)) {
+    const Tensor& constant = value->type.value();
+    value->wide = constant && constant.size() <= most_elements_widened_at_once
+                      ? graph.add_constant(constant.cast(DType::float32))
+                      : add_cast(graph, value, DType::float32);
+  }
+  return value->wide;
 }
 
 IrValue* add_unrounded(Ir& graph, IrValue* wide, DType dtype) {

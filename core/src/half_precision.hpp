@@ -15,6 +15,17 @@ bool needs_widening(Ir& graph, const Operation& operation, const IrValues& input
 /// it takes no float32, it gets the inputs as they are.
 Recipe in_float32(Recipe recipe);
 
+/// The form of an op's recipe that `needs_widening` calls for. One that only moves or casts
+/// elements leaves those that are stored in 16 bits so, since that is exact.
+Recipe widening_recipe(const Op& op, Recipe recipe);
+
+/// After a cast that is annotated `storage_cast`: lets ops that compute read `source` in float32,
+/// and not its 16-bit `result`. Converters put such a cast after each op that they keep in float32.
+void bypass_storage_cast(Ir& graph, const Op& op, IrValue* source, IrValue* result);
+
+/// What an op that computes reads for this value: float32, if it is a 16-bit float.
+IrValue* widened(Ir& graph, IrValue* value);
+
 /// A 16-bit float whose readers get `wide` itself.
 IrValue* add_unrounded(Ir& graph, IrValue* wide, DType dtype);
 

@@ -49,7 +49,7 @@ struct opdock_value {
   bool is_recomputed = false;
   /// In a typed graph, for what is or may be a 16-bit float: the same numbers in float32.
   opdock_value* wide = nullptr;
-  /// It is a cast of `wide` that the model does not hold, so it does not round.
+  /// It is only the stored form of `wide`, so even a cast or a copy reads that.
   bool is_unrounded = false;
   /// The same for a value whose dtype is not known yet: an empty tensor that tells it.
   opdock_value* tag = nullptr;

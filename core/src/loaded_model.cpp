@@ -176,11 +176,11 @@ std::shared_ptr<const Program> LoadedModel::compile_for(
   return compile(graph);
 }
 
-void LoadedModel::compile_usual() {
+void LoadedModel::compile_usual(const Feeds& feeds) {
   has_tried_usual_ = true;
   try {
-    usual_program_ =
-        compile_for(declared_feeds(), output_fetches_, [&] { sketch_.release_weights(); });
+    usual_program_ = compile_for(feeds, output_fetches_, [&] { sketch_.release_weights(); });
+    usual_key_ = key_for(feeds, output_fetches_);
   } catch (const Error&) {
     if (!sketch_.pins_weights()) {
       sketch_.pin_weights();
@@ -196,8 +196,11 @@ std::shared_ptr<const Program> LoadedModel::program_for(const Feeds& feeds,
     return found;
   }
   const std::lock_guard lock(compiling_);
-  if (key == usual_key_ && !usual_program_) {
-    compile_usual();
+  const bool decides_usual = usual_key_.empty() && !compiles_for_sizes_ &&
+                             std::ranges::all_of(feeds, &Feed::tensor) &&
+                             values_of(fetches) == values_of(output_fetches_);
+  if (decides_usual || (key == usual_key_ && !usual_program_)) {
+    compile_usual(feeds);
   }
   std::shared_ptr<const Program> program = programs_.get(
       key, [&] { return key == usual_key_ ? usual_program_ : compile_for(feeds, fetches, [] {}); });
@@ -205,7 +208,7 @@ std::shared_ptr<const Program> LoadedModel::program_for(const Feeds& feeds,
   if (!has_tried_usual_ && !usual_key_.empty() && sketch_.pins_weights() &&
       !program->placement().empty()) {
     try {
-      compile_usual();
+      compile_usual(declared_feeds());
     } catch (const Error&) {
       check_not_stopped();
     }

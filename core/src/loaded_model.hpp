@@ -70,7 +70,7 @@ class LoadedModel {
   std::shared_ptr<const Program> compile_for(const Feeds& feeds, const Fetches& fetches,
                                              const std::function<void()>& instantiated) const;
   /// Compiles the usual program, and releases each weight from a file as that packs it.
-  void compile_usual();
+  void compile_usual(const Feeds& feeds);
 
   std::shared_ptr<Context> context_;
   std::string title_;
@@ -84,7 +84,8 @@ class LoadedModel {
   DrawCounters draws_;
   std::mutex compiling_;
   /// The usual run feeds the declared inputs and fetches the outputs. Its program is always kept,
-  /// so that it never needs the files again. The key is empty if it may need several programs.
+  /// so that it never needs the files again. Where the file leaves a rank or dtype open, the key is
+  /// empty until the first run that fetches the outputs decides it.
   CacheKey usual_key_;
   std::shared_ptr<const Program> usual_program_;
   bool has_tried_usual_ = false;

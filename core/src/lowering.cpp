@@ -202,12 +202,16 @@ IrValues add_op(Ir& graph, const Op& op, PropertySet properties, IrValues inputs
   if (!graph.is_typed()) {
     outputs = graph.add_node(std::move(operation), inputs, count).outputs;
   } else if (needs_widening(graph, operation, inputs)) {
-    outputs = add_recipe(graph, in_float32(recipe_of(std::move(operation), count)), inputs, count);
+    outputs = add_recipe(graph, widening_recipe(op, recipe_of(std::move(operation), count)), inputs,
+                         count);
   } else if (op.infers()) {
     outputs = add_operation(graph, std::move(operation), inputs, count);
   } else {
     const Recipe decompose = decomposition_of(op, operation.properties, count);
     outputs = kept_whole(graph, operation, inputs, add_recipe(graph, decompose, inputs, count));
+  }
+  if (graph.is_typed() && inputs.size() == 1) {
+    bypass_storage_cast(graph, op, inputs.front(), outputs.front());
   }
   outputs.resize(output_count);
   return outputs;

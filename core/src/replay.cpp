@@ -94,9 +94,16 @@ class Replay {
 
  private:
   IrValues add_like(const IrNode& node, const IrValues& inputs) {
-    const IrValue* first = node.outputs.empty() ? nullptr : node.outputs.front();
-    if (first != nullptr && first->is_unrounded && inputs[0]->type->dtype == DType::float32) {
-      return {add_unrounded(graph_, inputs[0], first->type->dtype)};
+    // The casts that the host put into a typed graph must not become ones that round.
+    const Op* op = node.operation.op;
+    if (sketch_.is_typed() && op != nullptr && op->raw.role == OPDOCK_ROLE_CAST) {
+      const IrValue* result = node.outputs.front();
+      if (result->is_unrounded && inputs[0]->type->dtype == DType::float32) {
+        return {add_unrounded(graph_, inputs[0], result->type->dtype)};
+      }
+      if (node.inputs[0]->wide == result && is_half(inputs[0]->type->dtype)) {
+        return {widened(graph_, inputs[0])};
+      }
     }
     const std::size_t count = node.outputs.size();
     if (!node.recipe) {

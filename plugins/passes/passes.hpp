@@ -10,7 +10,6 @@
 
 namespace opdock::passes {
 
-void keep_tables_narrow(Graph graph);
 void sink_guards(Graph graph);
 void keep_weights_untransposed(Graph graph);
 void fold_constants(Graph graph);

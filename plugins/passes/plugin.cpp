@@ -5,7 +5,6 @@
 OPDOCK_PLUGIN("passes", "0.1.0", registry) {
   using namespace opdock::passes;
   registry.pass("guard_sinking", {.order = 10}, sink_guards);
-  registry.pass("narrow_tables", {.order = 40}, keep_tables_narrow);
   registry.pass("transposed_weights", {.order = 50}, keep_weights_untransposed);
   // Patterns are easier to find in a graph that is folded and has no repeats.
   registry.pass("constant_folding", {.order = 100, .cleanup = true}, fold_constants);

@@ -3,14 +3,6 @@
 #include "passes.hpp"
 
 namespace opdock::passes {
-namespace {
-
-bool is_weight(Value value) {
-  return value.is_constant() ||
-         (value.producer().is("cast") && value.producer().input(0).is_constant());
-}
-
-}  // namespace
 
 void keep_weights_untransposed(Graph graph) {
   graph.for_each_node([](Node node) {
@@ -19,7 +11,7 @@ void keep_weights_untransposed(Graph graph) {
       return;
     }
     const Node permute = node.input(1).producer();
-    if (permute.is("permute") && is_weight(permute.input(0)) &&
+    if (permute.is("permute") && permute.input(0).is_constant() &&
         permutation_of(permute) == Shape{1, 0}) {
       Graph::replace(node.output(), node.output().graph().add(
                                         "matmul", {node.input(0), permute.input(0)},

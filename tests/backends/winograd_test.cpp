@@ -72,7 +72,7 @@ TEST_P(Cpu, GivesAnInfinityWhereADirectConvolutionDoes) {
           cell % 2 == 0 ? infinity : -infinity;
     }
     const Tensor weights = noise({channels, channels, 3, 3}, 2, -0.1F, 0.1F);
-    for (std::int64_t index = 0; index < weights.size(); index += 17) {
+    for (std::int64_t index = 0; index < weights.size(); index += (channels * 9) + 1) {
       weights.data<float>()[index] = 0;
     }
     EXPECT_TRUE(
@@ -167,8 +167,8 @@ TEST_P(Cpu, IgnoresWhatIsUnderAMaskedTap) {
   BothTiles::each([&](const BothTiles& layer) {
     const Tensor image = layer.image();
     const Tensor filters = layer.filters();
-    for (std::int64_t index = 4; index < filters.size(); index += 9) {
-      filters.data<float>()[index] = 0;
+    for (std::int64_t index = 0; index < filters.size(); index += 9) {
+      filters.data<float>()[index + 4] *= index / 9 % layer.channels < 3 ? 0 : 1;
     }
     for (std::int64_t cell = 0; cell < 9 * 9; ++cell) {
       layer.at(image, 0, cell / 9 * 3, cell % 9 * 3) = 1e9F;

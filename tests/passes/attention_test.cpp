@@ -132,7 +132,7 @@ TEST(Attention, TakesHalvesWhoseUnscaledProductIsBeyondTheirRange) {
     const Value k = s.input({8, 4}, 200, 300) / 256;
     return product(product(q, k).apply("softmax"), s.input({4, 8}));
   };
-  EXPECT_TRUE(rewritten(body, DType::float16).runs("attention"));
+  EXPECT_TRUE(Trial(tuned_runtime(), body, DType::float16).runs("cpu:attention"));
 }
 
 }  // namespace

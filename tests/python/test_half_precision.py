@@ -65,6 +65,35 @@ def test_a_cast_in_the_file_rounds(make, cast):
     assert_same(y, np.float32([0]))
 
 
+def test_arithmetic_reads_past_a_converters_cast(make):
+    model = make("""converted (float[1] x, int64[1] position, float16[1] k) => (float16[1] y) {
+        large = Cast <to = 10> (x)
+        odd = Cast <to = 10> (position)
+        quotient = Div(large, k)
+        rest = Sub(odd, k)
+        y = Add(quotient, rest)
+    }""")
+    inputs = {"x": np.float32([204800]), "position": [2049], "k": halves([2048])}
+    results = model.run(inputs, fetch=["y", "large", "odd"])
+    assert [result.item() for result in results.values()] == [101, np.inf, 2048]
+    assert_same(model.gradients(inputs, of="y", wrt=["k"]).values["y"], halves([101]))
+
+
+def test_a_cache_is_extended_without_being_widened(save):
+    path = save("""cache (float16[n] past, float16[1] x) => (float16[m] present, float16[1] y) {
+        square = Mul(x, x)
+        present = Concat <axis = 0> (past, square)
+        total = ReduceSum(present)
+        y = Sqrt(total)
+    }""")
+    results = opdock.load(path).run({"past": halves([0]), "x": halves([3000])})
+    assert_same(results["present"], halves([0, np.inf]))
+    assert_same(results["y"], halves([3000]))
+    model = opdock.load(path, config=opdock.Config(limits=opdock.Limits(memory=3_000_000)))
+    inputs = {"past": np.zeros(1_000_000, np.float16), "x": halves([3])}
+    assert model.run(inputs, fetch=["present"])["present"][-1] == 9
+
+
 def test_constants_are_folded_without_rounding(make):
     graph = """folded (float16[1] x) => (float16[1] y) {
         square = Mul(w, w)

@@ -171,6 +171,12 @@ def test_all_sets_of_fetched_names_share_one_copy(save):
     assert resident_growth(save(chain(0, 12, 1024)), work) < 75
 
 
+def test_an_input_of_undeclared_rank_leaves_one_copy(save):
+    model = chain(0, 12, 1024)
+    model.graph.input[0].type.tensor_type.ClearField("shape")
+    assert resident_growth(save(model), "model.run(x(1))") < 75
+
+
 def test_gradients_for_all_shapes_share_their_packs(save):
     work = "[model.gradients(x(rows), of='y', wrt=['x']) for rows in range(1, 9)]"
     # The weights themselves, and their packs for each direction.

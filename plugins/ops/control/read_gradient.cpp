@@ -173,6 +173,9 @@ class Placement {
 
 bool is_all_zeros(Value value) {
   constexpr std::int64_t most_read = 64;
+  if (value.producer().is("cast") && is_half(value.producer().input(0).dtype())) {
+    value = value.producer().input(0);
+  }
   const Value source = value.producer().is("broadcast") ? value.producer().input(0) : value;
   return source.is_constant() && source.constant().size() <= most_read &&
          std::ranges::all_of(source.constant().to_vector<double>(),

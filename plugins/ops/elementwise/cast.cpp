@@ -177,6 +177,7 @@ void define_cast(Registry& registry) {
   with_narrowing(registry.op("onnx.Cast", "cast or cast_text, as the dtypes need"))
       .required_property("to", PropertyKind::dtype)
       .trait(Trait::exact_dtypes)
+      .annotate("storage_cast", true)
       .decompose(
           [](const Decomposition& node) { return cast_any(node, node.property<DType>("to")); });
   with_narrowing(registry.op("cast_like", "x in the dtype of another tensor"))

@@ -57,6 +57,7 @@ void define_gather_nd(Registry& registry) {
       .inputs({"x", "indices"})
       .property("batch_dims", 0)
       .at_least(0)
+      .annotate("moves_elements", true)
       .infer(infer_gather_nd)
       .kernel(run_gather_nd)
       .gradient(gather_nd_gradient);

@@ -125,6 +125,7 @@ void define_layouts(Registry& registry) {
       .property("numSplit", PropertyKind::integer)
       .at_least(1)
       .property("uneven", false)
+      .annotate("moves_elements", true)
       .decompose(decompose_splitv);
   registry.op("onnx.TileAxis", "Copies of x side by side along one axis, as Tile before opset 6")
       .required_property("tiles", PropertyKind::integer)

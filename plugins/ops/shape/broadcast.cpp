@@ -92,6 +92,7 @@ void define_broadcast(Registry& registry) {
       .family(Family::shape)
       .property("shape", PropertyKind::integers)
       .property("two_way", false)
+      .annotate("moves_elements", true)
       .infer(infer_broadcast_to)
       .kernel(run_broadcast)
       .gradient([](const Backward& node) { return summed_to(node.grad(0), node.input(0)); });
@@ -102,6 +103,7 @@ void define_broadcast(Registry& registry) {
   registry.op("tile", "Copies of x side by side; `axis` is ND4J's name for the repeat counts")
       .inputs({"x", "repeats?"})
       .property("axis", PropertyKind::integers)
+      .annotate("moves_elements", true)
       .infer(infer_tile)
       .kernel(run_tile)
       .gradient(tile_gradient);

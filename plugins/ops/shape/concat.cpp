@@ -173,6 +173,7 @@ void define_concat(Registry& registry) {
       .inputs({"parts..."})
       .required_property("axis", PropertyKind::integer)
       .trait(Trait::infers_contents)
+      .annotate("moves_elements", true)
       .infer(infer_concat)
       .kernel(run_concat)
       .gradient(concat_gradient);
@@ -186,6 +187,7 @@ void define_concat(Registry& registry) {
       .property("parts", PropertyKind::integer)
       .at_least(1)
       .property("uneven", false)
+      .annotate("moves_elements", true)
       .infer(infer_split)
       .kernel(run_split)
       .gradient(split_gradient);

@@ -144,12 +144,14 @@ void define_gather(Registry& registry) {
       .inputs({"x", "indices"})
       .property("axis", 0)
       .trait(Trait::infers_contents)
+      .annotate("moves_elements", true)
       .infer(infer_gather)
       .kernel(run_gather)
       .gradient(gather_gradient);
   registry.op("gather_elements", "For each index, the element of x that it names along an axis")
       .inputs({"x", "indices"})
       .property("axis", 0)
+      .annotate("moves_elements", true)
       .infer(infer_gather_elements)
       .kernel(run_gather_elements)
       .gradient(gather_elements_gradient);

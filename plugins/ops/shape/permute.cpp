@@ -67,12 +67,14 @@ void define_permute(Registry& registry) {
       .family(Family::shape)
       .required_property("order", PropertyKind::integers)
       .validate(validate_order)
+      .annotate("moves_elements", true)
       .infer(infer_permute)
       .kernel(run_permute)
       .gradient(permute_gradient);
   registry.op("transpose", "Reverses the axes").family(Family::shape).decompose(reverse_axes);
   registry.op("onnx.Transpose", "permute if there is a permutation, else transpose")
       .property("perm", PropertyKind::integers)
+      .annotate("moves_elements", true)
       .decompose([](const Decomposition& node) {
         return node.has("perm")
                    ? node.input(0).apply("permute", {{"order", node.property<Dims>("perm")}})

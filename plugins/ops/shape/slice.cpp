@@ -169,6 +169,7 @@ void define_slice(Registry& registry) {
           "are clamped")
       .inputs({"x", "starts", "ends", "axes?", "steps?"})
       .trait(Trait::infers_contents)
+      .annotate("moves_elements", true)
       .infer(infer_slice)
       .kernel(run_slice)
       .gradient(slice_gradient);

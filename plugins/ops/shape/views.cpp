@@ -149,6 +149,7 @@ void define_views(Registry& registry) {
       .gradient(view_gradient);
   registry.op("onnx.Squeeze", "squeeze, for which an empty list of axes means all")
       .property("axes", PropertyKind::integers)
+      .annotate("moves_elements", true)
       .decompose([](const Decomposition& node) {
         const bool has_axes = !node.property_or<Dims>("axes", {}).empty();
         return node.input(0).apply("squeeze", has_axes ? node.properties() : Properties());

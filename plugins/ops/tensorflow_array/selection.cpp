@@ -178,6 +178,7 @@ void define_selection(Registry& registry) {
       .inputs({"x", "indices"})
       .property("axis", 0)
       .property("batch_dims", 0)
+      .annotate("moves_elements", true)
       .decompose(decompose_batched_gather);
   registry.op("tensorflow.DynamicPartition", "For each partition, the slices that belong to it")
       .inputs({"x", "partitions"})

@@ -100,6 +100,7 @@ void define_shapes(Registry& registry) {
       .decompose(decompose_shapes);
   registry.op("tensorflow.Squeeze", "squeeze, for which an empty list of axes means all")
       .property("squeeze_dims", PropertyKind::integers)
+      .annotate("moves_elements", true)
       .decompose(decompose_squeeze);
   registry.op("tensorflow.ZerosLike", "Zeros, or empty strings, in the dtype and shape of x")
       .decompose([](const Decomposition& node) {

@@ -247,9 +247,11 @@ Value decompose_slice_update(const Decomposition& node) {
 void define_slices(Registry& registry) {
   registry.op("tensorflow.Slice", "The box of these sizes from a corner; -1 takes the rest")
       .inputs({"x", "begin", "size"})
+      .annotate("moves_elements", true)
       .decompose(decompose_box);
   with_masks(registry.op("tensorflow.StridedSlice", "A NumPy subscript of x, written with masks"))
       .inputs({"x", "begin", "end", "strides"})
+      .annotate("moves_elements", true)
       .decompose([](const Decomposition& node) { return Subscript(node, node.input(0)).result(); });
   with_masks(registry.op("tensorflow.TensorStridedSliceUpdate",
                          "x with new values where StridedSlice would read"))

@@ -51,12 +51,14 @@ void define_stacking(Registry& registry) {
   registry.op("tensorflow.Pack", "Joins tensors of one shape along a new axis")
       .inputs({"parts..."})
       .property("axis", 0)
+      .annotate("moves_elements", true)
       .decompose(decompose_pack);
   registry.op("tensorflow.Unpack", "The `num` layers of x along an axis")
       .outputs(1, OpBuilder::any_number)
       .required_property("num", PropertyKind::integer)
       .at_least(1)
       .property("axis", 0)
+      .annotate("moves_elements", true)
       .decompose(decompose_unpack);
   registry.op("tensorflow.StringJoin", "The strings of the inputs, joined by a separator")
       .inputs({"parts..."})
