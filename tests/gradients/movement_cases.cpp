@@ -110,6 +110,7 @@ const GradientTable index_table("indices", [] {
       {"reverse_sequence", {varying({3, 2}), fed_list({3, 2})}},
       {"compress", {block, fed(Tensor::of<bool>({3}, {true, false, true}))}, {{"axis", 1}}},
       {"unique", {varying({4})}},
+      {"grown_cache", {varying({2, 2, 3, 2}), fed_list({2, 0}), fed_list({4})}},
       {"update_cache", {block, varying({2, 1, 2}), fed_list({2, 0})}},
       {"tensorflow.DynamicPartition",
        {varying({3, 2}), fed_list({1, 0, 1})},

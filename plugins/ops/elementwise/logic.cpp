@@ -1,6 +1,4 @@
 // Comparisons, boolean operators and selection.
-#include <algorithm>
-#include <cstring>
 #include <string_view>
 
 #include "../common/masks.hpp"
@@ -36,17 +34,9 @@ void map_where(const Tile& tile) {
     const T* x = tile.input<T>(1);
     const T* y = tile.input<T>(2);
     T* output = tile.output<T>();
-    // Masks come in long runs, and a block within one run is a plain copy.
-    constexpr std::size_t block = 256;
-    for (std::size_t first = 0; first < tile.count(); first += block) {
-      const std::size_t count = std::min(block, tile.count() - first);
-      if (std::memchr(condition + first, condition[first] ? 0 : 1, count) == nullptr) {
-        std::memmove(output + first, (condition[first] ? x : y) + first, count * sizeof(T));
-        continue;
-      }
-      for (std::size_t index = first; index < first + count; ++index) {
-        output[index] = (condition[index] ? x : y)[index];
-      }
+    const std::size_t count = tile.count();
+    for (std::size_t index = 0; index < count; ++index) {
+      output[index] = (condition[index] ? x : y)[index];
     }
   });
 }

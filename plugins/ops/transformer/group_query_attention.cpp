@@ -71,14 +71,9 @@ Value updated_cache(Value past, Value heads, Value lengths, Value total) {
   if (!past) {
     return heads;
   }
-  const Value starts = starts_of(heads, lengths);
-  const Value is_filled = graph.add("less", {positions_along(past, 2), starts});
-  const Value kept = graph.add("where", {is_filled, past, past.like(0)});
-  const Value missing = graph.add("maximum", {total - size_along(past, 2), total.like(0)});
-  const Value pads =
-      graph.add("concat", {graph.integers({0}), with_trailing_axes(missing, 0, 1)}, {{"axis", 0}});
-  const Value grown = graph.add("pad", {kept, pads, Value(), graph.integers({2})});
-  return graph.add("update_cache", {grown, heads, starts.apply("reshape", {{"shape", Shape{-1}}})});
+  const Value starts = starts_of(heads, lengths).apply("reshape", {{"shape", Shape{-1}}});
+  const Value grown = graph.add("grown_cache", {past, starts, total});
+  return graph.add("update_cache", {grown, heads, starts});
 }
 
 /// A sink is one more score for each head, which takes its share of the softmax but has no value.

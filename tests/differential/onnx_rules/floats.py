@@ -97,6 +97,16 @@ def clipped_infinity(m: Mismatch) -> bool:
     return is_present and m.excuse(lambda _, ours, __: ~np.isfinite(ours))
 
 
+@RULES.rule("RNN GRU LSTM")
+def thresholded_nan(m: Mismatch) -> bool:
+    """Infinite inputs make a gate NaN, which ThresholdedRelu turns into 0. ONNX Runtime first
+    makes it finite"""
+    if b"ThresholdedRelu" not in m.case.attribute("activations", []):
+        return False
+    runs = with_substitutes(m, np.isinf)
+    return runs is not None and m.excuse(lambda number, *_: varies(runs[number]))
+
+
 @RULES.rule(SUMS + "LpPool GlobalLpPool SoftmaxCrossEntropyLoss Softplus")
 def overflow(m: Mismatch) -> bool:
     """A product of two inputs is beyond their dtype, and ONNX Runtime's result is not finite"""
