@@ -534,7 +534,8 @@ typedef struct opdock_host {
   /* Around the caller's memory; `release` (if set) is called once, also when this fails. */
   const opdock_tensor* (*tensor_wrap)(opdock_dtype dtype, int32_t rank, const int64_t* shape,
                                       void* data, void (*release)(void* owner), void* owner);
-  /* Read-only and backed by a file, for graph_constant and graph_input. Any offset will do. */
+  /* Read from a file, for graph_constant and graph_input; the host may drop it once it is packed,
+   * and read it again. Any offset will do. The file then counts among the model's. */
   const opdock_tensor* (*tensor_map)(opdock_graph* graph, const char* path, uint64_t offset,
                                      opdock_dtype dtype, int32_t rank, const int64_t* shape);
   /* The same tensor, or a copy if its memory only lasts for the current call. */
@@ -599,7 +600,8 @@ typedef struct opdock_host {
   void (*value_info)(const opdock_value* value, opdock_value_info* info);
   /* Says which value a decomposition needs to know better, before it returns OPDOCK_DEFERRED. */
   void (*value_wanted)(opdock_value* value);
-  /* Redirects every use, the graph's outputs included. The types must not contradict. */
+  /* Redirects every use, the graph's outputs included, but those by the replacement's own node.
+   * The types must not contradict. */
   opdock_status (*value_replace)(opdock_value* value, opdock_value* replacement);
   /* Removes a node if nothing uses it, and then whatever only it used, constants included. */
   void (*node_prune)(opdock_node* node);

@@ -332,7 +332,7 @@ class Graph {
     spec.version = foreign.version;
     return add_node(spec, foreign.op, inputs, attributes, output_count);
   }
-  /// A tensor backed by a file, for add_weight, add_input and constant. Do not read it.
+  /// A tensor that is read from a file, for add_weight, add_input and constant. Do not write to it.
   Tensor map_file(const std::string& path, std::uint64_t offset, DType dtype,
                   const Shape& shape) const {
     return Tensor::adopt(detail::check(

@@ -40,8 +40,12 @@ class Property : public Tensor {
   Property(Tensor tensor) : Tensor(std::move(tensor)) {}
   Property(TensorView view) : Tensor(view) {}
   Property(bool value) : Tensor(of(value)) {}
+  /// An int64, or a uint64 where that cannot hold it.
   template <std::integral T>
-  Property(T value) : Tensor(of(static_cast<std::int64_t>(value))) {}
+  Property(T value)
+      : Tensor(std::is_unsigned_v<T> && static_cast<std::int64_t>(value) < 0
+                   ? of(static_cast<std::uint64_t>(value))
+                   : of(static_cast<std::int64_t>(value))) {}
   Property(double value) : Tensor(of(value)) {}
   Property(DType value) : Tensor(of(detail::raw(value))) {}
   Property(std::string_view text) : Tensor(DType::string, {}) { set_string(0, text); }
