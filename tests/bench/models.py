@@ -23,8 +23,8 @@ from sklearn.datasets import load_digits
 from sources import (
     CACHE,
     Source,
+    converted_by,
     hub_file,
-    in_four_bits,
     package_file,
     pytorch_export,
     random_forest,
@@ -79,6 +79,7 @@ SENTENCES = each_of(
     bert_tokens(128),
 )
 MINILM = "Xenova/all-MiniLM-L6-v2"
+MINILM_FLOAT32 = Model("minilm", hub_file(MINILM, "onnx/model.onnx"), bert_tokens(128), SENTENCES)
 SILERO = package_file("silero-vad", "6.3", "silero_vad/data", "silero_vad.onnx")
 RESNET50 = exported("resnet50", "torchscript", IMAGE, each_of())
 DISTILGPT2 = exported("distilgpt2", "dynamo", gpt2_token(cached=127), generate_32_tokens)
@@ -86,7 +87,19 @@ DISTILGPT2 = exported("distilgpt2", "dynamo", gpt2_token(cached=127), generate_3
 MODELS = [
     RESNET50,
     Model("resnet50_batch8", with_any_batch(RESNET50.fetch), noise(8, 3, 224, 224), each_of()),
-    Model("minilm", hub_file(MINILM, "onnx/model.onnx"), bert_tokens(128), SENTENCES),
+    Model(
+        "resnet50_float16",
+        converted_by("convert_to_float16.py", RESNET50.fetch),
+        {name: image.astype(np.float16) for name, image in IMAGE.items()},
+        each_of(),
+    ),
+    MINILM_FLOAT32,
+    Model(
+        "minilm_float16",
+        converted_by("convert_to_float16.py", MINILM_FLOAT32.fetch),
+        bert_tokens(128),
+        each_of(),
+    ),
     exported("mobilenetv2", "torchscript", IMAGE, OTHER_IMAGES),
     exported("efficientnet_b0", "dynamo", IMAGE, OTHER_IMAGES),
     exported(
@@ -100,7 +113,7 @@ MODELS = [
     DISTILGPT2,
     Model(
         "distilgpt2_4bit",
-        in_four_bits(DISTILGPT2.fetch),
+        converted_by("quantize_weights.py", DISTILGPT2.fetch),
         DISTILGPT2.timed_inputs,
         generate_32_tokens,
     ),

@@ -52,11 +52,11 @@ def pytorch_export(name: str, exporter: str) -> Source:
     return export
 
 
-def in_four_bits(original: Callable[[], Path]) -> Source:
-    def quantize(file: Path) -> None:
-        run(sys.executable, Path(__file__).with_name("quantize_weights.py"), original(), file)
+def converted_by(script: str, original: Callable[[], Path]) -> Source:
+    def convert(file: Path) -> None:
+        run(sys.executable, Path(__file__).with_name(script), original(), file)
 
-    return quantize
+    return convert
 
 
 def with_any_batch(original: Callable[[], Path]) -> Source:

@@ -53,6 +53,8 @@ WORKLOADS = [
     *(Workload(name, title, BY_NAME[name], is_main=True) for name, title in MAIN_TITLES.items()),
     Workload("resnet50_batch8", "ResNet-50, batch 8", BY_NAME["resnet50_batch8"]),
     Workload("minilm_batch8", "MiniLM, batch 8", MINILM_BATCH8),
+    Workload("resnet50_float16", "ResNet-50, float16", BY_NAME["resnet50_float16"]),
+    Workload("minilm_float16", "MiniLM, float16", BY_NAME["minilm_float16"]),
     Workload("minilm_int8", "MiniLM, int8", BY_NAME["minilm_int8"]),
     Workload("distilgpt2_4bit", "distilgpt2, 4 bits", BY_NAME["distilgpt2_4bit"]),
     Workload(
