@@ -49,9 +49,7 @@ void replay_batch(const Batch& batch) {
 
 Kernel kernel_for(const std::string& op, bool on_device) {
   Kernel kernel;
-  kernel.infer = [](const Inference& inference) {
-    inference.set_output(0, inference.input(0));
-  };
+  kernel.infer = [](const Inference& inference) { inference.set_output(0, inference.input(0)); };
   kernel.run = [op, on_device](const Call& call) {
     const TensorView last = call.input(call.input_count() - 1);
     for (const TensorView tensor : {call.input(0), last, call.output(0)}) {

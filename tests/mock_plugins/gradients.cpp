@@ -50,9 +50,7 @@ void add_rules(Registry& registry) {
         return Values{times(node.grad(0), node.input(1)), times(node.grad(0), node.input(0))};
       });
   registry.op("mock.square", "x^2, with no rule")
-      .infer([](const Inference& inference) {
-        inference.set_output(0, inference.input(0));
-      })
+      .infer([](const Inference& inference) { inference.set_output(0, inference.input(0)); })
       .decompose([](const Decomposition& node) { return times(node.input(0), node.input(0)); });
   registry.op("mock.exaggerate", "x, with a rule that overrides its decomposition")
       .decompose([](const Decomposition& node) { return node.input(0); })

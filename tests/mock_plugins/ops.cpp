@@ -10,9 +10,7 @@ namespace {
 using namespace opdock;
 using Float32 = Types<float>;
 
-void infer_same(const Inference& inference) {
-  inference.set_output(0, inference.input(0));
-}
+void infer_same(const Inference& inference) { inference.set_output(0, inference.input(0)); }
 
 std::vector<TensorView> inputs_from(const Call& call, std::size_t first) {
   std::vector<TensorView> inputs;

@@ -127,5 +127,10 @@ TEST(Softmax, RefusesAnAxisBeyondTheLastInEveryOpset) {
   }
 }
 
+TEST(Reduce, SaturatesANormThatItsIntegerDTypeCannotHold) {
+  EXPECT_TRUE(onnx("ReduceL2", 18)
+                  .gives({vec({200, 200}).cast(DType::uint8)}, vec({255}).cast(DType::uint8)));
+}
+
 }  // namespace
 }  // namespace opdock::test

@@ -31,7 +31,8 @@ TEST(BatchNormFolding, FoldsIntoAConvolution) {
   EXPECT_TRUE(after_convolution(tail).becomes({"convolution"}));
   EXPECT_TRUE(after_convolution(tail, false).becomes({"convolution"}));
   EXPECT_TRUE(after_convolution(tail, true, DType::float64).becomes({"convolution"}));
-  EXPECT_TRUE(after_convolution(tail, true, DType::float16).becomes({"cast", "convolution", "cast"}));
+  EXPECT_TRUE(
+      after_convolution(tail, true, DType::float16).becomes({"cast", "convolution", "cast"}));
 }
 
 TEST(BatchNormFolding, FoldsEachOperationWithEachChannelShape) {

@@ -1,4 +1,5 @@
 // Reductions that are built from `reduce`.
+#include <cmath>
 #include <limits>
 #include <string_view>
 
@@ -30,15 +31,32 @@ Value log_sum_exp(const Reducer& reduce, Value x) {
   return reduce("sum", (x - shift).apply("exp")).apply("log") + reduce("max", shift);
 }
 
+/// As cast_to, but a float beyond the range of an integer dtype becomes its limit and does not
+/// wrap.
+Value saturated_to(Value x, DType dtype) {
+  if (!is_integer(dtype) || !is_float(x.dtype())) {
+    return cast_to(x, dtype);
+  }
+  const bool is_signed = is_signed_integer(dtype);
+  const double end = std::ldexp(1.0, static_cast<int>(bit_width(dtype)) - (is_signed ? 1 : 0));
+  const Graph graph = x.graph();
+  Value wide = cast_to(x, DType::float64);
+  wide = graph.add("maximum", {wide, wide.like(is_signed ? -end : 0)});
+  // Beyond 2^53 the limit is no float64, but a cast to int64 saturates by itself.
+  const double last = dtype == DType::int64 ? end : std::nextafter(end, 0.0);
+  return cast_to(graph.add("minimum", {wide, wide.like(last)}), dtype);
+}
+
 /// The kinds that need floats, and more range than a half has.
 Value reduce_in_floats(const Reducer& reduce, std::string_view kind, Value input) {
   const DType dtype = supported(input.dtype(), is_number);
   const bool fits_single = is_half(dtype) || dtype == DType::float32;
   const Value x = cast_to(input, fits_single ? DType::float32 : DType::float64);
   if (kind == "l2") {
-    return cast_to(norm_of_squares(reduce("sum", x * x)), dtype);
+    return saturated_to(norm_of_squares(reduce("sum", x * x)), dtype);
   }
-  return cast_to(kind == "log_sum" ? reduce("sum", x).apply("log") : log_sum_exp(reduce, x), dtype);
+  return saturated_to(kind == "log_sum" ? reduce("sum", x).apply("log") : log_sum_exp(reduce, x),
+                      dtype);
 }
 
 Value decompose_onnx_reduce(const Decomposition& node) {
