@@ -24,7 +24,7 @@ function(opdock_provide_data)
 
   # The docs, configs and examples lie as they do in the source, so the links between them hold.
   file(GLOB configs CONFIGURE_DEPENDS configs/*.yaml)
-  opdock_provide(share/opdock configs/mappings README.md docs)
+  opdock_provide(share/opdock configs/mappings README.md CHANGELOG.md docs)
   opdock_provide(share/opdock/configs ${configs})
   opdock_provide(share/opdock/examples examples/digits)
   opdock_provide(share/opdock/sdk sdk/examples sdk/template)
