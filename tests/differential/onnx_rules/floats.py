@@ -126,6 +126,44 @@ def overflowing_variance(m: Mismatch) -> bool:
     )
 
 
+@RULES.rule("Softmax LogSoftmax Normalizer SVMClassifier")
+def infinity_meets_infinity(m: Mismatch) -> bool:
+    """The formula subtracts or divides two infinities, which gives NaN"""
+    return holds_any(m.case, np.isinf) and m.excuse(
+        lambda _, ours, __: is_inexact(ours) and np.isnan(ours)
+    )
+
+
+@RULES.rule("MaxRoiPool")
+def nan_in_a_region(m: Mismatch) -> bool:
+    """Whether ONNX Runtime's maximum keeps a NaN depends on where it stands"""
+    return holds_any(m.case, np.isnan) and m.excuse(lambda _, ours, __: np.isnan(ours))
+
+
+@RULES.rule("SVMClassifier")
+def overflowing_kernel(m: Mismatch) -> bool:
+    """A polynomial kernel of a huge input is beyond float32, in which ONNX Runtime computes it"""
+    is_huge = (abs(m.case.input(0).astype(np.float64)) > 1e12).any()
+    return m.is_in_values and is_huge and m.case.attribute("kernel_type") == "POLY"
+
+
+@RULES.rule("FusedMatMul Gemm FusedGemm")
+def scaled_before_the_sum(m: Mismatch) -> bool:
+    """Next to the largest float32, it depends on when alpha is applied whether a term overflows"""
+    return m.case.attribute("alpha", 1) > 1 and m.excuse(
+        lambda _, ours, theirs: is_inexact(ours) and ~np.isfinite(ours) & (abs(theirs) > 1e38)
+    )
+
+
+@RULES.rule("GridSample")
+def position_beyond_integers(m: Mismatch) -> bool:
+    """A position overflows ONNX Runtime's integers. It lies far outside, where the cells are 0"""
+    if m.case.attribute("padding_mode", "zeros") != "zeros":
+        return False
+    is_far = (abs(widened(m.case.input(1))) > 1e18).any(-1)[:, None]
+    return m.excuse(lambda _, ours, __: is_far & (ours == 0))
+
+
 @RULES.rule("DFT STFT")
 def fourier_rounding(m: Mismatch) -> bool:
     """Any fast transform rounds each bin in proportion to the largest sample"""

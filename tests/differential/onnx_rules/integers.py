@@ -53,3 +53,21 @@ def undefined_conversion(m: Mismatch) -> bool:
         )
 
     return m.excuse(is_top_bit)
+
+
+@RULES.rule("Cast CastLike")
+def beyond_unsigned(m: Mismatch) -> bool:
+    """A float beyond uint32 has no integer, and ONNX Runtime's vector and scalar code differ"""
+    x = m.case.input(0)
+    if not m.is_in_values or not is_inexact(x) or m.ours[0].dtype != np.uint32:
+        return False
+    return m.excuse(lambda *_: abs(x.astype(np.float64)) >= 2**32)
+
+
+@RULES.rule("Cast CastLike")
+def ignored_exponent(m: Mismatch) -> bool:
+    """ONNX Runtime reads "1E-2" as the integer 1. opdock truncates the number that it stands for"""
+    x = m.case.input(0)
+    if not m.is_in_values or x.dtype != object or is_inexact(m.ours[0]):
+        return False
+    return m.excuse(lambda *_: np.char.count(np.char.upper(x.astype(str)), "E") > 0)

@@ -26,6 +26,8 @@ def peer_limit(m: Mismatch) -> bool:
         "(MLFloat16|bool) data type is not supported": "ScatterElements ScatterND",
         "negative final split": "Split",
         "axis 1 is not in valid range": "AffineGrid",
+        r"axis -?\d is not in valid range": "QuantizeLinear DequantizeLinear",
+        "inconsistent q_sequence_length": "Attention",
     }
     return message_is_among(m, limits)
 
@@ -78,6 +80,10 @@ def broadcast_operand(m: Mismatch) -> bool:
             "SkipLayerNormalization SkipSimplifiedLayerNormalization"
         ),
         "'attention_bias' dimension|'key_padding_mask' shape": ATTENTION,
+        "'mask_index' with 2D": "Attention QAttention",
+        "initial_[hc] must have shape": "RNN GRU LSTM",
+        "'cos_cache' dimension 1 should be": "RotaryEmbedding",
+        "zero point of input b must be": "QGemm",
     }
     return message_is_among(m, addends)
 
@@ -97,7 +103,7 @@ def peer_lacks_a_check(m: Mismatch) -> bool:
         "dtype string is not supported by": "ScatterElements ScatterND",
         "expected a bias of|cannot reshape": "FastGelu",
         "do(es)? not broadcast": "SkipLayerNormalization SkipSimplifiedLayerNormalization",
-        "a length cannot be negative": "Attention",
+        "a length cannot be negative|do not fit each other": "Attention",
         "must be positive": "DFT",
         "cannot reshape": "STFT GroupNormalization",
         "the scanned inputs have lengths": "SequenceMap",

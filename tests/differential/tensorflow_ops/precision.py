@@ -137,3 +137,22 @@ def rounds_the_hue(mismatch):
     return mismatch.only_where(
         lambda _, ours, theirs: abs(widened(ours) - widened(theirs)) <= 2e-6 * spread
     )
+
+
+@rule("lost-maximum", "AdjustSaturation")
+def loses_the_largest_channel(mismatch):
+    """When a hue rounds up to a full turn, TensorFlow loses the largest channel, which must stay"""
+    x = mismatch.case.input(0)
+    is_largest = x == x.max(-1, keepdims=True) if mismatch.is_in_values else None
+    return mismatch.is_in_values and mismatch.only_where(
+        lambda _, ours, theirs: is_largest & ~misses(ours, x) & (theirs < x)
+    )
+
+
+@rule("huge-order", "Polygamma")
+def has_a_huge_order(mismatch):
+    """The result overflows, and its sign follows a parity that so large a float does not hold"""
+    order = mismatch.case.input(0)
+    return mismatch.only_where(
+        lambda _, ours, theirs: (order > 2**24) & np.isinf(ours) & np.isinf(theirs)
+    )

@@ -68,7 +68,7 @@ def has_no_elements(mismatch):
 
 # What an op's definition forbids but its kernel does not check, by the words of opdock's refusal.
 UNCHECKED = {
-    LIST_OPS: r"(fit|in) a list of|items' shape|have a size|TensorListScatter\).*must have shapes",
+    LIST_OPS: r"(fit|in) a list of|items' shape|have a size|ListScatter(V2)?\).*must have shapes",
     "TensorStridedSliceUpdate": r"[\[ ]0[,\]].* do not broadcast",
     "BroadcastArgs": "a size cannot be",
     "Bincount": "weights of shape .* do not fit",
@@ -108,3 +108,9 @@ def ignores_strides(mismatch):
 def is_rank_deficient(mismatch):
     """TensorFlow's fast method gives up, but the least-squares solution exists"""
     return mismatch.peer_refuses("rank deficient")
+
+
+@rule("unset-items", LIST_OPS)
+def has_unset_items(mismatch):
+    """TensorFlow joins no unset item of unknown length. opdock gives it zeros, as a read does"""
+    return mismatch.peer_refuses("leading_dims has only|Incompatible ranks during merge")
