@@ -33,10 +33,6 @@ bool is_stored_variable(const IrValue* value) {
   return is_half_value(value) && !value->is_unrounded && !value->type.value();
 }
 
-bool is_annotated(const Op& op, std::string_view name) {
-  return std::ranges::count(op.annotations, name, &NamedProperty::name) > 0;
-}
-
 /// The dtypes that the recipe gives when nothing is widened. It may throw Deferred.
 DTypes stored_dtypes(const Ir& graph, const Recipe& recipe, const IrValues& inputs) {
   Ir trial(graph.context(), Ir::Kind::typed);
@@ -220,7 +216,7 @@ Recipe in_float32(Recipe recipe) {
 }
 
 Recipe widening_recipe(const Op& op, Recipe recipe) {
-  const bool computes = op.raw.role != OPDOCK_ROLE_CAST && !is_annotated(op, "moves_elements") &&
+  const bool computes = op.raw.role != OPDOCK_ROLE_CAST && !op.has_annotation("moves_elements") &&
                         !(op.kernel && op.kernel->has(Trait::view));
   if (computes) {
     return in_float32(std::move(recipe));
@@ -249,7 +245,7 @@ Recipe widening_recipe(const Op& op, Recipe recipe) {
 void bypass_storage_cast(Ir& graph, const Op& op, IrValue* source, IrValue* result) {
   const DType from = source->type->dtype;
   if (graph.widens_halves && is_half_value(result) && is_convertible(from) && !is_half(from) &&
-      is_annotated(op, "storage_cast")) {
+      op.has_annotation("storage_cast")) {
     result->wide = from == DType::float32 ? source : add_cast(graph, source, DType::float32);
   }
 }

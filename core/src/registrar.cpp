@@ -75,9 +75,7 @@ void opdock_registrar::add(const opdock_op* given) {
   core::in_context([&] { return "op '" + op->name + "'"; },
                    [&] {
                      op->specs = core::read_specs(op->raw.properties);
-                     op->specs.keeps_integers =
-                         std::ranges::count(op->annotations, "exact_integers",
-                                            &opdock::NamedProperty::name) > 0;
+                     op->specs.keeps_integers = op->has_annotation("exact_integers");
                      core::check_op(*op);
                    });
   ops.push_back(op);

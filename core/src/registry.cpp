@@ -6,6 +6,10 @@
 
 namespace opdock::core {
 
+bool Op::has_annotation(std::string_view annotation) const {
+  return std::ranges::count(annotations, annotation, &NamedProperty::name) > 0;
+}
+
 void Op::validate(const PropertySet& properties) const {
   properties.check_complete();
   if (raw.validate != nullptr) {

@@ -42,6 +42,7 @@ struct Provided {
 struct Op : Provided<opdock_op> {
   bool infers() const { return kernel && kernel->infers(); }
   bool runs() const { return kernel && kernel->runs(); }
+  bool has_annotation(std::string_view annotation) const;
   /// "add (plugin elementwise)", the start of its errors.
   std::string title() const { return name + " (plugin " + plugin + ")"; }
   /// Fails unless the op accepts these properties.
