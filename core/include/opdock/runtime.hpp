@@ -75,8 +75,8 @@ class Runtime {
   template <std::convertible_to<std::filesystem::path> Path>
   explicit Runtime(const Path& config_file) : Runtime(Config::load(config_file)) {}
 
-  /// Loads a model with the importer that recognises it. Its files may stay mapped into memory,
-  /// so replace them by renaming, never by overwriting, while the model lives.
+  /// Loads a model with the importer that recognises it. Its weights are read at once, so no later
+  /// change to its files alters an answer. Overwriting one may make a new compilation fail.
   OPDOCK_API Model load(const std::filesystem::path& path, const LoadOptions& options = {}) const;
   /// A model that `fill` builds as an importer would: inputs, then nodes, then outputs.
   OPDOCK_API Model build(const std::function<void(Graph)>& fill) const;
