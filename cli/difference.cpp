@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <opdock/tensor.hpp>
 #include <vector>
 
-#include "../sdk/internal/tensor_contents.hpp"
 #include "element.hpp"
 #include "narrow_floats.hpp"
 #include "terminal.hpp"

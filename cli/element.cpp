@@ -1,9 +1,9 @@
 #include "element.hpp"
 
 #include <cmath>
+#include <opdock/tensor.hpp>
 #include <sstream>
 
-#include "../sdk/internal/tensor_contents.hpp"
 #include "narrow_floats.hpp"
 
 namespace opdock::cli {

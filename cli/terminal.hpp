@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <opdock/error.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "../sdk/internal/name_list.hpp"
 
 namespace opdock::cli {
 

@@ -12,8 +12,13 @@ function(opdock_add_test name folder)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(list IN LISTS lists)
-  cmake_path(GET list PARENT_PATH folder)
-  add_subdirectory(${folder})
-endforeach()
+# Adds each subfolder of the current one that has a CMakeLists.txt.
+function(opdock_add_test_folders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+opdock_add_test_folders()

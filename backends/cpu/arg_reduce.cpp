@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
-#include "common/sizes.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -20,7 +20,7 @@ class VectorArgReduce {
         axis_(axis) {}
 
   void operator()(const Call& call) const {
-    const ops::AxisSplit split(call.input(0).dims(), axis_);
+    const AxisSplit split(call.input(0).dims(), axis_);
     const T* x = call.input(0).data<T>();
     auto* positions = call.output(0).data<Index>();
     if (split.inner != 1) {
@@ -58,11 +58,10 @@ class VectorArgReduce {
                                : kernels_.find(row, length, static_cast<T>(extreme));
   }
 
-  void search_rows(const T* x, const ops::AxisSplit& split, Index* positions,
-                   Threads threads) const {
+  void search_rows(const T* x, const AxisSplit& split, Index* positions, Threads threads) const {
     const Index length = split.extent;
     const Index rows = std::min(batch, segment / length);
-    threads.parallel_for(split.outer, ops::grain_for(length), [&](Index begin, Index end) {
+    threads.parallel_for(split.outer, grain_for(length), [&](Index begin, Index end) {
       std::array<double, batch> extremes;
       for (Index first = begin; first < end; first += rows) {
         const Index count = std::min(rows, end - first);
@@ -74,24 +73,23 @@ class VectorArgReduce {
     });
   }
 
-  void search_long_rows(const T* x, const ops::AxisSplit& split, Index* positions,
+  void search_long_rows(const T* x, const AxisSplit& split, Index* positions,
                         Threads threads) const {
-    const Index segments = ops::divide_rounding_up(split.extent, segment);
+    const Index segments = divide_rounding_up(split.extent, segment);
     const auto length_of = [&](Index part) {
       return std::min(segment, split.extent - (part * segment));
     };
     std::vector<double> extremes(split.outer * segments);
-    threads.parallel_for(
-        std::ssize(extremes), ops::grain_for(segment), [&](Index begin, Index end) {
-          for (Index task = begin; task < end; ++task) {
-            const T* from = x + (task / segments * split.extent) + (task % segments * segment);
-            const Index length = length_of(task % segments);
-            kernels_.rows[kind_](from, 1, length, &extremes[task]);
-            if (std::isnan(extremes[task])) {
-              extremes[task] = from[one_by_one(from, length, 1)];
-            }
-          }
-        });
+    threads.parallel_for(std::ssize(extremes), grain_for(segment), [&](Index begin, Index end) {
+      for (Index task = begin; task < end; ++task) {
+        const T* from = x + (task / segments * split.extent) + (task % segments * segment);
+        const Index length = length_of(task % segments);
+        kernels_.rows[kind_](from, 1, length, &extremes[task]);
+        if (std::isnan(extremes[task])) {
+          extremes[task] = from[one_by_one(from, length, 1)];
+        }
+      }
+    });
     for (Index row = 0; row < split.outer; ++row) {
       const double* own = &extremes[row * segments];
       Index best = 0;
@@ -104,11 +102,10 @@ class VectorArgReduce {
     }
   }
 
-  void search_columns(const T* x, const ops::AxisSplit& split, Index* positions,
-                      Threads threads) const {
+  void search_columns(const T* x, const AxisSplit& split, Index* positions, Threads threads) const {
     const bool counts_exactly = split.extent < Index{1} << std::numeric_limits<T>::digits;
-    const Index chunks = ops::divide_rounding_up(split.inner, batch);
-    const Index grain = ops::grain_for(split.extent * std::min(split.inner, batch));
+    const Index chunks = divide_rounding_up(split.inner, batch);
+    const Index grain = grain_for(split.extent * std::min(split.inner, batch));
     threads.parallel_for(split.outer * chunks, grain, [&](Index begin, Index end) {
       std::array<double, batch> extremes;
       std::array<T, batch> values;

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <opdock/fusion/node_queries.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/shapes/matmul.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
-#include "common/buffer.hpp"
-#include "common/matrix_product.hpp"
-#include "common/node_queries.hpp"
-#include "common/sizes.hpp"
 #include "product.hpp"
 
 namespace opdock::cpu {
@@ -25,14 +25,14 @@ Shape seen_shape(const Inference& inference, const Orders& orders, Operand opera
 
 /// The scores with the mask added, [..., queries, keys].
 Shape scores_shape(const Inference& inference, const Orders& orders) {
-  const Shape scores = ops::product_shape(seen_shape(inference, orders, queries), false,
-                                          seen_shape(inference, orders, keys), true);
+  const Shape scores = product_shape(seen_shape(inference, orders, queries), false,
+                                     seen_shape(inference, orders, keys), true);
   return inference.has_input(mask) ? broadcast_shapes(scores, inference.shape(mask)) : scores;
 }
 
 Shape result_shape(const Inference& inference, const Orders& orders) {
-  return ops::product_shape(scores_shape(inference, orders), false,
-                            seen_shape(inference, orders, values), false);
+  return product_shape(scores_shape(inference, orders), false,
+                       seen_shape(inference, orders, values), false);
 }
 
 class AttentionPlan {
@@ -44,7 +44,7 @@ class AttentionPlan {
         drops_nans_(drops_nans),
         dims_(result_shape(inference, orders)),
         key_count_(scores_shape(inference, orders).back()),
-        score_stride_(ops::divide_rounding_up(key_count_, kernels.lanes) * kernels.lanes),
+        score_stride_(divide_rounding_up(key_count_, kernels.lanes) * kernels.lanes),
         depth_(seen_shape(inference, orders, queries).back()),
         strides_(operand_strides(inference, orders, dims_.size())),
         scoring_(kernels, query_count(), row_stride(queries), std::max<Index>(depth_, 1)),
@@ -56,24 +56,23 @@ class AttentionPlan {
       return;
     }
     const Index heads = element_count(head_dims());
-    const Index wanted = ops::divide_rounding_up(2 * call.threads().count(), heads);
+    const Index wanted = divide_rounding_up(2 * call.threads().count(), heads);
     const Index parts = std::clamp<Index>(query_count() / block_rows, 1, wanted);
     // A few queries do not repay packing the keys and values.
     const bool is_step =
         query_count() <= 3 && strides_[keys].back() <= 1 && strides_[values].back() <= 1;
     const Index work =
         std::max<Index>(query_count() / parts, 4) * key_count_ * (depth_ + dims_.back());
-    call.threads().parallel_for(
-        heads * parts, ops::grain_for(work / 4), [&](Index begin, Index end) {
-          for (Index task = begin; task < end; ++task) {
-            if (is_step) {
-              run_step(call, task);
-              continue;
-            }
-            run_head(call, task / parts, task % parts * query_count() / parts,
-                     (task % parts + 1) * query_count() / parts);
-          }
-        });
+    call.threads().parallel_for(heads * parts, grain_for(work / 4), [&](Index begin, Index end) {
+      for (Index task = begin; task < end; ++task) {
+        if (is_step) {
+          run_step(call, task);
+          continue;
+        }
+        run_head(call, task / parts, task % parts * query_count() / parts,
+                 (task % parts + 1) * query_count() / parts);
+      }
+    });
   }
 
  private:
@@ -123,7 +122,7 @@ class AttentionPlan {
   }
 
   void run_step(const Call& call, Index head) const {
-    thread_local ops::Buffer<float> scores;
+    thread_local Buffer<float> scores;
     scores.resize(key_count_);
     for (Index query = 0; query < query_count(); ++query) {
       kernels_.dot_rows(head_of(call.input(queries), queries, head) + (query * row_stride(queries)),
@@ -189,7 +188,7 @@ class AttentionPlan {
 
 /// Our tile reads queries and writes results along their last axis, which must therefore stay last.
 bool keeps_last_axis(Node permute) {
-  const Shape order = ops::order_of(permute);
+  const Shape order = order_of(permute);
   return order.back() + 1 == std::ssize(order);
 }
 
@@ -202,11 +201,11 @@ void claim_attention(Node node, const Kernels& kernels) {
   Values inputs = node.inputs();
   Orders orders;
   for (std::size_t operand = 0; operand < inputs.size(); ++operand) {
-    orders[operand] = ops::axis_range(0, inputs[operand].rank());
+    orders[operand] = axis_range(0, inputs[operand].rank());
     const Node producer = inputs[operand].producer();
     if (operand != mask && producer.is("permute") &&
         (operand != queries || keeps_last_axis(producer))) {
-      orders[operand] = ops::order_of(producer);
+      orders[operand] = order_of(producer);
       inputs[operand] = producer.input(0);
     }
   }
@@ -214,8 +213,8 @@ void claim_attention(Node node, const Kernels& kernels) {
   const auto joins = std::find_if(users.begin(), users.end(), [](Node user) {
     return user.is("permute") && keeps_last_axis(user);
   });
-  orders[result] = joins != users.end() ? inverse_order(ops::order_of(*joins))
-                                        : ops::axis_range(0, node.output().rank());
+  orders[result] =
+      joins != users.end() ? inverse_order(order_of(*joins)) : axis_range(0, node.output().rank());
 
   Kernel kernel;
   kernel.infer = [orders](const Inference& inference) {

@@ -1,15 +1,14 @@
 #include "blas.hpp"
 
 #include <algorithm>
-
-#include "common/openblas.hpp"
-#include "common/sizes.hpp"
+#include <opdock/kernels/openblas.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::cpu {
 
 Blas::Blas()
-    : sgemm_(ops::OpenBlas::get().symbol<Gemm<float>>("cblas_sgemm")),
-      dgemm_(ops::OpenBlas::get().symbol<Gemm<double>>("cblas_dgemm")) {}
+    : sgemm_(OpenBlas::get().symbol<Gemm<float>>("cblas_sgemm")),
+      dgemm_(OpenBlas::get().symbol<Gemm<double>>("cblas_dgemm")) {}
 
 const Blas& Blas::get() {
   static const Blas blas;
@@ -17,16 +16,16 @@ const Blas& Blas::get() {
 }
 
 template <class T>
-void Blas::multiply(const T* a, const ops::MatrixStack& left, Index rows, const T* b,
-                    const ops::MatrixStack& right, T* c) const {
+void Blas::multiply(const T* a, const MatrixStack& left, Index rows, const T* b,
+                    const MatrixStack& right, T* c) const {
   // The values of CBLAS_ORDER and CBLAS_TRANSPOSE in cblas.h.
   constexpr int row_major = 101;
   constexpr int as_is = 111;
   constexpr int transposed = 112;
-  const auto is_row_major = [](const ops::MatrixStack& matrix) {
+  const auto is_row_major = [](const MatrixStack& matrix) {
     return matrix.column_stride == 1 && matrix.row_stride >= matrix.columns;
   };
-  const auto leading = [&](const ops::MatrixStack& matrix) {
+  const auto leading = [&](const MatrixStack& matrix) {
     return static_cast<int>(is_row_major(matrix) ? matrix.row_stride
                                                  : std::max(matrix.column_stride, matrix.rows));
   };
@@ -41,9 +40,9 @@ void Blas::multiply(const T* a, const ops::MatrixStack& left, Index rows, const 
   constexpr Index widest_tile = 4096;
   constexpr Index least_height = 256;
   constexpr Index most_work = Index{1} << 33;
-  const Index across = ops::divide_rounding_up(right.columns, widest_tile);
+  const Index across = divide_rounding_up(right.columns, widest_tile);
   const Index row_work = left.columns * right.columns / across;
-  const Index down = ops::divide_rounding_up(rows, std::max(least_height, most_work / row_work));
+  const Index down = divide_rounding_up(rows, std::max(least_height, most_work / row_work));
   for (Index tile = 0; tile < down * across; ++tile) {
     const Index top = tile % down * rows / down;
     const Index height = ((tile % down + 1) * rows / down) - top;
@@ -57,9 +56,9 @@ void Blas::multiply(const T* a, const ops::MatrixStack& left, Index rows, const 
   }
 }
 
-template void Blas::multiply(const float*, const ops::MatrixStack&, Index, const float*,
-                             const ops::MatrixStack&, float*) const;
-template void Blas::multiply(const double*, const ops::MatrixStack&, Index, const double*,
-                             const ops::MatrixStack&, double*) const;
+template void Blas::multiply(const float*, const MatrixStack&, Index, const float*,
+                             const MatrixStack&, float*) const;
+template void Blas::multiply(const double*, const MatrixStack&, Index, const double*,
+                             const MatrixStack&, double*) const;
 
 }  // namespace opdock::cpu

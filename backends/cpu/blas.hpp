@@ -1,7 +1,8 @@
 // OpenBLAS, opened when a product first needs it and run on one thread inside our own pool.
 #pragma once
 
-#include "common/matrix_product.hpp"
+#include <opdock/shapes/matmul.hpp>
+
 #include "simd/kernels.hpp"
 
 namespace opdock::cpu {
@@ -14,8 +15,8 @@ class Blas {
   /// c[rows, b.columns] = a b, for `rows` rows of `a`. Each operand has one stride of 1, every
   /// size is positive and fits an int.
   template <class T>
-  void multiply(const T* a, const ops::MatrixStack& left, Index rows, const T* b,
-                const ops::MatrixStack& right, T* c) const;
+  void multiply(const T* a, const MatrixStack& left, Index rows, const T* b,
+                const MatrixStack& right, T* c) const;
 
  private:
   template <class T>

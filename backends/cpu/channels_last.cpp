@@ -1,10 +1,10 @@
 #include "channels_last.hpp"
 
 #include <algorithm>
+#include <opdock/fusion/node_queries.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
-#include "common/node_queries.hpp"
-#include "common/sizes.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -41,7 +41,7 @@ Shape reordered(const Shape& values, const Shape& order) {
 }
 
 Shape channels_first_order(std::size_t rank) {
-  Shape order = ops::axis_range(0, rank - 1);
+  Shape order = axis_range(0, rank - 1);
   order.insert(1, static_cast<std::int64_t>(rank) - 1);
   return order;
 }
@@ -49,7 +49,7 @@ Shape channels_first_order(std::size_t rank) {
 Value ChannelsLast::enter(Value value, std::size_t rank) {
   const Node producer = value.producer();
   // A permute of something of unknown rank must stay, since it is what checks that rank.
-  if (producer.is("permute") && ops::order_of(producer) == channels_first_order(rank) &&
+  if (producer.is("permute") && order_of(producer) == channels_first_order(rank) &&
       producer.input(0).type().ranked) {
     return producer.input(0);
   }
@@ -66,7 +66,7 @@ Value ChannelsLast::enter(Value value, std::size_t rank) {
   }
   const Properties to_last{{"order", inverse_order(channels_first_order(rank))}};
   if (dims.size() < rank) {
-    const Properties leading{{"axes", ops::axis_range(0, rank - dims.size())}};
+    const Properties leading{{"axes", axis_range(0, rank - dims.size())}};
     return apply_or_fold(apply_or_fold(value, "unsqueeze", leading), "permute", to_last);
   }
   Value& entry = entries_[value.raw()];
@@ -88,7 +88,7 @@ void ChannelsLast::carry_through_reduce(Node node) {
   const std::size_t rank = node.input(0).rank();
   const Shape to_first = channels_first_order(rank);
   const Shape mask =
-      ops::axis_mask(node.properties().property_or<Shape>("axes", ops::axis_range(0, rank)), rank);
+      axis_mask(node.properties().property_or<Shape>("axes", axis_range(0, rank)), rank);
   Shape axes;
   Shape kept;
   for (std::size_t axis = 0; axis < rank; ++axis) {
@@ -108,7 +108,7 @@ void ChannelsLast::carry_through_axes(Node node) {
   const std::size_t rank = node.input(0).rank();
   Values inputs = node.inputs();
   Properties properties = node.properties().properties();
-  Shape axes = ops::axis_range(0, rank);
+  Shape axes = axis_range(0, rank);
   if (node.is("resize")) {
     axes = node.properties().property_or<Shape>("axes", axes);
   } else if (node.input(axes_input)) {
@@ -183,7 +183,7 @@ void ChannelsLast::carry_through(Node node) {
 
 void cancel_permute(Node node) {
   const Node inner = node.input(0).producer();
-  if (inner.is("permute") && inverse_order(ops::order_of(inner)) == ops::order_of(node) &&
+  if (inner.is("permute") && inverse_order(order_of(inner)) == order_of(node) &&
       inner.input(0).type().ranked) {
     Graph::replace(node.output(), inner.input(0));
   }
@@ -191,7 +191,7 @@ void cancel_permute(Node node) {
 
 void claim_permute_as_view(Node node) {
   const Shape dims = node.input(0).shape();
-  const Shape order = ops::order_of(node);
+  const Shape order = order_of(node);
   Shape moved;
   std::copy_if(order.begin(), order.end(), std::back_inserter(moved),
                [&](std::int64_t axis) { return dims[axis] != 1; });

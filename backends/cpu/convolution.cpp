@@ -19,7 +19,7 @@ FilterLayout filter_layout_of(Node convolution) {
   const Shape weights = convolution.input(1).shape();
   const auto groups = convolution.property<Index>("groups");
   const Index taps = element_count(weights.slice(2, weights.size()));
-  const Shape in_order = ops::axis_range(0, taps);
+  const Shape in_order = axis_range(0, taps);
   return {.groups = groups,
           .inputs = weights[1],
           .outputs = weights[0] / groups,
@@ -69,9 +69,9 @@ void claim_convolution(Node node, const Kernels& kernels, ChannelsLast& layout) 
   const auto groups = node.property<Index>("groups");
   const FilterLayout filter_layout = filter_layout_of(node);
   const Filters filters = filters_for(node, filter_layout, kernels);
-  const auto window = [size, settings =
-                                 ops::WindowSettings::read(node.properties())](const Shape& input) {
-    return ops::resolve_window(settings, input.slice(1, input.size() - 1), size);
+  const auto window = [size,
+                       settings = WindowSettings::read(node.properties())](const Shape& input) {
+    return resolve_window(settings, input.slice(1, input.size() - 1), size);
   };
   Layer layer;
   layer.packing = filters.packing;

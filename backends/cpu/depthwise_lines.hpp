@@ -2,28 +2,28 @@
 #pragma once
 
 #include <algorithm>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
 #include <opdock/limits.hpp>
+#include <opdock/shapes/window.hpp>
 #include <vector>
 
-#include "common/buffer.hpp"
-#include "common/window.hpp"
-#include "common/work_limits.hpp"
 #include "product.hpp"
 
 namespace opdock::cpu {
 
 class DepthwiseLines {
  public:
-  static bool suits(const ops::Window& window) {
+  static bool suits(const Window& window) {
     return window.size.size() == 2 && window.size[0] <= most_rows && window.size[1] % 2 == 1 &&
            window.size[1] >= 3 && window.size[1] <= 7 && window.strides[1] <= 2 &&
            window.dilations[1] == 1;
   }
 
   /// `input` is [batch, height, width, channels].
-  DepthwiseLines(const Shape& input, const ops::Window& window, const Kernels& kernels)
+  DepthwiseLines(const Shape& input, const Window& window, const Kernels& kernels)
       : kernels_(kernels), input_(input), window_(window) {
-    ops::check_room(window.output[1], sizeof(Index), "the run");
+    check_room(window.output[1], sizeof(Index), "the run");
     pixels_.resize(window.output[1]);
     for (Index pixel = 0; pixel < window.output[1]; ++pixel) {
       pixels_[pixel] = pixel * input.back();
@@ -92,9 +92,9 @@ class DepthwiseLines {
 
   const Kernels& kernels_;
   Shape input_;
-  ops::Window window_;
+  Window window_;
   /// Where each pixel of a row of the output begins.
-  ops::Buffer<Index> pixels_;
+  Buffer<Index> pixels_;
 };
 
 }  // namespace opdock::cpu

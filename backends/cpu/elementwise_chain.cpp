@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <opdock/fusion/elementwise_groups.hpp>
 #include <unordered_map>
 
-#include "common/elementwise_groups.hpp"
 #include "elementwise.hpp"
 
 namespace opdock::cpu {
@@ -15,7 +15,7 @@ namespace {
 constexpr Index chunk_elements = 1024;
 constexpr std::size_t chunk_bytes = chunk_elements * sizeof(double);
 /// The host broadcasts no more inputs than this.
-constexpr ops::GroupLimits chain_limits{.inputs = 8, .nodes = 48};
+constexpr GroupLimits chain_limits{.inputs = 8, .nodes = 48};
 
 /// An op's portable kernel, with a copy of the node's properties.
 class PortableCall {
@@ -56,7 +56,7 @@ class PortableCall {
 /// Arrays are numbered: the inputs, the output, and then buffers and repeated constants.
 class Chain {
  public:
-  Chain(const ops::ElementwiseGroup& group, const Kernels& kernels) {
+  Chain(const ElementwiseGroup& group, const Kernels& kernels) {
     for (const Value input : group.inputs) {
       places_[input.raw()] = arrays_.size();
       arrays_.push_back({.step = size_of(input.dtype())});
@@ -156,9 +156,8 @@ class Chain {
     places_[node.output().raw()] = link.output;
     reads_left_[node.output().raw()] = node.output().users().size();
     for (const Value input : node.inputs()) {
-      link.inputs.push_back(repeats_numbers && ops::grouping::is_number(input)
-                                ? place_of_number(input)
-                                : place_of(input));
+      link.inputs.push_back(repeats_numbers && is_scalar_constant(input) ? place_of_number(input)
+                                                                         : place_of(input));
       const auto left = reads_left_.find(input.raw());
       if (left != reads_left_.end() && --left->second == 0) {
         free_buffers_.push_back(link.inputs.back());
@@ -180,9 +179,9 @@ class Chain {
 }  // namespace
 
 void claim_elementwise_chains(Graph graph, const Kernels& kernels) {
-  const std::vector<ops::ElementwiseGroup> groups =
-      ops::elementwise_groups(graph, chain_limits, [](Node /*node*/) { return true; });
-  for (const ops::ElementwiseGroup& group : groups) {
+  const std::vector<ElementwiseGroup> groups =
+      elementwise_groups(graph, chain_limits, [](Node /*node*/) { return true; });
+  for (const ElementwiseGroup& group : groups) {
     if (group.nodes.size() > 1) {
       Kernel kernel;
       kernel.infer = group.inference();

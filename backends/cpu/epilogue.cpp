@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <opdock/fusion/elementwise_groups.hpp>
+#include <opdock/fusion/node_queries.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
-#include "common/elementwise_groups.hpp"
-#include "common/node_queries.hpp"
-#include "common/sizes.hpp"
 
 namespace opdock::cpu {
 namespace {
 
 /// The constant of a maximum or minimum with one number. NaN, which no clamp can take, if none.
 float bound_of(Node node, const char* op, Value value) {
-  const Value limit = node.is(op) ? ops::other_operand(node, value) : Value();
+  const Value limit = node.is(op) ? other_operand(node, value) : Value();
   const bool is_one_number =
       limit.is_constant() && limit.constant().size() == 1 && limit.rank() <= value.rank();
   return is_one_number ? limit.constant().scalar<float>() : std::numeric_limits<float>::quiet_NaN();
@@ -87,7 +87,7 @@ LayerCall plain_call(const Call& call) {
 Plan plan_unfused(const LayerPlan& layer, const Shape& own_shape, const Activation& activation,
                   const Kernels& kernels) {
   const auto own_bytes = static_cast<std::size_t>(
-      ops::divide_rounding_up(multiply_dims(element_count(own_shape), sizeof(float)), 64) * 64);
+      divide_rounding_up(multiply_dims(element_count(own_shape), sizeof(float)), 64) * 64);
   const auto run = [=, &kernels](const Call& call) {
     const TensorView output = call.output(0);
     LayerCall own = plain_call(call);
@@ -137,9 +137,9 @@ Epilogue find_epilogue(Value value, const Kernels& kernels) {
     epilogue.result = next.output();
     next = epilogue.result.only_user();
   };
-  if (next.is("add") && ops::other_operand(next, value).type().dtype == value.type().dtype &&
-      ops::likely_same_shape(value.type(), ops::other_operand(next, value).type())) {
-    epilogue.residual = ops::other_operand(next, value);
+  if (next.is("add") && other_operand(next, value).type().dtype == value.type().dtype &&
+      likely_same_shape(value.type(), other_operand(next, value).type())) {
+    epilogue.residual = other_operand(next, value);
     advance();
   }
   Activation& activation = epilogue.activation;

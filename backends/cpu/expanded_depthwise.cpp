@@ -13,24 +13,22 @@
 namespace opdock::cpu {
 namespace {
 
-using ops::divide_rounding_up;
-
 /// One of the two layers.
 struct Stage {
   Stage(Node node, const Filters& filters, const Epilogue& epilogue)
       : size(node.input(1).shape().slice(2, 4)),
-        settings(ops::WindowSettings::read(node.properties())),
+        settings(WindowSettings::read(node.properties())),
         weights(pack_now(filters.packing, node.input(1))),
         bias(node.input(2) ? node.input(2).constant().clone() : Tensor()),
         activation(epilogue.activation) {}
 
-  ops::Window window(const Shape& input) const {
-    return ops::resolve_window(settings, input.slice(1, 3), size);
+  Window window(const Shape& input) const {
+    return resolve_window(settings, input.slice(1, 3), size);
   }
   const float* bias_data() const { return bias ? bias.data<float>() : nullptr; }
 
   Shape size;
-  ops::WindowSettings settings;
+  WindowSettings settings;
   Tensor weights;
   Tensor bias;
   Activation activation;
@@ -149,7 +147,7 @@ class ExpandedDepthwisePlan {
 
   std::shared_ptr<const StagePair> stages_;
   Shape between_;
-  ops::Window window_;
+  Window window_;
   Patches patches_;
   ProductPlan product_;
   DepthwiseLines lines_;
@@ -177,9 +175,9 @@ bool claim_expanded_depthwise(Node node, const Epilogue& first, const Kernels& k
     return false;
   }
   const Epilogue second = find_epilogue(next.output(), kernels);
-  const ops::Window window =
-      ops::resolve_window(ops::WindowSettings::read(next.properties()),
-                          Shape::filled(2, unknown_dim), next.input(1).shape().slice(2, 4));
+  const Window window =
+      resolve_window(WindowSettings::read(next.properties()), Shape::filled(2, unknown_dim),
+                     next.input(1).shape().slice(2, 4));
   if (second.residual || !DepthwiseLines::suits(window) || window.dilations[0] > 16 ||
       window.strides[0] > 16) {
     return false;

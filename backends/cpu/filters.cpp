@@ -42,7 +42,7 @@ class DepthwisePlan {
     const float* input = patches_.prepare(call.input, call.scratch, call.threads);
     const Index taps = std::ssize(patches_.tap_offsets());
     call.threads.parallel_for(element_count(pixels_.dims),
-                              std::max<Index>(ops::grain_for(channels_ * (taps + 1) / 4), 24),
+                              std::max<Index>(grain_for(channels_ * (taps + 1) / 4), 24),
                               [&](Index begin, Index end) {
                                 for (Index first = begin; first < end; first += batch) {
                                   run_pixels(call, input, first, std::min(batch, end - first));
@@ -91,7 +91,7 @@ LayerPlan plan_depthwise_lines(const Placement& placement, const Kernels& kernel
         });
       }
     };
-    call.threads.parallel_for(input[0] * output[0], ops::grain_for(output[1] * channels * taps / 4),
+    call.threads.parallel_for(input[0] * output[0], grain_for(output[1] * channels * taps / 4),
                               run_rows);
   };
   return {run};
@@ -104,7 +104,7 @@ Filters dense_filters(const FilterLayout& layout, const Kernels& kernels) {
   const Index depth = std::ssize(layout.tap_offsets) * layout.inputs;
   panels->reset(kernels, depth, layout.outputs, layout.groups);
   const auto pack = [layout, panels, depth](const float* weights, float* packed, Threads threads) {
-    threads.parallel_for(std::ssize(panels->panels()), ops::grain_for(64 * depth),
+    threads.parallel_for(std::ssize(panels->panels()), grain_for(64 * depth),
                          [&](Index begin, Index end) {
                            for (Index panel = begin; panel < end; ++panel) {
                              pack_panel(layout, panels->panels()[panel], weights, packed);
@@ -127,7 +127,7 @@ Filters dense_filters(const FilterLayout& layout, const Kernels& kernels) {
 }
 
 Filters depthwise_filters(const FilterLayout& layout, const Kernels& kernels) {
-  const Index padded = ops::divide_rounding_up(layout.groups, kernels.lanes) * kernels.lanes;
+  const Index padded = divide_rounding_up(layout.groups, kernels.lanes) * kernels.lanes;
   const auto pack = [layout, padded](const float* weights, float* packed, Threads /*threads*/) {
     const Panel whole{0, layout.groups, padded, 0, 0};
     for (Index tap = 0; tap < std::ssize(layout.tap_offsets); ++tap) {

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <functional>
+#include <opdock/shapes/window.hpp>
 #include <optional>
 #include <vector>
 
-#include "common/window.hpp"
 #include "epilogue.hpp"
 
 namespace opdock::cpu {
@@ -29,7 +29,7 @@ struct Placement {
   /// [batch, size..., channels].
   Shape input;
   /// A pad may be negative.
-  ops::Window window;
+  Window window;
   /// Where each pixel goes in the output and the residual, unless they follow each other.
   std::optional<RowLayout> pixels = {};
   /// False only if it is known to have none.

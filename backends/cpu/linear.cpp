@@ -1,7 +1,8 @@
 // A product with a matrix of weights, with its bias and epilogue.
+#include <opdock/fusion/node_queries.hpp>
+#include <opdock/shapes/matmul.hpp>
+
 #include "claims.hpp"
-#include "common/matrix_product.hpp"
-#include "common/node_queries.hpp"
 #include "filters.hpp"
 
 namespace opdock::cpu {
@@ -13,7 +14,7 @@ Value bias_after(Value product, Index columns) {
   if (!sum.is("add")) {
     return {};
   }
-  const Value bias = ops::other_operand(sum, product);
+  const Value bias = other_operand(sum, product);
   const Shape shape = bias.type().shape;
   const bool fits = !shape.empty() && shape.size() <= product.rank() && shape.back() == columns &&
                     element_count(shape) == columns;
@@ -40,10 +41,10 @@ void claim_linear(Node node, const Kernels& kernels, PackedMatrices& shared) {
   bool is_transposed = node.property<bool>("transpose_b");
   if (const Node before = weights.producer();
       before.is("permute") && before.input(0).type().ranked) {
-    is_transposed = is_transposed != (ops::order_of(before)[0] == 1);
+    is_transposed = is_transposed != (order_of(before)[0] == 1);
     weights = before.input(0);
   }
-  const ops::MatrixStack matrix = ops::MatrixStack::right(weights.known_shape(), is_transposed);
+  const MatrixStack matrix = MatrixStack::right(weights.known_shape(), is_transposed);
   const Index depth = matrix.rows;
   const Index columns = matrix.columns;
   const Value bias = bias_after(node.output(), columns);
@@ -59,12 +60,12 @@ void claim_linear(Node node, const Kernels& kernels, PackedMatrices& shared) {
   }
   Layer layer;
   layer.output_shape = [=](const Shape& input) {
-    return ops::product_shape(input, false, {depth, columns}, false);
+    return product_shape(input, false, {depth, columns}, false);
   };
   // The rows are the pixels of one line, under a window of 1.
   layer.plan = [depth, plan = filters.plan](const Shape& input) {
     const Index rows = element_count(input) / depth;
-    return plan({{1, rows, depth}, ops::resolve_window({}, Shape{rows}, Shape{1})});
+    return plan({{1, rows, depth}, resolve_window({}, Shape{rows}, Shape{1})});
   };
   Graph::replace(epilogue.result, add_layer(node, "linear", std::move(layer),
                                             {node.input(0), epilogue.residual, packed, bias},

@@ -1,11 +1,11 @@
 // General products, whose right operand is not known beforehand.
 #include <algorithm>
 #include <limits>
+#include <opdock/fusion/node_queries.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 #include "blas.hpp"
 #include "claims.hpp"
-#include "common/node_queries.hpp"
-#include "common/sizes.hpp"
 #include "product.hpp"
 
 namespace opdock::cpu {
@@ -13,8 +13,8 @@ namespace {
 
 struct BatchedProduct {
   BatchedProduct(const Inference& inference, bool transpose_a, bool transpose_b)
-      : left(ops::MatrixStack::left(inference.shape(0), transpose_a)),
-        right(ops::MatrixStack::right(inference.shape(1), transpose_b)),
+      : left(MatrixStack::left(inference.shape(0), transpose_a)),
+        right(MatrixStack::right(inference.shape(1), transpose_b)),
         batch(broadcast_shapes(left.batch, right.batch)),
         left_strides(broadcast_strides(left.batch, batch.size())),
         right_strides(broadcast_strides(right.batch, batch.size())) {}
@@ -23,7 +23,7 @@ struct BatchedProduct {
   template <class T, class Multiply>
   void for_each_piece(const Call& call, const Multiply& multiply) const {
     const Index matrices = element_count(batch);
-    const Index wanted = ops::divide_rounding_up(call.threads().count(), matrices);
+    const Index wanted = divide_rounding_up(call.threads().count(), matrices);
     const Index work = left.rows * left.columns * right.columns;
     const Index parts = std::clamp<Index>(std::min(left.rows / 8, work >> 18), 1, wanted);
     const auto run_pieces = [&](Index begin, Index end) {
@@ -39,22 +39,22 @@ struct BatchedProduct {
                  call.output(0).data<T>() + (((matrix * left.rows) + first) * right.columns));
       }
     };
-    call.threads().parallel_for(matrices * parts, ops::grain_for(work / parts / 8), run_pieces);
+    call.threads().parallel_for(matrices * parts, grain_for(work / parts / 8), run_pieces);
   }
 
-  ops::MatrixStack left;
-  ops::MatrixStack right;
+  MatrixStack left;
+  MatrixStack right;
   Shape batch;
   Shape left_strides;
   Shape right_strides;
 };
 
 RunFunction packing_product(const BatchedProduct& product, const Kernels& kernels) {
-  const ops::MatrixStack& left = product.left;
+  const MatrixStack& left = product.left;
   const ProductPlan plan(kernels, {{left.rows}, {left.row_stride}}, {{0, left.columns}}, {},
                          left.column_stride);
   return [product, plan, &kernels](const Call& call) {
-    const ops::MatrixStack& right = product.right;
+    const MatrixStack& right = product.right;
     product.for_each_piece<float>(
         call, [&](const float* a, Index first, Index rows, const float* b, float* c) {
           thread_local PackingBuffer buffer;
@@ -99,7 +99,7 @@ RunFunction choose_product(const BatchedProduct& product, const Type& output,
 /// that a model transposes.
 bool is_only_transposed(Node node) {
   const Node user = node.output().only_user();
-  return user.is("permute") && ops::order_of(user) == Shape{1, 0} &&
+  return user.is("permute") && order_of(user) == Shape{1, 0} &&
          node.input(0).type().shape.size() == 2 && node.input(1).type().shape.size() == 2;
 }
 
@@ -122,7 +122,7 @@ void claim_matmul(Node node, const Kernels& kernels) {
   kernel.infer = [=](const Inference& inference) {
     inference.set_output(
         0, inference.common_dtype(),
-        ops::product_shape(inference.shape(0), transpose_a, inference.shape(1), transpose_b));
+        product_shape(inference.shape(0), transpose_a, inference.shape(1), transpose_b));
   };
   kernel.plan = [=, &kernels](const Inference& inference) -> Plan {
     return {choose_product({inference, transpose_a, transpose_b}, inference.output(0), kernels)};

@@ -1,6 +1,7 @@
 // Softmax and layer normalisation over trailing axes.
+#include <opdock/shapes/sizes.hpp>
+
 #include "claims.hpp"
-#include "common/sizes.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -18,13 +19,12 @@ Kernel row_kernel(std::size_t axis, Row row) {
     const Index length = element_count(input.dims().subspan(axis));
     const float* x = input.data<float>();
     auto* y = call.output(0).data<float>();
-    call.threads().parallel_for(length > 0 ? input.size() / length : 0, ops::grain_for(2 * length),
-                                [&](Index begin, Index end) {
-                                  for (Index start = begin * length; start < end * length;
-                                       start += length) {
-                                    row(call, x + start, length, y + start);
-                                  }
-                                });
+    call.threads().parallel_for(
+        length > 0 ? input.size() / length : 0, grain_for(2 * length), [&](Index begin, Index end) {
+          for (Index start = begin * length; start < end * length; start += length) {
+            row(call, x + start, length, y + start);
+          }
+        });
   };
   return kernel;
 }

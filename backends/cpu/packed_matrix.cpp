@@ -1,17 +1,16 @@
 #include "packed_matrix.hpp"
 
 #include <algorithm>
-
-#include "common/sizes.hpp"
-#include "common/transpose.hpp"
-#include "common/work_limits.hpp"
+#include <opdock/kernels/transpose.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::cpu {
 namespace {
 
 void copy_block(StridedMatrix source, float* to, Index stride, Index rows, Index columns) {
   if (source.row_stride == 1) {
-    ops::transpose_block(source.data, source.column_stride, to, stride, rows, columns);
+    transpose_block(source.data, source.column_stride, to, stride, rows, columns);
     return;
   }
   for (Index row = 0; row < rows; ++row, to += stride) {
@@ -53,12 +52,12 @@ void Panel::fill(float* packed, Index first_row, Index count, StridedMatrix sour
 
 void PanelLayout::reset(const Kernels& kernels, Index depth, Index columns, Index groups) {
   const Index lanes = kernels.lanes;
-  const Index vectors = ops::divide_rounding_up(columns, lanes);
+  const Index vectors = divide_rounding_up(columns, lanes);
   // Even panels: 6 vectors go as 3 and 3, since a narrow tile cannot keep the FMA units busy.
-  const Index count = ops::divide_rounding_up(vectors, kernels.tile_vectors);
+  const Index count = divide_rounding_up(vectors, kernels.tile_vectors);
   if (const Index total = multiply_dims(groups, count);
       total > static_cast<Index>(panels_.capacity())) {
-    ops::check_room(total, sizeof(Panel), "cutting a matrix into panels");
+    check_room(total, sizeof(Panel), "cutting a matrix into panels");
   }
   size_ = 0;
   panels_.clear();

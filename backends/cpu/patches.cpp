@@ -6,8 +6,8 @@ namespace opdock::cpu {
 
 bool has_moderate_window(Node node, const Shape& size) {
   constexpr double most_cells = 1 << 20;
-  const ops::Window window = ops::resolve_window(ops::WindowSettings::read(node.properties()),
-                                                 Shape::filled(size.size(), unknown_dim), size);
+  const Window window = resolve_window(WindowSettings::read(node.properties()),
+                                       Shape::filled(size.size(), unknown_dim), size);
   double cells = 1;
   for (std::size_t axis = 0; axis < size.size(); ++axis) {
     const double span =
@@ -19,7 +19,7 @@ bool has_moderate_window(Node node, const Shape& size) {
   return cells <= most_cells;
 }
 
-Patches::Patches(const Shape& input, const ops::Window& window) : input_(input), padded_(input) {
+Patches::Patches(const Shape& input, const Window& window) : input_(input), padded_(input) {
   const std::size_t spatial = window.size.size();
   pad_begin_ = {0};
   for (std::size_t axis = 0; axis < spatial; ++axis) {
@@ -83,8 +83,7 @@ const float* Patches::prepare(const float* input, std::byte* scratch, Threads th
       std::fill(done, to + padded_length, 0.0F);
     }
   };
-  threads.parallel_for(element_count(padded_.slice(0, last)), ops::grain_for(padded_length),
-                       copy_lines);
+  threads.parallel_for(element_count(padded_.slice(0, last)), grain_for(padded_length), copy_lines);
   return padded;
 }
 

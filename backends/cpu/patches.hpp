@@ -4,9 +4,9 @@
 #pragma once
 
 #include <opdock/graph.hpp>
+#include <opdock/shapes/window.hpp>
 #include <vector>
 
-#include "common/window.hpp"
 #include "product.hpp"
 
 namespace opdock::cpu {
@@ -18,7 +18,7 @@ bool has_moderate_window(Node node, const Shape& size);
 class Patches {
  public:
   /// `input` is [batch, size..., channels]. A negative pad leaves cells out.
-  Patches(const Shape& input, const ops::Window& window);
+  Patches(const Shape& input, const Window& window);
 
   /// The corner of each output pixel's patch.
   const RowLayout& corners() const { return corners_; }

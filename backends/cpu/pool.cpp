@@ -1,10 +1,10 @@
 // Pooling and the gradient of its maximum, channels last.
 #include <algorithm>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/window.hpp>
 
 #include "claims.hpp"
-#include "common/buffer.hpp"
-#include "common/window.hpp"
-#include "common/work_limits.hpp"
 #include "patches.hpp"
 
 namespace opdock::cpu {
@@ -14,18 +14,18 @@ class ChannelsLastPool {
  public:
   ChannelsLastPool(Node node, const Kernels& kernels)
       : kernels_(kernels),
-        settings_(ops::WindowSettings::read(node.properties())),
+        settings_(WindowSettings::read(node.properties())),
         size_(node.property<Shape>("window")),
         averages_(node.is("pool") && node.property<std::string_view>("kind") == "average"),
         counts_padding_(averages_ && node.property<bool>("count_padding")) {
     settings_.ceil_mode = node.property<bool>("ceil_mode");
   }
 
-  ops::Window window(const Shape& input) const {
-    return ops::resolve_window(settings_, input.slice(1, input.size() - 1), size_);
+  Window window(const Shape& input) const {
+    return resolve_window(settings_, input.slice(1, input.size() - 1), size_);
   }
 
-  void run(const ops::Window& window, const Call& call) const {
+  void run(const Window& window, const Call& call) const {
     const TensorView input = call.input(0);
     const TensorView output = call.output(0);
     if (output.size() == 0) {
@@ -39,14 +39,14 @@ class ChannelsLastPool {
     const Index step = window.strides.back();
     const Index span = ((size_.back() - 1) * window.dilations.back()) + 1;
     const auto pool_pixels = [&](Index begin, Index end) {
-      thread_local ops::Buffer<Index> offsets;
+      thread_local Buffer<Index> offsets;
       Shape position = pixels;
       for (Index axis = std::ssize(pixels), rest = begin; axis-- > 0; rest /= pixels[axis]) {
         position[axis] = rest % pixels[axis];
       }
       const float* start = nullptr;
       Index counted = 0;
-      ops::StopCheck stop;
+      StopCheck stop;
       for (Index pixel = begin; pixel < end; ++pixel, next_index(position, pixels)) {
         // Away from the ends of a line, a window has the taps of the one before it.
         const Index left = (position.back() * step) - window.pad_begin.back();
@@ -61,25 +61,25 @@ class ChannelsLastPool {
                       1 / static_cast<float>(counted), output.data<float>() + (pixel * channels));
       }
     };
-    call.threads().parallel_for(element_count(pixels), ops::grain_for(channels), pool_pixels);
+    call.threads().parallel_for(element_count(pixels), grain_for(channels), pool_pixels);
   }
 
   /// Windows overlap, so a task takes some channels of a whole image.
-  void run_gradient(const ops::Window& window, const Call& call) const {
+  void run_gradient(const Window& window, const Call& call) const {
     constexpr Index block = 64;
     const TensorView input = call.input(0);
     if (input.size() == 0) {
       return;
     }
     const Index channels = input.dim(-1);
-    const Index blocks = ops::divide_rounding_up(channels, block);
+    const Index blocks = divide_rounding_up(channels, block);
     const Shape strides = strides_of(input.dims());
     const Dims pixels = call.input(1).dims().first(input.rank() - 1);
     const Index windows = element_count(window.output);
     auto* sums = call.output(0).data<float>();
     call.threads().parallel_for(input.dim(0) * blocks, 1, [&](Index begin, Index end) {
-      thread_local ops::Buffer<Index> offsets;
-      ops::StopCheck stop;
+      thread_local Buffer<Index> offsets;
+      StopCheck stop;
       for (Index task = begin; task < end; ++task) {
         const Index image = task / blocks;
         const Index first = task % blocks * block;
@@ -104,8 +104,8 @@ class ChannelsLastPool {
  private:
   /// Lists the taps of one window that fall on the input, in row-major order, and returns how many
   /// a mean counts.
-  Index list_taps(const ops::Window& window, Dims input, const Shape& strides,
-                  const Shape& position, ops::Buffer<Index>& offsets) const {
+  Index list_taps(const Window& window, Dims input, const Shape& strides, const Shape& position,
+                  Buffer<Index>& offsets) const {
     offsets.assign(1, position[0] * strides[0]);
     Index counted = 1;
     for (std::size_t axis = size_.size(); axis-- > 0;) {
@@ -114,7 +114,7 @@ class ChannelsLastPool {
       const auto taps_before = [&](Index cell) {
         const Index distance = std::max<Index>(cell - start, 0);
         return std::min(size_[axis],
-                        dilation == 1 ? distance : ops::divide_rounding_up(distance, dilation));
+                        dilation == 1 ? distance : divide_rounding_up(distance, dilation));
       };
       const Index first = taps_before(0);
       const Index taps = taps_before(input[axis + 1]) - first;
@@ -132,7 +132,7 @@ class ChannelsLastPool {
   }
 
   const Kernels& kernels_;
-  ops::WindowSettings settings_;
+  WindowSettings settings_;
   Shape size_;
   bool averages_;
   bool counts_padding_;

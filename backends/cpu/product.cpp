@@ -5,14 +5,11 @@
 
 #include <algorithm>
 #include <array>
-
-#include "common/sizes.hpp"
-#include "common/work_limits.hpp"
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::cpu {
 namespace {
-
-using ops::divide_rounding_up;
 
 /// A piece of a panel is then at most 128 KiB: it and the next fit any L2 cache beside the rows.
 constexpr Index max_block_depth = 512;
@@ -227,7 +224,7 @@ void ProductPlan::run(const PackedMatrix& b, const ProductOperands& operands,
   const Index grain = std::max(least_task_work / work, blocks * panels / (8 * workers));
   threads.parallel_for(blocks * panels, grain, [&](Index begin, Index end) {
     RowBlock block;
-    ops::StopCheck stop;
+    StopCheck stop;
     for (Index task = begin; task < end; ++task) {
       stop.after(work / kernels_->lanes);
       const Index first = task / panels * rows / blocks;

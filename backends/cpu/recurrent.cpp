@@ -2,10 +2,10 @@
 // all its gates, so a thread finishes its slices alone and meets the others once in a step.
 #include <algorithm>
 #include <memory>
+#include <opdock/shapes/recurrent.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
-#include "common/recurrent_steps.hpp"
-#include "common/sizes.hpp"
 #include "lockstep.hpp"
 #include "product.hpp"
 #include "weight_memory.hpp"
@@ -28,7 +28,7 @@ struct UnitSlice {
 
 class RecurrentKernel {
  public:
-  RecurrentKernel(Node node, const ops::StepsKind& kind, const Kernels& kernels)
+  RecurrentKernel(Node node, const StepsKind& kind, const Kernels& kernels)
       : kind_(kind),
         gates_(kind.states == 2 ? kernels.lstm_gates : kernels.gru_gates),
         hidden_(node.input(1).dim(1)),
@@ -143,7 +143,7 @@ class RecurrentKernel {
     }
   }
 
-  ops::StepsKind kind_;
+  StepsKind kind_;
   void (*gates_)(const CellStep&);
   Index hidden_;
   bool reverse_;
@@ -154,7 +154,7 @@ class RecurrentKernel {
 }  // namespace
 
 void claim_recurrent_steps(Node node, const Kernels& kernels) {
-  const ops::StepsKind kind = node.is("lstm_steps") ? ops::lstm_steps : ops::gru_steps;
+  const StepsKind kind = node.is("lstm_steps") ? lstm_steps : gru_steps;
   const Value bias = node.input(2 + kind.states);
   if (node.output().dtype() != DType::float32 || node.input(1).constant().size() == 0 ||
       (bias && !bias.is_constant())) {
@@ -162,7 +162,7 @@ void claim_recurrent_steps(Node node, const Kernels& kernels) {
   }
   Kernel kernel;
   kernel.infer = [kind, hidden = node.input(1).dim(1)](const Inference& inference) {
-    ops::infer_sequence(inference, kind, hidden);
+    infer_sequence(inference, kind, hidden);
   };
   kernel.run = std::bind_front(&RecurrentKernel::run,
                                std::make_shared<const RecurrentKernel>(node, kind, kernels));

@@ -1,9 +1,9 @@
 // Sums, means and extremes over neighbouring axes, of a tensor seen as [outer, extent, inner].
 #include <algorithm>
+#include <opdock/kernels/extrema.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
-#include "common/extrema.hpp"
-#include "common/sizes.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -55,7 +55,7 @@ class VectorReduce {
     if (kind_ == Reduction::sum) {
       return x + y;
     }
-    return kind_ == Reduction::max ? ops::larger(x, y) : ops::smaller(x, y);
+    return kind_ == Reduction::max ? larger(x, y) : smaller(x, y);
   }
 
   T finish(Total<T> value, Index extent) const {
@@ -63,7 +63,7 @@ class VectorReduce {
   }
 
   void reduce_rows(const Job& job, Threads threads) const {
-    threads.parallel_for(job.outer, ops::grain_for(job.extent), [&](Index begin, Index end) {
+    threads.parallel_for(job.outer, grain_for(job.extent), [&](Index begin, Index end) {
       std::array<Total<T>, batch> results;
       for (Index first = begin; first < end; first += batch) {
         const Index count = std::min(batch, end - first);
@@ -75,8 +75,8 @@ class VectorReduce {
   }
 
   void reduce_columns(const Job& job, Threads threads) const {
-    const Index chunks = ops::divide_rounding_up(job.inner, batch);
-    const Index grain = ops::grain_for(job.extent * std::min(job.inner, batch));
+    const Index chunks = divide_rounding_up(job.inner, batch);
+    const Index grain = grain_for(job.extent * std::min(job.inner, batch));
     threads.parallel_for(job.outer * chunks, grain, [&](Index begin, Index end) {
       std::array<Total<T>, batch> results;
       for (Index task = begin; task < end; ++task) {
@@ -130,8 +130,8 @@ void claim_reduce(Node node, const Kernels& kernels) {
   const Value x = node.input(0);
   const auto name = node.property<std::string_view>("kind");
   const bool averages = name == "mean";
-  const Shape mask = ops::axis_mask(
-      node.properties().property_or<Shape>("axes", ops::axis_range(0, x.rank())), x.rank());
+  const Shape mask =
+      axis_mask(node.properties().property_or<Shape>("axes", axis_range(0, x.rank())), x.rank());
   const auto* begin = std::find(mask.begin(), mask.end(), 1);
   const auto* end = std::find(begin, mask.end(), 0);
   if (!is_worth_vectors(x) || (averages && !is_float(x.dtype())) || begin == end ||

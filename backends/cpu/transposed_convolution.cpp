@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <memory>
 #include <numeric>
+#include <opdock/shapes/transposed_window.hpp>
 
 #include "claims.hpp"
-#include "common/spread.hpp"
 #include "convolution.hpp"
 
 namespace opdock::cpu {
@@ -14,7 +14,7 @@ namespace {
 
 /// The taps whose distance from tap 0 leaves these remainders by the strides, last tap first.
 struct Phase {
-  Phase(const ops::Window& window, Shape chosen) : remainders(std::move(chosen)) {
+  Phase(const Window& window, Shape chosen) : remainders(std::move(chosen)) {
     for (std::size_t axis = 0; axis < remainders.size(); ++axis) {
       const Index stride = window.strides[axis];
       Index last = window.size[axis] - 1;
@@ -56,13 +56,13 @@ struct PlannedPhase {
 };
 
 /// Nothing if the result has no cell in this phase.
-std::optional<PlannedPhase> plan_phase(const Phase& phase, const ops::Window& whole,
-                                       const Shape& input, const Shape& output) {
+std::optional<PlannedPhase> plan_phase(const Phase& phase, const Window& whole, const Shape& input,
+                                       const Shape& output) {
   const std::size_t rank = phase.size.size();
   const Shape strides = strides_of(output);
   const bool has_taps = element_count(phase.size) > 0;
   Placement placement{input, {}, RowLayout{{output[0]}, {strides[0]}}};
-  ops::Window& window = placement.window;
+  Window& window = placement.window;
   window.size = phase.size;
   window.strides = Shape::filled(rank, 1);
   Index output_offset = 0;
@@ -73,7 +73,7 @@ std::optional<PlannedPhase> plan_phase(const Phase& phase, const ops::Window& wh
     if (first >= output[axis + 1]) {
       return std::nullopt;
     }
-    const Index cells = ops::divide_rounding_up(output[axis + 1] - first, stride);
+    const Index cells = divide_rounding_up(output[axis + 1] - first, stride);
     const Index dilation = phase.tap_steps[axis] * whole.dilations[axis] / stride;
     const Index before =
         ((phase.last_taps[axis] * whole.dilations[axis]) - first - whole.pad_begin[axis]) / stride;
@@ -94,7 +94,7 @@ std::optional<PlannedPhase> plan_phase(const Phase& phase, const ops::Window& wh
 
 class TransposedLayer {
  public:
-  TransposedLayer(Node node, const ops::Window& sliding, const Kernels& kernels)
+  TransposedLayer(Node node, const Window& sliding, const Kernels& kernels)
       : settings_(node.properties(), sliding.size) {
     const Shape weights = node.input(1).shape();
     const auto groups = node.property<Index>("groups");
@@ -129,11 +129,11 @@ class TransposedLayer {
   }
 
   Shape output_shape(const Shape& input) const {
-    return layer_shape(input, inputs_, spread(input).image, outputs_);
+    return layer_shape(input, inputs_, geometry(input).image, outputs_);
   }
 
   LayerPlan plan(const Shape& input) const {
-    const ops::Window window = spread(input).window;
+    const Window window = geometry(input).window;
     const Shape output = output_shape(input);
     std::vector<PlannedPhase> planned;
     std::size_t scratch_bytes = 0;
@@ -156,12 +156,12 @@ class TransposedLayer {
   }
 
  private:
-  ops::Spread spread(const Shape& input) const {
+  TransposedWindow geometry(const Shape& input) const {
     const Shape grid = input.slice(1, input.size() - 1);
     return image_.empty() ? settings_.from_grid(grid) : settings_.over_image(grid, image_);
   }
 
-  ops::SpreadSettings settings_;
+  TransposedWindowSettings settings_;
   /// Empty unless the node is given its sizes.
   Shape image_;
   Index inputs_ = 0;
@@ -181,9 +181,9 @@ void claim_transposed_convolution(Node node, const Kernels& kernels, ChannelsLas
   }
   const Shape output = node.output().shape();
   const std::size_t rank = output.size();
-  const ops::Window sliding = ops::resolve_window(ops::WindowSettings::read(node.properties()),
-                                                  Shape::filled(rank - 2, unknown_dim),
-                                                  node.input(1).shape().slice(2, rank));
+  const Window sliding =
+      resolve_window(WindowSettings::read(node.properties()), Shape::filled(rank - 2, unknown_dim),
+                     node.input(1).shape().slice(2, rank));
   const Index phases = element_count(sliding.strides);
   if (phases > most_phases || node.property<Index>("groups") > most_panels / phases ||
       (node.input(3) && !is_known(output.slice(2, rank)))) {

@@ -1,9 +1,9 @@
 // The gradient of a convolution's weights, from channels-last images: a product whose rows are the
 // cells of a patch, whose columns are the output channels and whose depth is the pixels.
 #include <algorithm>
+#include <opdock/kernels/buffer.hpp>
 
 #include "claims.hpp"
-#include "common/buffer.hpp"
 #include "patches.hpp"
 
 namespace opdock::cpu {
@@ -81,7 +81,7 @@ class DenseWeightGradient {
         sum_part(call, image, task / count, panels[task % count]);
       }
     });
-    call.threads().parallel_for(count, ops::grain_for(64 * rows_), [&](Index begin, Index end) {
+    call.threads().parallel_for(count, grain_for(64 * rows_), [&](Index begin, Index end) {
       for (const Panel& panel : std::span(panels).subspan(begin, end - begin)) {
         const float* sums = partial_.total(call, panel.offset, rows_ * panel.width, kernels_);
         StridedMatrix{sums, 1, panel.width}.copy_to(
@@ -106,7 +106,7 @@ class DenseWeightGradient {
     const RowLayout& corners = patches_.corners();
     const Index start = partial_.first_pixel(part);
     const Index pixels = partial_.first_pixel(part + 1) - start;
-    const Index blocks = ops::divide_rounding_up(pixels, block_pixels);
+    const Index blocks = divide_rounding_up(pixels, block_pixels);
     std::array<Run, block_pixels> runs;
     ProductTile tile{};
     tile.a = image + (panel.group * inputs_);
@@ -155,8 +155,8 @@ class DenseWeightGradient {
   PanelLayout layout_;
   PartialSums partial_;
   /// For each row in the order in which they are summed: where it is in a patch, and in a filter.
-  ops::Buffer<Index> cell_offsets_;
-  ops::Buffer<Index> weight_rows_;
+  Buffer<Index> cell_offsets_;
+  Buffer<Index> weight_rows_;
 };
 
 /// The sums are [taps, channels].
@@ -203,8 +203,8 @@ void claim_weight_gradient(Node node, const Kernels& kernels, ChannelsLast& layo
     return;
   }
   const auto groups = node.property<Index>("groups");
-  const ops::Window window = ops::resolve_window(ops::WindowSettings::read(node.properties()),
-                                                 image.slice(2, rank), weights.slice(2, rank));
+  const Window window = resolve_window(WindowSettings::read(node.properties()),
+                                       image.slice(2, rank), weights.slice(2, rank));
   Kernel kernel;
   kernel.infer = [weights](const Inference& inference) {
     inference.set_output(0, DType::float32, weights);

@@ -44,7 +44,7 @@ void write_importance(const WinogradWeights& weights, const FilterLayout& layout
 
 Index tile_for_shapes(Node convolution) {
   const Shape weights = convolution.input(1).shape();
-  const ops::WindowSettings settings = ops::WindowSettings::read(convolution.properties());
+  const WindowSettings settings = WindowSettings::read(convolution.properties());
   if (weights.slice(2, weights.size()) != Shape{3, 3} || element_count(settings.strides) != 1 ||
       element_count(settings.dilations) != 1) {
     return 0;
@@ -76,7 +76,7 @@ Index winograd_tile_for(Node convolution, const FilterLayout& layout) {
 }
 
 Filters winograd_filters(const FilterLayout& layout, Index tile, const Kernels& kernels) {
-  const Index padded_inputs = ops::divide_rounding_up(layout.inputs, kernels.lanes) * kernels.lanes;
+  const Index padded_inputs = divide_rounding_up(layout.inputs, kernels.lanes) * kernels.lanes;
   const auto weights = std::make_shared<WinogradWeights>(
       WinogradWeights{layout.groups, layout.inputs, padded_inputs, layout.outputs, tile,
                       kernels.winograd[(tile / 2) - 1]});

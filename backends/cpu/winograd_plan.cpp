@@ -20,8 +20,8 @@ WinogradPlan::WinogradPlan(std::shared_ptr<const WinogradWeights> weights,
       input_{placement.input[0], placement.input[1], placement.input[2], placement.input[3]},
       output_{placement.window.output[0], placement.window.output[1]},
       pad_begin_{placement.window.pad_begin[0], placement.window.pad_begin[1]},
-      grid_{input_[0], ops::divide_rounding_up(output_[0], weights_->tile),
-            ops::divide_rounding_up(output_[1], weights_->tile)},
+      grid_{input_[0], divide_rounding_up(output_[0], weights_->tile),
+            divide_rounding_up(output_[1], weights_->tile)},
       direct_(direct_product(*weights_, kernels)) {}
 
 void WinogradPlan::operator()(const LayerCall& call) const {
@@ -61,7 +61,7 @@ Index WinogradPlan::block_count(Index workers) const {
       streams ? std::clamp<Index>((500 << 10) / tile_bytes, 30, max_block_tiles) : 24;
   const Index tiles = element_count(grid_);
   const Index panels = std::ssize(weights_->layout.panels());
-  Index blocks = ops::divide_rounding_up(tiles, most_tiles);
+  Index blocks = divide_rounding_up(tiles, most_tiles);
   while (blocks * panels % workers != 0 && blocks * panels < 8 * workers &&
          tiles / (blocks + 1) >= 12) {
     ++blocks;
@@ -71,14 +71,14 @@ Index WinogradPlan::block_count(Index workers) const {
 
 void WinogradPlan::prepare(Workspace& work, Index group, Index first, Index tiles) const {
   const Index lanes = kernels_.lanes;
-  const Index rows = ops::divide_rounding_up(tiles, 2) * 2;
+  const Index rows = divide_rounding_up(tiles, 2) * 2;
   work.serial = 0;
   work.group = group;
   work.first = first;
   work.tiles = tiles;
   work.vector_stride = rows * lanes;
-  const Index cell_size = ops::divide_rounding_up(weights_->inputs, lanes) * work.vector_stride;
-  work.cell_stride = (ops::divide_rounding_up(cell_size, stride_skew) | 1) * stride_skew;
+  const Index cell_size = divide_rounding_up(weights_->inputs, lanes) * work.vector_stride;
+  work.cell_stride = (divide_rounding_up(cell_size, stride_skew) | 1) * stride_skew;
   const Index patch_floats = weights_->cells() * work.cell_stride;
   const Index product_floats = rows * product_stride(kernels_.tile_vectors * lanes);
   const Index floats = patch_floats + product_floats + (weights_->cells() * weights_->inputs);
@@ -135,7 +135,7 @@ void WinogradPlan::spread(const LayerCall& call, Workspace& work) const {
 void WinogradPlan::multiply(const LayerCall& call, const Workspace& work,
                             const Panel& panel) const {
   constexpr Index cache_line = 64;
-  const Index tiles = ops::divide_rounding_up(work.tiles, max_tile_rows);
+  const Index tiles = divide_rounding_up(work.tiles, max_tile_rows);
   WinogradProduct product{
       .a = work.patches,
       .vector_stride = work.vector_stride,
@@ -144,7 +144,7 @@ void WinogradPlan::multiply(const LayerCall& call, const Workspace& work,
       .b = call.weights + panel.offset,
       .c = work.products,
       .c_stride = product_stride(panel.width),
-      .prefetch_step = std::min(ops::divide_rounding_up(panel.width * 4, tiles), cache_line)};
+      .prefetch_step = std::min(divide_rounding_up(panel.width * 4, tiles), cache_line)};
   const auto run = kernels_.winograd_products[(panel.width / kernels_.lanes) - 1];
   for (Index cell = 0; cell < weights_->cells(); ++cell) {
     run(product);

@@ -10,9 +10,9 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <opdock/shapes/sizes.hpp>
 #include <vector>
 
-#include "common/sizes.hpp"
 #include "filters.hpp"
 
 namespace opdock::cpu {

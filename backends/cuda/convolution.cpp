@@ -7,7 +7,7 @@ namespace {
 
 /// cuDNN has no convolution over one axis.
 gpu::Convolution as_one_row(gpu::Convolution line) {
-  ops::Window& window = line.window;
+  Window& window = line.window;
   line.x.insert(2, 1);
   line.weights.insert(2, 1);
   for (Shape* ones : {&window.size, &window.strides, &window.dilations, &window.output}) {
@@ -34,7 +34,7 @@ bool suits_convolution_engines(const gpu::Convolution& convolution) {
 }
 
 /// The number of groups follows from the channels of the input and of the weights.
-Descriptor describe_window(const ops::Window& window) {
+Descriptor describe_window(const Window& window) {
   return Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
       .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT)
       .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, CUDNN_CROSS_CORRELATION)

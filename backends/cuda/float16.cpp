@@ -41,15 +41,14 @@ std::shared_ptr<const Module> load_conversion(const Context& context, const char
 
 void launch_conversion(gpu::Stream& stream, const Module& kernel, gpu::Address from,
                        gpu::Address to, std::int64_t count) {
-  const std::int64_t groups =
-      ops::divide_rounding_up(count, threads_per_group * conversions_per_thread);
+  const std::int64_t groups = divide_rounding_up(count, threads_per_group * conversions_per_thread);
   stream.launch(
       kernel, static_cast<std::size_t>(groups), std::array{from, to},
       std::array{static_cast<std::int32_t>(count), static_cast<std::int32_t>(count >> 32)});
 }
 
 std::size_t copy_bytes(std::int64_t span) {
-  return static_cast<std::size_t>(ops::divide_rounding_up(2 * span, workspace_alignment)) *
+  return static_cast<std::size_t>(divide_rounding_up(2 * span, workspace_alignment)) *
          workspace_alignment;
 }
 

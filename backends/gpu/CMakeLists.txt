@@ -1,10 +1,7 @@
 # What the CUDA and OpenCL backends share: see device.hpp.
 opdock_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
-# The shape rules of the ops that it claims are shared with those ops.
-add_library(opdock_gpu STATIC ${sources}
-            ${PROJECT_SOURCE_DIR}/plugins/ops/image/resize_geometry.cpp)
-target_include_directories(opdock_gpu PUBLIC ${PROJECT_SOURCE_DIR}/backends
-                                             ${PROJECT_SOURCE_DIR}/plugins/ops)
+add_library(opdock_gpu STATIC ${sources})
+target_include_directories(opdock_gpu PUBLIC ${PROJECT_SOURCE_DIR}/backends)
 target_link_libraries(opdock_gpu PUBLIC opdock::sdk)
 # It only plans and queues work, so it is compiled for a quick build.
 target_compile_options(opdock_gpu PRIVATE -O1)

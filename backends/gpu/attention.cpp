@@ -1,9 +1,9 @@
 // Attention, by the device's library or as two products around a softmax. The permutes that split
 // and join the heads become strides.
 #include <algorithm>
+#include <opdock/fusion/node_queries.hpp>
 
 #include "claims.hpp"
-#include "common/node_queries.hpp"
 #include "lines.hpp"
 #include "products.hpp"
 
@@ -34,11 +34,11 @@ struct HeadOrders {
 struct AttentionShapes {
   AttentionShapes(const Inference& node, const HeadOrders& orders) {
     const Shape q = orders.seen(node.shape(0), 0);
-    scores = ops::product_shape(q, false, orders.seen(node.shape(1), 1), true);
+    scores = product_shape(q, false, orders.seen(node.shape(1), 1), true);
     if (node.has_input(mask_input)) {
       scores = broadcast_shapes(scores, node.shape(mask_input));
     }
-    result = ops::product_shape(scores, false, orders.seen(node.shape(2), 2), false);
+    result = product_shape(scores, false, orders.seen(node.shape(2), 2), false);
     queries = result[result.size() - 2];
     keys = scores.back();
     depth = q.back();
@@ -137,12 +137,12 @@ DeviceNode fused_attention(Node node) {
   HeadOrders orders;
   for (std::size_t input = 0; input < mask_input; ++input) {
     if (const Node split = fused.inputs[input].producer(); split.is("permute")) {
-      orders.inputs[input] = ops::order_of(split);
+      orders.inputs[input] = order_of(split);
       fused.inputs[input] = split.input(0);
     }
   }
   if (const Node join = node.output().only_user(); join.is("permute")) {
-    orders.result = ops::order_of(join);
+    orders.result = order_of(join);
     fused.results = {join.output()};
   }
   fused.infer = [orders](const Inference& inference) {

@@ -8,7 +8,7 @@
 namespace opdock::gpu {
 namespace {
 
-constexpr ops::GroupLimits group_limits{.inputs = 8, .nodes = 48};
+constexpr GroupLimits group_limits{.inputs = 8, .nodes = 48};
 
 bool moves_numbers(Node node) { return is_convertible(node.input(0).dtype()); }
 bool takes_floats(Node node) { return node.input(0).dtype() == DType::float32; }
@@ -81,7 +81,7 @@ class WantedNodes {
     // Integer arithmetic joins them if its result has to be uploaded anyway.
     for (const Node node : std::views::reverse(nodes)) {
       if (!sizes_.contains(node.raw()) &&
-          (ops::grouping::can_join(node, group_limits) || node.is("check_not_negative")) &&
+          (is_fusable(node, group_limits) || node.is("check_not_negative")) &&
           std::ranges::any_of(node.output().users(), [&](Node user) { return contains(user); })) {
         wanted_.insert(node.raw());
       }
@@ -154,7 +154,7 @@ std::optional<DeviceNode> by_itself(Session& session, Node node) {
   }
   // Groups leave out short results that are no floats, taking them for sizes.
   if (!formula_of(node).empty()) {
-    return fused_elementwise({{node}, ops::grouping::inputs_with({}, node)});
+    return fused_elementwise({{node}, group_inputs_with({}, node)});
   }
   const auto* rule = std::ranges::find(claim_rules, node.op(), &ClaimRule::op);
   if (rule == claim_rules.end() || !rule->accepts(node)) {
@@ -180,7 +180,7 @@ void claim_nodes(const std::shared_ptr<Session>& session, Graph graph) {
   const auto has_formula = [&](Node node) {
     return wanted.contains(node) && !formula_of(node).empty();
   };
-  for (const auto& group : ops::elementwise_groups(graph, group_limits, has_formula)) {
+  for (const auto& group : elementwise_groups(graph, group_limits, has_formula)) {
     replace_with(session, graph, fused_elementwise(group));
   }
   claim_each([&](Node node) { return by_itself(*session, node); });

@@ -1,9 +1,9 @@
 // How each family of ops gets onto the device.
 #pragma once
 
+#include <opdock/fusion/elementwise_groups.hpp>
 #include <optional>
 
-#include "common/elementwise_groups.hpp"
 #include "device_node.hpp"
 
 namespace opdock::gpu {
@@ -13,7 +13,7 @@ void claim_nodes(const std::shared_ptr<Session>& session, Graph graph);
 // These take in the node's neighbours.
 DeviceNode fused_attention(Node node);
 DeviceNode fused_convolution(Node node);
-DeviceNode fused_elementwise(const ops::ElementwiseGroup& group);
+DeviceNode fused_elementwise(const ElementwiseGroup& group);
 DeviceNode fused_matmul(Node node);
 
 /// The expression for an elementwise node, whose inputs and then properties are x0, x1 and so on.

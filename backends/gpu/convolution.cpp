@@ -1,8 +1,8 @@
 // Convolution and its two gradients, channels first.
 #include <algorithm>
+#include <opdock/shapes/transposed_window.hpp>
 
 #include "claims.hpp"
-#include "common/spread.hpp"
 #include "lines.hpp"
 #include "products.hpp"
 #include "sliding.hpp"
@@ -47,13 +47,13 @@ constexpr std::string_view col2im_body = R"(
   }
   y[i] = sum;)";
 
-ops::Window window_on_input(const Inference& node, const Shape& size) {
-  return ops::resolve_window(ops::WindowSettings::read(node), spatial_part(node.shape(0)), size);
+Window window_on_input(const Inference& node, const Shape& size) {
+  return resolve_window(WindowSettings::read(node), spatial_part(node.shape(0)), size);
 }
 
 /// Writes the patches of so many planes into `room`, which is made at first use. Where they would
 /// be the planes themselves, it returns those.
-Place patches_of(Planner& plan, const ops::Window& window, Place from, std::int64_t planes,
+Place patches_of(Planner& plan, const Window& window, Place from, std::int64_t planes,
                  Place& room) {
   const Shape image = spatial_part(plan.node.shape(0));
   if (element_count(window.size) == 1 && element_count(window.strides) == 1 &&
@@ -134,12 +134,12 @@ void lower_convolution(Planner& plan, Activation activation, bool constant_weigh
 void spread_columns(Planner& plan, Place columns, const Shape& size, std::size_t sizes) {
   const Shape grid = spatial_part(plan.node.shape(0));
   const Shape image = spatial_part(plan.output_shape());
-  const ops::SpreadSettings settings(plan.node, size);
-  const ops::Spread spread =
+  const TransposedWindowSettings settings(plan.node, size);
+  const TransposedWindow geometry =
       plan.node.has_input(sizes) ? settings.over_image(grid, image) : settings.from_grid(grid);
   Launch launch;
   launch.reads("x", DType::float32, columns).writes("y", DType::float32, Planner::output());
-  declare_window(launch, spread.window, image);
+  declare_window(launch, geometry.window, image);
   plan.for_each(element_count(plan.output_shape()), launch, col2im_body);
 }
 
@@ -181,7 +181,7 @@ void lower_weight_gradient(Planner& plan) {
   const Shape x = plan.node.shape(0);
   const Shape weights = plan.output_shape();
   const auto groups = plan.node.property<std::int64_t>("groups");
-  const ops::Window window = window_on_input(plan.node, spatial_part(weights));
+  const Window window = window_on_input(plan.node, spatial_part(weights));
   const std::int64_t positions = element_count(window.output);
   const std::int64_t count = element_count(weights);
   Place room;

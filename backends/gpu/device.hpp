@@ -8,10 +8,9 @@
 #include <functional>
 #include <memory>
 #include <opdock/backend.hpp>
+#include <opdock/shapes/window.hpp>
 #include <span>
 #include <string>
-
-#include "common/window.hpp"
 
 namespace opdock::gpu {
 
@@ -94,7 +93,7 @@ struct Convolution {
   Shape x;
   Shape weights;
   std::int64_t groups = 1;
-  ops::Window window;
+  Window window;
   /// Whether every run of the routine is given the same weights, which never change.
   bool constant_weights = false;
   Epilogue epilogue;

@@ -8,7 +8,7 @@ namespace {
 
 /// Inputs are read into `input0`..., numbers arrive as `number0`..., and nodes give `value0`....
 struct FusedStatements {
-  explicit FusedStatements(const ops::ElementwiseGroup& group) {
+  explicit FusedStatements(const ElementwiseGroup& group) {
     for (std::size_t index = 0; index < group.nodes.size(); ++index) {
       const Node node = group.nodes[index];
       const std::string type = type_name(node.output().dtype());
@@ -37,8 +37,8 @@ struct FusedStatements {
     return message("number", numbers.size() - 1);
   }
 
-  std::string variable_of(const ops::ElementwiseGroup& group, Value value) {
-    if (ops::grouping::is_number(value)) {
+  std::string variable_of(const ElementwiseGroup& group, Value value) {
+    if (is_scalar_constant(value)) {
       return add_number(Tensor(value.constant()));
     }
     if (const auto found = std::ranges::find(group.inputs, value); found != group.inputs.end()) {
@@ -73,7 +73,7 @@ void lower_statements(Planner& plan, const FusedStatements& statements) {
 
 }  // namespace
 
-DeviceNode fused_elementwise(const ops::ElementwiseGroup& group) {
+DeviceNode fused_elementwise(const ElementwiseGroup& group) {
   DeviceNode fused(group.nodes.back(), [statements = FusedStatements(group)](Planner& plan) {
     lower_statements(plan, statements);
   });

@@ -1,7 +1,7 @@
 #include "epilogue.hpp"
 
-#include "common/node_queries.hpp"
-#include "common/sizes.hpp"
+#include <opdock/fusion/node_queries.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::gpu {
 namespace {
@@ -43,7 +43,7 @@ Activation take_epilogue(DeviceNode& fused, bool takes_bias) {
     if (!user.is("add")) {
       return;
     }
-    const Value addend = ops::other_operand(user, result);
+    const Value addend = other_operand(user, result);
     if (addend.type().ranked && result.type().ranked && fits(addend.shape(), result.shape())) {
       fused.inputs[input] = addend;
       result = user.output();
@@ -64,7 +64,7 @@ Finish::Finish(const Planner& plan, Activation function, std::size_t bias_axis)
     : bias(plan.input(bias_input)), residual(plan.input(residual_input)), activation(function) {
   const Shape shape = plan.output_shape();
   if (bias) {
-    const ops::AxisSplit split(shape, bias_axis);
+    const AxisSplit split(shape, bias_axis);
     bias_size = split.extent;
     bias_run = split.inner;
   }

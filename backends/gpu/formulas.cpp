@@ -106,8 +106,7 @@ std::string cast_formula(DType from, DType to) {
 /// As a float, a large integer would forget whether it is odd.
 bool fits_a_float(Value exponent) {
   return exponent.type().dtype == DType::float32 ||
-         (ops::grouping::is_number(exponent) &&
-          std::abs(exponent.constant().scalar<double>()) <= 0x1p24);
+         (is_scalar_constant(exponent) && std::abs(exponent.constant().scalar<double>()) <= 0x1p24);
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 // Gathers and scatters. A thread takes one element of the slices: the result of a gather, or the
 // updates of a scatter. It checks its indices, and reports one that is out of range.
+#include <opdock/shapes/indices.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <utility>
 
 #include "claims.hpp"
-#include "common/indices.hpp"
-#include "common/sizes.hpp"
 #include "lines.hpp"
 #include "movement.hpp"
 
@@ -52,7 +52,7 @@ Indexing tuple_indexing(const Inference& node, std::size_t batch_rank) {
 Indexing element_indexing(const Inference& node) {
   const Shape data = node.shape(0);
   const Shape indices = node.shape(1);
-  const std::size_t axis = ops::indexed_axis(node, data.size());
+  const std::size_t axis = indexed_axis(node, data.size());
   Shape strides = strides_of(data);
   const std::int64_t stride = std::exchange(strides[axis], 0);
   return {indices, strides, strides_of(indices), {data[axis]}, {stride}};
@@ -154,7 +154,7 @@ void lower_check_not_negative(Planner& plan) {
 void lower_gather(Planner& plan) {
   const Shape data = plan.node.shape(0);
   const Shape indices = plan.node.shape(1);
-  const Shape leading = Shape::filled(ops::indexed_axis(plan.node, data.size()), 0);
+  const Shape leading = Shape::filled(indexed_axis(plan.node, data.size()), 0);
   gather_with(plan, slice_indexing(data, leading, 1, indices, strides_of(indices)));
 }
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-
-#include "common/sizes.hpp"
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::gpu {
 namespace {
@@ -118,8 +117,7 @@ Launch& Launch::number(const std::string& name, std::int64_t value) {
 Launch& Launch::numbers(const std::string& name, Dims values) {
   // Rounded up, so that one kernel serves every ordinary rank.
   constexpr std::int64_t unit = 8;
-  const std::int64_t room =
-      std::max(ops::divide_rounding_up(std::ssize(values), unit) * unit, unit);
+  const std::int64_t room = std::max(divide_rounding_up(std::ssize(values), unit) * unit, unit);
   fields_ += message("  int ", name, "[", room, "];\n");
   for (std::int64_t entry = 0; entry < room; ++entry) {
     words_.push_back(entry < std::ssize(values) ? checked_size(values[entry]) : 0);

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <opdock/shapes/indices.hpp>
 
 #include "claims.hpp"
-#include "common/indices.hpp"
 
 namespace opdock::gpu {
 namespace {
@@ -50,7 +50,7 @@ constexpr std::string_view team_opening = R"(
   float lost = 0.0f;
 )";
 
-void in_teams(Planner& plan, Launch& launch, const ops::AxisSplit& lines, const std::string& body) {
+void in_teams(Planner& plan, Launch& launch, const AxisSplit& lines, const std::string& body) {
   constexpr std::int64_t terms_per_lane = 8;
   constexpr std::int64_t lines_abreast = 32;
   const auto power_of_two = [](std::int64_t least) {
@@ -65,8 +65,7 @@ void in_teams(Planner& plan, Launch& launch, const ops::AxisSplit& lines, const 
       .number("terms", lines.extent)
       .number("lanes", lanes)
       .number("apart", lines.inner == 1 ? 1 : group / lanes);
-  plan.in_groups(ops::divide_rounding_up(count, group / lanes), launch,
-                 message(team_opening, body));
+  plan.in_groups(divide_rounding_up(count, group / lanes), launch, message(team_opening, body));
 }
 
 Launch floats_from_to(Place from, Place to) {
@@ -132,7 +131,7 @@ Shape without_axis(Shape values, std::size_t axis) {
 void lower_any_softmax(Planner& plan, bool logarithm) {
   Shape shape = plan.output_shape();
   shape.resize(std::max<std::size_t>(shape.size(), 1), 1);
-  add_softmax(plan, {shape, ops::indexed_axis(plan.node, shape.size()), logarithm}, plan.input(0),
+  add_softmax(plan, {shape, indexed_axis(plan.node, shape.size()), logarithm}, plan.input(0),
               Planner::output());
 }
 
@@ -194,7 +193,7 @@ void reduce_axes(Planner& plan, std::string_view kind, const Shape& shape, const
 
 void add_softmax(Planner& plan, const Softmax& softmax, Place from, Place to) {
   const Shape& shape = softmax.shape;
-  const ops::AxisSplit lines(shape, softmax.axis);
+  const AxisSplit lines(shape, softmax.axis);
   const Shape mask = softmax.mask.place ? softmax.mask.strides : Shape::filled(shape.size(), 0);
   Launch launch = floats_from_to(from, to);
   launch.reads("mask", DType::float32, softmax.mask.place)
@@ -214,9 +213,9 @@ void add_softmax(Planner& plan, const Softmax& softmax, Place from, Place to) {
 void lower_reduce(Planner& plan) {
   const Inference& node = plan.node;
   const Shape shape = node.shape(0);
-  const Shape axes = node.property_or<Shape>("axes", ops::axis_range(0, shape.size()));
-  reduce_axes(plan, node.property<std::string_view>("kind"), shape,
-              ops::axis_mask(axes, shape.size()), plan.input(0), Planner::output());
+  const Shape axes = node.property_or<Shape>("axes", axis_range(0, shape.size()));
+  reduce_axes(plan, node.property<std::string_view>("kind"), shape, axis_mask(axes, shape.size()),
+              plan.input(0), Planner::output());
 }
 
 void lower_softmax(Planner& plan) { lower_any_softmax(plan, false); }
@@ -225,7 +224,7 @@ void lower_logsoftmax(Planner& plan) { lower_any_softmax(plan, true); }
 
 void lower_layer_norm(Planner& plan) {
   const Shape shape = plan.output_shape();
-  const std::size_t axis = ops::indexed_axis(plan.node, shape.size());
+  const std::size_t axis = indexed_axis(plan.node, shape.size());
   const std::int64_t width = element_count(shape.slice(axis, shape.size()));
   Launch launch = floats_from_to(plan.input(0), Planner::output());
   launch.real("epsilon", plan.node.property<float>("epsilon"));
@@ -238,7 +237,7 @@ void lower_layer_norm(Planner& plan) {
 void lower_arg_reduce(Planner& plan) {
   const Inference& node = plan.node;
   const Shape shape = node.shape(0);
-  const ops::AxisSplit lines(shape, ops::indexed_axis(node, shape.size()));
+  const AxisSplit lines(shape, indexed_axis(node, shape.size()));
   Launch launch;
   launch.reads("x", DType::float32, plan.input(0))
       .writes("y", DType::int64, Planner::output())

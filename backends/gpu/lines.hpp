@@ -1,7 +1,8 @@
 // Reductions and softmax, as other lowerings use them.
 #pragma once
 
-#include "common/sizes.hpp"
+#include <opdock/shapes/sizes.hpp>
+
 #include "movement.hpp"
 
 namespace opdock::gpu {

@@ -2,10 +2,10 @@
 #include "movement.hpp"
 
 #include <algorithm>
+#include <opdock/shapes/indices.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
-#include "common/indices.hpp"
-#include "common/sizes.hpp"
 
 namespace opdock::gpu {
 namespace {
@@ -100,7 +100,7 @@ void lower_tile(Planner& plan) {
 void lower_slice(Planner& plan) {
   const Shape input = plan.node.shape(0);
   const Shape starts = setting_or(plan.node, 1, {});
-  const Shape axes = setting_or(plan.node, 3, ops::axis_range(0, starts.size()));
+  const Shape axes = setting_or(plan.node, 3, axis_range(0, starts.size()));
   const Shape steps = setting_or(plan.node, 4, Shape::filled(starts.size(), 1));
   Shape strides = strides_of(input);
   std::int64_t first = 0;
@@ -118,7 +118,7 @@ void lower_slice(Planner& plan) {
 void lower_concat(Planner& plan) {
   const DType dtype = plan.node.dtype(0);
   StridedPlace whole{Planner::output(), strides_of(plan.output_shape())};
-  const std::size_t axis = ops::indexed_axis(plan.node, whole.strides.size());
+  const std::size_t axis = indexed_axis(plan.node, whole.strides.size());
   for (std::size_t index = 0; index < plan.node.input_count(); ++index) {
     const Shape part = plan.node.shape(index);
     copy_box(plan, dtype, part, {plan.input(index), strides_of(part)}, whole);
@@ -129,7 +129,7 @@ void lower_concat(Planner& plan) {
 void lower_split(Planner& plan) {
   const DType dtype = plan.node.dtype(0);
   StridedPlace whole{plan.input(0), strides_of(plan.node.shape(0))};
-  const std::size_t axis = ops::indexed_axis(plan.node, whole.strides.size());
+  const std::size_t axis = indexed_axis(plan.node, whole.strides.size());
   for (std::size_t index = 0; index < plan.node.output_count(); ++index) {
     const Shape part = plan.output_shape(index);
     copy_box(plan, dtype, part, whole, {Planner::output(index), strides_of(part)});
@@ -141,7 +141,7 @@ void lower_pad(Planner& plan) {
   constexpr auto modes = std::to_array<std::string_view>({"constant", "reflect", "edge", "wrap"});
   const Shape input = plan.node.shape(0);
   const Shape pads = setting_or(plan.node, 1, {});
-  const Shape axes = setting_or(plan.node, 3, ops::axis_range(0, input.size()));
+  const Shape axes = setting_or(plan.node, 3, axis_range(0, input.size()));
   Shape before = Shape::filled(input.size(), 0);
   Shape skipped = before;
   Shape kept = input;

@@ -1,8 +1,7 @@
 #include "planner.hpp"
 
 #include <algorithm>
-
-#include "common/sizes.hpp"
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::gpu {
 
@@ -56,7 +55,7 @@ void Planner::for_each(std::int64_t count, Launch& launch, std::string_view body
   const int i = GROUP_ID * GROUP_SIZE + LOCAL_ID;
   if (i >= s.count) return;
 )";
-  in_groups(ops::divide_rounding_up(count, device().group_size()), launch.number("count", count),
+  in_groups(divide_rounding_up(count, device().group_size()), launch.number("count", count),
             message(opening, body));
 }
 

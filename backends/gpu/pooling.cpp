@@ -36,11 +36,11 @@ constexpr std::string_view max_pool_gradient_body = R"(
   END_TAPS
   if (best >= 0) fold_atomically(fold_sum, y + first + best, gradient[i]);)";
 
-ops::Window declare_pooling(Planner& plan, Launch& launch) {
-  ops::WindowSettings settings = ops::WindowSettings::read(plan.node);
+Window declare_pooling(Planner& plan, Launch& launch) {
+  WindowSettings settings = WindowSettings::read(plan.node);
   settings.ceil_mode = plan.node.property<bool>("ceil_mode");
   const Shape image = spatial_part(plan.node.shape(0));
-  ops::Window window = ops::resolve_window(settings, image, plan.node.property<Dims>("window"));
+  Window window = resolve_window(settings, image, plan.node.property<Dims>("window"));
   launch.reads("x", DType::float32, plan.input(0)).writes("y", DType::float32, Planner::output());
   declare_window(launch, window, image);
   return window;
@@ -50,7 +50,7 @@ ops::Window declare_pooling(Planner& plan, Launch& launch) {
 
 void lower_pool(Planner& plan) {
   Launch launch;
-  const ops::Window window = declare_pooling(plan, launch);
+  const Window window = declare_pooling(plan, launch);
   const bool counts_padding = plan.node.property<bool>("count_padding");
   Shape high = spatial_part(plan.node.shape(0));
   for (std::size_t axis = 0; counts_padding && axis < high.size(); ++axis) {

@@ -7,7 +7,7 @@ namespace opdock::gpu {
 namespace {
 
 /// A routine has one stride between matrices, so a factor that needs more is copied out in full.
-MatrixLayout layout_over(Planner& plan, const Shape& batch, const ops::MatrixStack& stack,
+MatrixLayout layout_over(Planner& plan, const Shape& batch, const MatrixStack& stack,
                          Place& place) {
   const std::int64_t area = stack.rows * stack.columns;
   const bool transposed = stack.column_stride != 1;
@@ -61,7 +61,7 @@ DeviceNode fused_matmul(Node node) {
     const Inference& product = plan.node;
     multiply(plan, {plan.input(0), product.shape(0), product.property<bool>("transpose_a")},
              {plan.input(1),
-              ops::MatrixStack::right(product.shape(1), product.property<bool>("transpose_b"))},
+              MatrixStack::right(product.shape(1), product.property<bool>("transpose_b"))},
              Planner::output(), {plan, activation, plan.output_shape().size() - 1});
   };
   return fused;

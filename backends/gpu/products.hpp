@@ -1,7 +1,8 @@
 // Matrix products of any batch shape, as calls of the device's one routine.
 #pragma once
 
-#include "common/matrix_product.hpp"
+#include <opdock/shapes/matmul.hpp>
+
 #include "epilogue.hpp"
 
 namespace opdock::gpu {
@@ -9,11 +10,11 @@ namespace opdock::gpu {
 /// A dense stack of matrices.
 struct Factor {
   Factor(Place where, const Shape& shape, bool transposed = false)
-      : place(where), stack(ops::MatrixStack::left(shape, transposed)) {}
-  Factor(Place where, ops::MatrixStack matrices) : place(where), stack(std::move(matrices)) {}
+      : place(where), stack(MatrixStack::left(shape, transposed)) {}
+  Factor(Place where, MatrixStack matrices) : place(where), stack(std::move(matrices)) {}
 
   Place place;
-  ops::MatrixStack stack;
+  MatrixStack stack;
 };
 
 /// The batches broadcast.

@@ -1,9 +1,9 @@
 // Resizing, one axis after another, by the portable op's own tables of cells and weights.
 #include <algorithm>
+#include <opdock/shapes/resize_taps.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
-#include "common/sizes.hpp"
-#include "image/resize_geometry.hpp"
 #include "movement.hpp"
 
 namespace opdock::gpu {
@@ -19,7 +19,7 @@ constexpr std::string_view resize_body = R"(
   }
   y[i] = sum;)";
 
-void resize_axis(Planner& plan, const ops::AxisTaps& taps, const ops::AxisSplit& split, Place from,
+void resize_axis(Planner& plan, const AxisTaps& taps, const AxisSplit& split, Place from,
                  Place to) {
   const std::vector<std::int32_t> cells(taps.cells.begin(), taps.cells.end());
   std::vector<float> weights(taps.weights.begin(), taps.weights.end());
@@ -46,8 +46,8 @@ void lower_resize(Planner& plan) {
   };
   Shape shape = node.shape(0);
   const Shape output = plan.output_shape();
-  const std::vector<ops::AxisTaps> taps =
-      ops::resize_taps(node, shape, list(ops::scales_input), list(ops::sizes_input), {});
+  const std::vector<AxisTaps> taps =
+      resize_taps(node, shape, list(scales_input), list(sizes_input), {});
   // Shrinking comes first, so that no step is larger than both ends.
   Shape changed;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -61,7 +61,7 @@ void lower_resize(Planner& plan) {
     copy_box(plan, DType::float32, {element_count(shape)}, {from, {1}}, {Planner::output(), {1}});
   }
   for (const std::int64_t axis : changed) {
-    const ops::AxisSplit split(shape, axis);
+    const AxisSplit split(shape, axis);
     shape[axis] = output[axis];
     const Place to =
         axis == changed.back() ? Planner::output() : plan.scratch(element_count(shape));

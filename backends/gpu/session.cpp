@@ -1,9 +1,8 @@
 #include "session.hpp"
 
 #include <array>
+#include <opdock/shapes/indices.hpp>
 #include <utility>
-
-#include "common/indices.hpp"
 
 namespace opdock::gpu {
 namespace {
@@ -102,7 +101,7 @@ void Session::run_and_check(Memory& fault, const std::function<void(const Queue&
   if (record[0] != 0) {
     const auto index = static_cast<std::int64_t>(record[1] | (std::uint64_t{record[2]} << 32U));
     require(record[0] == 1, "an index or size cannot be negative, but one is ", index);
-    ops::checked_index(index, record[3]);
+    checked_index(index, record[3]);
   }
 }
 

@@ -30,7 +30,7 @@ constexpr std::string_view window_functions = R"(
 
 }  // namespace
 
-void declare_window(Launch& launch, const ops::Window& window, const Shape& image) {
+void declare_window(Launch& launch, const Window& window, const Shape& image) {
   for (std::size_t axis = 0; axis < image.size(); ++axis) {
     checked_size(add_dims(multiply_dims(window.output[axis], window.strides[axis]),
                           multiply_dims(window.size[axis], window.dilations[axis])));

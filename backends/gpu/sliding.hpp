@@ -1,7 +1,8 @@
 // What the kernels of sliding windows share.
 #pragma once
 
-#include "common/window.hpp"
+#include <opdock/shapes/window.hpp>
+
 #include "launch.hpp"
 
 namespace opdock::gpu {
@@ -10,7 +11,7 @@ namespace opdock::gpu {
 ///   s.cells, s.positions, s.taps   the sizes of the image, of the grid and of the window
 ///   CELL(position, tap)            the cell of the image that is read, or -1 in the padding
 ///   FOR_EACH_TAP(position)         a loop over `tap` with that `cell`, which ends in END_TAPS
-void declare_window(Launch& launch, const ops::Window& window, const Shape& image);
+void declare_window(Launch& launch, const Window& window, const Shape& image);
 
 inline Shape spatial_part(const Shape& shape) { return shape.slice(2, shape.size()); }
 

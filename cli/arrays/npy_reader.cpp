@@ -5,10 +5,10 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <opdock/importing/failed_download.hpp>
 #include <opdock/limits.hpp>
 #include <span>
 
-#include "../../sdk/internal/failed_download.hpp"
 #include "npy.hpp"
 #include "npy_header.hpp"
 #include "utf8.hpp"

@@ -8,11 +8,11 @@
 #include <fstream>
 #include <list>
 #include <memory>
+#include <opdock/importing/failed_download.hpp>
 #include <opdock/limits.hpp>
 #include <string_view>
 #include <vector>
 
-#include "../../sdk/internal/failed_download.hpp"
 #include "npy.hpp"
 #include "output_file.hpp"
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
-
-#include "../../sdk/internal/tensor_contents.hpp"
+#include <opdock/tensor.hpp>
 
 namespace opdock::cli::checker {
 namespace {

@@ -3,9 +3,8 @@
 #include <cstdint>
 #include <limits>
 #include <opdock/model.hpp>
+#include <opdock/tensor.hpp>
 #include <string>
-
-#include "../../sdk/internal/tensor_contents.hpp"
 
 namespace opdock {
 namespace core {

@@ -3,12 +3,11 @@
 
 #include <cstddef>
 #include <functional>
+#include <opdock/error.hpp>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
-
-#include "../../sdk/internal/name_list.hpp"
 
 namespace opdock::core {
 

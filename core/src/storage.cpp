@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <opdock/tensor.hpp>
 
-#include "../../sdk/internal/tensor_contents.hpp"
 #include "result_pool.hpp"
 
 namespace opdock::core {

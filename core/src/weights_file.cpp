@@ -4,9 +4,9 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <opdock/importing/failed_download.hpp>
 #include <opdock/weights.hpp>
 
-#include "../../sdk/internal/failed_download.hpp"
 #include "../files/output_file.hpp"
 #include "abi_struct.hpp"
 #include "weights_header.hpp"

@@ -26,7 +26,7 @@ Value with_tail(Value x, std::size_t first, const Shape& tail) {
 /// The constant of exactly this shape that is added to y, or nothing.
 Value bias_of_shape(Value y, const Shape& shape) {
   const Node sum = y.only_user();
-  const Value bias = sum.is("add") ? ops::other_operand(sum, y) : Value();
+  const Value bias = sum.is("add") ? other_operand(sum, y) : Value();
   return bias.is_constant() && bias.shape() == shape ? bias : Value();
 }
 

@@ -71,7 +71,7 @@ void fold_border_into(Node layer) {
   }
   const Value x = pad.input(0);
   const std::size_t rank = x.rank();
-  const Shape order = is_permuted ? permutation_of(before) : ops::axis_range(0, rank);
+  const Shape order = is_permuted ? permutation_of(before) : axis_range(0, rank);
   const std::optional<Shape> border = spatial_border(pad, order);
   if (!border || (layer.is("pool") && !maximum_ignores_zeros(layer, x, *border))) {
     return;

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <opdock/fusion/node_queries.hpp>
 #include <opdock/graph.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <string_view>
-
-#include "../ops/common/node_queries.hpp"
-#include "../ops/common/sizes.hpp"
 
 namespace opdock::passes {
 
@@ -38,11 +37,11 @@ inline bool contains_op(Graph graph, std::string_view op) {
 /// The order of a permute. It defers until the input's rank, which checks that order, is known.
 inline Shape permutation_of(Node permute) {
   permute.input(0).rank();
-  return ops::order_of(permute);
+  return order_of(permute);
 }
 
 inline Shape swapping_last_axes(std::size_t rank) {
-  Shape order = ops::axis_range(0, rank);
+  Shape order = axis_range(0, rank);
   std::swap(order[rank - 2], order.back());
   return order;
 }

@@ -11,7 +11,7 @@ namespace {
 
 /// The order that moves the axis `from` to the place `to`.
 Shape moving_axis(std::size_t rank, std::size_t from, std::size_t to) {
-  Shape order = ops::axis_range(0, rank);
+  Shape order = axis_range(0, rank);
   order.erase(from);
   order.insert(to, static_cast<std::int64_t>(from));
   return order;

@@ -1,9 +1,9 @@
 // Tensors that share memory with Python's arrays, through the buffer protocol in both directions.
 #include <algorithm>
 #include <memory>
+#include <opdock/tensor.hpp>
 #include <string_view>
 
-#include "../../sdk/internal/tensor_contents.hpp"
 #include "parts.hpp"
 #include "unlocked_call.hpp"
 

@@ -1,12 +1,13 @@
 // Branches, loops, scans, recurrent layers, and the containers that they pass around.
-#include "../../plugins/ops/common/subgraph_of.hpp"
+#include <opdock/compose/subgraph.hpp>
+
 #include "gradient_case.hpp"
 
 namespace opdock::test {
 namespace {
 
-using ops::subgraph_of;
-using ops::SubgraphBody;
+using subgraph_of;
+using SubgraphBody;
 
 Value whole_number(Graph graph, std::int64_t number) { return graph.constant(Tensor::of(number)); }
 Operand fed_number(std::int64_t number) { return fed(Tensor::of(number)); }
@@ -55,7 +56,7 @@ Values counted_loop(Graph graph, const Values& inputs) {
 /// (state, weight): it grows until its sum passes 5.
 Values data_dependent_loop(Graph graph, const Values& inputs) {
   const Values start{{}, graph.constant(Tensor::of(true))};
-  return add_loop(graph, ops::followed_by(start, inputs), 1, 2, [](Graph inner, const Values& in) {
+  return add_loop(graph, followed_by(start, inputs), 1, 2, [](Graph inner, const Values& in) {
     const Value next = in[2] * in[3];
     return Values{inner.add("less", {next.apply("reduce"), next.like(5)}), next, in[2]};
   });
@@ -89,8 +90,8 @@ Values nested_control(Graph graph, const Values& inputs) {
   return add_loop(
       graph, {inputs[0], {}, inputs[1], inputs[2]}, 1, 1, [&](Graph inner, const Values& in) {
         const Value is_later = inner.add("greater", {in[0], in[0].like(0)});
-        return ops::followed_by(
-            {in[1]}, add_if(inner, {is_later, in[0], in[2], in[3]}, 1, repeated, product));
+        return followed_by({in[1]},
+                           add_if(inner, {is_later, in[0], in[2], in[3]}, 1, repeated, product));
       });
 }
 

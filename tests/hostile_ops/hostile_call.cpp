@@ -2,8 +2,7 @@
 
 #include <array>
 #include <chrono>
-
-#include "../../plugins/ops/common/subgraph_of.hpp"
+#include <opdock/compose/subgraph.hpp>
 
 namespace opdock::test {
 namespace {
@@ -40,7 +39,7 @@ Value add_hostile_input(Graph graph, const HostileInput& input, Tensors& fed) {
 Tensor wired_subgraph(Graph graph, const HostileCall& call) {
   const std::size_t argument_count =
       std::max<std::size_t>(call.inputs.size() - (call.wiring & 1U), 1);
-  return ops::subgraph_of(
+  return subgraph_of(
       graph, std::min<std::size_t>(argument_count, 16), [&](Graph, const Values& arguments) {
         Values results(call.outputs + ((call.wiring >> 1U) & 1U));
         for (std::size_t index = 0; index < results.size(); ++index) {

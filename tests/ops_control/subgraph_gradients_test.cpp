@@ -1,16 +1,17 @@
 // What the tables of tests/gradients cannot show of gradients through subgraphs and containers.
-#include "../../plugins/ops/common/subgraph_of.hpp"
+#include <opdock/compose/subgraph.hpp>
+
 #include "ops/single_op.hpp"
 
 namespace opdock::test {
 namespace {
 
 /// y: the last state of a loop that begins with x and may read w.
-Model looped(std::int64_t count, const ops::SubgraphBody& body) {
+Model looped(std::int64_t count, const SubgraphBody& body) {
   return tuned_runtime().build([&](Graph graph) {
     const Values inputs{graph.constant(Tensor::of(count)), graph.constant(Tensor::of(true)),
                         graph.add_input("x"), graph.add_input("w")};
-    const Properties properties{{"body", ops::subgraph_of(graph, 4, body)}, {"captures", 1}};
+    const Properties properties{{"body", subgraph_of(graph, 4, body)}, {"captures", 1}};
     graph.add_output("y", graph.add("loop", inputs, properties));
   });
 }
@@ -42,7 +43,7 @@ TEST(LoopGradient, RefusesAConditionThatIsDrawnAtRandom) {
 
 TEST(LoopGradient, RefusesADrawInAnInnerBranchThatNoGradientEnters) {
   const Model model = looped(3, [](Graph graph, const Values& in) {
-    const Tensor drawing = ops::subgraph_of(graph, 0, [](Graph branch, const Values& /*none*/) {
+    const Tensor drawing = subgraph_of(graph, 0, [](Graph branch, const Values& /*none*/) {
       return branch.add_foreign({"onnx", "", "RandomUniform", 1, "draw"}, {}, {{"shape", Shape{1}}},
                                 1);
     });

@@ -1,12 +1,13 @@
 // If, Loop, Scan and SequenceMap, and the sequences and optionals that they pass around.
-#include "../../plugins/ops/common/subgraph_of.hpp"
+#include <opdock/compose/subgraph.hpp>
+
 #include "ops/single_op.hpp"
 
 namespace opdock::test {
 namespace {
 
-using ops::subgraph_of;
-using Body = ops::SubgraphBody;
+using subgraph_of;
+using Body = SubgraphBody;
 
 /// A model that takes tensors of the examples' dtypes and ranks. An empty example is absent.
 Model model_of(const Runtime& runtime, const std::vector<Tensor>& examples, const Body& body) {

@@ -1,7 +1,6 @@
 opdock_add_test(random_graphs_test ${CMAKE_CURRENT_SOURCE_DIR})
 # Long runs would spend much of their time in the generator.
 target_compile_options(random_graphs_test PRIVATE -O1)
-target_include_directories(random_graphs_test PRIVATE ${PROJECT_SOURCE_DIR}/plugins/ops)
 
 # PoCL takes a second for each new kernel, and would compile it again for its group size.
 add_test(NAME random_graphs_opencl COMMAND random_graphs_test)

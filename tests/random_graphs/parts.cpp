@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include "common/sizes.hpp"
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::test {
 namespace {
@@ -52,7 +51,7 @@ Term any_slice(Term x) {
 Term any_pad(Term x) {
   Draft& draft = *x.draft;
   const bool names_axes = draft.one_in(2);
-  const Shape axes = names_axes ? some_axes(x) : ops::axis_range(0, x.rank());
+  const Shape axes = names_axes ? some_axes(x) : axis_range(0, x.rank());
   const Terms inputs{x, draft.indices(drawn_list(draft, 2 * axes.size(), {0, 0, 0, 0, 1, 2, -1})),
                      draft.one_in(2) ? draft.weights({}, x.dtype()) : Term(),
                      names_axes ? draft.indices(axes) : Term()};
@@ -63,7 +62,7 @@ Term any_pad(Term x) {
 Term any_resize(Term x) {
   Draft& draft = *x.draft;
   const bool names_axes = draft.one_in(2);
-  const Shape axes = names_axes ? some_axes(x) : ops::axis_range(0, x.rank());
+  const Shape axes = names_axes ? some_axes(x) : axis_range(0, x.rank());
   std::vector<float> scales(axes.size());
   std::ranges::generate(scales, [&] { return draft.one_of({1.0F, 1.0F, 1.0F, 2.0F, 0.5F, 1.5F}); });
   const Properties properties{{"mode", draft.one_of({"nearest", "linear"})},
@@ -133,7 +132,7 @@ Term any_repetition(Term x) {
 }  // namespace
 
 Shape moving_axis(std::size_t rank, std::size_t from, std::size_t to) {
-  Shape order = ops::axis_range(0, rank);
+  Shape order = axis_range(0, rank);
   order.erase(from);
   order.insert(to, static_cast<std::int64_t>(from));
   return order;

@@ -1,5 +1,6 @@
 // What the passes that simplify and fold look for.
-#include "common/sizes.hpp"
+#include <opdock/shapes/sizes.hpp>
+
 #include "motif.hpp"
 
 namespace opdock::test {
@@ -59,7 +60,7 @@ Term reshaped_by(Term x, Term source, const Shape& axes, std::int64_t rest = -1)
 
 Term idle_reshape(Draft& draft, Term x) {
   x = fitted_from(draft, x, 2);
-  Shape axes = draft.turns() ? draft.permutation(x.rank()) : ops::axis_range(0, x.rank());
+  Shape axes = draft.turns() ? draft.permutation(x.rank()) : axis_range(0, x.rank());
   if (draft.one_in(2)) {
     axes[draft.below(x.rank())] = -1;
   }
@@ -101,7 +102,7 @@ Term flattened_product(Draft& draft, Term x) {
   const Term weights = filters(x, {depth, transpose_b ? depth : columns}, depth);
   const Term flat = draft.inner(product(rows, weights, transpose_b));
   const std::size_t kept = rank - (takes_two ? 2 : 1);
-  Shape axes = draft.turns() ? draft.permutation(kept) : ops::axis_range(0, kept);
+  Shape axes = draft.turns() ? draft.permutation(kept) : axis_range(0, kept);
   axes.push_back(-1);
   const Term y = reshaped_by(flat, x, axes, draft.exact_or<std::int64_t>(flat.dim(1), {-1}));
   return draft.one_in(2) ? y + along_axis(draft.inner(y), -1, {}) : y;

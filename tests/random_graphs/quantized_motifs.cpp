@@ -1,6 +1,7 @@
 // Quantised layers. Their data is new and their scales are powers of 2, so that what is rounded to
 // a code is exact, ties included, however it was computed.
-#include "common/sizes.hpp"
+#include <opdock/shapes/sizes.hpp>
+
 #include "motif.hpp"
 
 namespace opdock::test {
@@ -163,7 +164,7 @@ Term four_bit_product(Draft& draft, Term x) {
   const Shape shape = transposes ? Shape{columns, x.dim(-1)} : Shape{x.dim(-1), columns};
   const std::int64_t axis = draft.turns() != transposes ? 1 : 0;
   Shape blocks = shape;
-  blocks[axis] = ops::divide_rounding_up(shape[axis], block);
+  blocks[axis] = divide_rounding_up(shape[axis], block);
   const DType dtype = draft.exact_or(draft.one_of({DType::int4, DType::uint4}), {DType::int8});
   const Terms inputs{draft.weight(some_codes(draft, dtype, shape, 8)),
                      draft.weights(blocks, DType::float32, {0.01, 0.04}),

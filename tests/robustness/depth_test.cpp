@@ -60,17 +60,16 @@ Value nested_in(int depth, Value x, Value condition) {
     return graph.add("concat", {x + 1, x}, {{"axis", 0}});
   }
   if (depth % 2 == 0) {
-    const Tensor step = ops::subgraph_of(graph, 3, [&](Graph, const Values& in) {
+    const Tensor step = subgraph_of(graph, 3, [&](Graph, const Values& in) {
       return Values{in[1], nested_in(depth - 1, in[2], in[1])};
     });
     return graph.add("loop", {graph.constant(Tensor::of(std::int64_t{1})), condition, x},
                      {{"body", step}});
   }
-  const Tensor inner = ops::subgraph_of(graph, 2, [&](Graph, const Values& in) {
+  const Tensor inner = subgraph_of(graph, 2, [&](Graph, const Values& in) {
     return Values{nested_in(depth - 1, in[0], in[1])};
   });
-  const Tensor other =
-      ops::subgraph_of(graph, 2, [](Graph, const Values& in) { return Values{in[0]}; });
+  const Tensor other = subgraph_of(graph, 2, [](Graph, const Values& in) { return Values{in[0]}; });
   return graph.add("if", {condition, x, condition},
                    {{"then_branch", inner}, {"else_branch", other}});
 }

@@ -4,8 +4,8 @@
 #include <gmock/gmock.h>
 
 #include <functional>
+#include <opdock/compose/subgraph.hpp>
 
-#include "../../plugins/ops/common/subgraph_of.hpp"
 #include "support/runtimes.hpp"
 #include "support/tensors.hpp"
 
@@ -25,7 +25,7 @@ inline Model model_of(const Runtime& runtime, const Function& body,
 inline Model loop_model(const Runtime& runtime, const Function& body, bool collects = false) {
   return runtime.build([&](Graph graph) {
     const Value count = graph.add_input("count", Type(DType::int64, {}));
-    const Tensor step = ops::subgraph_of(graph, 3, [&](Graph, const Values& in) {
+    const Tensor step = subgraph_of(graph, 3, [&](Graph, const Values& in) {
       const Value next = body(in[2]);
       return collects ? Values{in[1], next, next} : Values{in[1], next};
     });

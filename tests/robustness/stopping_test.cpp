@@ -38,8 +38,8 @@ TEST(Deadline, EndsALoopWhoseBodyDoesNothing) {
 
 TEST(Deadline, EndsALoopOnConstantsWhichAPassMightFold) {
   const Model model = tuned_runtime().build([](Graph graph) {
-    const Tensor step = ops::subgraph_of(
-        graph, 3, [](Graph, const Values& in) { return Values{in[1], in[2] + 1}; });
+    const Tensor step =
+        subgraph_of(graph, 3, [](Graph, const Values& in) { return Values{in[1], in[2] + 1}; });
     const Values inputs{graph.constant(Tensor::of(endless)), {}, graph.constant(Tensor::of(0.0F))};
     graph.add_output("y", graph.add("loop", inputs, {{"body", step}}));
   });

@@ -1,9 +1,9 @@
 #include "claims.hpp"
 
 #include <algorithm>
+#include <opdock/fusion/node_queries.hpp>
 
 #include "../claims.hpp"
-#include "common/node_queries.hpp"
 #include "layers.hpp"
 
 namespace opdock::cpu::integer {
@@ -48,7 +48,7 @@ Target::Target(const Kernels& kernels)
 bool is_channels_last_inside(Value value) {
   const Node producer = value.producer();
   return producer.is("permute") && value.rank() > 2 &&
-         ops::order_of(producer) == channels_first_order(value.rank());
+         order_of(producer) == channels_first_order(value.rank());
 }
 
 void claim_layer(Node node, const Kernels& kernels, ChannelsLast& layout) {

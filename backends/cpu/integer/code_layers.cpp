@@ -1,11 +1,11 @@
 // Products and convolutions of int8 or uint8 codes with constant weights, with their tails.
 #include <algorithm>
 #include <memory>
+#include <opdock/shapes/matmul.hpp>
 
 #include "../convolution.hpp"
 #include "../patches.hpp"
 #include "code_product.hpp"
-#include "common/matrix_product.hpp"
 #include "staged_codes.hpp"
 #include "tail.hpp"
 
@@ -138,7 +138,7 @@ void add_run(CodeMatrix& matrix, Index length, const Place& place) {
 }
 
 /// The taps along the last axis are one run if their channels follow each other in the input.
-Index taps_per_run(Node node, const ops::WindowSettings& settings) {
+Index taps_per_run(Node node, const WindowSettings& settings) {
   const bool is_dilated = !settings.dilations.empty() && settings.dilations.back() != 1;
   return node.property<Index>("groups") == 1 && !is_dilated ? node.input(1).dim(-1) : 1;
 }
@@ -157,7 +157,7 @@ CodeMatrix filter_matrix(Node node, Index run_taps) {
   return matrix;
 }
 
-Gathering gather_patches(const StagedCodes& staged, ops::Window window, Index run_taps) {
+Gathering gather_patches(const StagedCodes& staged, Window window, Index run_taps) {
   window.pad_begin = window.pad_end = Shape::filled(window.size.size(), 0);
   const Patches patches(staged.shape(), window);
   Gathering gathering{staged, patches.corners(), {}};
@@ -184,7 +184,7 @@ void claim_code_matmul(Node node, Target target) {
   layer.weights =
       std::make_shared<PackedCodes>(matrix, *target.codes, node.output().graph().threads());
   layer.output_shape = [weights](const Shape& input) {
-    return ops::product_shape(input, false, weights, false);
+    return product_shape(input, false, weights, false);
   };
   layer.gather = [depth](const Shape& input, std::uint8_t flip) {
     return Gathering{
@@ -203,13 +203,13 @@ void claim_code_convolution(Node node, Target target, ChannelsLast& layout) {
     return;
   }
   Tail tail = find_tail({node.output(), weights[0], rank - 2}, *target.floats);
-  const ops::WindowSettings settings = ops::WindowSettings::read(node.properties());
+  const WindowSettings settings = WindowSettings::read(node.properties());
   const Index run_taps = taps_per_run(node, settings);
   const CodeMatrix matrix = filter_matrix(node, run_taps);
   const bool reads_beyond = matrix.is_depthwise ? groups % target.codes->lanes != 0
                                                 : run_taps * weights[1] % step_depth != 0;
   const auto window = [=](const Shape& input) {
-    return ops::resolve_window(settings, input.slice(1, rank - 1), size);
+    return resolve_window(settings, input.slice(1, rank - 1), size);
   };
 
   CodeLayer layer;
@@ -219,7 +219,7 @@ void claim_code_convolution(Node node, Target target, ChannelsLast& layout) {
     return layer_shape(input, multiply_dims(weights[1], groups), window(input).output, weights[0]);
   };
   layer.gather = [=](const Shape& input, std::uint8_t flip) {
-    const ops::Window placed = window(input);
+    const Window placed = window(input);
     return gather_patches({input, placed.pad_begin, placed.pad_end, flip, reads_beyond}, placed,
                           run_taps);
   };

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 #include <array>
-
-#include "common/sizes.hpp"
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::cpu::integer {
 namespace {
@@ -52,7 +51,7 @@ class RowBlock {
                   .prefetch = weights + next,
                   .prefetch_step = 0};
     // The tiles share the fetching of the next panel.
-    const Index tiles = ops::divide_rounding_up(count_, kernels_.tile_rows);
+    const Index tiles = divide_rounding_up(count_, kernels_.tile_rows);
     tile.prefetch_step = std::min((next_end - next) / (tiles * b_.steps), cache_line);
     for (Index row = 0, waiting = 0; row < count_;) {
       const Index height = std::min(kernels_.tile_rows, count_ - row);
@@ -115,13 +114,13 @@ class RowBlock {
 
 void CodeProduct::run(const PackedCodes& b, const Operands& operands, Threads threads) const {
   const Index row_count = element_count(rows.dims);
-  const Index tiles = ops::divide_rounding_up(row_count, target.codes->tile_rows);
+  const Index tiles = divide_rounding_up(row_count, target.codes->tile_rows);
   const Index panels = std::ssize(b.panels);
   const Index workers = threads.count();
   // A thread with rows of its own finds them in its cache, from the step before.
-  Index blocks = ops::divide_rounding_up(tiles, most_block_tiles);
+  Index blocks = divide_rounding_up(tiles, most_block_tiles);
   if (tiles >= least_block_tiles * workers) {
-    blocks = ops::divide_rounding_up(blocks, workers) * workers;
+    blocks = divide_rounding_up(blocks, workers) * workers;
   }
   const auto start_of = [&](Index block) {
     return std::min(block * tiles / blocks * target.codes->tile_rows, row_count);

@@ -1,9 +1,9 @@
 // One pass finds the range of a tensor, and a second quantises it.
 #include <algorithm>
 #include <cmath>
+#include <opdock/shapes/sizes.hpp>
 #include <span>
 
-#include "common/sizes.hpp"
 #include "layers.hpp"
 
 namespace opdock::cpu::integer {
@@ -62,7 +62,7 @@ void claim_dynamic_quantize(Node node, Target target, ChannelsLast& layout) {
     inference.set_output(0, DType::uint8, inference.shape(0));
   };
   kernel.plan = [target](const Inference& inference) -> Plan {
-    const Index chunks = ops::divide_rounding_up(element_count(inference.shape(0)), range_chunk);
+    const Index chunks = divide_rounding_up(element_count(inference.shape(0)), range_chunk);
     return {[=](const Call& call) { run_dynamic_quantize(call, chunks, *target.codes); },
             chunks * sizeof(Range)};
   };

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <cstring>
 #include <numeric>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/shapes/matmul.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "common/dtypes.hpp"
-#include "common/matrix_product.hpp"
-#include "common/sizes.hpp"
 #include "tail.hpp"
 
 namespace opdock::cpu::integer {
@@ -19,10 +19,10 @@ constexpr Index least_panel_rows = 17;
 
 /// Weights [columns, depth] in strips of one vector of columns each.
 struct NibbleLayout {
-  Index blocks() const { return ops::divide_rounding_up(depth, block_size); }
+  Index blocks() const { return divide_rounding_up(depth, block_size); }
   Index block_words() const { return block_size / nibbles_per_word; }
   Index lanes() const { return target.codes->lanes; }
-  Index strips() const { return ops::divide_rounding_up(columns, lanes()); }
+  Index strips() const { return divide_rounding_up(columns, lanes()); }
   /// In floats.
   Index block_stride() const { return (block_words() + (has_zero_points ? 2 : 1)) * lanes(); }
   Index strip_stride() const { return blocks() * block_stride(); }
@@ -79,7 +79,7 @@ Packing nibble_packing(Node node, const NibbleLayout& layout) {
     const TensorView codes = node.input(1).constant();
     const TensorView zero_points = layout.has_zero_points ? node.input(3).constant() : TensorView();
     const Index stride = layout.strip_stride();
-    threads.parallel_for(layout.strips(), ops::grain_for(stride), [&](Index begin, Index end) {
+    threads.parallel_for(layout.strips(), grain_for(stride), [&](Index begin, Index end) {
       for (Index strip = begin; strip < end; ++strip) {
         pack_nibble_strip(layout, strip, codes, scales, zero_points, packed + (strip * stride));
       }
@@ -107,12 +107,12 @@ class NibblePlan {
 
   void operator()(const LayerCall& call) const {
     if (rows_ < least_panel_rows && write_factors(call)) {
-      call.threads.parallel_for(layout_.strips(), ops::grain_for(rows_ * layout_.depth),
+      call.threads.parallel_for(layout_.strips(), grain_for(rows_ * layout_.depth),
                                 [&](Index begin, Index end) { stream(call, begin, end); });
       return;
     }
-    const Index panels = ops::divide_rounding_up(layout_.columns, panel_columns_);
-    const Index blocks = ops::divide_rounding_up(rows_, 2 * max_block_rows);
+    const Index panels = divide_rounding_up(layout_.columns, panel_columns_);
+    const Index blocks = divide_rounding_up(rows_, 2 * max_block_rows);
     call.threads.parallel_for(blocks * panels, 1, [&](Index begin, Index end) {
       for (Index task = begin; task < end; ++task) {
         const Index first = task / panels * rows_ / blocks;
@@ -276,7 +276,7 @@ void claim_nibble_matmul(Node node, Target target) {
   Layer layer;
   layer.packing = nibble_packing(node, layout);
   layer.output_shape = [layout](const Shape& input) {
-    return ops::product_shape(input, false, {layout.depth, layout.columns}, false);
+    return product_shape(input, false, {layout.depth, layout.columns}, false);
   };
   layer.plan = [layout](const Shape& input) {
     const NibblePlan plan(layout, element_count(input) / layout.depth);

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <opdock/shapes/sizes.hpp>
 #include <span>
 
 #include "../weight_memory.hpp"
-#include "common/sizes.hpp"
 
 namespace opdock::cpu::integer {
 namespace {
@@ -133,7 +133,7 @@ PackedCodes::PackedCodes(const CodeMatrix& matrix, const CodeKernels& kernels, T
   for (Index group = 0; group < matrix.groups; ++group) {
     for (Index first = 0; first < group_columns; first += widest) {
       const Index count = std::min(widest, group_columns - first);
-      const Index vectors = ops::divide_rounding_up(count, kernels.lanes);
+      const Index vectors = divide_rounding_up(count, kernels.lanes);
       panels.push_back({(group * group_columns) + first, count, vectors,
                         is_depthwise ? first : group * matrix.group_inputs, size});
       size += steps * vectors * kernels.lanes * step_depth;
@@ -142,7 +142,7 @@ PackedCodes::PackedCodes(const CodeMatrix& matrix, const CodeKernels& kernels, T
   weights = allocate_weights(DType::int8, size);
   const auto zero_points = matrix.zero_points ? matrix.zero_points.to_vector<std::int16_t>()
                                               : std::vector<std::int16_t>();
-  threads.parallel_for(std::ssize(panels), ops::grain_for(steps * step_depth * widest),
+  threads.parallel_for(std::ssize(panels), grain_for(steps * step_depth * widest),
                        [&](Index begin, Index end) {
                          for (Index panel = begin; panel < end; ++panel) {
                            pack_code_panel(matrix, zero_points, kernels, panels[panel], *this);

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
-
-#include "common/sizes.hpp"
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::cpu::integer {
 namespace {

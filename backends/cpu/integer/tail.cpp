@@ -1,6 +1,6 @@
 #include "tail.hpp"
 
-#include "common/node_queries.hpp"
+#include <opdock/fusion/node_queries.hpp>
 
 namespace opdock::cpu::integer {
 namespace {
@@ -17,7 +17,7 @@ Value ColumnSteps::take(const char* op, bool accepts_one_number) {
   if (!next.is(op)) {
     return {};
   }
-  const Value operand = ops::other_operand(next, result_);
+  const Value operand = other_operand(next, result_);
   const Type type = operand.type();
   if (!type.is_concrete() || type.dtype != result_.dtype() || type.shape.size() > result_.rank()) {
     return {};

@@ -2,8 +2,7 @@
 
 #include <charconv>
 #include <opdock/error.hpp>
-
-#include "../common/companion_file.hpp"
+#include <opdock/importing/companion_file.hpp>
 
 namespace opdock::onnx_import {
 namespace {

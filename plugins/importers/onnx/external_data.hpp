@@ -5,11 +5,11 @@
 #include <filesystem>
 #include <map>
 #include <opdock/graph.hpp>
+#include <opdock/importing/mapped_file.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "../common/mapped_file.hpp"
 #include "messages.hpp"
 
 namespace opdock::onnx_import {

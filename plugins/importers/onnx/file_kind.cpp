@@ -1,9 +1,8 @@
 #include "file_kind.hpp"
 
 #include <filesystem>
-
-#include "../common/impostors.hpp"
-#include "../common/mapped_file.hpp"
+#include <opdock/importing/format_detection.hpp>
+#include <opdock/importing/mapped_file.hpp>
 
 namespace opdock::onnx_import {
 namespace {
@@ -30,7 +29,7 @@ int probe_model(const std::string& path) {
     return path.ends_with(".pb") ? 20 : 60;
   }
   // Loading it says what it is, unless another importer can read it.
-  return importing::describe_impostor(file.bytes()).empty() ? 0 : 1;
+  return importing::describe_other_format(file.bytes()).empty() ? 0 : 1;
 }
 
 }  // namespace opdock::onnx_import

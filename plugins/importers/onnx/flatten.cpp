@@ -1,13 +1,13 @@
 #include "flatten.hpp"
 
 #include <algorithm>
+#include <opdock/importing/names.hpp>
 #include <opdock/limits.hpp>
 #include <optional>
 #include <set>
 #include <unordered_map>
 #include <utility>
 
-#include "../common/names.hpp"
 #include "node_order.hpp"
 #include "sizes.hpp"
 

@@ -1,7 +1,8 @@
 // Resolving a graph's names and inlining its functions.
 #pragma once
 
-#include "../common/expansion.hpp"
+#include <opdock/importing/expansion.hpp>
+
 #include "flat_graph.hpp"
 #include "functions.hpp"
 #include "messages.hpp"

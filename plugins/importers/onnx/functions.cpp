@@ -1,8 +1,7 @@
 #include "functions.hpp"
 
 #include <opdock/error.hpp>
-
-#include "../common/wire_format.hpp"
+#include <opdock/importing/wire_format.hpp>
 
 namespace opdock::onnx_import {
 namespace {

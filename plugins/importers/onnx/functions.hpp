@@ -2,12 +2,12 @@
 #pragma once
 
 #include <map>
+#include <opdock/importing/parsed_message.hpp>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
 
-#include "../common/parsed_message.hpp"
 #include "messages.hpp"
 #include "opsets.hpp"
 

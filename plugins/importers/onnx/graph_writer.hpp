@@ -2,8 +2,8 @@
 #pragma once
 
 #include <opdock/graph.hpp>
+#include <opdock/importing/expansion.hpp>
 
-#include "../common/expansion.hpp"
 #include "flat_graph.hpp"
 #include "tensor_reader.hpp"
 

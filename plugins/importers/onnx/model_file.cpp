@@ -1,9 +1,8 @@
 #include "model_file.hpp"
 
 #include <opdock/error.hpp>
-
-#include "../common/impostors.hpp"
-#include "../common/wire_format.hpp"
+#include <opdock/importing/format_detection.hpp>
+#include <opdock/importing/wire_format.hpp>
 
 namespace opdock::onnx_import {
 
@@ -11,7 +10,7 @@ ModelFile::ModelFile(const std::filesystem::path& path) : file_(path) {
   try {
     parse_model();
   } catch (const Error& error) {
-    const std::string impostor = importing::describe_impostor(file_.bytes());
+    const std::string impostor = importing::describe_other_format(file_.bytes());
     require(impostor.empty(), "not a model that opdock reads: ", impostor);
     fail("not a valid ONNX model: ", error.what());
   }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <filesystem>
+#include <opdock/importing/mapped_file.hpp>
+#include <opdock/importing/parsed_message.hpp>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
 
-#include "../common/mapped_file.hpp"
-#include "../common/parsed_message.hpp"
 #include "messages.hpp"
 
 namespace opdock::onnx_import {

@@ -1,10 +1,9 @@
 #include "node_order.hpp"
 
 #include <numeric>
+#include <opdock/importing/dependency_order.hpp>
 #include <unordered_map>
 #include <utility>
-
-#include "../common/dependency_order.hpp"
 
 namespace opdock::onnx_import {
 namespace {

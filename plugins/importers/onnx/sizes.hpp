@@ -1,7 +1,8 @@
 // How much the parts of a model add to its expansion each time that they are repeated.
 #pragma once
 
-#include "../common/expansion.hpp"
+#include <opdock/importing/expansion.hpp>
+
 #include "flat_graph.hpp"
 
 namespace opdock::onnx_import {

@@ -1,10 +1,10 @@
 #include "value_file.hpp"
 
+#include <opdock/importing/format_detection.hpp>
+#include <opdock/importing/mapped_file.hpp>
+#include <opdock/importing/wire_format.hpp>
 #include <vector>
 
-#include "../common/impostors.hpp"
-#include "../common/mapped_file.hpp"
-#include "../common/wire_format.hpp"
 #include "messages.hpp"
 #include "tensor_reader.hpp"
 
@@ -58,7 +58,7 @@ Tensor read_file_as(const importing::MappedFile& file, std::string_view kind) {
     TensorReader reader(file.path());
     return read_value(reader, *parsed);
   } catch (const Error& error) {
-    const std::string impostor = importing::describe_impostor(file.bytes());
+    const std::string impostor = importing::describe_other_format(file.bytes());
     fail("not a valid ONNX ", kind, ": ", impostor.empty() ? error.what() : impostor.c_str());
   }
 }

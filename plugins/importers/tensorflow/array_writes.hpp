@@ -2,7 +2,8 @@
 // read also sees a write that only a control input puts before it.
 #pragma once
 
-#include "../common/expansion.hpp"
+#include <opdock/importing/expansion.hpp>
+
 #include "flat_graph.hpp"
 
 namespace opdock::tensorflow_import {

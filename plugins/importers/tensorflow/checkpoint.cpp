@@ -1,10 +1,10 @@
 #include "checkpoint.hpp"
 
 #include <algorithm>
+#include <opdock/importing/companion_file.hpp>
+#include <opdock/importing/mapped_file.hpp>
 #include <utility>
 
-#include "../common/companion_file.hpp"
-#include "../common/mapped_file.hpp"
 #include "crc32c.hpp"
 #include "sorted_table.hpp"
 #include "tensor_reader.hpp"

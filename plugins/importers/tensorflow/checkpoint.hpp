@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <map>
 #include <opdock/graph.hpp>
+#include <opdock/importing/parsed_message.hpp>
 #include <string>
 
-#include "../common/parsed_message.hpp"
 #include "tensorflow_files.pb.h"
 
 namespace opdock::tensorflow_import {

@@ -2,16 +2,13 @@
 
 #include <algorithm>
 #include <numeric>
+#include <opdock/compose/subgraph.hpp>
 #include <span>
-
-#include "../../ops/common/subgraph_of.hpp"
 
 namespace opdock::tensorflow_import {
 namespace {
 
-using ops::followed_by;
-using ops::subgraph_of;
-using Body = ops::SubgraphBody;
+using Body = SubgraphBody;
 
 Value scalar_index(Graph graph, std::size_t index) {
   return graph.constant(Tensor::of(static_cast<std::int32_t>(index)));

@@ -6,14 +6,14 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <opdock/importing/dependency_order.hpp>
+#include <opdock/importing/expansion.hpp>
 #include <opdock/tensor.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "../common/dependency_order.hpp"
-#include "../common/expansion.hpp"
 #include "tensorflow_files.pb.h"
 
 namespace opdock::tensorflow_import {

@@ -1,8 +1,8 @@
 // Adding the nodes of a graph or function body, and resolving the names that they read.
 #include <algorithm>
 #include <charconv>
+#include <opdock/importing/names.hpp>
 
-#include "../common/names.hpp"
 #include "flatten.hpp"
 
 namespace opdock::tensorflow_import {

@@ -1,8 +1,7 @@
 #include "function_library.hpp"
 
 #include <algorithm>
-
-#include "../common/names.hpp"
+#include <opdock/importing/names.hpp>
 
 namespace opdock::tensorflow_import {
 namespace {

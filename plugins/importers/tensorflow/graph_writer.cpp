@@ -1,9 +1,9 @@
 #include "graph_writer.hpp"
 
 #include <algorithm>
+#include <opdock/compose/subgraph.hpp>
 #include <utility>
 
-#include "../../ops/common/subgraph_of.hpp"
 #include "attributes.hpp"
 #include "control_writer.hpp"
 
@@ -137,7 +137,7 @@ Values GraphWriter::add_custom_gradient(const FlatNode& node, const Values& valu
   Properties attributes{{"refusal", gradient.refusal}, {"targets", gradient.targets}};
   if (!gradient.targets.empty()) {
     const Tensor function =
-        ops::subgraph_of(graph_, values.size(), [&](Graph inner, const Values& arguments) {
+        subgraph_of(graph_, values.size(), [&](Graph inner, const Values& arguments) {
           return call(*gradient.function, inner, arguments, gradient.targets.size());
         });
     attributes.push_back({"function", Tensor::container(DType::optional, {function})});

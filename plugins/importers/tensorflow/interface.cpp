@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <opdock/importing/names.hpp>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "../common/names.hpp"
 #include "graph_writer.hpp"
 
 namespace opdock::tensorflow_import {

@@ -8,11 +8,10 @@
 #include <cctype>
 #include <fstream>
 #include <opdock/error.hpp>
+#include <opdock/importing/format_detection.hpp>
+#include <opdock/importing/wire_format.hpp>
 #include <set>
 #include <utility>
-
-#include "../common/impostors.hpp"
-#include "../common/wire_format.hpp"
 
 namespace opdock::tensorflow_import {
 namespace {
@@ -138,7 +137,7 @@ ModelFile::ModelFile(const std::filesystem::path& path) : file_(required_graph_f
     require(model_->meta_graphs_size() > 0 && model_->meta_graphs(0).graph_def().node_size() > 0,
             "it has no nodes");
   } catch (const Error& error) {
-    const std::string impostor = importing::describe_impostor(file_.bytes());
+    const std::string impostor = importing::describe_other_format(file_.bytes());
     require(impostor.empty(), "not a model that opdock reads: ", impostor);
     fail("not a valid TensorFlow model: ", error.what());
   }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <filesystem>
+#include <opdock/importing/mapped_file.hpp>
+#include <opdock/importing/parsed_message.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 
-#include "../common/mapped_file.hpp"
-#include "../common/parsed_message.hpp"
 #include "tensorflow_files.pb.h"
 
 namespace opdock::tensorflow_import {

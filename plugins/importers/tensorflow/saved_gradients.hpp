@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <opdock/importing/expansion.hpp>
+#include <opdock/importing/parsed_message.hpp>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
-#include "../common/expansion.hpp"
-#include "../common/parsed_message.hpp"
 #include "tensorflow_files.pb.h"
 
 namespace opdock::tensorflow_import {

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
 #include <opdock/kernel.hpp>
-
-#include "dtypes.hpp"
 
 namespace opdock::ops {
 

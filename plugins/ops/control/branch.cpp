@@ -1,5 +1,6 @@
 // Running one of two subgraphs.
-#include "../common/subgraph_of.hpp"
+#include <opdock/compose/subgraph.hpp>
+
 #include "definitions.hpp"
 #include "subgraph.hpp"
 #include "typed_gradient.hpp"

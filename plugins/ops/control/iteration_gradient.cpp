@@ -1,6 +1,7 @@
 #include "iteration_gradient.hpp"
 
-#include "../common/subgraph_of.hpp"
+#include <opdock/compose/subgraph.hpp>
+
 #include "sparse_gradients.hpp"
 #include "typed_gradient.hpp"
 

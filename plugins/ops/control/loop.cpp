@@ -5,8 +5,8 @@
 // With only a count, the body's condition is ignored unless `always_checks` is set. With neither,
 // it alone ends the loop.
 #include <limits>
+#include <opdock/kernels/work_limits.hpp>
 
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "iteration_gradient.hpp"
 #include "subgraph.hpp"

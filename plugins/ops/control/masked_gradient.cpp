@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <opdock/compose/masked_zero.hpp>
 #include <string_view>
 #include <vector>
-
-#include "../common/chosen_zero.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -29,7 +28,7 @@ bool may_be_singular(Value value, int& budget) {
 }
 
 struct ZeroFactor {
-  ChosenZero zero;
+  MaskedZero zero;
   /// Whether it has since been multiplied by what may not be finite.
   bool is_at_risk;
 };
@@ -43,7 +42,7 @@ class ZeroFactorSearch {
     if (!node || --budget_ < 0) {
       return {};
     }
-    if (const auto zero = chosen_zero(node.output())) {
+    if (const auto zero = masked_zero(node.output())) {
       ZeroFactors factors = in(zero->rest);
       std::erase_if(factors, [&](const ZeroFactor& own) { return own.zero.same_places(*zero); });
       factors.push_back({*zero, false});

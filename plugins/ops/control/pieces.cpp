@@ -1,8 +1,7 @@
 #include "pieces.hpp"
 
 #include <cstring>
-
-#include "../common/sizes.hpp"
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::ops {
 namespace {

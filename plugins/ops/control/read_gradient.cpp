@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/masked_zero.hpp>
+#include <opdock/fusion/node_queries.hpp>
 #include <string_view>
 #include <vector>
-
-#include "../common/axis_size.hpp"
-#include "../common/chosen_zero.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/node_queries.hpp"
 
 namespace opdock::ops {
 namespace {

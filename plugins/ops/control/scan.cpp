@@ -4,8 +4,9 @@
 //   outputs: the last states, then each item stacked over the positions, or as a sequence
 // The layers of a scanned sequence are its items. A `sparse_body` runs in place of the body, which
 // it must equal, except that for a float state it may give terms to add: see sparse_gradients.hpp.
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
+
 #include "definitions.hpp"
 #include "iteration_gradient.hpp"
 #include "pieces.hpp"

@@ -1,10 +1,10 @@
 // Sequences: lists of tensors of one dtype and any shapes. Their items are shared, not copied.
 #include <algorithm>
 #include <numeric>
+#include <opdock/compose/subgraph.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
 
-#include "../common/buffer.hpp"
-#include "../common/subgraph_of.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "pieces.hpp"
 #include "sequence_gradient.hpp"

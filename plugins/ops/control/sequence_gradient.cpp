@@ -1,7 +1,8 @@
 #include "sequence_gradient.hpp"
 
-#include "../common/dtypes.hpp"
-#include "../common/subgraph_of.hpp"
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/subgraph.hpp>
+
 #include "typed_gradient.hpp"
 
 namespace opdock::ops {

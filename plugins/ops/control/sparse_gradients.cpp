@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <opdock/compose/subgraph.hpp>
 
-#include "../common/subgraph_of.hpp"
 #include "definitions.hpp"
 #include "read_gradient.hpp"
 #include "subgraph.hpp"

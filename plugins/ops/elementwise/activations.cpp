@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/compose/pullback.hpp>
 #include <string_view>
 
-#include "../common/elementwise_gradient.hpp"
-#include "../common/gradient_routes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -1,10 +1,10 @@
 // Arithmetic on two or more tensors.
 #include <cmath>
 #include <cstdint>
+#include <opdock/compose/pullback.hpp>
+#include <opdock/kernels/extrema.hpp>
 #include <type_traits>
 
-#include "../common/elementwise_gradient.hpp"
-#include "../common/extrema.hpp"
 #include "definitions.hpp"
 #include "singular_points.hpp"
 

@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/narrow_formats.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/narrow_formats.hpp"
 #include "definitions.hpp"
 #include "number_text.hpp"
 

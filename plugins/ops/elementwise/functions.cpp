@@ -2,11 +2,11 @@
 #include <cmath>
 #include <cstdlib>
 #include <numbers>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/compose/pullback.hpp>
+#include <opdock/kernels/extrema.hpp>
 #include <type_traits>
 
-#include "../common/elementwise_gradient.hpp"
-#include "../common/extrema.hpp"
-#include "../common/gradient_routes.hpp"
 #include "definitions.hpp"
 #include "singular_points.hpp"
 

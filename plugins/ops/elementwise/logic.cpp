@@ -1,7 +1,7 @@
 // Comparisons, boolean operators and selection.
+#include <opdock/compose/masks.hpp>
 #include <string_view>
 
-#include "../common/masks.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -4,11 +4,10 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
+#include <opdock/kernels/narrow_formats.hpp>
+#include <opdock/kernels/work_limits.hpp>
 #include <string>
 #include <string_view>
-
-#include "../common/narrow_formats.hpp"
-#include "../common/work_limits.hpp"
 
 namespace opdock::ops {
 namespace {

@@ -3,9 +3,9 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/pullback.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/elementwise_gradient.hpp"
 #include "definitions.hpp"
 #include "singular_points.hpp"
 

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <opdock/compose/masked_zero.hpp>
 #include <opdock/pattern.hpp>
 #include <string_view>
-
-#include "../common/chosen_zero.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -102,7 +101,7 @@ Value at_vanishing_norm(Value x) {
 
 Value arctangent_gradient_behind(Value gradient, Value quotient) {
   using namespace pattern;
-  if (const auto zero = chosen_zero(gradient)) {
+  if (const auto zero = masked_zero(gradient)) {
     const Value inner = arctangent_gradient_behind(zero->rest, quotient);
     return inner ? zero->applied_to(inner) : inner;
   }

@@ -1,11 +1,11 @@
 // Deformable convolution: the displaced cells of each window are gathered, and then mixed by an
 // ordinary convolution with a window of 1.
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/shapes/window.hpp>
+#include <opdock/shapes/window_properties.hpp>
 #include <optional>
 
-#include "../common/elements.hpp"
-#include "../common/precision.hpp"
-#include "../common/window.hpp"
-#include "../nn/window_properties.hpp"
 #include "definitions.hpp"
 #include "sampler_graph.hpp"
 

@@ -1,10 +1,10 @@
 // Sampling an image at a grid of positions, and the grid of an affine map.
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <string_view>
 
-#include "../common/elements.hpp"
-#include "../common/not_negative.hpp"
-#include "../common/precision.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 #include "sampler_graph.hpp"
 

@@ -1,14 +1,14 @@
 // Greedy selection of the best boxes that do not overlap much.
 #include <algorithm>
 #include <cmath>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <optional>
 #include <span>
 
-#include "../common/buffer.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/elements.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -2,13 +2,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/extrema.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/window.hpp>
+#include <opdock/shapes/window_properties.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/extrema.hpp"
-#include "../common/window.hpp"
-#include "../common/window_taps.hpp"
-#include "../common/work_limits.hpp"
-#include "../nn/window_properties.hpp"
 #include "definitions.hpp"
 #include "flat_scatter.hpp"
 

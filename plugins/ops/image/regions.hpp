@@ -2,13 +2,11 @@
 #pragma once
 
 #include <cmath>
+#include <opdock/compose/dtypes.hpp>
 #include <opdock/kernel.hpp>
-
-#include "../common/buffer.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/precision.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::ops {
 

@@ -2,16 +2,16 @@
 // cells are copied in a single pass.
 #include <algorithm>
 #include <cstring>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/shapes/interpolation.hpp>
+#include <opdock/shapes/resize_taps.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "../common/buffer.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
-#include "interpolation.hpp"
-#include "resize_geometry.hpp"
 
 namespace opdock::ops {
 namespace {

@@ -1,11 +1,11 @@
 // A resize is linear along each axis, so its gradient reads the same taps from the other side.
 #include <algorithm>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/resize_taps.hpp>
 #include <vector>
 
-#include "../common/precision.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
-#include "resize_geometry.hpp"
 #include "stencil.hpp"
 
 namespace opdock::ops {

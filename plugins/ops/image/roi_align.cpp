@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <opdock/compose/checks.hpp>
+#include <opdock/kernels/buffer.hpp>
 #include <string_view>
 #include <vector>
 
-#include "../common/buffer.hpp"
-#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "regions.hpp"
 #include "sampler_graph.hpp"

@@ -1,9 +1,9 @@
 // Pooling whole cells of regions by their maximum.
 #include <algorithm>
 #include <cmath>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/elements.hpp>
 
-#include "../common/buffer.hpp"
-#include "../common/elements.hpp"
 #include "definitions.hpp"
 #include "flat_scatter.hpp"
 #include "regions.hpp"

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <cstdint>
 #include <opdock/kernel.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/interpolation.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <vector>
 
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
-#include "interpolation.hpp"
 #include "stencil.hpp"
 
 namespace opdock::ops {

@@ -4,11 +4,11 @@
 
 #include <cstdint>
 #include <numeric>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
 #include <opdock/graph.hpp>
 #include <vector>
 
-#include "../common/axis_size.hpp"
-#include "../common/dtypes.hpp"
 #include "sampler.hpp"
 
 namespace opdock::ops {

@@ -4,12 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/extrema.hpp>
+#include <opdock/kernels/work_limits.hpp>
 #include <opdock/shape.hpp>
 #include <vector>
-
-#include "../common/buffer.hpp"
-#include "../common/extrema.hpp"
-#include "../common/work_limits.hpp"
 
 namespace opdock::ops {
 

@@ -3,13 +3,12 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/indices.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/gradient_routes.hpp"
-#include "../common/indices.hpp"
-#include "../common/precision.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

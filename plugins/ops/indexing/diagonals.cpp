@@ -1,8 +1,8 @@
 // Ops that pick the cells of matrices by their diagonal.
 #include <cstdint>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
 
-#include "../common/axis_size.hpp"
-#include "../common/dtypes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/gradients.hpp>
 
-#include "../common/axis_size.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/gradient_routes.hpp"
 #include "definitions.hpp"
 #include "index_tuples.hpp"
 

@@ -1,10 +1,10 @@
 // The check that keeps a negative index from counting from the end, where a framework forbids that.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/elements.hpp>
 #include <string_view>
 
-#include "../common/dtypes.hpp"
-#include "../common/elements.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -4,12 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <opdock/kernel.hpp>
-
-#include "../common/buffer.hpp"
-#include "../common/elements.hpp"
-#include "../common/indices.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/indices.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::ops {
 

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/kernels/work_limits.hpp>
 #include <span>
 
-#include "../common/axis_size.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/shapes/indices.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/elements.hpp"
-#include "../common/indices.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -3,12 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/checks.hpp>
+#include <opdock/kernels/extrema.hpp>
 #include <string_view>
 #include <utility>
 
-#include "../common/axis_size.hpp"
-#include "../common/extrema.hpp"
-#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "index_tuples.hpp"
 

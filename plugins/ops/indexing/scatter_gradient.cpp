@@ -1,10 +1,10 @@
 // The gradients of the scatters.
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/compose/reduction_gradients.hpp>
 #include <string_view>
 
-#include "../common/gradient_routes.hpp"
-#include "../common/member_gradients.hpp"
-#include "../common/precision.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

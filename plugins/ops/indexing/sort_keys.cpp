@@ -3,10 +3,9 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/work_limits.hpp>
 #include <string_view>
-
-#include "../common/elements.hpp"
-#include "../common/work_limits.hpp"
 
 namespace opdock::ops {
 namespace {

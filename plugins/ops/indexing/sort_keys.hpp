@@ -2,9 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <opdock/kernels/buffer.hpp>
 #include <opdock/tensor.hpp>
-
-#include "../common/buffer.hpp"
 
 namespace opdock::ops {
 

@@ -1,9 +1,9 @@
 // Ops that change the size of images without computing on them.
 #include <cstdint>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
 #include <string_view>
 
-#include "../common/axis_size.hpp"
-#include "../common/dtypes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

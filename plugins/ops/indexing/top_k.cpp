@@ -2,15 +2,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/indices.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <optional>
 #include <utility>
 
-#include "../common/dtypes.hpp"
-#include "../common/elements.hpp"
-#include "../common/gradient_routes.hpp"
-#include "../common/indices.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "sort_keys.hpp"
 

@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/indices.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/buffer.hpp"
-#include "../common/indices.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "sort_keys.hpp"
 

@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
 #include <string_view>
 #include <vector>
 
-#include "../common/axis_size.hpp"
-#include "../common/dtypes.hpp"
 #include "definitions.hpp"
 #include "einsum_equation.hpp"
 

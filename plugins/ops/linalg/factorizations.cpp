@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <opdock/compose/dtypes.hpp>
 
-#include "../common/dtypes.hpp"
 #include "definitions.hpp"
 #include "gradients.hpp"
 #include "lapack.hpp"

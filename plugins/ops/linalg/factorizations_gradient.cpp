@@ -1,10 +1,10 @@
 // The gradients of the factorisations. Where a symmetric input leaves a choice, it is TensorFlow's.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/compose/masks.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/gradient_routes.hpp"
-#include "../common/masks.hpp"
 #include "gradients.hpp"
 #include "matrix_algebra.hpp"
 

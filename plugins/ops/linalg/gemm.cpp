@@ -1,8 +1,8 @@
 // The scaled matrix product with an addend, as BLAS and ONNX have it.
 #include <cmath>
+#include <opdock/compose/checks.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/shape_checks.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

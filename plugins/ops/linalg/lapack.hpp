@@ -2,10 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/openblas.hpp>
 #include <vector>
-
-#include "../common/buffer.hpp"
-#include "../common/openblas.hpp"
 
 namespace opdock::ops {
 

@@ -2,12 +2,13 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/row_product.hpp>
+#include <opdock/shapes/matmul.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/buffer.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/gradient_routes.hpp"
-#include "../common/matrix_product.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 #include "matrix_algebra.hpp"
 

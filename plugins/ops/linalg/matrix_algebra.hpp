@@ -3,9 +3,8 @@
 
 #include <cstdint>
 #include <opdock/graph.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <utility>
-
-#include "../common/sizes.hpp"
 
 namespace opdock::ops {
 

@@ -2,11 +2,11 @@
 
 #include <cmath>
 #include <limits>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/elements.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "lapack.hpp"
 
 namespace opdock::ops {

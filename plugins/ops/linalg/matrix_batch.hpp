@@ -5,9 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <opdock/kernel.hpp>
+#include <opdock/kernels/buffer.hpp>
 #include <vector>
-
-#include "../common/buffer.hpp"
 
 namespace opdock::ops {
 

@@ -1,8 +1,8 @@
 // The gradients of the solvers. That of b solves the transposed system, and gives that of a.
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/gradients.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/gradient_routes.hpp"
 #include "gradients.hpp"
 #include "matrix_algebra.hpp"
 

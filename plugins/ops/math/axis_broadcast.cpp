@@ -1,9 +1,9 @@
 // The broadcasting of ONNX before opset 7.
 #include <cstddef>
 #include <cstdint>
+#include <opdock/compose/axis_size.hpp>
 #include <string>
 
-#include "../common/axis_size.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -2,10 +2,10 @@
 #include <cstddef>
 #include <functional>
 #include <limits>
+#include <opdock/compose/dtypes.hpp>
 #include <string_view>
 #include <type_traits>
 
-#include "../common/dtypes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -1,7 +1,7 @@
 // Tests for the floats that are not finite.
 #include <limits>
+#include <opdock/compose/dtypes.hpp>
 
-#include "../common/dtypes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -1,10 +1,10 @@
 // Marking the largest element.
 #include <cstdint>
 #include <limits>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
 #include <opdock/limits.hpp>
 
-#include "../common/axis_size.hpp"
-#include "../common/dtypes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -1,9 +1,9 @@
 // The relatives of relu.
 #include <cmath>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/pullback.hpp>
 
-#include "../common/axis_size.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/elementwise_gradient.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

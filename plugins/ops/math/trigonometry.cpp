@@ -1,7 +1,7 @@
 // The tangent, and the hyperbolic functions other than tanh.
 #include <cmath>
+#include <opdock/compose/pullback.hpp>
 
-#include "../common/elementwise_gradient.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -1,10 +1,10 @@
 // Weights of a few bits each, with a scale for each block of them.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/shapes/matmul.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <string>
 
-#include "../common/matrix_product.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

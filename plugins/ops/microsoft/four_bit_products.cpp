@@ -2,9 +2,9 @@
 // backends keep packed. It runs before constant folding, which would turn the weights into floats.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/shapes/matmul.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/matrix_product.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

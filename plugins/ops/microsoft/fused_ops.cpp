@@ -1,11 +1,11 @@
 // What ONNX Runtime's optimiser makes of several float ops, taken apart again.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/checks.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <string>
 #include <vector>
 
-#include "../common/shape_checks.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

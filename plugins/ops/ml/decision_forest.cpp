@@ -2,13 +2,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <span>
 #include <vector>
 
-#include "../common/buffer.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "forest_tables.hpp"
 

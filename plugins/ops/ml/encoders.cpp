@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/work_limits.hpp>
 #include <string>
 #include <unordered_map>
 
-#include "../common/dtypes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "model_attributes.hpp"
 

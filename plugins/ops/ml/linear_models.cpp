@@ -1,5 +1,6 @@
 // Linear regression and classification.
-#include "../common/dtypes.hpp"
+#include <opdock/compose/dtypes.hpp>
+
 #include "definitions.hpp"
 #include "model_attributes.hpp"
 #include "scores.hpp"

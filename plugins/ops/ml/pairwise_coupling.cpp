@@ -5,11 +5,11 @@
 #include <cmath>
 #include <cstdint>
 #include <numeric>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <span>
 
-#include "../common/buffer.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -1,12 +1,11 @@
 // Ops that prepare features, which lie along the last axis.
 #include <cmath>
 #include <cstdint>
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/masks.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/masks.hpp"
-#include "../common/not_negative.hpp"
-#include "../common/shape_checks.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 #include "model_attributes.hpp"
 #include "scores.hpp"

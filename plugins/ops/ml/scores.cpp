@@ -1,8 +1,8 @@
 #include "scores.hpp"
 
 #include <numbers>
+#include <opdock/compose/dtypes.hpp>
 
-#include "../common/dtypes.hpp"
 #include "model_attributes.hpp"
 
 namespace opdock::ops {

@@ -1,9 +1,9 @@
 // Support vector machines. They compute in float64, since the squared distances of the RBF kernel
 // come from a matrix product, and would cancel in float32.
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
 #include <vector>
 
-#include "../common/dtypes.hpp"
 #include "definitions.hpp"
 #include "model_attributes.hpp"
 #include "scores.hpp"

@@ -4,12 +4,12 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <opdock/compose/dtypes.hpp>
 #include <set>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "../common/dtypes.hpp"
 #include "definitions.hpp"
 #include "forest_tables.hpp"
 #include "model_attributes.hpp"

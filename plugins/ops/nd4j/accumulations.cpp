@@ -1,6 +1,7 @@
 // Reductions over the whole tensor or over `dimensions`. One whose result is not whole gives
 // float64 for integers.
-#include "../common/masks.hpp"
+#include <opdock/compose/masks.hpp>
+
 #include "definitions.hpp"
 #include "operands.hpp"
 

@@ -3,11 +3,11 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/compose/masks.hpp>
 #include <string_view>
 #include <utility>
 
-#include "../common/gradient_routes.hpp"
-#include "../common/masks.hpp"
 #include "definitions.hpp"
 #include "exact_numbers.hpp"
 #include "operands.hpp"

@@ -1,9 +1,8 @@
 #include "exact_numbers.hpp"
 
 #include <cmath>
+#include <opdock/compose/dtypes.hpp>
 #include <string>
-
-#include "../common/dtypes.hpp"
 
 namespace opdock::ops {
 namespace {

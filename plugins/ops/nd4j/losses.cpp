@@ -1,8 +1,8 @@
 // Losses of predictions p against labels t, weighted and then reduced as `mode` says. A row is the
 // last axis. Integers give float64.
+#include <opdock/compose/masks.hpp>
 #include <string_view>
 
-#include "../common/masks.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 

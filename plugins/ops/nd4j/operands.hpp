@@ -3,10 +3,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
 #include <opdock/rewrite.hpp>
-
-#include "../common/dtypes.hpp"
-#include "../common/sizes.hpp"
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::ops {
 

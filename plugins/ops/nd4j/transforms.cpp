@@ -1,7 +1,7 @@
 // The transforms of one or two inputs that only ND4J has.
 #include <cmath>
+#include <opdock/compose/pullback.hpp>
 
-#include "../common/elementwise_gradient.hpp"
 #include "definitions.hpp"
 #include "exact_numbers.hpp"
 #include "operands.hpp"

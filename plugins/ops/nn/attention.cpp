@@ -1,6 +1,7 @@
 // Scaled dot-product attention. It has its own inference so that a backend can take it whole.
-#include "../common/dtypes.hpp"
-#include "../common/matrix_product.hpp"
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/shapes/matmul.hpp>
+
 #include "definitions.hpp"
 
 namespace opdock::ops {

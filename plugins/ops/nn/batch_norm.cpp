@@ -1,6 +1,7 @@
 // Batch normalisation with fixed statistics.
-#include "../common/dtypes.hpp"
-#include "../common/shape_checks.hpp"
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
+
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -2,14 +2,14 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/row_product.hpp>
+#include <opdock/shapes/sizes.hpp>
+#include <opdock/shapes/window.hpp>
+#include <opdock/shapes/window_properties.hpp>
 
-#include "../common/buffer.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/matrix_product.hpp"
-#include "../common/sizes.hpp"
-#include "../common/window.hpp"
 #include "definitions.hpp"
-#include "window_properties.hpp"
 
 namespace opdock::ops {
 namespace {

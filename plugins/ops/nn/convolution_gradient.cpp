@@ -1,12 +1,11 @@
 // A convolution, its transpose and the gradient of its weights are the three derivatives of one
 // trilinear form, so the rules of each are the other two.
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/shapes/transposed_window.hpp>
+#include <opdock/shapes/window_properties.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/spread.hpp"
 #include "definitions.hpp"
-#include "explicit_window.hpp"
-#include "window_properties.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -47,7 +46,7 @@ WindowForm form_on_input(const Decomposition& node, const Shape& window) {
 
 /// Where the windows of col2im or of a transposed convolution lie in its result.
 Window spread_window(const Backward& node, const Shape& size, Value sizes) {
-  const SpreadSettings settings(node, size);
+  const TransposedWindowSettings settings(node, size);
   const Shape grid = spatial_sizes(node.input(0).known_shape());
   return (sizes ? settings.over_image(grid, spatial_sizes(node.output(0).known_shape()))
                 : settings.from_grid(grid))

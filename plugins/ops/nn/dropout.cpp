@@ -1,6 +1,7 @@
 // Dropout, which keeps everything outside training.
-#include "../common/dtypes.hpp"
-#include "../common/masks.hpp"
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/masks.hpp>
+
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -1,10 +1,9 @@
 // Layer normalisation.
 #include <cmath>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/precision.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

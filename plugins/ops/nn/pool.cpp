@@ -3,20 +3,17 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/extrema.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
+#include <opdock/shapes/window.hpp>
+#include <opdock/shapes/window_properties.hpp>
 #include <string_view>
 
-#include "../common/buffer.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/elements.hpp"
-#include "../common/extrema.hpp"
-#include "../common/precision.hpp"
-#include "../common/sizes.hpp"
-#include "../common/window.hpp"
-#include "../common/window_taps.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
-#include "explicit_window.hpp"
-#include "window_properties.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -216,7 +213,7 @@ Value average_gradient(const Backward& node, const Pooling& pooling, const Shape
     window.pad_end[axis] = std::max<std::int64_t>(overhang_of(window, axis, image[axis]), 0);
     if (window.output[axis] == 1) {
       // Any stride places a single window, and this one gives each cell a single tap.
-      window.strides[axis] = std::max(window.strides[axis], window_detail::reach(window, axis));
+      window.strides[axis] = std::max(window.strides[axis], window_span(window, axis));
     }
   }
   Properties placement = explicit_properties(window);

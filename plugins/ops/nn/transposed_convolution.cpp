@@ -2,14 +2,14 @@
 // windows into the image.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/row_product.hpp>
+#include <opdock/shapes/integer_list.hpp>
+#include <opdock/shapes/sizes.hpp>
+#include <opdock/shapes/transposed_window.hpp>
+#include <opdock/shapes/window_properties.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/matrix_product.hpp"
-#include "../common/sizes.hpp"
-#include "../common/spread.hpp"
-#include "../shape/operands.hpp"
 #include "definitions.hpp"
-#include "window_properties.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -18,7 +18,7 @@ namespace {
 /// may begin with the other two.
 Shape image_shape(const Inference& node, std::size_t index, Shape leading, const Shape& grid,
                   const Shape& window) {
-  const SpreadSettings settings(node, window);
+  const TransposedWindowSettings settings(node, window);
   if (!node.has_input(index)) {
     leading.append(settings.from_grid(grid).image);
     return leading;
@@ -50,13 +50,13 @@ void infer_col2im(const Inference& node) {
 template <class T>
 struct TapAdder {
   void add(std::size_t axis, const T* source, T* target) const {
-    const Window& window = spread.window;
+    const Window& window = geometry.window;
     const std::int64_t stride = window.strides[axis];
     const std::int64_t offset = (tap[axis] * window.dilations[axis]) - window.pad_begin[axis];
     const auto first_from = [&](std::int64_t cell) {
       return divide_rounding_up(std::max<std::int64_t>(cell - offset, 0), stride);
     };
-    const std::int64_t last = std::min(window.output[axis], first_from(spread.image[axis]));
+    const std::int64_t last = std::min(window.output[axis], first_from(geometry.image[axis]));
     if (axis + 1 == tap.size()) {
       for (std::int64_t position = first_from(0); position < last; ++position) {
         target[(position * stride) + offset] += source[position];
@@ -69,26 +69,27 @@ struct TapAdder {
     }
   }
 
-  const Spread& spread;
-  Shape grid_strides = strides_of(spread.window.output);
-  Shape image_strides = strides_of(spread.image);
-  Shape tap = Shape::filled(spread.image.size(), 0);
+  const TransposedWindow& geometry;
+  Shape grid_strides = strides_of(geometry.window.output);
+  Shape image_strides = strides_of(geometry.image);
+  Shape tap = Shape::filled(geometry.image.size(), 0);
 };
 
 template <class T>
-void add_windows(const Call& call, const Spread& spread, std::int64_t begin, std::int64_t end) {
-  const std::int64_t positions = element_count(spread.window.output);
-  const std::int64_t cells = element_count(spread.image);
+void add_windows(const Call& call, const TransposedWindow& geometry, std::int64_t begin,
+                 std::int64_t end) {
+  const std::int64_t positions = element_count(geometry.window.output);
+  const std::int64_t cells = element_count(geometry.image);
   const T* source =
-      call.input(0).data_as<T>() + (begin * element_count(spread.window.size) * positions);
-  TapAdder<T> adder{spread};
+      call.input(0).data_as<T>() + (begin * element_count(geometry.window.size) * positions);
+  TapAdder<T> adder{geometry};
   for (std::int64_t plane = begin; plane < end; ++plane) {
     T* target = call.output(0).data_as<T>() + (plane * cells);
     std::fill_n(target, cells, T{0});
     do {
       adder.add(0, source, target);
       source += positions;
-    } while (positions > 0 && next_index(adder.tap, spread.window.size));
+    } while (positions > 0 && next_index(adder.tap, geometry.window.size));
   }
 }
 
@@ -99,13 +100,15 @@ void run_col2im(const Call& call) {
     return;
   }
   const Shape grid = columns.dims().subspan(2);
-  const SpreadSettings settings(call, call.property<Shape>("window"));
-  const Spread spread = call.has_input(1) ? settings.over_image(grid, output.dims().subspan(2))
-                                          : settings.from_grid(grid);
+  const TransposedWindowSettings settings(call, call.property<Shape>("window"));
+  const TransposedWindow geometry = call.has_input(1)
+                                        ? settings.over_image(grid, output.dims().subspan(2))
+                                        : settings.from_grid(grid);
   const std::int64_t planes = output.dim(0) * output.dim(1);
   const auto fill_planes = [&](std::int64_t begin, std::int64_t end) {
-    dispatch<Numbers>(columns.dtype(),
-                      [&]<class T>() { add_windows<ProductElement<T>>(call, spread, begin, end); });
+    dispatch<Numbers>(columns.dtype(), [&]<class T>() {
+      add_windows<ProductElement<T>>(call, geometry, begin, end);
+    });
   };
   call.threads().parallel_for(planes, grain_for((columns.size() + output.size()) / planes),
                               fill_planes);

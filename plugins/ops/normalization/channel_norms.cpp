@@ -1,8 +1,9 @@
 // Normalisations of tensors [batch, channels, size...].
-#include "../common/axis_size.hpp"
-#include "../common/masks.hpp"
-#include "../common/precision.hpp"
-#include "../common/shape_checks.hpp"
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/masks.hpp>
+
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -1,9 +1,9 @@
 // ONNX's losses for scores [batch, classes, size...] and integer labels [batch, size...].
 #include <algorithm>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
 #include <string_view>
 
-#include "../common/axis_size.hpp"
-#include "../common/precision.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

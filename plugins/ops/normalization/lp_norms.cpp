@@ -1,8 +1,9 @@
 // Lp norms along an axis, of windows and of whole channels.
-#include "../common/masks.hpp"
-#include "../common/precision.hpp"
-#include "../common/sizes.hpp"
-#include "../nn/window_properties.hpp"
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/masks.hpp>
+#include <opdock/shapes/sizes.hpp>
+#include <opdock/shapes/window_properties.hpp>
+
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -1,8 +1,8 @@
 // Normalisations over the last axes, as transformers use them.
-#include "../common/axis_size.hpp"
-#include "../common/not_negative.hpp"
-#include "../common/precision.hpp"
-#include "../common/shape_checks.hpp"
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
+
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <opdock/fusion/node_queries.hpp>
 #include <optional>
 #include <vector>
 
-#include "../common/node_queries.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

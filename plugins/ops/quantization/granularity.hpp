@@ -3,12 +3,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/narrow_formats.hpp>
 #include <opdock/property.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <opdock/tensor.hpp>
-
-#include "../common/buffer.hpp"
-#include "../common/narrow_formats.hpp"
-#include "../common/sizes.hpp"
 
 namespace opdock::ops {
 

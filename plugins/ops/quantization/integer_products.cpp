@@ -4,13 +4,13 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/narrow_formats.hpp>
+#include <opdock/shapes/matmul.hpp>
+#include <opdock/shapes/sizes.hpp>
+#include <opdock/shapes/window.hpp>
+#include <opdock/shapes/window_properties.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/matrix_product.hpp"
-#include "../common/narrow_formats.hpp"
-#include "../common/sizes.hpp"
-#include "../common/window.hpp"
-#include "../nn/window_properties.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

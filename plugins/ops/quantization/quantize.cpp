@@ -3,11 +3,10 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/kernels/narrow_formats.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/gradient_routes.hpp"
-#include "../common/narrow_formats.hpp"
-#include "../common/precision.hpp"
 #include "definitions.hpp"
 #include "granularity.hpp"
 

@@ -1,7 +1,7 @@
 // Opens bytes that hold several small codes each, as files of quantised weights store them.
 #include <cstdint>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

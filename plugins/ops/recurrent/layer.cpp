@@ -1,10 +1,10 @@
 #include "layer.hpp"
 
 #include <algorithm>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/elements.hpp"
-#include "../common/sizes.hpp"
 #include "recurrence.hpp"
 
 namespace opdock::ops {

@@ -1,6 +1,7 @@
 // The recurrence of the usual LSTM and GRU as one op each, which a backend can take whole.
-#include "../common/dtypes.hpp"
-#include "../common/recurrent_steps.hpp"
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/shapes/recurrent.hpp>
+
 #include "layer.hpp"
 #include "recurrence.hpp"
 

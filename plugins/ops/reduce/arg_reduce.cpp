@@ -1,11 +1,11 @@
 // The position of the largest or smallest element along an axis.
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/extrema.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <string_view>
 
-#include "../common/dtypes.hpp"
-#include "../common/extrema.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

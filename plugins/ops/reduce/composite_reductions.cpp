@@ -1,11 +1,11 @@
 // Reductions that are built from `reduce`.
 #include <cmath>
 #include <limits>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/masks.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <string_view>
 
-#include "../common/dtypes.hpp"
-#include "../common/masks.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -5,12 +5,12 @@
 #include <cstring>
 #include <functional>
 #include <limits>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/extrema.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <string_view>
 #include <type_traits>
 
-#include "../common/dtypes.hpp"
-#include "../common/extrema.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -1,13 +1,13 @@
 // Softmax and its logarithm.
 #include <cmath>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/masked_zero.hpp>
+#include <opdock/compose/pullback.hpp>
+#include <opdock/kernels/extrema.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/chosen_zero.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/elementwise_gradient.hpp"
-#include "../common/extrema.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {
@@ -72,7 +72,7 @@ Value sum_of_each_line(const Pullback& at, Value terms) {
 
 /// The softmax of a wholly masked line is NaN. If the model replaces that, the line does not count.
 Value counted_weights(const Pullback& at) {
-  const auto zero = chosen_zero(before_casts(at.g));
+  const auto zero = masked_zero(before_casts(at.g));
   if (!zero) {
     return at.y;
   }

@@ -1,10 +1,10 @@
 // Ops that repeat elements.
 #include <cstdint>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/shapes/integer_list.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/gradient_routes.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
-#include "operands.hpp"
 #include "strided_copy.hpp"
 
 namespace opdock::ops {

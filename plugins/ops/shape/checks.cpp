@@ -2,11 +2,11 @@
 // result so that it is not dropped.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
 #include <optional>
 #include <string_view>
 #include <vector>
 
-#include "../common/dtypes.hpp"
 #include "definitions.hpp"
 #include "shape_patterns.hpp"
 

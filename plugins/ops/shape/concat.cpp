@@ -1,13 +1,13 @@
 // Joining tensors along an axis, and cutting them apart again.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/shapes/integer_list.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <optional>
 #include <vector>
 
-#include "../common/gradient_routes.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
-#include "operands.hpp"
 #include "strided_copy.hpp"
 
 namespace opdock::ops {

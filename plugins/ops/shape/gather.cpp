@@ -1,10 +1,10 @@
 // Ops that select elements by indices from data.
 #include <cstdint>
 #include <cstring>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/shapes/indices.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/gradient_routes.hpp"
-#include "../common/indices.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

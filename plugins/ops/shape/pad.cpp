@@ -1,13 +1,13 @@
 // Padding and cropping.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/compose/masks.hpp>
+#include <opdock/shapes/integer_list.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <string_view>
 
-#include "../common/gradient_routes.hpp"
-#include "../common/masks.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
-#include "operands.hpp"
 #include "strided_copy.hpp"
 
 namespace opdock::ops {

@@ -1,10 +1,10 @@
 // Ops that reorder axes.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/shapes/integer_list.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
-#include "operands.hpp"
 #include "strided_copy.hpp"
 
 namespace opdock::ops {

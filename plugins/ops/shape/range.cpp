@@ -4,11 +4,10 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/gradients.hpp>
 #include <type_traits>
 
-#include "../common/dtypes.hpp"
-#include "../common/gradient_routes.hpp"
-#include "../common/precision.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <opdock/compose/gradients.hpp>
 #include <opdock/limits.hpp>
+#include <opdock/shapes/integer_list.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/gradient_routes.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
-#include "operands.hpp"
 #include "strided_copy.hpp"
 
 namespace opdock::ops {

@@ -4,9 +4,8 @@
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
-
-#include "../common/sizes.hpp"
-#include "../common/transpose.hpp"
+#include <opdock/kernels/transpose.hpp>
+#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::ops {
 namespace {

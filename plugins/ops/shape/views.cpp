@@ -1,12 +1,12 @@
 // Ops that give the same elements another shape.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/shapes/integer_list.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <optional>
 
-#include "../common/gradient_routes.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
-#include "operands.hpp"
 
 namespace opdock::ops {
 namespace {

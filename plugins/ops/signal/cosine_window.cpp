@@ -1,10 +1,10 @@
 // The windows of Hann, Hamming and Blackman.
 #include <cstddef>
 #include <numbers>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
 #include <vector>
 
-#include "../common/axis_size.hpp"
-#include "../common/dtypes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

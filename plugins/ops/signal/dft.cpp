@@ -2,14 +2,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/indices.hpp>
 
-#include "../common/axis_size.hpp"
-#include "../common/buffer.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/gradient_routes.hpp"
-#include "../common/indices.hpp"
-#include "../common/precision.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "fourier_transform.hpp"
 

@@ -2,9 +2,8 @@
 
 #include <bit>
 #include <numbers>
+#include <opdock/kernels/work_limits.hpp>
 #include <utility>
-
-#include "../common/work_limits.hpp"
 
 namespace opdock::ops {
 namespace {

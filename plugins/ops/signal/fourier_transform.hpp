@@ -3,8 +3,7 @@
 
 #include <complex>
 #include <cstddef>
-
-#include "../common/buffer.hpp"
+#include <opdock/kernels/buffer.hpp>
 
 namespace opdock::ops {
 

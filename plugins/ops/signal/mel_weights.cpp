@@ -1,9 +1,9 @@
 // The triangular filters that turn a spectrum into mel bands.
 #include <cmath>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/buffer.hpp>
 
-#include "../common/buffer.hpp"
-#include "../common/dtypes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

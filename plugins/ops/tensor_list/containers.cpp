@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <map>
+#include <opdock/kernels/work_limits.hpp>
 #include <unordered_set>
 
-#include "../common/work_limits.hpp"
 #include "list.hpp"
 
 namespace opdock::ops {

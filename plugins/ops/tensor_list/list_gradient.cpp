@@ -1,6 +1,7 @@
 #include "list_gradient.hpp"
 
-#include "../common/sizes.hpp"
+#include <opdock/shapes/sizes.hpp>
+
 #include "../control/typed_gradient.hpp"
 
 namespace opdock::ops {

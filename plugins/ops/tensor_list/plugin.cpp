@@ -2,11 +2,11 @@
 // ones, or the scalar -1 for an unknown rank.
 #include <algorithm>
 #include <numeric>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
 #include <opdock/plugin.hpp>
 #include <optional>
 
-#include "../common/buffer.hpp"
-#include "../common/work_limits.hpp"
 #include "../control/pieces.hpp"
 #include "containers.hpp"
 #include "list.hpp"

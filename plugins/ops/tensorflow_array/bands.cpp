@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <opdock/compose/checks.hpp>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "../common/checks.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 

@@ -1,8 +1,8 @@
 // Ops that trade blocks of pixels for batch items or for channels.
 #include <cstdint>
+#include <opdock/compose/checks.hpp>
 #include <vector>
 
-#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 

@@ -4,12 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
 #include <opdock/limits.hpp>
 #include <opdock/rewrite.hpp>
 #include <string_view>
-
-#include "../common/axis_size.hpp"
-#include "../common/dtypes.hpp"
 
 namespace opdock::ops {
 

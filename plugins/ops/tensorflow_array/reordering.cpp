@@ -1,13 +1,12 @@
 // Ops that reverse, rotate or mirror the elements along axes.
 #include <cstdint>
 #include <limits>
+#include <opdock/compose/checks.hpp>
 #include <opdock/limits.hpp>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "../common/checks.hpp"
-#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 

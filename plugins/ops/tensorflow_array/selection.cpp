@@ -1,13 +1,12 @@
 // Ops that select or place slices by indices from data.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/checks.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/work_limits.hpp>
 #include <utility>
 
-#include "../common/buffer.hpp"
-#include "../common/checks.hpp"
-#include "../common/elements.hpp"
-#include "../common/not_negative.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 

@@ -1,10 +1,10 @@
 // Ops that pass tensors on, or work on their shapes.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/shapes/integer_list.hpp>
 #include <string_view>
 
-#include "../common/gradient_routes.hpp"
-#include "../shape/operands.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 

@@ -4,13 +4,12 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <opdock/compose/checks.hpp>
 #include <opdock/limits.hpp>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "../common/checks.hpp"
-#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "operands.hpp"
 

@@ -1,14 +1,14 @@
 // Rounded division, and the functions of elements that ONNX lacks.
 #include <cmath>
 #include <cstdint>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/masks.hpp>
+#include <opdock/compose/pullback.hpp>
 #include <string>
 #include <string_view>
 
-#include "../common/axis_size.hpp"
-#include "../common/checks.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/elementwise_gradient.hpp"
-#include "../common/masks.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

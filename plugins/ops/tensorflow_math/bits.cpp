@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
 #include <string_view>
 
-#include "../common/dtypes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -1,10 +1,10 @@
 // Ops that judge the scores [batch, classes] of a classifier by each row's true class.
 #include <cstdint>
 #include <limits>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
 
-#include "../common/axis_size.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/elements.hpp>
 #include <string_view>
 
-#include "../common/axis_size.hpp"
-#include "../common/checks.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/elements.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <span>
 
 #include "../common/class_draws.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "random_streams.hpp"
 

@@ -2,12 +2,12 @@
 #include <charconv>
 #include <cstdint>
 #include <limits>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/work_limits.hpp>
 #include <optional>
 #include <string_view>
 #include <type_traits>
 
-#include "../common/dtypes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -6,14 +6,14 @@
 #include <cstdint>
 #include <numbers>
 #include <numeric>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <random>
 #include <string_view>
 
-#include "../common/buffer.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/elements.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "random_streams.hpp"
 

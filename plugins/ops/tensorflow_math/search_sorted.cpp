@@ -1,10 +1,10 @@
 // Binary search in sorted rows.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/shapes/sizes.hpp>
 
-#include "../common/dtypes.hpp"
-#include "../common/elements.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/extrema.hpp>
 #include <string_view>
 
-#include "../common/buffer.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/elements.hpp"
-#include "../common/extrema.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -1,7 +1,7 @@
 // The gradients of the special functions that take more than a line.
 #pragma once
 
-#include "../common/elementwise_gradient.hpp"
+#include <opdock/compose/pullback.hpp>
 
 namespace opdock::ops {
 

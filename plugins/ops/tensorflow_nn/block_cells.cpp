@@ -1,9 +1,8 @@
 // The fused recurrent cells, which give their gates along with their states.
 #include <cstdint>
+#include <opdock/compose/checks.hpp>
 #include <string_view>
 
-#include "../common/checks.hpp"
-#include "../common/not_negative.hpp"
 #include "../tensorflow_array/operands.hpp"
 #include "definitions.hpp"
 

@@ -2,16 +2,16 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/integer_list.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <string_view>
 
-#include "../common/buffer.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/elements.hpp"
-#include "../common/not_negative.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "../image/sampler_graph.hpp"
-#include "../shape/operands.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -1,8 +1,8 @@
 // Ops that shift and scale each channel.
 #include <cstdint>
+#include <opdock/compose/checks.hpp>
 #include <string_view>
 
-#include "../common/checks.hpp"
 #include "../tensorflow_array/operands.hpp"
 #include "definitions.hpp"
 

@@ -7,11 +7,11 @@
 #include <limits>
 #include <numbers>
 #include <numeric>
+#include <opdock/compose/checks.hpp>
+#include <opdock/kernels/work_limits.hpp>
 #include <string_view>
 #include <vector>
 
-#include "../common/not_negative.hpp"
-#include "../common/work_limits.hpp"
 #include "../tensorflow_array/operands.hpp"
 #include "definitions.hpp"
 

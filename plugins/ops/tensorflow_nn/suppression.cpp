@@ -3,12 +3,12 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/work_limits.hpp>
 #include <queue>
 
-#include "../common/buffer.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/elements.hpp"
-#include "../common/work_limits.hpp"
 #include "../image/flat_scatter.hpp"
 #include "definitions.hpp"
 

@@ -2,11 +2,11 @@
 // every axis of the data, and its filters are [window..., in, out].
 #include <algorithm>
 #include <cstdint>
+#include <opdock/shapes/window.hpp>
 #include <string_view>
 #include <vector>
 
 #include "../common/groups.hpp"
-#include "../common/window.hpp"
 #include "../tensorflow_array/operands.hpp"
 #include "definitions.hpp"
 

@@ -1,10 +1,10 @@
 // Counting and weighting the n-grams of a vocabulary in rows of strings or integers.
 #include <algorithm>
 #include <memory>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <unordered_map>
 
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

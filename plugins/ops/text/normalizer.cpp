@@ -1,9 +1,9 @@
 // Dropping stop words and changing the case of UTF-8 strings, one code point at a time.
 #include <locale>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
 #include <unordered_set>
 
-#include "../common/buffer.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "text_input.hpp"
 

@@ -1,9 +1,9 @@
 // Joining and splitting strings.
 #include <algorithm>
 #include <limits>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
 
-#include "../common/buffer.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "text_input.hpp"
 

@@ -1,6 +1,7 @@
 // One step of an optimiser. Each op takes the learning rate, the number of the step, a weight, its
 // gradient and the optimiser's states for it, and gives the new weight and states.
-#include "../common/dtypes.hpp"
+#include <opdock/compose/dtypes.hpp>
+
 #include "definitions.hpp"
 
 namespace opdock::ops {

@@ -4,13 +4,13 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <random>
 
-#include "../common/buffer.hpp"
 #include "../common/class_draws.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 
 namespace opdock::ops {

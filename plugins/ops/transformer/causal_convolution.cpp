@@ -1,9 +1,9 @@
 // A depthwise convolution over time that carries its last inputs from one call to the next.
 #include <limits>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
 #include <string_view>
 
-#include "../common/axis_size.hpp"
-#include "../common/precision.hpp"
 #include "definitions.hpp"
 #include "heads.hpp"
 

@@ -1,9 +1,9 @@
 // ONNX Runtime's GroupQueryAttention, whose cache may be longer than what it holds.
 #include <algorithm>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
 
-#include "../common/axis_size.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/not_negative.hpp"
 #include "definitions.hpp"
 #include "heads.hpp"
 

@@ -1,11 +1,11 @@
 // Makes room in a KV cache, and clears what it does not hold yet, in one pass.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <vector>
 
-#include "../common/axis_size.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/sizes.hpp"
 #include "definitions.hpp"
 #include "heads.hpp"
 

@@ -2,9 +2,8 @@
 
 #include <cmath>
 #include <limits>
-
-#include "../common/axis_size.hpp"
-#include "../common/precision.hpp"
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
 
 namespace opdock::ops {
 namespace {

@@ -2,12 +2,12 @@
 // decays, writes to and reads from.
 #include <algorithm>
 #include <cmath>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/sizes.hpp>
 #include <string_view>
 
-#include "../common/buffer.hpp"
-#include "../common/precision.hpp"
-#include "../common/sizes.hpp"
-#include "../common/work_limits.hpp"
 #include "definitions.hpp"
 #include "heads.hpp"
 

@@ -1,9 +1,9 @@
 // ONNX Runtime's Attention and MultiHeadAttention.
 #include <limits>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
 
-#include "../common/axis_size.hpp"
-#include "../common/dtypes.hpp"
-#include "../common/shape_checks.hpp"
 #include "definitions.hpp"
 #include "heads.hpp"
 

@@ -1,11 +1,11 @@
 // ONNX's Attention and FlexAttention.
 #include <limits>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
 #include <optional>
 #include <vector>
 
-#include "../common/axis_size.hpp"
-#include "../common/not_negative.hpp"
-#include "../common/precision.hpp"
 #include "definitions.hpp"
 #include "heads.hpp"
 

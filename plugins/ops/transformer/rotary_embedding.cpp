@@ -1,7 +1,8 @@
 // Rotary position embeddings: pairs of each head's features turn by angles of their position.
-#include "../common/axis_size.hpp"
-#include "../common/not_negative.hpp"
-#include "../common/precision.hpp"
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
+
 #include "definitions.hpp"
 #include "heads.hpp"
 

@@ -270,6 +270,10 @@ typedef struct opdock_node_spec {
   /* Set by a backend, during `compile`, for a node that it runs itself. */
   const opdock_kernel* kernel;
   const opdock_node* origin; /* the node that errors and profiles name, or NULL */
+  /* With `kernel`: the `output_count` values that the node will replace, or NULL. A kernel with
+   * neither `infer` nor `map` then inherits the inference of the nodes between `inputs` and those
+   * values, which may also read constants. Any kernel gets the properties of `origin`. */
+  opdock_value* const* replaces;
 } opdock_node_spec;
 
 typedef struct opdock_node_info {
@@ -378,6 +382,7 @@ typedef struct opdock_op {
   uint32_t role; /* or 0 */
   /* Anything that a pass or backend looks for by name, such as the source of a device kernel. */
   opdock_properties annotations;
+  int32_t internal; /* a helper of decompositions, rules or mappings, which listings leave out */
 } opdock_op;
 
 /* Where one property of a mapped op comes from. An attribute that is present wins over `input`. */

@@ -34,7 +34,7 @@ class Batch {
 
 /// A started backend. Only `compile` is required; see opdock_engine for the contracts.
 struct Engine {
-  /// Claims nodes by replacing them with the outputs of Graph::add_compiled.
+  /// Takes the nodes that the backend can run, with Graph::claim or Graph::add_compiled.
   std::function<void(Graph)> compile;
 
   /// A scheduler for the whole runtime: calls task(state, begin, end) on ranges over [0, count).

@@ -205,4 +205,9 @@ void dispatch_size(DType dtype, const Body& body) {
   }
 }
 
+/// Whether the elements refer to other memory, so that their bytes cannot be copied or compared.
+constexpr bool holds_pointers(DType dtype) {
+  return dtype == DType::string || dtype == DType::graph || is_container(dtype);
+}
+
 }  // namespace opdock

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 namespace opdock {
 
@@ -134,4 +135,13 @@ void destroy(void* state) {
 }
 
 }  // namespace detail
+/// "a, b, c".
+inline std::string joined(const std::vector<std::string>& names) {
+  std::string text;
+  for (const std::string& name : names) {
+    text += &name == names.data() ? name : ", " + name;
+  }
+  return text;
+}
+
 }  // namespace opdock

@@ -285,7 +285,32 @@ class Graph {
 
   // ---- For backends ----
 
-  /// Adds a node that the calling backend runs. Errors and profiles name `origin`.
+  /// Replaces `results` by one node that the calling backend runs on `inputs`. Errors and profiles
+  /// name `origin`, and the kernel can read its properties. A kernel with neither `infer` nor `map`
+  /// inherits the inference, and so the checks, of all the nodes between `inputs` and `results`.
+  /// Those may read constants that are not among `inputs`, such as weights that it has packed.
+  void claim(const std::string& label, Kernel kernel, const Values& inputs, Node origin,
+             const Values& results) const {
+    const std::vector<opdock_value*> raw_results = detail::raw_values(results);
+    const opdock_kernel raw_kernel = detail::release_kernel(std::move(kernel));
+    opdock_node_spec spec{};
+    spec.kernel = &raw_kernel;
+    spec.origin = origin.raw();
+    spec.replaces = raw_results.data();
+    const Values outputs = add_node(spec, label, inputs, {}, results.size());
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      detail::check(detail::host().value_replace(results[index].raw(), outputs[index].raw()));
+    }
+    for (const Value result : results) {
+      detail::host().node_prune(result.producer().raw());
+    }
+  }
+  /// The same for one node, with its own inputs and outputs.
+  void claim(const std::string& label, Kernel kernel, Node node) const {
+    claim(label, std::move(kernel), node.inputs(), node, node.outputs());
+  }
+  /// Adds a node that the calling backend runs, and replaces nothing: for a step in a layout of the
+  /// backend's own. Its kernel needs `infer` or `map`. Errors and profiles name `origin`.
   Values add_compiled(const std::string& label, Kernel kernel, const Values& inputs, Node origin,
                       std::size_t output_count = 1) const {
     const opdock_kernel raw_kernel = detail::release_kernel(std::move(kernel));

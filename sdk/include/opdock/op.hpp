@@ -86,6 +86,12 @@ class OpBuilder : public PropertyDeclarations<OpBuilder> {
     role_ = static_cast<std::uint32_t>(role);
     return *this;
   }
+  /// Marks a helper that only decompositions, gradient rules and mappings should add. Listings
+  /// leave it out.
+  OpBuilder& internal() {
+    internal_ = true;
+    return *this;
+  }
   /// Attaches a value that a pass or backend looks for, such as the source of a device kernel.
   [[gnu::noinline]] OpBuilder& annotate(const char* name, const Property& value) {
     annotations_.push_back({name, value});
@@ -231,6 +237,7 @@ class OpBuilder : public PropertyDeclarations<OpBuilder> {
     op.kernel = &raw_kernel;
     op.role = role_;
     op.annotations = raw_annotations.get();
+    op.internal = internal_ ? 1 : 0;
     describe_rules(op);
     detail::check(detail::host().add_op(registrar, &op));
     for (const Mapping& mapping : mappings_) {
@@ -248,6 +255,7 @@ class OpBuilder : public PropertyDeclarations<OpBuilder> {
   std::uint32_t families_ = 0;
   std::optional<std::int64_t> number_;
   std::uint32_t role_ = 0;
+  bool internal_ = false;
   Properties annotations_;
   Kernel kernel_;
   Rules rules_;

@@ -241,4 +241,10 @@ inline Tensor TensorView::cast(DType to) const {
   return copy;
 }
 
+/// The real and imaginary parts of a complex tensor, in turn. They borrow its memory.
+inline Tensor complex_parts(TensorView tensor) {
+  const DType part = tensor.dtype() == DType::complex64 ? DType::float32 : DType::float64;
+  return Tensor::wrap(part, {2 * tensor.size()}, tensor.bytes());
+}
+
 }  // namespace opdock

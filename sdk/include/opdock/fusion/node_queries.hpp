@@ -1,0 +1,23 @@
+// Questions about nodes that passes and backends both ask.
+#pragma once
+
+#include <cstdint>
+#include <opdock/graph.hpp>
+
+namespace opdock {
+
+/// A permute's order, with no negative axes.
+inline Shape order_of(Node permute) {
+  auto order = permute.property<Shape>("order");
+  for (std::int64_t& axis : order) {
+    axis = static_cast<std::int64_t>(normalize_axis(axis, order.size()));
+  }
+  return order;
+}
+
+/// The input of a two-input node that is not `value`, or `value` if both are.
+inline Value other_operand(Node node, Value value) {
+  return node.input(node.input(0) == value ? 1 : 0);
+}
+
+}  // namespace opdock

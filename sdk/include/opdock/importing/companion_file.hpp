@@ -1,0 +1,54 @@
+// Finding a file that a model names, such as its weights, without leaving the model's folder.
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <opdock/error.hpp>
+#include <opdock/graph.hpp>
+#include <opdock/importing/failed_download.hpp>
+#include <opdock/importing/mapped_file.hpp>
+#include <string>
+#include <string_view>
+
+namespace opdock::importing {
+
+inline bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
+         folder.end();
+}
+
+/// The real path of the file `name` beside `model`. `role` begins the errors: "its external data".
+///
+/// A model that is a symlink has two folders, the link's and the target's. A download cache links
+/// from the first into the second, so the file may be in either, but nowhere else.
+inline std::filesystem::path find_companion(const std::filesystem::path& model,
+                                            const std::string& name, std::string_view role) {
+  namespace fs = std::filesystem;
+  require(!name.empty() && name.find('\0') == std::string::npos, role, " has no valid location");
+  const fs::path relative = fs::path(name).lexically_normal();
+  require(relative.is_relative() && *relative.begin() != "..", role, " '", name,
+          "' is outside the model's folder");
+  const fs::path named_folder = fs::canonical(fs::absolute(model).parent_path());
+  const fs::path real_folder = fs::canonical(model).parent_path();
+  for (const fs::path& folder : {named_folder, real_folder}) {
+    std::error_code missing;
+    fs::path target = fs::canonical(folder / relative, missing);
+    if (missing) {
+      continue;
+    }
+    require(is_within(target, named_folder) || is_within(target, real_folder), role, " '", name,
+            "' is a link to ", target.native(), ", outside the model's folder");
+    require(fs::is_regular_file(target), role, " '", name, "' is not a regular file");
+    const std::string_view download = describe_failed_download(MappedFile(target).bytes());
+    require(download.empty(), role, " '", name, "' is ", download);
+    return target;
+  }
+  fail(role, " is missing: there is no file ", (named_folder / relative).native());
+}
+
+/// The host lists a file among the model's once something is mapped from it, however little.
+inline void declare_companion(Graph graph, const std::filesystem::path& path) {
+  graph.map_file(path, 0, DType::uint8, {0});
+}
+
+}  // namespace opdock::importing

@@ -1,0 +1,48 @@
+// opdock's private copy of OpenBLAS, opened on first use. See blas/CMakeLists.txt.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <opdock/error.hpp>
+#include <string>
+
+namespace opdock {
+
+/// Its routines run on the calling thread. They throw if memory runs out or the run is stopped.
+class OpenBlas {
+ public:
+  static const OpenBlas& get() {
+    static const OpenBlas library;
+    return library;
+  }
+
+  template <class Function>
+  Function symbol(const char* name) const {
+    void* address = dlsym(handle_, name);
+    require(address != nullptr, file, " lacks ", name);
+    return reinterpret_cast<Function>(address);
+  }
+
+ private:
+  static constexpr const char* file = "libopdock_blas.so";
+
+  OpenBlas() : handle_(dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    if (handle_ == nullptr) {
+      fail("cannot open OpenBLAS: ", dlerror());
+    }
+    symbol<void (*)(const opdock_host*)>("opdock_blas_attach")(&detail::host());
+  }
+
+  /// It lies under the core's folder, wherever this plugin does.
+  static std::string path() {
+    Dl_info core{};
+    require(dladdr(reinterpret_cast<void*>(detail::host().convert), &core) != 0,
+            "cannot find the folder of ", file);
+    const std::string library = core.dli_fname;
+    return message(library.substr(0, library.rfind('/') + 1), "opdock/", file);
+  }
+
+  void* handle_;
+};
+
+}  // namespace opdock
