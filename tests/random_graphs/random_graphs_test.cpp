@@ -1,4 +1,4 @@
-// See "Random graphs" in docs/development.md.
+// See "Random graphs" in docs/development/correctness.md.
 #include <gtest/gtest.h>
 
 #include <cstdlib>
