@@ -12,3 +12,6 @@ add_dependencies(update_op_reference opdock_product)
 
 add_test(NAME op_reference_is_current COMMAND sh -c "\"$0\" | diff \"$1\" -"
                                               $<TARGET_FILE:op_reference> ${page})
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME docs_links COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/check_links.py)
