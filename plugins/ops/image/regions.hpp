@@ -6,6 +6,7 @@
 #include <opdock/kernel.hpp>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/shapes/interpolation.hpp>
 #include <opdock/shapes/sizes.hpp>
 
 namespace opdock::ops {
