@@ -1,4 +1,4 @@
-// Questions about nodes that passes and backends both ask.
+// Queries on nodes, for passes and backends that match or fuse them.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 
 namespace opdock {
 
-/// A permute's order, with no negative axes.
+/// The `order` of a permute (transpose) node, with no negative axes.
 inline Shape order_of(Node permute) {
   auto order = permute.property<Shape>("order");
   for (std::int64_t& axis : order) {

@@ -1,10 +1,11 @@
-// The inputs of shape ops: the tensor that is moved, and the lists of integers that say how.
+// Shape inference for ops such as reshape, slice and pad, whose sizes or axes arrive as an input.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <opdock/kernel.hpp>
+#include <utility>
 
 namespace opdock {
 
@@ -18,13 +19,14 @@ inline DType infer_moved_dtype(const Inference& node) {
   return dtype;
 }
 
-/// A list of integers of known length. During inference some entries may be symbolic.
+/// An input that lists sizes or axes. Its length is known, but during inference an entry may be a
+/// symbolic dimension, such as the batch size that `shape_of` gave.
 class IntegerList {
  public:
   IntegerList() = default;
   explicit IntegerList(Shape numbers) : entries_(std::move(numbers)) {}
 
-  /// Defers while the length is unknown.
+  /// Reads input `index`, which errors call `name`. Defers while its length is unknown.
   static IntegerList of_input(const Inference& node, std::size_t index, const char* name) {
     const Type type = node.input(index);
     require(is_integer(type.dtype), name, " must be integers, but the dtype is ", type.dtype);
@@ -41,11 +43,13 @@ class IntegerList {
     list.is_partial_ = true;
     return list;
   }
+  /// The same in a kernel, where every entry is a number.
   static IntegerList of_input(const Call& call, std::size_t index, const char* /*name*/) {
     return of_tensor(call.input(index));
   }
 
-  /// From input `index` or else from a property: exactly one of them must be given.
+  /// Reads input `index` or else a property of an Inference or a Call. Fails unless exactly one of
+  /// the two is given.
   template <class Context>
   static IntegerList of_input_or_property(const Context& node, std::size_t index,
                                           const char* input_name, const char* property) {
@@ -56,6 +60,7 @@ class IntegerList {
   }
 
   std::size_t size() const { return entries_.size(); }
+  /// Whether the entry is known, and not symbolic.
   bool is_number(std::size_t index) const { return !is_partial_ || !is_symbolic(entries_[index]); }
   /// Defers if the entry is symbolic.
   std::int64_t number(std::size_t index) const {
@@ -64,11 +69,12 @@ class IntegerList {
     }
     return entries_[index];
   }
-  /// The entry as a dimension. A negative number fails.
+  /// The entry as a dimension, which may be symbolic. Fails if it is a negative number.
   std::int64_t dim(std::size_t index) const {
     require(!is_number(index) || entries_[index] >= 0, "a size cannot be ", entries_[index]);
     return dim_of_element(entries_[index]);
   }
+  /// Every entry, as `dim` gives it.
   Shape dims() const {
     Shape shape;
     for (std::size_t index = 0; index < size(); ++index) {

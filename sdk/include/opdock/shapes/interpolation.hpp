@@ -1,4 +1,4 @@
-// What the ops that read between the cells of an image share.
+// Nearest, linear and cubic interpolation, as resize and grid_sample use them.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,7 @@ namespace opdock {
 
 enum class Interpolation : std::uint8_t { nearest, linear, cubic };
 
-/// Reads the property `mode`.
+/// Reads the property `mode`, which is "nearest", "linear" or "cubic".
 inline Interpolation interpolation_of(const PropertyReader& properties) {
   const auto mode = properties.property<std::string_view>("mode");
   if (mode == "nearest") {
@@ -20,11 +20,12 @@ inline Interpolation interpolation_of(const PropertyReader& properties) {
   return mode == "linear" ? Interpolation::linear : Interpolation::cubic;
 }
 
-/// The weight that linear or cubic interpolation gives to a cell at some distance.
+/// The linear or cubic interpolation kernel: the weight of a pixel at a given distance.
 struct Filter {
   bool is_cubic = false;
   double coefficient = -0.75;  ///< the slope of the cubic at a distance of 1
 
+  /// The distance from which the weight is 0.
   std::int64_t radius() const { return is_cubic ? 2 : 1; }
 
   double operator()(double distance) const {

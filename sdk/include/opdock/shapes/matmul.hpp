@@ -1,4 +1,4 @@
-// The shape rule of a matrix product.
+// The shape rule of matmul, and its operands as batches of strided matrices for a GEMM.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,7 @@
 
 namespace opdock {
 
-/// An operand as a stack of matrices. Element (row, column) of one is at
+/// A dense operand of matmul as a batch of matrices. Element (row, column) of each is at
 /// row * row_stride + column * column_stride.
 struct MatrixStack {
   Shape batch;
@@ -16,11 +16,11 @@ struct MatrixStack {
   std::int64_t row_stride = 1;
   std::int64_t column_stride = 1;
 
-  /// A vector is one row.
+  /// The left operand, where a vector is one row. Fails for a scalar.
   static MatrixStack left(Dims dims, bool transposed) {
     return dims.size() == 1 ? MatrixStack{{}, 1, dims[0], 1, 1} : of(dims, transposed);
   }
-  /// A vector is one column.
+  /// The right operand, where a vector is one column. Fails for a scalar.
   static MatrixStack right(Dims dims, bool transposed) {
     return dims.size() == 1 ? MatrixStack{{}, dims[0], 1, 1, 1} : of(dims, transposed);
   }
@@ -36,7 +36,8 @@ struct MatrixStack {
   }
 };
 
-/// The shape of numpy.matmul(a, b). A flag swaps the last two axes of its operand first.
+/// The shape of numpy.matmul(a, b). A flag swaps the last two axes of its operand first. Sizes may
+/// be symbolic. Fails if the inner sizes differ or the batches do not broadcast.
 inline Shape product_shape(const Shape& a, bool transpose_a, const Shape& b, bool transpose_b) {
   const MatrixStack left = MatrixStack::left(a, transpose_a);
   const MatrixStack right = MatrixStack::right(b, transpose_b);

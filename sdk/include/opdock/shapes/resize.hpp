@@ -1,4 +1,4 @@
-// The size of a resized tensor.
+// The shape rule of resize: each axis's output size and scale, from `scales` or from `sizes`.
 #pragma once
 
 #include <algorithm>
@@ -6,11 +6,13 @@
 #include <cstdint>
 #include <opdock/property.hpp>
 #include <opdock/shapes/sizes.hpp>
+#include <opdock/tensor.hpp>
 #include <string_view>
 #include <vector>
 
 namespace opdock {
 
+/// The positions of resize's optional inputs.
 enum ResizeInput : std::uint8_t { scales_input = 1, sizes_input, region_input };
 
 /// One axis of a resize. The scale is kept as a fraction so that ties are exact.
@@ -19,8 +21,9 @@ struct ResizedAxis {
   std::int64_t output = 0;
   double numerator = 1;
   double denominator = 1;
-  /// Whether the numerator is a float32, and so only near to what its author meant.
+  /// Whether the scale was given as a float32, and so may be a rounded fraction such as 1/3.
   bool is_rounded = false;
+  /// The crop of `tf_crop_and_resize`, as fractions of the input.
   double region_start = 0;
   double region_end = 1;
 
@@ -68,7 +71,8 @@ inline void share_scale(std::vector<ResizedAxis>& axes, Dims listed, bool smalle
 
 }  // namespace detail
 
-/// The axes that `scales`, `sizes` and `region` describe.
+/// The axes that the inputs `scales`, `sizes` and `region` refer to: the property `axes`, made
+/// non-negative, or else all.
 inline Shape listed_resize_axes(const PropertyReader& properties, std::size_t rank) {
   Shape axes = properties.property_or<Shape>("axes", axis_range(0, rank));
   axis_mask(axes, rank);
@@ -78,7 +82,8 @@ inline Shape listed_resize_axes(const PropertyReader& properties, std::size_t ra
   return axes;
 }
 
-/// One entry for each axis of the input, whose sizes may be unknown.
+/// One entry for each axis of the input, given a scale for each listed axis. The input's sizes may
+/// be unknown.
 inline std::vector<ResizedAxis> axes_from_scales(Dims input, Dims listed, TensorView scales) {
   const std::vector<double> values = scales.to_vector<double>();
   require(values.size() == listed.size(), "expected ", listed.size(), " scales, but got ",
@@ -98,6 +103,7 @@ inline std::vector<ResizedAxis> axes_from_scales(Dims input, Dims listed, Tensor
   return axes;
 }
 
+/// The same, given an output size for each listed axis and the property `aspect_ratio`.
 inline std::vector<ResizedAxis> axes_from_sizes(Dims input, Dims listed, Dims sizes,
                                                 std::string_view aspect_ratio) {
   require(sizes.size() == listed.size(), "expected ", listed.size(), " sizes, but got ",

@@ -1,4 +1,5 @@
-// The cells of the input that each cell of a resized tensor reads, and their weights.
+// Resize as a separable filter: for each axis, the input cells that each output cell reads (its
+// taps) and their weights. The tables cover every coordinate mode, rounding and antialiasing.
 #pragma once
 
 #include <algorithm>
@@ -10,23 +11,25 @@
 #include <opdock/shapes/resize.hpp>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace opdock {
 
 /// Output cell i is the sum, over t < width, of weights[i * width + t] times the input cell
-/// cells[i * width + t].
+/// cells[i * width + t]. Nearest-neighbour resizing has a width of 1 and no weights.
 struct AxisTaps {
   std::int64_t width = 1;
   Buffer<std::int64_t> cells;
   Buffer<double> weights;
   /// The output cells that lie outside the input, and take the extrapolation value.
   Buffer<std::int64_t> outside;
+  /// Whether the axis is unchanged, in which case the tables are empty.
   bool is_identity = false;
 };
 
 namespace detail {
 
-/// position / scale. What only the rounding of the scale keeps from being a tie becomes one.
+/// position / scale, snapped to a multiple of 0.5 if only the scale's rounding keeps it from one.
 inline double unscaled(const ResizedAxis& axis, double position) {
   const double quotient = position * axis.denominator / axis.numerator;
   const double tie = std::round(2 * quotient) / 2;
@@ -70,7 +73,7 @@ inline double nearest_cell(const ResizedAxis& axis, std::string_view rounding, d
   return rounds_up ? std::ceil(position) : std::floor(position);
 }
 
-/// A filter, widened if it must remove what a smaller image cannot hold.
+/// The interpolation kernel of one axis. Antialiasing widens it when the axis shrinks.
 class AxisFilter {
  public:
   AxisFilter(const ResizedAxis& axis, const PropertyReader& properties)
@@ -160,7 +163,8 @@ inline void read_region(const std::vector<double>& region, Dims listed,
 
 }  // namespace detail
 
-/// One entry for each axis of the input. A list that is not given is absent or empty.
+/// The taps of each axis of the input, from the properties and inputs of a resize node. An input
+/// that is not given is absent or empty.
 inline std::vector<AxisTaps> resize_taps(const PropertyReader& properties, Dims input,
                                          TensorView scales, TensorView sizes, TensorView region) {
   const auto is_given = [](TensorView list) { return list && list.size() > 0; };

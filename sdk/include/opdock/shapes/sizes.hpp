@@ -1,4 +1,4 @@
-// Arithmetic on sizes and axes that several op families need.
+// Arithmetic on sizes and axes: ceiling division, parallel_for grains, axis lists and broadcasting.
 #pragma once
 
 #include <algorithm>
@@ -8,18 +8,19 @@
 
 namespace opdock {
 
-/// For a non-negative dividend and a positive divisor; it cannot overflow.
+/// Ceiling division of a non-negative dividend by a positive divisor. It cannot overflow.
 constexpr std::int64_t divide_rounding_up(std::int64_t dividend, std::int64_t divisor) {
   return (dividend / divisor) + (dividend % divisor != 0 ? 1 : 0);
 }
 
-/// How many items, of `cost` elements each, are worth handing to another thread.
+/// The grain for a `parallel_for` whose items touch `cost` elements each: the fewest items that
+/// are worth handing to another thread.
 constexpr std::int64_t grain_for(std::int64_t cost) {
   constexpr std::int64_t elements_per_task = 32768;
   return 1 + (elements_per_task / std::max<std::int64_t>(cost, 1));
 }
 
-/// Of two dimensions that must be equal, the one that says more.
+/// Merges two dimensions that must be equal: a number wins over a symbol, and that over unknown.
 constexpr std::int64_t better_known(std::int64_t left, std::int64_t right) {
   return is_known(right) || left == unknown_dim ? right : left;
 }

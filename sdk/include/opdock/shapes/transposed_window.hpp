@@ -1,29 +1,35 @@
-// Where the windows of a transposed convolution lie in its result, for the op and its backends.
+// The geometry of transposed convolution and col2im: the output size, and the padding cut from it.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <opdock/shapes/window.hpp>
+#include <utility>
 
 namespace opdock {
 
-/// Windows on an image. `window.output` is the grid of their positions. `window.pad_end` says
-/// nothing: the image may end anywhere.
+/// A transposed convolution, described by the convolution whose input gradient it is. `image` is
+/// its spatial output size, and `window.output` its spatial input size, the grid. Ignore
+/// `window.pad_end`: the image may end before or after the last window.
 struct TransposedWindow {
   Window window;
   Shape image;
 };
 
+/// The properties of a transposed convolution, from which its geometry follows for any input size.
 class TransposedWindowSettings {
  public:
+  /// Reads those of WindowSettings, `output_padding` and `output_shape`. `window` is the
+  /// kernel size.
   TransposedWindowSettings(const PropertyReader& properties, Shape window)
       : sliding_(WindowSettings::read(properties)),
         window_(std::move(window)),
         output_padding_(properties.property_or<Shape>("output_padding", {})),
         output_shape_(properties.property_or<Shape>("output_shape", {})) {}
 
-  /// The windows that a convolution of this image would read, which must be those of the grid.
+  /// For a node whose input `sizes` gives the output size. Fails unless a convolution of `image`
+  /// has the size `grid`.
   TransposedWindow over_image(const Shape& grid, const Shape& image) const {
     const Window window = resolve_window(sliding_, image, window_);
     const Shape expected = grid.size() == 1 ? Shape{element_count(window.output)} : window.output;
@@ -32,8 +38,8 @@ class TransposedWindowSettings {
     return {window, image};
   }
 
-  /// The image that the windows cover, less the padding. Where its size is set, by `output_shape`
-  /// or by a same mode, the padding follows from that size, and a shortfall is added at the end.
+  /// For any other node. The output is what the windows cover, less the padding. If `output_shape`
+  /// or SAME padding fixes its size, the padding follows from that, and a shortfall is at the end.
   TransposedWindow from_grid(const Shape& grid) const {
     const std::size_t rank = grid.size();
     const Shape open = Shape::filled(rank, unknown_dim);

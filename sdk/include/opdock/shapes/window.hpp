@@ -1,4 +1,7 @@
-// The geometry of a sliding window, shared by convolution, pooling and the backends that run them.
+// The geometry of convolution and pooling: kernel size, strides, dilations, padding and output
+// size, with SAME and VALID padding and every default resolved. In a kernel:
+//
+//   const Window window = convolution_window(call, call.input(0).dims(), call.input(1).dims());
 #pragma once
 
 #include <algorithm>
@@ -11,10 +14,11 @@
 
 namespace opdock {
 
-/// The `same` modes give ceil(input / stride) outputs. An odd cell of padding goes at the end
-/// (upper) or at the start (lower).
+/// The SAME modes give ceil(input / stride) outputs. An odd cell of padding goes at the end (upper,
+/// as in TensorFlow) or at the start (lower).
 enum class Padding : std::uint8_t { explicit_pads, valid, same_upper, same_lower };
 
+/// A node's window properties, before the input's size is known.
 struct WindowSettings {
   Shape strides;    ///< empty means 1 on every axis
   Shape dilations;  ///< empty means 1 on every axis
@@ -23,7 +27,7 @@ struct WindowSettings {
   /// Keeps a last window that overhangs the explicit padding, or the input if that is valid.
   bool ceil_mode = false;
 
-  /// Reads `strides`, `dilations`, `pads` and `padding`.
+  /// Reads `strides`, `dilations`, `pads` and `padding`, but not a pool's `ceil_mode`.
   static WindowSettings read(const PropertyReader& properties) {
     WindowSettings settings;
     settings.strides = properties.property_or<Shape>("strides", {});
@@ -41,7 +45,8 @@ struct WindowSettings {
   }
 };
 
-/// One entry for each spatial axis. Tap t of output o reads input
+/// A window on an input of a given size. Each list has an entry for each spatial axis, and `size`
+/// is the kernel size. A tap is one cell of the kernel: tap t of output o reads input
 /// o * stride + t * dilation - pad_begin; in ceil mode that can lie beyond `pad_end` too. An output
 /// size or a pad that depends on an unknown size is negative.
 struct Window {
@@ -53,7 +58,7 @@ struct Window {
   Shape output;
 };
 
-/// How many input cells lie from the first tap to the last.
+/// The dilated kernel size: how many input cells lie from the first tap to the last.
 inline std::int64_t window_span(const Window& window, std::size_t axis) {
   const std::int64_t size = window.size[axis];
   require(size != 0, "the window is empty: its size is ", window.size);
@@ -119,7 +124,8 @@ inline void resolve_explicit(Window& window, std::size_t axis, std::int64_t inpu
 
 }  // namespace detail
 
-/// Checks the settings and places the window on an input. Sizes may be symbols or unknown.
+/// Resolves the padding and output size for an input's spatial sizes, which may be symbolic or
+/// unknown. Fails if the settings are invalid or the window does not fit.
 inline Window resolve_window(const WindowSettings& settings, Dims input_spatial, Dims window_size) {
   const std::size_t rank = input_spatial.size();
   require(window_size.size() == rank, "the window has ", window_size.size(),
@@ -145,7 +151,25 @@ inline Window resolve_window(const WindowSettings& settings, Dims input_spatial,
   return window;
 }
 
-/// How many taps lie before a position along an axis, if tap 0 is at `start`.
+/// The window of a `convolution` on an NCHW input of any spatial rank. `properties` is its Call,
+/// its Inference or Node::properties().
+inline Window convolution_window(const PropertyReader& properties, Dims input, Dims weights) {
+  require(input.size() >= 3 && weights.size() == input.size(), "an input of shape ", Shape(input),
+          " does not fit weights of shape ", Shape(weights));
+  return resolve_window(WindowSettings::read(properties), input.subspan(2), weights.subspan(2));
+}
+
+/// The same for a `pool`, which has the properties `window` and `ceil_mode` too.
+inline Window pool_window(const PropertyReader& properties, Dims input) {
+  require(input.size() >= 3, "expected an input [batch, channels, size...], but got ",
+          Shape(input));
+  WindowSettings settings = WindowSettings::read(properties);
+  settings.ceil_mode = properties.property<bool>("ceil_mode");
+  return resolve_window(settings, input.subspan(2), properties.property<Dims>("window"));
+}
+
+/// How many taps lie before `position` along an axis, if tap 0 is at `start`. Positions 0 and the
+/// input's size give the range of taps that are not in the padding.
 inline std::int64_t taps_before(const Window& window, std::size_t axis, std::int64_t start,
                                 std::int64_t position) {
   const std::int64_t distance = std::max<std::int64_t>(position - start, 0);

@@ -1,4 +1,5 @@
-// The properties of a sliding window.
+// For defining an op with a convolution's or a pool's window: declares, checks and writes the
+// window's properties.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +10,8 @@
 
 namespace opdock {
 
-/// The spatial sizes of a convolution's weights, which the `window` property may repeat.
+/// The kernel size of a convolution with weights of shape `w`. Fails if the property `window` is
+/// set and disagrees.
 inline Shape filter_size(const PropertyReader& properties, const Shape& w) {
   Shape size = w.slice(2, w.size());
   auto declared = properties.property_or<Shape>("window", {});
@@ -21,7 +23,7 @@ inline Shape filter_size(const PropertyReader& properties, const Shape& w) {
   return declared;
 }
 
-/// Declares those that WindowSettings reads.
+/// Declares `strides`, `dilations`, `pads` and `padding`, which WindowSettings reads.
 [[gnu::cold]] inline OpBuilder& with_window_properties(OpBuilder& op) {
   op.property("strides", PropertyKind::integers).at_least(1);
   op.property("dilations", PropertyKind::integers).at_least(1);
@@ -30,6 +32,7 @@ inline Shape filter_size(const PropertyReader& properties, const Shape& w) {
       .one_of({"explicit", "valid", "same_upper", "same_lower"});
 }
 
+/// The properties that give another node this window, with its padding spelled out.
 inline Properties explicit_properties(const Window& window) {
   Shape pads = window.pad_begin;
   pads.append(window.pad_end);
