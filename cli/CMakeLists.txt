@@ -8,8 +8,8 @@ pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
 opdock_sources(sources arrays)
 add_library(opdock_arrays STATIC ${sources})
 target_include_directories(opdock_arrays PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
-                                                ${PROJECT_SOURCE_DIR}/core/files)
-target_link_libraries(opdock_arrays PUBLIC opdock::core opdock_output_file PRIVATE PkgConfig::LIBZIP)
+                                                ${PROJECT_SOURCE_DIR}/toolkit/files)
+target_link_libraries(opdock_arrays PUBLIC opdock::toolkit opdock_output_file PRIVATE PkgConfig::LIBZIP)
 
 add_executable(opdock_cli)
 target_link_libraries(opdock_cli PRIVATE opdock_arrays CLI11::CLI11 nlohmann_json::nlohmann_json

@@ -19,7 +19,8 @@ function(opdock_provide destination)
 endfunction()
 
 function(opdock_provide_data)
-  file(GLOB headers CONFIGURE_DEPENDS sdk/include/opdock/* core/include/opdock/*)
+  file(GLOB headers CONFIGURE_DEPENDS sdk/include/opdock/* core/include/opdock/*
+       toolkit/include/opdock/*)
   opdock_provide(include/opdock ${headers})
 
   # The docs, configs and examples lie as they do in the source, so the links between them hold.

@@ -20,7 +20,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 opdock_sources(sources binding)
 nanobind_add_module(opdock_python NB_SUPPRESS_WARNINGS NB_DOMAIN opdock ${sources})
-target_link_libraries(opdock_python PRIVATE opdock::core)
+target_link_libraries(opdock_python PRIVATE opdock::toolkit)
 set(package ${PROJECT_BINARY_DIR}/python/opdock)
 set_target_properties(
   opdock_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}

@@ -20,7 +20,13 @@ function(_opdock_import_targets)
   add_library(opdock::core SHARED IMPORTED)
   set_target_properties(opdock::core PROPERTIES IMPORTED_LOCATION "${prefix}/lib/libopdock.so"
                                                 IMPORTED_SONAME libopdock.so)
-  target_link_libraries(opdock::core INTERFACE opdock::sdk)
+  target_link_libraries(opdock::core INTERFACE opdock::sdk opdock::toolkit)
+
+  add_library(opdock::toolkit SHARED IMPORTED)
+  set_target_properties(
+    opdock::toolkit PROPERTIES IMPORTED_LOCATION "${prefix}/lib/libopdock_toolkit.so"
+                               IMPORTED_SONAME libopdock_toolkit.so)
+  target_link_libraries(opdock::toolkit INTERFACE opdock::core)
 
   add_executable(opdock::cli IMPORTED)
   set_target_properties(opdock::cli PROPERTIES IMPORTED_LOCATION "${prefix}/bin/opdock")

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace opdock::core {
+namespace opdock::toolkit {
 
 struct StoredWeight {
   std::string name;
@@ -29,4 +29,4 @@ WeightsHeader parse_weights_header(std::string_view text, std::uint64_t data_siz
 
 std::string format_weights_header(const WeightsHeader& header);
 
-}  // namespace opdock::core
+}  // namespace opdock::toolkit

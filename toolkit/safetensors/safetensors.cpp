@@ -7,12 +7,12 @@
 #include <opdock/importing/failed_download.hpp>
 #include <opdock/weights.hpp>
 
-#include "../files/output_file.hpp"
-#include "abi_struct.hpp"
-#include "weights_header.hpp"
+#include "files/error_context.hpp"
+#include "files/output_file.hpp"
+#include "safetensors_header.hpp"
 
 namespace opdock {
-namespace core {
+namespace toolkit {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "the format is little-endian");
@@ -105,32 +105,27 @@ std::string framed_header(const WeightsHeader& header) {
   return std::string(reinterpret_cast<const char*>(&size), width) + text;
 }
 
-template <class Body>
-auto about_file(const std::filesystem::path& file, const Body& body) {
-  return as_error([&] { return file.native(); }, body);
-}
-
 }  // namespace
-}  // namespace core
+}  // namespace toolkit
 
 Tensors read_weights(const std::filesystem::path& file) {
-  return core::about_file(file, [&] { return core::WeightsReader(file).read_tensors(); });
+  return toolkit::with_context(file, [&] { return toolkit::WeightsReader(file).read_tensors(); });
 }
 
 WeightsMetadata read_weights_metadata(const std::filesystem::path& file) {
-  return core::about_file(file, [&] { return core::WeightsReader(file).metadata(); });
+  return toolkit::with_context(file, [&] { return toolkit::WeightsReader(file).metadata(); });
 }
 
 void write_weights(const std::filesystem::path& file, const Tensors& weights,
                    const WeightsMetadata& metadata) {
-  core::WeightsHeader header{{}, metadata};
-  const std::string start = core::about_file(file, [&] {
-    header.weights = core::lay_out_weights(weights);
-    return core::framed_header(header);
+  toolkit::WeightsHeader header{{}, metadata};
+  const std::string start = toolkit::with_context(file, [&] {
+    header.weights = toolkit::lay_out_weights(weights);
+    return toolkit::framed_header(header);
   });
   OutputFile output(file);
   output.write(start);
-  for (const core::StoredWeight& weight : header.weights) {
+  for (const toolkit::StoredWeight& weight : header.weights) {
     const Tensor& tensor = weights.at(weight.name);
     output.write({tensor.data_as<char>(), tensor.byte_size()});
   }
@@ -140,8 +135,8 @@ void write_weights(const std::filesystem::path& file, const Tensors& weights,
 
 Model load_weights(const Model& model, const std::filesystem::path& file) {
   const Tensors weights = read_weights(file);
-  return core::in_context([&] { return file.native() + " does not fit the model"; },
-                          [&] { return model.with_weights(weights); });
+  return toolkit::with_context(file.native() + " does not fit the model",
+                               [&] { return model.with_weights(weights); });
 }
 
 }  // namespace opdock

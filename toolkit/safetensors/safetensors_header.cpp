@@ -1,4 +1,4 @@
-#include "weights_header.hpp"
+#include "safetensors_header.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,10 +7,9 @@
 #include <set>
 #include <utility>
 
-#include "abi_struct.hpp"
-#include "storage.hpp"
+#include "files/error_context.hpp"
 
-namespace opdock::core {
+namespace opdock::toolkit {
 namespace {
 
 using Json = nlohmann::json;
@@ -61,6 +60,16 @@ Shape sizes_in(const Json& entry, const char* key) {
   return field->get<std::vector<std::int64_t>>();
 }
 
+/// A shape with a size of 0 takes no bytes, but its other sizes must not overflow either.
+std::uint64_t stored_size(DType dtype, const Shape& shape) {
+  auto bytes = static_cast<std::int64_t>(size_of(dtype));
+  for (const std::int64_t size : shape) {
+    require(size == 0 || !__builtin_mul_overflow(bytes, size, &bytes), "shape ", shape,
+            " is too large: its size overflows");
+  }
+  return std::find(shape.begin(), shape.end(), 0) == shape.end() ? bytes : 0;
+}
+
 StoredWeight parse_weight(const std::string& name, const Json& entry) {
   StoredWeight weight{name, dtype_in(entry), sizes_in(entry, "shape")};
   const Shape offsets = sizes_in(entry, "data_offsets");
@@ -68,7 +77,7 @@ StoredWeight parse_weight(const std::string& name, const Json& entry) {
           " are not a start and an end");
   weight.begin = offsets[0];
   weight.end = offsets[1];
-  const std::size_t needed = byte_size(weight.dtype, weight.shape);
+  const std::uint64_t needed = stored_size(weight.dtype, weight.shape);
   require(weight.end - weight.begin == needed, weight.dtype, weight.shape, " takes ", needed,
           " bytes, but its 'data_offsets' give it ", weight.end - weight.begin);
   return weight;
@@ -124,8 +133,8 @@ class HeaderBuilder {
     if (name_ == metadata_key) {
       header.metadata = parse_metadata(entry);
     } else {
-      header.weights.push_back(in_context([&] { return "tensor '" + name_ + "'"; },
-                                          [&] { return parse_weight(name_, entry); }));
+      header.weights.push_back(
+          with_context("tensor '" + name_ + "'", [&] { return parse_weight(name_, entry); }));
     }
   }
 
@@ -202,4 +211,4 @@ std::string format_weights_header(const WeightsHeader& header) {
   return "{" + members + "}";
 }
 
-}  // namespace opdock::core
+}  // namespace opdock::toolkit
