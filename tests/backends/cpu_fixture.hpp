@@ -3,7 +3,7 @@
 
 #include <ostream>
 
-#include "support/trial.hpp"
+#include "support/test_case.hpp"
 
 namespace opdock::test {
 
@@ -33,7 +33,7 @@ class Cpu : public testing::TestWithParam<Target> {
     return Runtime(config);
   }
 
-  Trial trial(Body body, DType dtype = DType::float32) const {
+  TestCase test_case(Body body, DType dtype = DType::float32) const {
     return {runtime_, std::move(body), dtype};
   }
 
@@ -42,7 +42,7 @@ class Cpu : public testing::TestWithParam<Target> {
   void expect_each(const std::vector<Row>& table, const std::string& op, std::size_t times = 1,
                    DType dtype = DType::float32) const {
     for (const Row& row : table) {
-      EXPECT_TRUE(trial(row, dtype).runs(op, times)) << "row " << &row - table.data();
+      EXPECT_TRUE(test_case(row, dtype).runs(op, times)) << "row " << &row - table.data();
     }
   }
 

@@ -44,8 +44,8 @@ struct Accuracy {
 /// Much stricter than `matches`, whose absolute tolerance would hide every small result.
 testing::AssertionResult is_accurate(const Runtime& runtime, const Tensor& x, Accuracy accuracy) {
   const auto apply = [&](const Runtime& on, const Tensor& input) {
-    const Trial trial(on, [&](Sketch& s) { return s.feed(input).apply(accuracy.op); });
-    return trial.run().outputs.begin()->second.cast(x.dtype()).to_vector<double>();
+    const TestCase test_case(on, [&](TestGraph& s) { return s.feed(input).apply(accuracy.op); });
+    return test_case.run().outputs.begin()->second.cast(x.dtype()).to_vector<double>();
   };
   const std::vector<double> actual = apply(runtime, x);
   const std::vector<double> exact = apply(plain_runtime(), x.cast(DType::float64));
@@ -98,7 +98,7 @@ TEST_P(Cpu, ComputesDoubleFunctionsAccurately) {
 
 TEST_P(Cpu, AppliesFunctionsToRaggedEnds) {
   for (std::int64_t length = 17; length <= 33; ++length) {
-    EXPECT_TRUE(trial([&](Sketch& s) {
+    EXPECT_TRUE(test_case([&](TestGraph& s) {
                   const Value x = s.input({length}).apply("leakyrelu", {{"alpha", -2.0}});
                   return x.apply("sqrt").apply("relu", {{"cutoff", 0.5}}) - x;
                 }).becomes({"cpu:elementwise"}));
@@ -111,7 +111,7 @@ TEST_P(Cpu, CombinesEveryPairOfSpecialValues) {
     const Tensor row = Tensor::of(values).cast(dtype);
     const Tensor column = floats({std::ssize(values), 1}, values).cast(dtype);
     for (const char* op : {"add", "sub", "mul", "div", "maximum", "minimum"}) {
-      EXPECT_TRUE(trial([&](Sketch& s) {
+      EXPECT_TRUE(test_case([&](TestGraph& s) {
                     return s.add(op, {s.feed(row), s.feed(column)});
                   }).becomes({message("cpu:", op)}));
     }

@@ -5,7 +5,7 @@ namespace opdock::test {
 namespace {
 
 struct MobileBlock {
-  Value operator()(Sketch& s) const {
+  Value operator()(TestGraph& s) const {
     const Value x = s.hostile_input(input);
     Shape filters{channels, input[1]};
     filters.append(expansion_window);
@@ -53,9 +53,9 @@ TEST_P(Cpu, ExpandsRowsForADepthwiseConvolution) {
     if (GetParam().instructions == "baseline") {
       block.activation = "leakyrelu";  // With one lane, the backend leaves the others.
     }
-    EXPECT_TRUE(trial(block).runs("cpu:expanded_depthwise"));
+    EXPECT_TRUE(test_case(block).runs("cpu:expanded_depthwise"));
     block.shares = true;
-    EXPECT_TRUE(trial(block).runs("cpu:depthwise"));
+    EXPECT_TRUE(test_case(block).runs("cpu:depthwise"));
   }
 }
 

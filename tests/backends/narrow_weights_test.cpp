@@ -12,17 +12,17 @@ TEST_P(Cpu, MultipliesByWeightsThatAreExactIn16Bits) {
   for (const DType dtype : {DType::float16, DType::bfloat16}) {
     // One and two tiles widen in registers, and more widen beforehand.
     for (const std::int64_t rows : {1, 5, 12, 13, 150}) {
-      const Body body = [&](Sketch& s) {
+      const Body body = [&](TestGraph& s) {
         return product(s.input({rows, 601}), s.constant(rounded_noise({601, 70}, dtype, 0.1F)));
       };
-      EXPECT_TRUE(trial(body).runs("cpu:linear")) << to_string(dtype) << rows;
+      EXPECT_TRUE(test_case(body).runs("cpu:linear")) << to_string(dtype) << rows;
     }
-    const Body convolution = [&](Sketch& s) {
+    const Body convolution = [&](TestGraph& s) {
       return s.add("convolution",
                    {s.input({1, 80, 9, 9}), s.constant(rounded_noise({38, 40, 5, 3}, dtype, 0.1F))},
                    {{"groups", 2}});
     };
-    EXPECT_TRUE(trial(convolution).runs("cpu:convolution")) << to_string(dtype);
+    EXPECT_TRUE(test_case(convolution).runs("cpu:convolution")) << to_string(dtype);
   }
 }
 
@@ -37,7 +37,7 @@ TEST_P(Cpu, NarrowsNoWeightThatWouldChange) {
     const Tensor weights = rounded_noise({side, side}, DType::float16, 1e-3F);
     weights.values<float>().back() = last;
     const Tensor y =
-        trial([&](Sketch& s) { return product(s.feed(identity), s.constant(weights)); })
+        test_case([&](TestGraph& s) { return product(s.feed(identity), s.constant(weights)); })
             .run()
             .outputs.at("output0");
     EXPECT_EQ(y.to_vector<float>(), weights.to_vector<float>()) << last;

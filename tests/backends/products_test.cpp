@@ -7,7 +7,7 @@ namespace opdock::test {
 namespace {
 
 struct Linear {
-  Value operator()(Sketch& s) const {
+  Value operator()(TestGraph& s) const {
     const Value y = product(s.input(input), s.weight(weights), {{"transpose_b", transposes}});
     return bias ? s.weight(*bias) + y : y;
   }
@@ -22,7 +22,7 @@ TEST_P(Cpu, MultipliesByEveryShapeOfTile) {
   for (std::int64_t rows = 1; rows <= 7; ++rows) {
     for (const std::int64_t columns : {1, 2, 3, 8, 15, 16, 17, 33, 48, 63, 65}) {
       EXPECT_TRUE(
-          trial(Linear{{rows, 5}, {5, columns}, false, Shape{columns}}).becomes({"cpu:linear"}))
+          test_case(Linear{{rows, 5}, {5, columns}, false, Shape{columns}}).becomes({"cpu:linear"}))
           << rows << " by " << columns;
     }
   }
@@ -42,14 +42,15 @@ TEST_P(Cpu, MultipliesByConstantWeights) {
                       "cpu:linear");
   for (const Linear& empty :
        {Linear{{0, 5}, {5, 4}}, Linear{{3, 0}, {0, 4}}, Linear{{3, 5}, {5, 0}}}) {
-    EXPECT_TRUE(trial(empty).agrees());
+    EXPECT_TRUE(test_case(empty).agrees());
   }
 }
 
 TEST_P(Cpu, RefusesOperandsThatDoNotFit) {
-  const Trial linear = trial(Linear{{4, 6}, {8, 3}});
-  const Trial general = trial([](Sketch& s) { return product(s.input({4, 6}), s.input({8, 3})); });
-  for (const Trial& misfit : {linear, general}) {
+  const TestCase linear = test_case(Linear{{4, 6}, {8, 3}});
+  const TestCase general =
+      test_case([](TestGraph& s) { return product(s.input({4, 6}), s.input({8, 3})); });
+  for (const TestCase& misfit : {linear, general}) {
     EXPECT_NE(error_of([&] { misfit.run(Declared::rank); }).find("inner sizes"), std::string::npos);
   }
 }
@@ -62,7 +63,7 @@ Body general_product(Shape left, bool transpose_a, Shape right, bool transpose_b
       std::swap(shape->back(), (*shape)[shape->size() - 2]);
     }
   }
-  return [=](Sketch& s) {
+  return [=](TestGraph& s) {
     return product(s.input(left), s.input(right),
                    {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}});
   };
@@ -83,7 +84,7 @@ TEST_P(Cpu, MultipliesTensorsThatVary) {
     for (const int flags : {0, 1, 2, 3}) {
       const Body body = general_product(left, flags % 2 == 1, right, flags >= 2);
       for (const DType dtype : {DType::float32, DType::float64}) {
-        EXPECT_TRUE(trial(body, dtype).becomes({"cpu:matmul"}))
+        EXPECT_TRUE(test_case(body, dtype).becomes({"cpu:matmul"}))
             << message(dtype, left, right, " with flags ", flags);
       }
     }
@@ -92,22 +93,22 @@ TEST_P(Cpu, MultipliesTensorsThatVary) {
 
 TEST_P(Cpu, LeavesOtherProductsToTheGeneralKernel) {
   expect_each<Body>(
-      {[](Sketch& s) { return product(s.input({5, 5}), s.overridden({5, 5})); },
-       [](Sketch& s) { return product(s.input({5, 5}), s.weight({2, 5, 5})); },
-       [](Sketch& s) {
+      {[](TestGraph& s) { return product(s.input({5, 5}), s.overridden({5, 5})); },
+       [](TestGraph& s) { return product(s.input({5, 5}), s.weight({2, 5, 5})); },
+       [](TestGraph& s) {
          return product(s.input({5, 5}), s.weight({5, 5}), {{"transpose_a", true}});
        },
-       [](Sketch& s) { return product(s.hostile_input({5, 5}), s.input({5, 5})); },
-       [](Sketch& s) { return product(s.hostile_input({5, 40}), s.input({40, 40})); }},
+       [](TestGraph& s) { return product(s.hostile_input({5, 5}), s.input({5, 5})); },
+       [](TestGraph& s) { return product(s.hostile_input({5, 40}), s.input({40, 40})); }},
       "cpu:matmul");
 }
 
 TEST_P(Cpu, TakesTheLinearLayersOfAFloat16Model) {
-  EXPECT_TRUE(trial(Linear{{5, 5}, {5, 5}}, DType::float16).runs("cpu:linear"));
+  EXPECT_TRUE(test_case(Linear{{5, 5}, {5, 5}}, DType::float16).runs("cpu:linear"));
 }
 
 struct Attention {
-  Value operator()(Sketch& s) const {
+  Value operator()(TestGraph& s) const {
     return s.add(
         "attention",
         {s.input(queries), s.input(keys), s.input(values), mask ? s.input(*mask, -3, 3) : Value()},
@@ -151,7 +152,7 @@ TEST_P(Cpu, AttendsUnderInfiniteMasks) {
   constexpr float hidden = -std::numeric_limits<float>::infinity();
   constexpr float lowest = std::numeric_limits<float>::lowest();
   const Tensor mask = floats({4, 2}, {0, hidden, hidden, hidden, lowest, 0, lowest, lowest});
-  EXPECT_TRUE(trial([&](Sketch& s) {
+  EXPECT_TRUE(test_case([&](TestGraph& s) {
                 return s.add("attention",
                              {s.input({4, 3}), s.input({2, 3}), s.input({2, 5}), s.feed(mask)});
               }).becomes({"cpu:attention"}));
@@ -160,17 +161,17 @@ TEST_P(Cpu, AttendsUnderInfiniteMasks) {
 TEST_P(Cpu, AttendsThroughEveryPermutation) {
   Shape order{0, 1, 2, 3};
   do {
-    const auto body = [&](Sketch& s) {
+    const auto body = [&](TestGraph& s) {
       const auto operand = [&] { return permuted(s.input({3, 3, 3, 3}), order); };
       return permuted(s.add("attention", {operand(), operand(), operand(), s.input({3, 1, 1, 3})}),
                       order);
     };
-    EXPECT_TRUE(trial(body).runs("permute", order.back() == 3 ? 0 : 2)) << list_text(order);
+    EXPECT_TRUE(test_case(body).runs("permute", order.back() == 3 ? 0 : 2)) << list_text(order);
   } while (std::next_permutation(order.begin(), order.end()));
 }
 
 TEST_P(Cpu, GivesEachReaderOfAttentionItsOwnLayout) {
-  EXPECT_TRUE(trial([](Sketch& s) {
+  EXPECT_TRUE(test_case([](TestGraph& s) {
                 const Value heads = s.fetch(Attention{{2, 3, 5, 4}, {2, 3, 6, 4}, {2, 3, 6, 7}}(s));
                 s.fetch(permuted(heads, {1, 2, 0, 3}));
                 return permuted(heads, {0, 2, 1, 3});

@@ -5,7 +5,7 @@ namespace opdock::test {
 namespace {
 
 struct RecurrentLayer {
-  Value operator()(Sketch& s) const {
+  Value operator()(TestGraph& s) const {
     const bool is_lstm = op == "lstm_layer";
     const std::int64_t rows = (is_lstm ? 4 : 3) * hidden;
     Values inputs{s.input({steps, batch, 3}), s.weight({directions, rows, 3}),

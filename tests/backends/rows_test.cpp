@@ -7,40 +7,41 @@ namespace {
 TEST_P(Cpu, TakesSoftmaxOfRowsOfAnyLength) {
   for (const std::int64_t length : {1, 3, 8, 16, 17, 63, 1030}) {
     expect_each<Body>(
-        {[&](Sketch& s) { return s.input({40, length}, -9, 9).apply("softmax") * length; },
-         [&](Sketch& s) { return s.input({3, length}, -3e38F / 2, 3e38F / 2).apply("softmax"); },
-         [&](Sketch& s) { return s.input({3, length}, -1e4, -9990).apply("softmax"); },
-         [&](Sketch& s) { return s.hostile_input({5, length}).apply("softmax"); },
-         [&](Sketch& s) { return s.input({3, length, 1}).apply("softmax", {{"axis", 1}}); }},
+        {[&](TestGraph& s) { return s.input({40, length}, -9, 9).apply("softmax") * length; },
+         [&](TestGraph& s) { return s.input({3, length}, -3e38F / 2, 3e38F / 2).apply("softmax"); },
+         [&](TestGraph& s) { return s.input({3, length}, -1e4, -9990).apply("softmax"); },
+         [&](TestGraph& s) { return s.hostile_input({5, length}).apply("softmax"); },
+         [&](TestGraph& s) { return s.input({3, length, 1}).apply("softmax", {{"axis", 1}}); }},
         "cpu:softmax");
   }
 }
 
 TEST_P(Cpu, LeavesOtherSoftmaxes) {
-  expect_each<Body>({[](Sketch& s) { return s.input({5, 5}).apply("softmax", {{"axis", 0}}); },
-                     [](Sketch& s) { return s.input({}).apply("softmax"); }},
+  expect_each<Body>({[](TestGraph& s) { return s.input({5, 5}).apply("softmax", {{"axis", 0}}); },
+                     [](TestGraph& s) { return s.input({}).apply("softmax"); }},
                     "cpu:softmax", 0);
   EXPECT_TRUE(
-      trial([](Sketch& s) { return s.input({5, 5}).apply("softmax"); }, DType::float64).stays());
+      test_case([](TestGraph& s) { return s.input({5, 5}).apply("softmax"); }, DType::float64)
+          .stays());
 }
 
 TEST_P(Cpu, NormalizesRowsOfAnyLengthAndSize) {
   for (const std::int64_t length : {1, 3, 16, 17, 1030}) {
-    const auto affine = [&](Sketch& s, Value x) {
+    const auto affine = [&](TestGraph& s, Value x) {
       return s.add("layer_norm", {x, s.weight({length}), s.weight({1, length})});
     };
     expect_each<Body>(
-        {[&](Sketch& s) { return affine(s, s.input({40, length})); },
-         [&](Sketch& s) { return affine(s, s.input({3, length}, 1e6, 1e6 + 1)); },
-         [&](Sketch& s) { return affine(s, s.input({3, length}, -1e25F, 1e25F)); },
-         [&](Sketch& s) { return affine(s, s.input({3, length}, 2e38F, 3e38F)); },
-         [&](Sketch& s) { return affine(s, s.input({3, length}, 7, 7)); },
-         [&](Sketch& s) { return affine(s, s.hostile_input({5, length})); },
-         [&](Sketch& s) {
+        {[&](TestGraph& s) { return affine(s, s.input({40, length})); },
+         [&](TestGraph& s) { return affine(s, s.input({3, length}, 1e6, 1e6 + 1)); },
+         [&](TestGraph& s) { return affine(s, s.input({3, length}, -1e25F, 1e25F)); },
+         [&](TestGraph& s) { return affine(s, s.input({3, length}, 2e38F, 3e38F)); },
+         [&](TestGraph& s) { return affine(s, s.input({3, length}, 7, 7)); },
+         [&](TestGraph& s) { return affine(s, s.hostile_input({5, length})); },
+         [&](TestGraph& s) {
            return s.input({3, length}, 0, 1e-25F).apply("layer_norm", {{"epsilon", 0.0}});
          },
-         [&](Sketch& s) { return s.input({2, 3, length}).apply("layer_norm", {{"axis", 1}}); },
-         [&](Sketch& s) {
+         [&](TestGraph& s) { return s.input({2, 3, length}).apply("layer_norm", {{"axis", 1}}); },
+         [&](TestGraph& s) {
            return s.add("layer_norm", {s.input({3, length}), {}, s.weight({length})});
          }},
         "cpu:layer_norm");
@@ -49,7 +50,7 @@ TEST_P(Cpu, NormalizesRowsOfAnyLengthAndSize) {
 
 TEST_P(Cpu, LeavesLayerNormsWhoseScaleIsNotOneRow) {
   for (const Shape& scale : {Shape{}, Shape{5, 1}, Shape{5, 5}}) {
-    EXPECT_TRUE(trial([&](Sketch& s) {
+    EXPECT_TRUE(test_case([&](TestGraph& s) {
                   return s.add("layer_norm", {s.input({5, 5}), s.weight(scale)});
                 }).stays());
   }
@@ -57,8 +58,8 @@ TEST_P(Cpu, LeavesLayerNormsWhoseScaleIsNotOneRow) {
 
 TEST_P(Cpu, NormalizesEmptyTensors) {
   for (const char* op : {"softmax", "layer_norm"}) {
-    EXPECT_TRUE(trial([&](Sketch& s) { return s.input({0, 5}).apply(op); }).agrees());
-    EXPECT_TRUE(trial([&](Sketch& s) { return s.input({5, 0}).apply(op); }).agrees());
+    EXPECT_TRUE(test_case([&](TestGraph& s) { return s.input({0, 5}).apply(op); }).agrees());
+    EXPECT_TRUE(test_case([&](TestGraph& s) { return s.input({5, 0}).apply(op); }).agrees());
   }
 }
 
@@ -70,7 +71,7 @@ TEST_P(Cpu, ReducesNeighbouringAxes) {
       {{4, 0}, {0}},       {{0, 0}, {0, 1}}};
   for (const auto& reduction : reductions) {
     const Shape& shape = reduction.first;
-    const Body body = [&](Sketch& s) {
+    const Body body = [&](TestGraph& s) {
       const Value x = s.input(shape, 1, 2);
       const Value hostile = element_count(shape) > 0 ? s.hostile_input(shape) : x;
       s.fetch(reduced(x, "sum", reduction.second, false));
@@ -81,15 +82,15 @@ TEST_P(Cpu, ReducesNeighbouringAxes) {
       }
       return reduced(x, "mean", reduction.second);
     };
-    EXPECT_TRUE(trial(body).runs("cpu:reduce", 7)) << to_string(shape);
-    EXPECT_TRUE(trial(body, DType::float64).runs("cpu:reduce", 7)) << to_string(shape);
+    EXPECT_TRUE(test_case(body).runs("cpu:reduce", 7)) << to_string(shape);
+    EXPECT_TRUE(test_case(body, DType::float64).runs("cpu:reduce", 7)) << to_string(shape);
   }
 }
 
 TEST_P(Cpu, ComputesIntegersExactlyAndWraps) {
   for (const DType dtype : {DType::int32, DType::int64}) {
     const float largest = dtype == DType::int32 ? 2e9F : 9e18F;
-    const Body body = [&](Sketch& s) {
+    const Body body = [&](TestGraph& s) {
       const Value x = s.input({131, 1030}, -largest, largest) + 1;
       const Value rows = s.input({3, 70}, -largest, largest) + 1;
       const Value y = s.input({70}, -largest, largest);
@@ -103,7 +104,7 @@ TEST_P(Cpu, ComputesIntegersExactlyAndWraps) {
       }
       return 7 - rows;
     };
-    EXPECT_TRUE(trial(body, dtype).runs("cpu:reduce", 9)) << to_string(dtype);
+    EXPECT_TRUE(test_case(body, dtype).runs("cpu:reduce", 9)) << to_string(dtype);
   }
 }
 
@@ -112,7 +113,7 @@ TEST_P(Cpu, FindsTheFirstExtreme) {
                                                     {{3, 9001}, 1}, {{41, 19}, 0}, {{2, 5, 530}, 1},
                                                     {{0, 4}, 1},    {{4, 0}, 0}};
   for (const auto& search : searches) {
-    const Body body = [&](Sketch& s) {
+    const Body body = [&](TestGraph& s) {
       const Shape& shape = search.first;
       const Value ties = s.input(shape, -4, 4).apply("floor");
       const Value hostile = element_count(shape) > 0 ? s.hostile_input(shape) : ties;
@@ -126,16 +127,17 @@ TEST_P(Cpu, FindsTheFirstExtreme) {
       }
       return ties;
     };
-    EXPECT_TRUE(trial(body).runs("cpu:arg_reduce", 16)) << to_string(search.first);
-    EXPECT_TRUE(trial(body, DType::float64).runs("cpu:arg_reduce", 16)) << to_string(search.first);
+    EXPECT_TRUE(test_case(body).runs("cpu:arg_reduce", 16)) << to_string(search.first);
+    EXPECT_TRUE(test_case(body, DType::float64).runs("cpu:arg_reduce", 16))
+        << to_string(search.first);
   }
 }
 
 TEST_P(Cpu, LeavesOtherReductions) {
-  expect_each<Body>({[](Sketch& s) { return reduced(s.input({3, 4, 5}), "sum", {0, 2}); },
-                     [](Sketch& s) { return reduced(s.input({3, 4, 5}), "sum", {}); },
-                     [](Sketch& s) { return reduced(s.input({3, 4, 5}), "prod", {1}); },
-                     [](Sketch& s) { return s.input({}).apply("reduce"); }},
+  expect_each<Body>({[](TestGraph& s) { return reduced(s.input({3, 4, 5}), "sum", {0, 2}); },
+                     [](TestGraph& s) { return reduced(s.input({3, 4, 5}), "sum", {}); },
+                     [](TestGraph& s) { return reduced(s.input({3, 4, 5}), "prod", {1}); },
+                     [](TestGraph& s) { return s.input({}).apply("reduce"); }},
                     "cpu:reduce", 0);
 }
 

@@ -38,7 +38,7 @@ std::vector<WindowLayer> convolutions() {
 
 TEST_P(Cpu, PacksWeightsThatAreFed) {
   for (const WindowLayer& layer : convolutions()) {
-    EXPECT_TRUE(trial([&](Sketch& s) {
+    EXPECT_TRUE(test_case([&](TestGraph& s) {
                   const Values inputs{s.input(layer.input), s.overridden(layer.weights) - 1.5,
                                       s.overridden({layer.weights[0]})};
                   return s.add("convolution", inputs, layer.properties).apply("relu");
@@ -48,14 +48,14 @@ TEST_P(Cpu, PacksWeightsThatAreFed) {
 }
 
 TEST_P(Cpu, PacksConstantWeightsOnceThoughTheBiasIsFed) {
-  EXPECT_TRUE(trial([](Sketch& s) {
+  EXPECT_TRUE(test_case([](TestGraph& s) {
                 return product(s.input({3, 5}), s.weight({5, 7})) + s.overridden({7});
               }).becomes({"cpu:linear"}));
 }
 
 TEST_P(Cpu, PacksAFedMatrixForManyRows) {
   for (const int flags : {0, 1, 2, 3}) {
-    const Trial linear = trial([&](Sketch& s) {
+    const TestCase linear = test_case([&](TestGraph& s) {
       const Value weights = s.overridden(flags == 0 || flags == 3 ? Shape{36, 70} : Shape{70, 36});
       return product(s.input({2, 65, 36}), flags >= 2 ? permuted(weights, {1, 0}) : weights,
                      {{"transpose_b", flags % 2 == 1}}) +
@@ -69,7 +69,7 @@ TEST_P(Cpu, PacksAFedMatrixForManyRows) {
 TEST_P(Cpu, TransposesAProductByExchangingItsOperands) {
   for (const bool first : {false, true}) {
     for (const bool second : {false, true}) {
-      EXPECT_TRUE(trial([&](Sketch& s) {
+      EXPECT_TRUE(test_case([&](TestGraph& s) {
                     return permuted(product(s.input(first ? Shape{4, 3} : Shape{3, 4}),
                                             s.input(second ? Shape{5, 4} : Shape{4, 5}),
                                             {{"transpose_a", first}, {"transpose_b", second}}),
@@ -77,11 +77,11 @@ TEST_P(Cpu, TransposesAProductByExchangingItsOperands) {
                   }).becomes({"cpu:matmul"}));
     }
   }
-  const auto square = [](Sketch& s) { return product(s.input({4, 4}), s.input({4, 4})); };
+  const auto square = [](TestGraph& s) { return product(s.input({4, 4}), s.input({4, 4})); };
   expect_each<Body>(
-      {[&](Sketch& s) { return permuted(s.share(square(s)), {1, 0}); },
-       [&](Sketch& s) { return permuted(s.fetch(square(s)), {1, 0}); },
-       [](Sketch& s) { return permuted(product(s.input({4, 4, 4}), s.input({4})), {1, 0}); }},
+      {[&](TestGraph& s) { return permuted(s.share(square(s)), {1, 0}); },
+       [&](TestGraph& s) { return permuted(s.fetch(square(s)), {1, 0}); },
+       [](TestGraph& s) { return permuted(product(s.input({4, 4, 4}), s.input({4})), {1, 0}); }},
       "permute");
 }
 
@@ -101,7 +101,7 @@ TEST_P(Cpu, ConvolvesTransposed) {
       {{1, 49, 13, 16}, {49, 48, 3, 3}, {{"pads", Shape{1, 3, 0, 2}}}},
       {{0, 2, 3}, {2, 2, 2}, {{"strides", Shape{2}}}}};
   for (const WindowLayer& layer : layers) {
-    const Trial fused = trial([&](Sketch& s) {
+    const TestCase fused = test_case([&](TestGraph& s) {
       const Values inputs{s.input(layer.input), s.weight(layer.weights, -0.3F, 0.3F),
                           s.weight({layer.weights[1] * groups_of(layer)})};
       const auto spread = [&] { return s.add("transposed_convolution", inputs, layer.properties); };
@@ -114,7 +114,7 @@ TEST_P(Cpu, ConvolvesTransposed) {
 
 /// Makes the gradients of the body's result, under a random cotangent, the outputs.
 Body gradients_of(std::vector<Shape> shapes, std::function<Value(const Values&)> body) {
-  return [shapes = std::move(shapes), body = std::move(body)](Sketch& s) {
+  return [shapes = std::move(shapes), body = std::move(body)](TestGraph& s) {
     Values inputs;
     inputs.reserve(shapes.size());
     for (const Shape& shape : shapes) {
@@ -128,9 +128,9 @@ Body gradients_of(std::vector<Shape> shapes, std::function<Value(const Values&)>
 }
 
 /// Gradients are compiled for known sizes, however much is declared, so one kind will do.
-Steps steps_if_right(const Trial& tuned, const Body& body) {
-  const Trial::Outcome outcome = tuned.run();
-  for (const auto& [name, expected] : Trial(plain_runtime(), body).run().outputs) {
+Steps steps_if_right(const TestCase& tuned, const Body& body) {
+  const TestCase::Outcome outcome = tuned.run();
+  for (const auto& [name, expected] : TestCase(plain_runtime(), body).run().outputs) {
     EXPECT_TRUE(matches(outcome.outputs.at(name), expected)) << name;
   }
   return outcome.steps;
@@ -142,7 +142,7 @@ TEST_P(Cpu, DifferentiatesConvolutions) {
     const Body body = gradients_of({layer.input, layer.weights}, [&](const Values& inputs) {
       return inputs[0].graph().add("convolution", inputs, layer.properties);
     });
-    const Steps steps = steps_if_right(trial(body), body);
+    const Steps steps = steps_if_right(test_case(body), body);
     EXPECT_EQ(steps.count("cpu:transposed_convolution"), 1);
     EXPECT_EQ(steps.count("cpu:convolution_weight_gradient"), 1);
   }
@@ -156,13 +156,13 @@ TEST_P(Cpu, GivesAPoolsGradientToTheFirstMaximum) {
       {{1, 2, 4, 5, 6}, {2, 2, 3}, {{"dilations", Shape{2, 1, 2}}}}};
   for (const WindowLayer& pool : pools) {
     SCOPED_TRACE(to_string(pool.input));
-    const Body body = [&](Sketch& s) {
+    const Body body = [&](TestGraph& s) {
       const Properties properties = with(pool.properties, {"window", pool.weights});
       const Value ties = s.hostile_input(pool.input).apply("floor");
       const Value gradient = s.input(pool.input).apply("pool", properties).apply("tanh");
       return s.add("max_pool_gradient", {ties, gradient}, properties);
     };
-    EXPECT_EQ(steps_if_right(trial(body), body).count("cpu:max_pool_gradient"), 1);
+    EXPECT_EQ(steps_if_right(test_case(body), body).count("cpu:max_pool_gradient"), 1);
   }
 }
 

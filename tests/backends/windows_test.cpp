@@ -5,7 +5,7 @@ namespace opdock::test {
 namespace {
 
 struct Convolution {
-  Value operator()(Sketch& s) const {
+  Value operator()(TestGraph& s) const {
     return s.add("convolution",
                  {s.input(input), s.weight(weights), has_bias ? s.weight({weights[0]}) : Value()},
                  properties);
@@ -65,24 +65,24 @@ TEST_P(Cpu, ConvolvesEmptyTensors) {
                                          {{1, 3, 5, 5}, {0, 3, 3, 3}},
                                          {{1, 3, 0, 5}, {4, 3, 3, 3}, {{"padding", "same_upper"}}}};
   for (const Convolution& empty : empties) {
-    EXPECT_TRUE(trial(empty).agrees()) << to_string(empty.input) << to_string(empty.weights);
+    EXPECT_TRUE(test_case(empty).agrees()) << to_string(empty.input) << to_string(empty.weights);
   }
 }
 
 TEST_P(Cpu, LeavesConvolutionsOfDoubles) {
-  EXPECT_TRUE(trial(Convolution{{1, 2, 9}, {4, 2, 3}}, DType::float64).stays());
+  EXPECT_TRUE(test_case(Convolution{{1, 2, 9}, {4, 2, 3}}, DType::float64).stays());
 }
 
 TEST_P(Cpu, RefusesAnImageThatDoesNotFit) {
   const auto error_for = [&](const Body& body, Declared declared) {
-    return error_of([&] { trial(body).run(declared); });
+    return error_of([&] { test_case(body).run(declared); });
   };
   EXPECT_NE(error_for(Convolution{{1, 2, 5, 5}, {4, 3, 3, 3}}, Declared::rank).find("channels"),
             std::string::npos);
   EXPECT_NE(error_for(Convolution{{1, 3, 2, 5}, {4, 3, 3, 3}}, Declared::rank).find("window"),
             std::string::npos);
   for (const Shape& shape : {Shape{}, Shape{3}, Shape{1, 5, 3}}) {
-    const Body body = [&](Sketch& s) {
+    const Body body = [&](TestGraph& s) {
       return s.add("convolution", {permuted(s.input(shape), {0, 3, 1, 2}), s.weight({4, 3, 1, 1})});
     };
     EXPECT_NE(error_for(body, Declared::nothing).find("4 axes"), std::string::npos);
@@ -115,7 +115,7 @@ TEST_P(Cpu, Pools) {
       Properties properties{
           {"kind", kind}, {"window", pool.window}, {"count_padding", counts_padding}};
       properties.insert(properties.end(), pool.properties.begin(), pool.properties.end());
-      EXPECT_TRUE(trial([&](Sketch& s) {
+      EXPECT_TRUE(test_case([&](TestGraph& s) {
                     return s.hostile_input(pool.input).apply("pool", properties);
                   }).runs("cpu:pool"))
           << kind << to_string(pool.input);
@@ -127,7 +127,7 @@ TEST_P(Cpu, PoolsEmptyTensorsAndWideWindows) {
   const std::vector<Pool> pools{
       {{0, 3, 4, 4}, {2, 2}}, {{1, 0, 4, 4}, {2, 2}}, {{1, 2, 18, 18}, {17, 17}}};
   for (const Pool& pool : pools) {
-    EXPECT_TRUE(trial([&](Sketch& s) {
+    EXPECT_TRUE(test_case([&](TestGraph& s) {
                   return s.input(pool.input).apply("pool", {{"window", pool.window}});
                 }).agrees());
   }

@@ -7,7 +7,7 @@ namespace opdock::test {
 namespace {
 
 struct ThreeByThree {
-  Value operator()(Sketch& s) const {
+  Value operator()(TestGraph& s) const {
     const Value filters = s.weight({outputs, input[1] / groups, 3, 3}, -0.1F, 0.1F);
     Properties all = properties;
     all.push_back({"groups", groups});
@@ -33,11 +33,11 @@ TEST_P(Cpu, ConvolvesInWinogradTiles) {
 }
 
 TEST_P(Cpu, FusesTheEpilogueOfWinogradTiles) {
-  const Body body = [](Sketch& s) {
+  const Body body = [](TestGraph& s) {
     const Value y = ThreeByThree{{1, 48, 15, 15}, 49, {}}(s);
     return (y + s.input({1, 49, 13, 13})).apply("relu").apply("tanh");
   };
-  EXPECT_TRUE(trial(body).runs("cpu:tanh", 0));
+  EXPECT_TRUE(test_case(body).runs("cpu:tanh", 0));
 }
 
 TEST_P(Cpu, ConvolvesInLargeWinogradTiles) {
@@ -55,7 +55,7 @@ TEST_P(Cpu, KeepsANanInsideTheWindowsThatHoldIt) {
     for (std::int64_t row = 0; row < 4; ++row) {
       image.data<float>()[(row * 7 * 26) + 8 + column] = std::numeric_limits<float>::quiet_NaN();
     }
-    EXPECT_TRUE(trial([&](Sketch& s) {
+    EXPECT_TRUE(test_case([&](TestGraph& s) {
                   return s.add("convolution", {s.feed(image), s.weight({16, 16, 3, 3})});
                 }).agrees())
         << column;
@@ -76,7 +76,7 @@ TEST_P(Cpu, GivesAnInfinityWhereADirectConvolutionDoes) {
       weights.data<float>()[index] = 0;
     }
     EXPECT_TRUE(
-        trial([&](Sketch& s) {
+        test_case([&](TestGraph& s) {
           const Value filters = channels == 16 ? s.constant(weights) : s.feed(weights);
           return s.add("convolution", {s.feed(image), filters, s.weight({channels})}).apply("relu");
         }).agrees())
@@ -98,7 +98,7 @@ struct BothTiles {
     return tensor.data<float>()[(((channel * side) + y) * side) + x];
   }
   Body convolution(const Tensor& input, const Tensor& weights) const {
-    return [=, is_fed = is_fed](Sketch& s) {
+    return [=, is_fed = is_fed](TestGraph& s) {
       return s.add("convolution", {s.feed(input), is_fed ? s.feed(weights) : s.constant(weights)},
                    {{"padding", "same_upper"}});
     };
@@ -109,7 +109,7 @@ struct BothTiles {
   bool is_fed;
 };
 
-Tensor result_of(const Trial& trial) { return trial.run().outputs.at("output0"); }
+Tensor result_of(const TestCase& test_case) { return test_case.run().outputs.at("output0"); }
 
 TEST_P(Cpu, KeepsAnOutlierOutOfTheWindowsThatDoNotHoldIt) {
   BothTiles::each([&](const BothTiles& layer) {
@@ -118,7 +118,7 @@ TEST_P(Cpu, KeepsAnOutlierOutOfTheWindowsThatDoNotHoldIt) {
       for (std::int64_t step = 0; step < 6; ++step) {
         layer.at(image, step, 5 * step, (11 * step) % 27) = outlier;
       }
-      EXPECT_TRUE(trial(layer.convolution(image, layer.filters())).agrees()) << outlier;
+      EXPECT_TRUE(test_case(layer.convolution(image, layer.filters())).agrees()) << outlier;
     }
   });
 }
@@ -134,7 +134,7 @@ TEST_P(Cpu, JudgesAnOutlierByTheWeightsOfItsChannel) {
       filters.data<float>()[index] *= index / 9 % layer.channels == 0 ? 1e-6F : 1;
     }
     layer.at(image, 1, 9, 9) = 1e6F;
-    EXPECT_TRUE(trial(layer.convolution(image, filters)).agrees());
+    EXPECT_TRUE(test_case(layer.convolution(image, filters)).agrees());
   });
 }
 
@@ -143,7 +143,7 @@ TEST_P(Cpu, GivesExactZerosForWindowsOfZeros) {
     for (const float scale : {1.0F, 1e-25F}) {
       const Tensor image = Tensor::zeros(DType::float32, layer.image().shape());
       layer.at(image, 3, 13, 6) = scale;
-      const Tensor y = result_of(trial(layer.convolution(image, layer.filters())));
+      const Tensor y = result_of(test_case(layer.convolution(image, layer.filters())));
       EXPECT_EQ(y.size() - std::ranges::count(y.values<float>(), 0.0F), 9 * layer.channels);
     }
   });
@@ -158,8 +158,8 @@ TEST_P(Cpu, CountsExactlyWithDesignedFilters) {
     std::ranges::transform(filters.values<float>(), filters.data<float>(),
                            [](float value) { return std::round(value * 3000); });
     const Body body = layer.convolution(image, filters);
-    EXPECT_EQ(result_of(trial(body)).to_vector<float>(),
-              result_of(Trial(plain_runtime(), body)).to_vector<float>());
+    EXPECT_EQ(result_of(test_case(body)).to_vector<float>(),
+              result_of(TestCase(plain_runtime(), body)).to_vector<float>());
   });
 }
 
@@ -173,7 +173,7 @@ TEST_P(Cpu, IgnoresWhatIsUnderAMaskedTap) {
     for (std::int64_t cell = 0; cell < 9 * 9; ++cell) {
       layer.at(image, 0, cell / 9 * 3, cell % 9 * 3) = 1e9F;
     }
-    EXPECT_TRUE(trial(layer.convolution(image, filters)).agrees());
+    EXPECT_TRUE(test_case(layer.convolution(image, filters)).agrees());
   });
 }
 
@@ -185,14 +185,15 @@ TEST_P(Cpu, KeepsTheSignOfASumOfPositiveTerms) {
       std::ranges::transform(tensor.values<float>(), tensor.data<float>(),
                              [](float value) { return std::pow(value, 16.0F); });
     }
-    EXPECT_GE(std::ranges::min(result_of(trial(layer.convolution(image, filters))).values<float>()),
-              0);
+    EXPECT_GE(
+        std::ranges::min(result_of(test_case(layer.convolution(image, filters))).values<float>()),
+        0);
   });
 }
 
 TEST_P(Cpu, ReadsConcatenatedChannelsWhereTheyAre) {
   for (const std::int64_t first : {16, 17}) {
-    const Trial joined = trial([&](Sketch& s) {
+    const TestCase joined = test_case([&](TestGraph& s) {
       const Value x = s.input({2, 2, 26, 26});
       const auto layer = [&](std::int64_t outputs) {
         return s.add("convolution", {x, s.weight({outputs, 2, 1, 1})});

@@ -5,9 +5,9 @@ namespace opdock::test {
 namespace {
 
 struct NibbleProduct {
-  Value operator()(Sketch& s) const { return of(s, s.input(input)); }
+  Value operator()(TestGraph& s) const { return of(s, s.input(input)); }
 
-  Value of(Sketch& s, Value x) const {
+  Value of(TestGraph& s, Value x) const {
     const std::int64_t blocks = (input.back() + block_size - 1) / block_size;
     Value zero_points;
     if (zeros == DType::uint8) {
@@ -41,20 +41,20 @@ TEST_P(Cpu, MultipliesByNibbles) {
                                          {{540, 16}, 34}};
   expect_each(table, "cpu:nibble_linear");
   expect_each(std::vector{table[1], table[2]}, "cpu:nibble_linear", 1, DType::float16);
-  EXPECT_TRUE(trial(NibbleProduct{{0, 16}, 3}).agrees());
+  EXPECT_TRUE(test_case(NibbleProduct{{0, 16}, 3}).agrees());
 }
 
 TEST_P(Cpu, TakesInWhatFollowsAProductWithNibbles) {
   for (const std::int64_t rows : {2, 30}) {
     const NibbleProduct layer{{rows, 32}, 70};
     const std::vector<Body> table{
-        [&](Sketch& s) { return (layer(s) + s.weight({70})).apply("leakyrelu"); },
-        [&](Sketch& s) { return (layer(s) + s.input({rows, 70})).apply("relu"); },
-        [&](Sketch& s) { return layer.of(s, s.hostile_input(layer.input)); }};
+        [&](TestGraph& s) { return (layer(s) + s.weight({70})).apply("leakyrelu"); },
+        [&](TestGraph& s) { return (layer(s) + s.input({rows, 70})).apply("relu"); },
+        [&](TestGraph& s) { return layer.of(s, s.hostile_input(layer.input)); }};
     for (const Body& body : table) {
-      EXPECT_TRUE(trial(body).becomes({"cpu:nibble_linear"})) << "row " << &body - table.data();
+      EXPECT_TRUE(test_case(body).becomes({"cpu:nibble_linear"})) << "row " << &body - table.data();
     }
-    EXPECT_TRUE(trial([&](Sketch& s) { return layer(s) + s.weight({rows, 1}); }).agrees());
+    EXPECT_TRUE(test_case([&](TestGraph& s) { return layer(s) + s.weight({rows, 1}); }).agrees());
   }
 }
 
@@ -66,7 +66,7 @@ TEST_P(Cpu, UnpacksWeightsOfOtherWidths) {
 }
 
 struct BlockedProduct {
-  Value operator()(Sketch& s) const {
+  Value operator()(TestGraph& s) const {
     const auto nibbles = [&](const Shape& shape) {
       const float lowest = dtype == DType::int4 ? -8 : 0;
       const Tensor bytes = codes_within(DType::int8, shape, lowest, lowest + 15);
@@ -94,12 +94,12 @@ TEST_P(Cpu, KeepsDequantizedBlocksOfFourBitsPacked) {
   for (const DType dtype : {DType::int4, DType::uint4}) {
     for (const BlockedProduct& row :
          {BlockedProduct{dtype, false}, {dtype, true}, {dtype, true, true, 1}}) {
-      EXPECT_TRUE(Trial(start(true), row).becomes({"cpu:nibble_linear"}));
+      EXPECT_TRUE(TestCase(start(true), row).becomes({"cpu:nibble_linear"}));
     }
     for (const BlockedProduct& row : {BlockedProduct{dtype, true, false, 1},
                                       {dtype, true, true, 0},
                                       {dtype, false, false, 0, 5}}) {
-      EXPECT_TRUE(Trial(start(true), row).lacks("cpu:nibble_linear"));
+      EXPECT_TRUE(TestCase(start(true), row).lacks("cpu:nibble_linear"));
     }
   }
 }

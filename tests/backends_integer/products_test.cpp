@@ -21,12 +21,12 @@ std::vector<Target> integer_targets() {
 INSTANTIATE_TEST_SUITE_P(Targets, Cpu, testing::ValuesIn(integer_targets()),
                          testing::PrintToStringParamName());
 
-Value sums(Sketch& s, const Shape& a, std::int64_t columns) {
+Value sums(TestGraph& s, const Shape& a, std::int64_t columns) {
   return s.add("integer_matmul", {s.feed(codes(u8, a)), s.constant(codes(s8, {a.back(), columns})),
                                   s.feed(code(u8, 131))});
 }
 
-Value scaled(Sketch& s, const Shape& a = {2, 9, 20}, std::int64_t columns = 21) {
+Value scaled(TestGraph& s, const Shape& a = {2, 9, 20}, std::int64_t columns = 21) {
   return real(sums(s, a, columns)) * s.weight({columns}, 1e-5, 2e-5);
 }
 
@@ -34,13 +34,13 @@ TEST_P(Cpu, MultipliesEveryMixOfSignsAndZeroPoints) {
   for (const DType left : {u8, s8}) {
     for (const DType right : {u8, s8}) {
       for (const std::optional<Shape>& zeros : {std::optional<Shape>(), {Shape{}}, {Shape{70}}}) {
-        const auto body = [&](Sketch& s) {
+        const auto body = [&](TestGraph& s) {
           return s.add("integer_matmul",
                        {s.feed(codes(left, {13, 38})), s.constant(codes(right, {38, 70})),
                         zeros ? s.feed(code(left, left == u8 ? 255 : -77)) : Value(),
                         zeros ? s.constant(codes(right, *zeros)) : Value()});
         };
-        EXPECT_TRUE(trial(body).becomes({"cpu:integer_linear"})) << message(left, " ", right);
+        EXPECT_TRUE(test_case(body).becomes({"cpu:integer_linear"})) << message(left, " ", right);
       }
     }
   }
@@ -48,11 +48,11 @@ TEST_P(Cpu, MultipliesEveryMixOfSignsAndZeroPoints) {
 
 TEST_P(Cpu, NeverSaturatesOnTheLargestCodes) {
   for (const int weight : {-128, -127, -65, 64, 65, 127}) {
-    const auto body = [&](Sketch& s) {
+    const auto body = [&](TestGraph& s) {
       return s.add("integer_matmul", {s.feed(codes_within(u8, {2, 4096}, 255, 255)),
                                       s.constant(codes_within(s8, {4096, 3}, weight, weight))});
     };
-    EXPECT_EQ(trial(body).run().outputs.at("output0").to_vector<int>(),
+    EXPECT_EQ(test_case(body).run().outputs.at("output0").to_vector<int>(),
               std::vector<int>(6, 4096 * 255 * weight));
   }
 }
@@ -62,67 +62,69 @@ TEST_P(Cpu, MultipliesRaggedShapes) {
       {{1, 1}, 1},     {{7}, 17},     {{2, 3}, 33},   {{3, 64}, 49}, {{4, 5}, 64},
       {{2, 0, 8}, 16}, {{5, 6}, 130}, {{300, 9}, 15}, {{37, 8}, 8},  {{2, 3, 1, 12}, 5}};
   for (const auto& [a, columns] : table) {
-    const auto body = [&a = a, columns = columns](Sketch& s) { return sums(s, a, columns); };
-    EXPECT_TRUE(trial(body).agrees()) << message(a, " by ", columns);
+    const auto body = [&a = a, columns = columns](TestGraph& s) { return sums(s, a, columns); };
+    EXPECT_TRUE(test_case(body).agrees()) << message(a, " by ", columns);
   }
 }
 
 TEST_P(Cpu, TakesInWhatFollowsAProductOfCodes) {
   const std::vector<Body> table{
-      [](Sketch& s) {
+      [](TestGraph& s) {
         return sums(s, {5, 8}, 19) + s.constant(codes(s8, {19}).cast(DType::int32));
       },
-      [](Sketch& s) { return real(sums(s, {5, 8}, 19)); },
-      [](Sketch& s) { return s.input({}) * real(sums(s, {5, 8}, 19)); },
-      [](Sketch& s) { return (s.weight({21}) + scaled(s)).apply("leakyrelu"); },
-      [](Sketch& s) { return (scaled(s, {70, 12}, 80) + s.input({70, 80})).apply("abs"); },
-      [](Sketch& s) { return (scaled(s) + s.hostile_input({2, 9, 21})).apply("relu"); },
-      [](Sketch& s) {
+      [](TestGraph& s) { return real(sums(s, {5, 8}, 19)); },
+      [](TestGraph& s) { return s.input({}) * real(sums(s, {5, 8}, 19)); },
+      [](TestGraph& s) { return (s.weight({21}) + scaled(s)).apply("leakyrelu"); },
+      [](TestGraph& s) { return (scaled(s, {70, 12}, 80) + s.input({70, 80})).apply("abs"); },
+      [](TestGraph& s) { return (scaled(s) + s.hostile_input({2, 9, 21})).apply("relu"); },
+      [](TestGraph& s) {
         return s.add("quantize", {(scaled(s) + s.weight({21})).apply("relu"), s.number(0.011),
                                   s.constant(code(s8, -100))});
       },
-      [](Sketch& s) {
+      [](TestGraph& s) {
         return s.add("quantize", {scaled(s) + s.hostile_input({2, 9, 21}), s.number(0.02)});
       }};
   for (const Body& body : table) {
-    EXPECT_TRUE(trial(body).becomes({"cpu:integer_linear"})) << "row " << &body - table.data();
+    EXPECT_TRUE(test_case(body).becomes({"cpu:integer_linear"})) << "row " << &body - table.data();
   }
 }
 
 TEST_P(Cpu, LeavesWhatOnlyLooksLikeTheTailOfAProduct) {
   const std::vector<Body> table{
-      [](Sketch& s) { return real(sums(s, {8, 8}, 8)) * s.weight({8, 1}); },
-      [](Sketch& s) { return real(sums(s, {8, 8}, 8)) * s.weight({1, 1, 8}); },
-      [](Sketch& s) { return real(sums(s, {8, 8}, 1)) * s.weight({8}); },
-      [](Sketch& s) { return real(s.fetch(sums(s, {8, 8}, 8))) * s.weight({8}); },
-      [](Sketch& s) { return sums(s, {8, 8}, 8).apply("cast", {{"to", DType::float64}}); },
-      [](Sketch& s) { return s.share(scaled(s)) + s.weight({21}); },
-      [](Sketch& s) { return scaled(s) - s.weight({21}); },
-      [](Sketch& s) { return scaled(s) + s.weight({}); },
-      [](Sketch& s) { return scaled(s) + s.input({1, 9, 21}); },
-      [](Sketch& s) { return scaled(s) + s.input({2, 9, 1}); },
-      [](Sketch& s) { return scaled(s, {1, 9, 20}) + s.input({3, 9, 21}); },
-      [](Sketch& s) {
+      [](TestGraph& s) { return real(sums(s, {8, 8}, 8)) * s.weight({8, 1}); },
+      [](TestGraph& s) { return real(sums(s, {8, 8}, 8)) * s.weight({1, 1, 8}); },
+      [](TestGraph& s) { return real(sums(s, {8, 8}, 1)) * s.weight({8}); },
+      [](TestGraph& s) { return real(s.fetch(sums(s, {8, 8}, 8))) * s.weight({8}); },
+      [](TestGraph& s) { return sums(s, {8, 8}, 8).apply("cast", {{"to", DType::float64}}); },
+      [](TestGraph& s) { return s.share(scaled(s)) + s.weight({21}); },
+      [](TestGraph& s) { return scaled(s) - s.weight({21}); },
+      [](TestGraph& s) { return scaled(s) + s.weight({}); },
+      [](TestGraph& s) { return scaled(s) + s.input({1, 9, 21}); },
+      [](TestGraph& s) { return scaled(s) + s.input({2, 9, 1}); },
+      [](TestGraph& s) { return scaled(s, {1, 9, 20}) + s.input({3, 9, 21}); },
+      [](TestGraph& s) {
         return s.add("quantize", {scaled(s), s.weight({21}, 0.01, 0.02)}, {{"axis", 2}});
       },
-      [](Sketch& s) { return s.add("quantize", {scaled(s), s.number(0.001)}, {{"to", "int16"}}); }};
+      [](TestGraph& s) {
+        return s.add("quantize", {scaled(s), s.number(0.001)}, {{"to", "int16"}});
+      }};
   expect_each(table, "cpu:integer_linear");
 }
 
 TEST_P(Cpu, LeavesOtherProductsOfCodesToTheirDecomposition) {
   const std::vector<Body> table{
-      [](Sketch& s) {
+      [](TestGraph& s) {
         return s.add("integer_matmul", {s.feed(codes(u8, {4, 4})), s.constant(codes(s8, {4, 4})),
                                         s.constant(codes(u8, {4}))});
       },
-      [](Sketch& s) {
+      [](TestGraph& s) {
         return s.add("integer_matmul", {s.feed(codes(u8, {4, 5})), s.feed(codes(s8, {5, 3}))});
       },
-      [](Sketch& s) {
+      [](TestGraph& s) {
         return s.add("integer_matmul",
                      {s.feed(codes(u8, {4, 5})), s.constant(codes(s8, {2, 5, 3}))});
       },
-      [](Sketch& s) {
+      [](TestGraph& s) {
         return s.add("integer_matmul",
                      {s.feed(codes(u8, {4, 5}).cast(DType::int16)), s.constant(codes(s8, {5, 3}))});
       }};
@@ -130,7 +132,7 @@ TEST_P(Cpu, LeavesOtherProductsOfCodesToTheirDecomposition) {
 }
 
 struct Convolution {
-  Value operator()(Sketch& s) const {
+  Value operator()(TestGraph& s) const {
     return s.add("integer_convolution",
                  {s.feed(codes(left, input)), s.constant(codes(right, weights)),
                   s.feed(code(left, 101)), s.constant(codes(right, {weights[0]}))},
@@ -161,7 +163,7 @@ TEST_P(Cpu, ConvolvesCodes) {
   expect_each(table, "cpu:integer_filters");
 }
 
-Value quantized_layer(Sketch& s, Value x, DType dtype, const Shape& weights) {
+Value quantized_layer(TestGraph& s, Value x, DType dtype, const Shape& weights) {
   const Value zero = s.constant(code(dtype, 9));
   return s.add("quantized_convolution",
                {x, s.number(0.02), zero, s.constant(codes(s8, weights)),
@@ -172,7 +174,7 @@ Value quantized_layer(Sketch& s, Value x, DType dtype, const Shape& weights) {
 
 TEST_P(Cpu, KeepsCodesChannelsLastFromLayerToLayer) {
   for (const DType dtype : {u8, s8}) {
-    const auto body = [&](Sketch& s) {
+    const auto body = [&](TestGraph& s) {
       const Value first =
           quantized_layer(s, s.feed(codes(dtype, {2, 3, 8, 8})), dtype, {8, 3, 3, 3});
       const Value pooled = first.apply(
@@ -182,7 +184,7 @@ TEST_P(Cpu, KeepsCodesChannelsLastFromLayerToLayer) {
           s.add("dequantize", {quantized_layer(s, pooled, dtype, {8, 8, 1, 1}), s.number(0.2)});
       return quantized_layer(s, s.add("quantize", {sum, s.number(0.4)}), u8, {5, 8, 3, 3});
     };
-    const Trial tuned(start(true), body);
+    const TestCase tuned(start(true), body);
     EXPECT_TRUE(tuned.runs("permute", 2));
     EXPECT_EQ(tuned.run().steps.count("cpu:integer_filters"), 3);
     EXPECT_EQ(tuned.run().steps.count("cpu:mul"), 0);
@@ -191,16 +193,18 @@ TEST_P(Cpu, KeepsCodesChannelsLastFromLayerToLayer) {
 
 TEST_P(Cpu, TellsChannelsFromOtherAxesAfterAConvolutionOfCodes) {
   for (const Shape& shape : {Shape{4, 1, 1}, Shape{4}, Shape{4, 1}, Shape{4, 1, 1, 1}}) {
-    const auto body = [&](Sketch& s) {
+    const auto body = [&](TestGraph& s) {
       const Value y = real(Convolution{{1, 2, 4, 4}, {4, 2, 1, 1}}(s)) * s.weight(shape);
       return y + s.input({1, 4, 4, 4});
     };
-    EXPECT_TRUE(trial(body).runs("cpu:integer_filters")) << message(shape);
+    EXPECT_TRUE(test_case(body).runs("cpu:integer_filters")) << message(shape);
   }
 }
 
 TEST_P(Cpu, RefusesCodesOfTheWrongShape) {
-  const auto error = [&](const Convolution& row) { return error_of([&] { trial(row).run(); }); };
+  const auto error = [&](const Convolution& row) {
+    return error_of([&] { test_case(row).run(); });
+  };
   EXPECT_NE(error({{1, 3, 4, 4}, {2, 2, 1, 1}}).find("channels"), std::string::npos);
   EXPECT_NE(error({{1, 4, 4, 4}, {3, 2, 1, 1}, {{"groups", 2}}}).find("groups"), std::string::npos);
   EXPECT_NE(error({{1, 2, 4, 4}, {2, 2, 1, 1}, {{"window", Shape{2, 2}}}}).find("window"),

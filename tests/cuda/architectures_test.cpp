@@ -7,7 +7,7 @@ namespace {
 
 using Architectures = OnMockCuda;
 
-Value convolved(Sketch& s, Value x, const Shape& weights, std::int64_t stride = 1,
+Value convolved(TestGraph& s, Value x, const Shape& weights, std::int64_t stride = 1,
                 std::int64_t groups = 1) {
   return s.add("convolution", {x, s.weight(weights), s.weight({weights[0]})},
                {{"strides", Shape{stride, stride}},
@@ -15,15 +15,15 @@ Value convolved(Sketch& s, Value x, const Shape& weights, std::int64_t stride = 
                 {"groups", groups}});
 }
 
-Value dense(Sketch& s, Value x, std::int64_t inputs, std::int64_t outputs) {
+Value dense(TestGraph& s, Value x, std::int64_t inputs, std::int64_t outputs) {
   return product(x, s.weight({inputs, outputs})) + s.weight({outputs});
 }
 
-Value classified(Sketch& s, Value features, std::int64_t channels) {
+Value classified(TestGraph& s, Value features, std::int64_t channels) {
   return dense(s, reduced(features, "mean", {2, 3}, false), channels, 10);
 }
 
-Value resnet(Sketch& s) {
+Value resnet(TestGraph& s) {
   Value x = convolved(s, s.input({1, 3, 32, 32}), {16, 3, 7, 7}, 2).apply("relu");
   x = x.apply("pool",
               {{"window", Shape{3, 3}}, {"strides", Shape{2, 2}}, {"pads", Shape{1, 1, 1, 1}}});
@@ -33,7 +33,7 @@ Value resnet(Sketch& s) {
   return classified(s, x, 32);
 }
 
-Value mobilenet(Sketch& s) {
+Value mobilenet(TestGraph& s) {
   const auto relu6 = [&](Value x) { return s.add("clip", {x, s.number(0), s.number(6)}); };
   const Value x = relu6(convolved(s, s.input({1, 3, 16, 16}), {8, 3, 3, 3}, 2));
   const Value expanded = relu6(convolved(s, x, {48, 8, 1, 1}));
@@ -44,7 +44,7 @@ Value mobilenet(Sketch& s) {
 constexpr std::int64_t tokens = 6;
 constexpr std::int64_t width = 32;
 
-Value encoder_block(Sketch& s, Value x, Value mask, const char* activation,
+Value encoder_block(TestGraph& s, Value x, Value mask, const char* activation,
                     const std::function<Value(Value)>& normalized) {
   const auto reshaped = [&](Value value, const Shape& shape) {
     return s.add("reshape", {value, s.constant(Property(shape))});
@@ -58,7 +58,7 @@ Value encoder_block(Sketch& s, Value x, Value mask, const char* activation,
   return normalized(dense(s, dense(s, y, width, 64).apply(activation), 64, width) + y);
 }
 
-Value minilm(Sketch& s) {
+Value minilm(TestGraph& s) {
   const auto normalized = [&](Value x) {
     return s.add("layer_norm", {x, s.weight({width}), s.weight({width})});
   };
@@ -73,7 +73,7 @@ Value minilm(Sketch& s) {
   return encoder_block(s, x, mask, "gelu", normalized);
 }
 
-Value keras_transformer(Sketch& s) {
+Value keras_transformer(TestGraph& s) {
   const auto normalized = [&](Value x) {
     const Value mean = reduced(x, "mean", {2});
     const Value variance = reduced((x - mean) * (x - mean), "mean", {2});

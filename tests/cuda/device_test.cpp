@@ -9,7 +9,7 @@ namespace {
 using Device = OnMockCuda;
 using testing::HasSubstr;
 
-Value two_layers(Sketch& s) {
+Value two_layers(TestGraph& s) {
   const Value x = s.add("convolution", {s.input({2, 3, 4, 4}), s.weight({4, 3, 3, 3})});
   return product(x, s.weight({2, 3}));
 }
@@ -32,7 +32,7 @@ TEST_F(Device, SaysWhyItCannotStart) {
 }
 
 TEST_F(Device, TransfersManyChunksThroughPinnedMemory) {
-  const Body scaled = [](Sketch& s) { return product(s.input({700001, 1}), s.weight({1, 1})); };
+  const Body scaled = [](TestGraph& s) { return product(s.input({700001, 1}), s.weight({1, 1})); };
   const Loaded loaded(cuda_runtime(), scaled);
   EXPECT_TRUE(matches(loaded.run(), expected_of(scaled)));
   EXPECT_EQ(count("cuMemcpyDtoHAsync_v2"), 3);

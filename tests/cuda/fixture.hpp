@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "mock/state.hpp"
-#include "support/trial.hpp"
+#include "support/test_case.hpp"
 
 namespace opdock::test {
 
@@ -27,9 +27,9 @@ inline Runtime cuda_runtime(std::map<std::string, std::string> options = {}) {
 struct Loaded {
   Loaded(const Runtime& runtime, const Body& body)
       : model(runtime.build([&](Graph graph) {
-          Sketch sketch(graph, Declared::all_but_batch, DType::float32);
-          sketch.fetch(body(sketch));
-          fed = sketch.fed();
+          TestGraph test_graph(graph, Declared::all_but_batch, DType::float32);
+          test_graph.fetch(body(test_graph));
+          fed = test_graph.fed();
         })) {}
 
   Tensor run() const { return model.run(fed).at("output0"); }

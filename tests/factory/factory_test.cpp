@@ -1,4 +1,4 @@
-// The factory's own duties: destinations, caching and errors. tests/nd4j has the ops' values.
+// The factory's own duties: destinations, caching and errors. tests/plugins has the ops' values.
 #include <gmock/gmock.h>
 
 #include <thread>

@@ -27,7 +27,7 @@ Value cast_as(Value x, DType to) { return x.apply("cast", {{"to", to}}); }
 /// Applies each operation to every pair of the values. Operation k gives layer k of one result, so
 /// that they all fuse into a few kernels.
 Body on_all_pairs(const Tensor& values, const std::vector<Operation>& operations) {
-  return [=](Sketch& sketch) {
+  return [=](TestGraph& test_graph) {
     const std::int64_t size = values.size();
     const Shape shape{std::ssize(operations), size, size};
     const auto along = [&](const Shape& strides, const std::vector<double>& source, DType dtype) {
@@ -35,7 +35,7 @@ Body on_all_pairs(const Tensor& values, const std::vector<Operation>& operations
       for (std::int64_t position = 0; position < std::ssize(elements); ++position) {
         elements[position] = source[offset_of(position, shape, strides)];
       }
-      return sketch.feed(Tensor::of(shape, elements).cast(dtype));
+      return test_graph.feed(Tensor::of(shape, elements).cast(dtype));
     };
     std::vector<double> layers(operations.size());
     std::iota(layers.begin(), layers.end(), 0.0);
@@ -47,8 +47,8 @@ Body on_all_pairs(const Tensor& values, const std::vector<Operation>& operations
         cast_as(along({0, 0, 1}, values.to_vector<double>(), DType::float32), values.dtype());
     Value chosen = operations.front()(x, y);
     for (std::size_t index = 1; index < operations.size(); ++index) {
-      const Value is_own = sketch.add("equal", {layer, layer.like(layers[index])});
-      chosen = sketch.add("where", {is_own, operations[index](x, y), chosen});
+      const Value is_own = test_graph.add("equal", {layer, layer.like(layers[index])});
+      chosen = test_graph.add("where", {is_own, operations[index](x, y), chosen});
     }
     return chosen;
   };
@@ -58,14 +58,14 @@ Body on_all_pairs(const Tensor& values, const std::vector<Operation>& operations
 testing::AssertionResult pairs_agree(const Runtime& runtime, const Tensor& values,
                                      const std::vector<Operation>& operations) {
   const Body body = on_all_pairs(values, operations);
-  const Trial::Outcome outcome = Trial(runtime, body).run();
+  const TestCase::Outcome outcome = TestCase(runtime, body).run();
   for (const std::string& op : outcome.steps) {
     if (op.find(':') == std::string::npos) {
       return testing::AssertionFailure() << op << " ran on the CPU";
     }
   }
   return matches(outcome.outputs.at("output0"),
-                 Trial(plain_runtime(), body).run().outputs.at("output0"));
+                 TestCase(plain_runtime(), body).run().outputs.at("output0"));
 }
 
 Operation then_cast(const Operation& first, DType to) {
@@ -133,7 +133,7 @@ TEST_P(Gpu, ElementwiseInputsBroadcast) {
   const std::vector<std::pair<Shape, Shape>> table{
       {{3, 1, 5}, {4, 1}}, {{}, {300}}, {{2, 0, 3}, {3}}, {{2, 3, 4, 5}, {3, 1, 1}}, {{1}, {}}};
   for (const auto& shapes : table) {
-    const Body body = [&](Sketch& s) { return s.input(shapes.first) + s.input(shapes.second); };
+    const Body body = [&](TestGraph& s) { return s.input(shapes.first) + s.input(shapes.second); };
     EXPECT_TRUE(runs_on_device(body)) << to_string(shapes.first);
   }
 }

@@ -59,28 +59,28 @@ TEST_P(Gpu, GradientsRunOnTheDevice) {
 }
 
 TEST_P(Gpu, AnOpThatTheDeviceLacksRunsOnTheCpu) {
-  const Trial trial(runtime(), [](Sketch& s) {
+  const TestCase test_case(runtime(), [](TestGraph& s) {
     return s.input({3, 4, 4}).apply("softmax").apply("determinant").apply("softmax");
   });
-  EXPECT_TRUE(trial.becomes({step("upload"), step("softmax"), step("download"), "determinant",
-                             step("upload"), step("softmax"), step("download")}));
+  EXPECT_TRUE(test_case.becomes({step("upload"), step("softmax"), step("download"), "determinant",
+                                 step("upload"), step("softmax"), step("download")}));
 }
 
 TEST_P(Gpu, APluginSuppliesItsOwnKernels) {
   Config config = gpu_config();
   config.plugin_dirs = {fs::read_symlink("/proc/self/exe").parent_path() / "gpu_plugins"};
-  const Body body = [](Sketch& s) {
+  const Body body = [](TestGraph& s) {
     return s.feed(floats({2, 3}, {2, 6, -2, 0, 8, 18}))
         .apply("acme.soft_clip", {{"limit", 2.0}})
         .apply("acme.difference", {{"lag", 2}});
   };
   const Tensor expected = floats({2, 3}, {1, 1.5F, -2, 0, 1.6F, 1.8F});
-  const Trial::Outcome outcome = Trial(Runtime(config), body).run();
+  const TestCase::Outcome outcome = TestCase(Runtime(config), body).run();
   EXPECT_EQ(outcome.steps, (Steps{step("upload"), step("acme.soft_clip"), step("acme.difference"),
                                   step("download")}));
   EXPECT_TRUE(matches(outcome.outputs.at("output0"), expected));
   config.backends.clear();
-  EXPECT_TRUE(matches(Trial(Runtime(config), body).run().outputs.at("output0"), expected));
+  EXPECT_TRUE(matches(TestCase(Runtime(config), body).run().outputs.at("output0"), expected));
 }
 
 TEST_P(Gpu, RunningOutOfMemoryIsAnErrorAndTheModelStaysUsable) {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <map>
 
-#include "support/trial.hpp"
+#include "support/test_case.hpp"
 
 namespace opdock::test {
 
@@ -35,13 +35,13 @@ class Gpu : public testing::TestWithParam<std::string> {
 
   /// The numbers are the portable kernels', and every step ran on the device.
   static testing::AssertionResult runs_on_device(const Body& body, const Runtime& on = runtime()) {
-    const Trial trial(on, body);
-    for (const std::string& op : trial.run().steps) {
+    const TestCase test_case(on, body);
+    for (const std::string& op : test_case.run().steps) {
       if (!op.starts_with(step(""))) {
         return testing::AssertionFailure() << op << " ran on the CPU";
       }
     }
-    return trial.agrees();
+    return test_case.agrees();
   }
 
   static void expect_each_on_device(const std::vector<Body>& table) {
@@ -51,8 +51,8 @@ class Gpu : public testing::TestWithParam<std::string> {
   }
 };
 
-inline Value list(const Sketch& sketch, const Shape& values) {
-  return sketch.constant(Property(values));
+inline Value list(const TestGraph& test_graph, const Shape& values) {
+  return test_graph.constant(Property(values));
 }
 
 }  // namespace opdock::test

@@ -6,7 +6,7 @@ namespace opdock::test {
 namespace {
 
 Body sliced(const Shape& starts, const Shape& ends, const Shape& axes, const Shape& steps) {
-  return [=](Sketch& s) {
+  return [=](TestGraph& s) {
     return s.add("slice", {s.input({4, 5, 6}), list(s, starts), list(s, ends), list(s, axes),
                            list(s, steps)});
   };
@@ -15,22 +15,22 @@ Body sliced(const Shape& starts, const Shape& ends, const Shape& axes, const Sha
 TEST_P(Gpu, StridedCopies) {
   constexpr std::int64_t far = std::numeric_limits<std::int64_t>::max();
   expect_each_on_device({
-      [](Sketch& s) { return permuted(s.hostile_input({2, 3, 4, 5}), {3, 0, -2, 1}); },
-      [](Sketch& s) { return permuted(s.input({2, 0, 3}), {2, 1, 0}); },
-      [](Sketch& s) { return s.add("broadcast", {s.input({3, 1}), list(s, {2, 3, 70})}); },
-      [](Sketch& s) { return s.add("tile", {s.input({2, 1, 3}), list(s, {2, 3, 2})}); },
-      [](Sketch& s) {
+      [](TestGraph& s) { return permuted(s.hostile_input({2, 3, 4, 5}), {3, 0, -2, 1}); },
+      [](TestGraph& s) { return permuted(s.input({2, 0, 3}), {2, 1, 0}); },
+      [](TestGraph& s) { return s.add("broadcast", {s.input({3, 1}), list(s, {2, 3, 70})}); },
+      [](TestGraph& s) { return s.add("tile", {s.input({2, 1, 3}), list(s, {2, 3, 2})}); },
+      [](TestGraph& s) {
         return s.add("concat", {s.input({2, 3, 4}), s.input({2, 0, 4}), s.weight({2, 1, 4})},
                      {{"axis", -2}});
       },
-      [](Sketch& s) {
+      [](TestGraph& s) {
         const Value x = s.input({3, 7, 2});
         const Values parts = x.graph().add("split", {x, list(s, {2, 0, 1, 4})}, {{"axis", 1}}, 4);
         s.fetch(parts[0]);
         s.fetch(parts[1]);
         return parts[3];
       },
-      [](Sketch& s) {
+      [](TestGraph& s) {
         const Value flat = permuted(s.input({2, 3, 4}), {0, 2, 1}).apply("flatten");
         return permuted(s.add("reshape", {flat, list(s, {-1, 8})}), {1, 0});
       },
@@ -44,20 +44,20 @@ TEST_P(Gpu, StridedCopies) {
 TEST_P(Gpu, Padding) {
   for (const char* mode : {"constant", "reflect", "edge", "wrap"}) {
     for (const Shape& pads : {Shape{0, 2, 9, 3, 0, 11}, Shape{0, -1, 2, 0, 4, -2}}) {
-      const Body body = [&](Sketch& s) {
+      const Body body = [&](TestGraph& s) {
         return s.add("pad", {s.input({1, 3, 4}), list(s, pads), s.input({})}, {{"mode", mode}});
       };
       EXPECT_TRUE(runs_on_device(body)) << mode << list_text(pads);
     }
   }
-  expect_each_on_device({[](Sketch& s) {
+  expect_each_on_device({[](TestGraph& s) {
     return s.add("pad", {s.input({2, 3}), list(s, {-4, 3}), Value(), list(s, {-1})});
   }});
 }
 
 Body indexed(const char* op, const Tensor& indices, const Properties& properties,
              const std::optional<Shape>& updates = std::nullopt) {
-  return [=](Sketch& s) {
+  return [=](TestGraph& s) {
     Values inputs{s.hostile_input({3, 4, 5}), s.feed(indices)};
     if (updates) {
       inputs.push_back(s.input(*updates));
@@ -115,14 +115,14 @@ TEST_P(Gpu, AnIndexOutOfRangeIsAnErrorAndTheModelStaysUsable) {
 
 TEST_P(Gpu, ChecksThatIndicesAreNotNegative) {
   const auto lookup = [](std::int64_t index, DType dtype) -> Body {
-    return [=](Sketch& s) {
+    return [=](TestGraph& s) {
       const Value at = s.feed(integers({2}, {0, index}).cast(dtype)).apply("check_not_negative");
       return s.add("gather", {s.input({3, 4}), at});
     };
   };
   for (const DType dtype : {DType::int32, DType::int64}) {
     EXPECT_TRUE(runs_on_device(lookup(2, dtype)));
-    EXPECT_THAT(error_of([&] { Trial(runtime(), lookup(-2, dtype)).run(); }),
+    EXPECT_THAT(error_of([&] { TestCase(runtime(), lookup(-2, dtype)).run(); }),
                 testing::HasSubstr("cannot be negative, but one is -2"));
   }
 }
@@ -136,14 +136,14 @@ TEST_P(Gpu, Resizing) {
       {{"mode", "cubic"}, {"coordinates", "align_corners"}, {"exclude_outside", true}}};
   for (const Properties& properties : table) {
     expect_each_on_device({
-        [&](Sketch& s) {
+        [&](TestGraph& s) {
           return s.add("resize", {s.input({2, 3, 5, 8}), Value(), list(s, {2, 3, 9, 3})},
                        properties);
         },
-        [&](Sketch& s) {
+        [&](TestGraph& s) {
           return s.add("resize", {s.input({2, 4}), s.constant(floats({2}, {1, 1}))}, properties);
         },
-        [&](Sketch& s) {
+        [&](TestGraph& s) {
           return s.add("resize", {s.input({5, 3}), s.constant(floats({2}, {0.5, 1.5}))},
                        properties);
         },
@@ -152,7 +152,7 @@ TEST_P(Gpu, Resizing) {
 }
 
 TEST_P(Gpu, SizesMayComeFromData) {
-  const Body body = [](Sketch& s) {
+  const Body body = [](TestGraph& s) {
     const Value x = permuted(s.input({4, 6}), {1, 0});
     const Value folded = s.add("reshape", {x, s.feed(integers({2}, {3, 8}))});
     return s.add("slice", {folded, s.feed(integers({1}, {1})), s.feed(integers({1}, {3}))});

@@ -5,7 +5,7 @@ namespace {
 
 Body multiplied(const Shape& a, const Shape& b, bool transpose_a = false,
                 bool transpose_b = false) {
-  return [=](Sketch& s) {
+  return [=](TestGraph& s) {
     return product(s.input(a), s.input(b),
                    {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}});
   };
@@ -25,44 +25,44 @@ TEST_P(Gpu, Products) {
       multiplied({3, 0}, {0, 4}),
       multiplied({0, 3}, {3, 4}),
       multiplied({2, 256, 512}, {2, 512, 256}),
-      [](Sketch& s) { return product(s.hostile_input({6, 5}), s.weight({5, 4})); },
+      [](TestGraph& s) { return product(s.hostile_input({6, 5}), s.weight({5, 4})); },
   });
 }
 
 TEST_P(Gpu, AProductTakesItsBiasResidualAndActivation) {
   for (const char* activation : {"relu", "gelu", "gelu_tanh"}) {
-    const Body body = [&](Sketch& s) {
+    const Body body = [&](TestGraph& s) {
       const Value linear = product(s.input({2, 5, 8}), s.weight({8, 12})) + s.weight({12});
       return (linear + s.hostile_input({2, 5, 12})).apply(activation);
     };
-    EXPECT_EQ(Trial(runtime(), body).run().steps,
+    EXPECT_EQ(TestCase(runtime(), body).run().steps,
               (Steps{step("upload"), step("upload"), step("matmul"), step("download")}));
-    EXPECT_TRUE(matches(Trial(runtime(), body).run().outputs.at("output0"),
-                        Trial(plain_runtime(), body).run().outputs.at("output0")));
+    EXPECT_TRUE(matches(TestCase(runtime(), body).run().outputs.at("output0"),
+                        TestCase(plain_runtime(), body).run().outputs.at("output0")));
   }
 }
 
 TEST_P(Gpu, Attention) {
-  const auto heads = [](Sketch& s, std::int64_t length) {
+  const auto heads = [](TestGraph& s, std::int64_t length) {
     return permuted(s.input({2, length, 3, 8}), {0, 2, 1, 3});
   };
   constexpr float never = -std::numeric_limits<float>::infinity();
   expect_each_on_device({
-      [&](Sketch& s) {
+      [&](TestGraph& s) {
         const Values inputs{heads(s, 5), heads(s, 7), heads(s, 7), s.input({2, 1, 1, 7})};
         return permuted(s.add("attention", inputs, {{"scale", 0.3}}), {0, 2, 1, 3});
       },
-      [](Sketch& s) {
+      [](TestGraph& s) {
         return s.add("attention",
                      {s.input({2, 2, 3, 4, 8}), s.input({2, 1, 6, 8}), s.input({1, 6, 5})});
       },
-      [](Sketch& s) {
+      [](TestGraph& s) {
         return s.add("attention",
                      {s.input({1, 8}), s.input({6, 8}), s.input({6, 8}), s.input({2, 4, 1})});
       },
   });
   for (const bool drop_nans : {false, true}) {
-    EXPECT_TRUE(runs_on_device([&](Sketch& s) {
+    EXPECT_TRUE(runs_on_device([&](TestGraph& s) {
       const Value mask = s.feed(floats({2, 2}, {0, never, never, never}));
       return s.add("attention", {s.input({2, 8}), s.input({2, 8}), s.input({2, 8}), mask},
                    {{"drop_nans", drop_nans}});
@@ -72,7 +72,7 @@ TEST_P(Gpu, Attention) {
 
 Body windowed(const char* op, const Shape& x, const Shape& w, const Properties& properties,
               std::int64_t biases = 0) {
-  return [=](Sketch& s) {
+  return [=](TestGraph& s) {
     return s.add(op, {s.input(x), s.weight(w), biases > 0 ? s.weight({biases}) : Value()},
                  properties);
   };
@@ -94,15 +94,15 @@ TEST_P(Gpu, Convolutions) {
       windowed(op, {0, 2, 3, 3}, {2, 2, 2, 2}, {}),
   });
   for (const std::int64_t groups : {1, 4}) {
-    const Body body = [&](Sketch& s) {
+    const Body body = [&](TestGraph& s) {
       const Value sums =
           windowed(op, {2, 4, 5, 5}, {4, 4 / groups, 3, 3}, {{"groups", groups}}, 4)(s);
       return (s.hostile_input({2, 4, 3, 3}) + sums).apply("relu");
     };
-    const Trial::Outcome outcome = Trial(runtime(), body).run();
+    const TestCase::Outcome outcome = TestCase(runtime(), body).run();
     EXPECT_EQ(outcome.steps.size(), 4) << "two uploads, one node and a download";
     EXPECT_TRUE(matches(outcome.outputs.at("output0"),
-                        Trial(plain_runtime(), body).run().outputs.at("output0")));
+                        TestCase(plain_runtime(), body).run().outputs.at("output0")));
   }
 }
 
@@ -114,7 +114,7 @@ TEST_P(Gpu, TransposedConvolutions) {
           {{"strides", Shape{2, 3}}, {"pads", Shape{1, 0, 0, 1}}, {"output_padding", Shape{1, 0}}},
           3),
       windowed(op, {2, 4, 6}, {4, 3, 3}, {{"groups", 2}, {"dilations", Shape{2}}}),
-      [](Sketch& s) {
+      [](TestGraph& s) {
         return s.add("col2im", {s.input({2, 8, 12}), list(s, {4, 5})}, {{"window", Shape{2, 2}}});
       },
   });
@@ -133,7 +133,7 @@ TEST_P(Gpu, Pooling) {
   for (const char* kind : {"max", "average"}) {
     for (Properties properties : table) {
       properties.push_back({"kind", kind});
-      const Body body = [&](Sketch& s) {
+      const Body body = [&](TestGraph& s) {
         return s.hostile_input({2, 3, 7, 8}).apply("pool", properties);
       };
       EXPECT_TRUE(runs_on_device(body)) << kind;

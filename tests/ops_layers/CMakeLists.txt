@@ -1,2 +1,0 @@
-opdock_add_test(ops_layers_test ${CMAKE_CURRENT_SOURCE_DIR})
-add_dependencies(ops_layers_test opdock_product)

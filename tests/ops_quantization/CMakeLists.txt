@@ -1,2 +1,0 @@
-opdock_add_test(ops_quantization_test ${CMAKE_CURRENT_SOURCE_DIR})
-add_dependencies(ops_quantization_test opdock_product)

@@ -1,0 +1,3 @@
+opdock_add_test(adapters_test ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(adapters_test PRIVATE mock_plugin_user)
+add_dependencies(adapters_test opdock_product)

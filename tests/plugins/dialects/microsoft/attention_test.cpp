@@ -1,0 +1,156 @@
+// Queries and keys of zero weigh every visible value alike, so the results here are plain means.
+#include "support/single_op.hpp"
+
+namespace opdock::test {
+namespace {
+
+Tensor one_head(const std::vector<float>& values) {
+  return floats({1, 1, std::ssize(values), 1}, values);
+}
+
+Tensor one_sequence(const std::vector<float>& values) {
+  return floats({1, std::ssize(values), 1}, values);
+}
+
+TEST(MultiHeadAttention, ReadsEveryFormOfPadding) {
+  const SingleOp attention = op("microsoft.MultiHeadAttention", {{"num_heads", 1}});
+  const auto gives = [&](const Tensor& padding, float mean) {
+    return attention.gives(
+        {one_sequence({0}), one_sequence({0, 0, 0}), one_sequence({1, 3, 8}), {}, padding},
+        one_sequence({mean}));
+  };
+  EXPECT_TRUE(gives(int32s({2}), 2));
+  EXPECT_TRUE(gives(int32s({3, 1}), 5.5));
+  EXPECT_TRUE(gives(integers({1, 3}, {1, 0, 1}).cast(DType::int32), 4.5));
+  EXPECT_TRUE(gives(integers({1, 1, 3}, {0, 0, 1}).cast(DType::int32), 8));
+}
+
+TEST(MultiHeadAttention, UnpacksItsOperands) {
+  const SingleOp attention = op("microsoft.MultiHeadAttention", {{"num_heads", 1}});
+  EXPECT_TRUE(attention.gives({floats({1, 2, 1, 3, 1}, {0, 5, 2, 0, 7, 4})}, one_sequence({3, 3})));
+  EXPECT_TRUE(attention.gives({one_sequence({0}), floats({1, 2, 1, 2, 1}, {5, 2, 7, 4})},
+                              one_sequence({3})));
+}
+
+TEST(MicrosoftAttention, ProjectsAndExtendsItsPast) {
+  EXPECT_TRUE(op("microsoft.Attention", {{"num_heads", 1}, {"unidirectional", true}})
+                  .gives_all({one_sequence({1, 4}),
+                              floats({1, 3}, {0, 1, 2}),
+                              vec({0, 0, 1}),
+                              {},
+                              floats({2, 1, 1, 1, 1}, {7, 9})},
+                             {one_sequence({6, 7}), floats({2, 1, 1, 3, 1}, {7, 1, 4, 9, 3, 9})}));
+}
+
+TEST(GroupQueryAttention, WritesIntoALongerCache) {
+  const Tensor keys = one_head({0, 0, 0, 0});
+  const std::vector<Tensor> inputs{
+      one_sequence({0}),        one_sequence({0}), one_sequence({8}), keys,
+      one_head({1, 3, 50, 60}), int32s({2}),       int32s({3})};
+  Properties settings{{"num_heads", 1}, {"kv_num_heads", 1}};
+  EXPECT_TRUE(op("microsoft.GroupQueryAttention", settings)
+                  .gives_all(inputs, {one_sequence({4}), keys, one_head({1, 3, 8, 0})}));
+  settings.push_back({"local_window_size", 2});
+  EXPECT_TRUE(op("microsoft.GroupQueryAttention", settings).gives(inputs, one_sequence({5.5})));
+}
+
+SingleOp one_group(Properties settings = {}) {
+  settings.insert(settings.end(), {{"num_heads", 1}, {"kv_num_heads", 1}});
+  return op("microsoft.GroupQueryAttention", settings);
+}
+
+TEST(GroupQueryAttention, BorrowsTheCacheIfKeysAndValuesAreEmpty) {
+  const Tensor none = one_sequence({});
+  const Tensor keys = one_head({0, 0, 0});
+  const Tensor values = one_head({1, 3, 8});
+  const auto inputs = [&](const Tensor& queries) {
+    return std::vector<Tensor>{queries, none, none, keys, values, int32s({2}), int32s({3})};
+  };
+  EXPECT_TRUE(one_group().gives_all(inputs(one_sequence({0, 0, 0})),
+                                    {one_sequence({1, 2, 4}), keys, values}));
+  EXPECT_TRUE(
+      one_group({{"local_window_size", 2}}).gives(inputs(one_sequence({0})), one_sequence({5.5})));
+}
+
+TEST(GroupQueryAttention, TurnsTheQueriesOfABorrowedCacheByTheirOwnPositions) {
+  const Tensor none = floats({1, 0, 2}, {});
+  const Tensor cache = floats({1, 1, 2, 2}, {1, 0, 0, 1});
+  // Position 1 is a quarter turn, after which the query is along the second key.
+  EXPECT_TRUE(one_group({{"do_rotary", true}})
+                  .gives({floats({1, 1, 2}, {99, 0}), none, none, cache, cache, int32s({1}),
+                          int32s({2}), floats({2, 1}, {1, 0}), floats({2, 1}, {0, 1})},
+                         floats({1, 1, 2}, {0, 1})));
+}
+
+TEST(GroupQueryAttention, CountsAPromptOnFromItsFirstPosition) {
+  const Tensor zeros = filled({2, 2, 2}, 0);
+  const Tensor keys = floats({2, 2, 2}, {1, 0, 1, 0, 1, 0, 1, 0});
+  EXPECT_TRUE(one_group({{"do_rotary", true}})
+                  .gives_all({zeros,
+                              keys,
+                              zeros,
+                              {},
+                              {},
+                              int32s({1, 1}),
+                              int32s({2}),
+                              floats({4, 1}, {10, 11, 12, 13}),
+                              filled({4, 1}, 0),
+                              integers({2, 2}, {1, 0, 3, 3})},
+                             {zeros, floats({2, 1, 2, 2}, {11, 0, 12, 0, 11, 0, 12, 0}),
+                              filled({2, 1, 2, 2}, 0)}));
+}
+
+TEST(GroupQueryAttention, ReadsNothingBeyondASequencesLength) {
+  const Tensor zeros = filled({2, 1, 1}, 0);
+  const Tensor keys = floats({2, 1, 3, 1}, {0, 0, 0, 0, not_a_number, not_a_number});
+  const Tensor values = floats({2, 1, 3, 1}, {1, 3, 0, 4, not_a_number, not_a_number});
+  std::vector<Tensor> inputs{zeros,  zeros,          filled({2, 1, 1}, 8), keys,
+                             values, int32s({2, 1}), int32s({3})};
+  EXPECT_TRUE(one_group().gives(inputs, floats({2, 1, 1}, {4, 6})));
+  inputs[6] = int32s({2});
+  EXPECT_TRUE(one_group().refuses(inputs, "total length"));
+
+  const Tensor prompt = one_sequence({0, 0, 0});
+  const std::vector<Tensor> padded{prompt,      prompt,     one_sequence({2, 50, 60}), {}, {},
+                                   int32s({0}), int32s({3})};
+  EXPECT_TRUE(one_group().gives(padded, one_sequence({2, 2, 2})));
+  EXPECT_TRUE(one_group({{"local_window_size", 2}}).gives(padded, one_sequence({2, 2, 0})));
+}
+
+TEST(MultiHeadAttention, LetsTheLastCausalQuerySeeEveryKey) {
+  const SingleOp causal =
+      op("microsoft.MultiHeadAttention", {{"num_heads", 1}, {"unidirectional", true}});
+  const Tensor keys = one_sequence({0, 0, 0});
+  const Tensor values = one_sequence({1, 3, 8});
+  EXPECT_TRUE(causal.gives({one_sequence({0}), keys, values}, one_sequence({4})));
+  EXPECT_TRUE(causal.gives({one_sequence({0, 0}), keys, values}, one_sequence({1, 4})));
+  EXPECT_TRUE(causal.gives({keys, keys, values}, one_sequence({1, 2, 4})));
+}
+
+TEST(RotaryEmbedding, ReadsAWiderCacheInRowsOfTheTurnedPairs) {
+  EXPECT_TRUE(op("microsoft.RotaryEmbedding", {{"num_heads", 1}, {"rotary_embedding_dim", 2}})
+                  .gives({filled({1, 2, 4}, 1), integers({1, 2}, {2, 1}), counting({3, 2}),
+                          filled({3, 2}, 0)},
+                         floats({1, 2, 4}, {2, 2, 1, 1, 1, 1, 1, 1})));
+}
+
+TEST(RotaryEmbedding, RefusesOnePositionForSeveralTokens) {
+  const Tensor angles = counting({3, 1});
+  EXPECT_TRUE(
+      op("microsoft.RotaryEmbedding")
+          .refuses({filled({1, 2, 2}, 1), integers({1, 1}, {0}), angles, angles}, "[1, 2]"));
+}
+
+TEST(RotaryEmbedding, CountsOnFromAFirstPosition) {
+  const SingleOp rotary = op("microsoft.RotaryEmbedding");
+  std::vector<Tensor> inputs{floats({1, 2, 2}, {1, 2, 3, 4}), list({1}), floats({3, 1}, {1, 0, -1}),
+                             floats({3, 1}, {0, 1, 0})};
+  EXPECT_TRUE(rotary.gives(inputs, floats({1, 2, 2}, {-2, 1, -3, -4})));
+  inputs[1] = list({2});
+  EXPECT_TRUE(rotary.refuses(inputs, "out of range"));
+  inputs[1] = list({-1});
+  EXPECT_TRUE(rotary.refuses(inputs, "negative"));
+}
+
+}  // namespace
+}  // namespace opdock::test

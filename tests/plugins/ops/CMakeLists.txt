@@ -1,0 +1,4 @@
+# One program for all topics, since each costs compile time.
+opdock_add_test(ops_test ${CMAKE_CURRENT_SOURCE_DIR}/*)
+target_link_libraries(ops_test PRIVATE mock_plugin_user)
+add_dependencies(ops_test opdock_product)
