@@ -6,8 +6,6 @@
 namespace opdock::test {
 namespace {
 
-using subgraph_of;
-using SubgraphBody;
 
 Value whole_number(Graph graph, std::int64_t number) { return graph.constant(Tensor::of(number)); }
 Operand fed_number(std::int64_t number) { return fed(Tensor::of(number)); }
