@@ -43,7 +43,7 @@ void read_magic(const ByteSource& source) {
   const std::string start = read_up_to(source, npy_magic.size());
   if (start != npy_magic) {
     const std::string_view download =
-        importing::describe_failed_download(start + read_up_to(source, importing::telling_size));
+        importing::describe_failed_download(start + read_up_to(source, importing::sniff_size));
     fail("it is not in NumPy's .npy format", download.empty() ? "" : ", but is ", download);
   }
 }

@@ -33,7 +33,7 @@ using ZipHandle = std::unique_ptr<T, ZipRelease>;
 void refuse_other_kinds(const std::filesystem::path& file) {
   std::error_code ignored;
   require(!is_other(file, ignored), file.native(), ": a .npz must be a regular file");
-  std::string start(importing::telling_size, '\0');
+  std::string start(importing::sniff_size, '\0');
   std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
   const std::string_view download = importing::describe_failed_download(start);
   require(download.empty(), file.native(), ": cannot open as .npz: it is ", download);

@@ -81,7 +81,7 @@ TEST_F(Overwriting, NoVerbReplacesWhatItReads) {
 }
 
 TEST_F(Overwriting, AModelIsAllOfItsFiles) {
-  fs::copy(source_folder() / "tests/importers/exports/dynamo", "dynamo");
+  fs::copy(source_folder() / "tests/plugins/importers/onnx/exports/dynamo", "dynamo");
   expect_protected({"bench", "dynamo/model.onnx", "--trace"}, "dynamo/model.onnx.data");
   const fs::path digits = source_folder() / "examples/digits";
   fs::copy(digits / "saved_model", "saved", fs::copy_options::recursive);

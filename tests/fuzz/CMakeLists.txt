@@ -41,9 +41,9 @@ function(opdock_add_fuzzer name)
 endfunction()
 
 set(data tests/cli/data)
-set(cases tests/importers_tensorflow/cases)
+set(cases tests/plugins/importers/tensorflow/cases)
 opdock_add_fuzzer(onnx LIBRARIES fuzz_protobuf SEEDS ${data}/*.onnx
-                                                     tests/importers/exports/*/model.onnx)
+                                                     tests/plugins/importers/onnx/exports/*/model.onnx)
 target_link_libraries(fuzz_onnx PRIVATE $<IF:$<TARGET_EXISTS:ONNX::onnx_proto>,ONNX::onnx_proto,onnx_proto>)
 opdock_add_fuzzer(graphdef LIBRARIES fuzz_protobuf SEEDS ${cases}/*/model.pb*
                                                          ${cases}/saved_*/model/saved_model.pb)

@@ -5,7 +5,7 @@
 
 #include "../../plugins/importers/tensorflow/byte_cursor.hpp"
 #include "harness.hpp"
-#include "importers_tensorflow/checkpoint_index.hpp"
+#include "plugins/importers/tensorflow/checkpoint_index.hpp"
 
 namespace opdock::fuzz {
 namespace {
@@ -47,7 +47,7 @@ std::string repaired(std::string table) {
 }
 
 void prepare_model() {
-  copy(source_file("tests/importers_tensorflow/cases/saved_shards/model/variables"),
+  copy(source_file("tests/plugins/importers/tensorflow/cases/saved_shards/model/variables"),
        scratch().path() / "variables");
   scratch().write(
       "saved_model.pbtxt",

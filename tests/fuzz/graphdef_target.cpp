@@ -14,7 +14,7 @@ const ModelFormat& model_format() {
 
 void try_input(std::string_view bytes) {
   if (!exists(scratch().path() / "variables")) {
-    copy(source_file("tests/importers_tensorflow/cases/saved_session/model/variables"),
+    copy(source_file("tests/plugins/importers/tensorflow/cases/saved_session/model/variables"),
          scratch().path() / "variables");
   }
   const auto file = scratch().write("saved_model.pb", bytes);

@@ -15,7 +15,7 @@ const ModelFormat& model_format() {
 
 void try_input(std::string_view bytes) {
   [[maybe_unused]] static const bool has_external_data =
-      copy_file(source_file("tests/importers/exports/dynamo/model.onnx.data"),
+      copy_file(source_file("tests/plugins/importers/onnx/exports/dynamo/model.onnx.data"),
                 scratch().path() / "model.onnx.data");
   const auto text = bytes.starts_with('#') ? parse_model(bytes) : nullptr;
   const auto file =

@@ -60,7 +60,7 @@ class WeightsReader {
 
  private:
   void refuse_failed_download(std::uint64_t file_size) {
-    std::string start(std::min<std::uint64_t>(file_size, importing::telling_size), '\0');
+    std::string start(std::min<std::uint64_t>(file_size, importing::sniff_size), '\0');
     read(start.data(), start.size());
     stream_.seekg(0);
     const std::string_view download = importing::describe_failed_download(start);

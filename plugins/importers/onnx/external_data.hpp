@@ -14,7 +14,7 @@
 
 namespace opdock::onnx_import {
 
-/// A tensor's bytes, and the file that they are part of, if they are.
+/// A tensor's bytes. `file` is null if they are in a parsed message and not in a mapped file.
 struct StoredBytes {
   std::string_view bytes;
   const importing::MappedFile* file = nullptr;
@@ -34,7 +34,7 @@ class ExternalData {
   const importing::MappedFile& open_location(const std::string& location);
 
   std::filesystem::path owner_;
-  /// By their real paths, which any number of locations can spell.
+  /// Keyed by canonical path, since many locations can name one file.
   std::map<std::filesystem::path, importing::MappedFile> files_;
   std::map<std::string, const importing::MappedFile*> locations_;
 };

@@ -14,7 +14,7 @@
 
 namespace opdock::onnx_import {
 
-/// Unique in the whole model, as names are not.
+/// Identifies a value in the whole model. Names cannot, since subgraphs and functions reuse them.
 using ValueId = std::size_t;
 inline constexpr ValueId absent_value = 0;
 
@@ -46,11 +46,11 @@ struct FlatNode {
 
 /// A float initializer of a subgraph. The main graph holds it and the subgraph captures it, so that
 /// it can be fetched, overridden and trained.
-struct InnerWeight {
+struct SubgraphWeight {
   ValueId id;
   const proto::TensorProto* tensor;
   /// "node/attribute", of the subgraph.
-  std::string place;
+  std::string path;
 };
 
 struct FlatGraph {
@@ -61,13 +61,13 @@ struct FlatGraph {
   std::vector<ValueId> sparse_initializers;
   std::vector<ValueId> outputs;
   /// Only in the main graph: those of all graphs within it.
-  std::vector<InnerWeight> inner_weights;
+  std::vector<SubgraphWeight> subgraph_weights;
 
   std::vector<FlatNode> nodes;
   /// The values of enclosing graphs that it reads, in ascending order.
   std::vector<ValueId> captures;
-  /// What a further use of it and of all graphs within it adds to the expansion, in nodes.
-  std::uint64_t size = 0;
+  /// The expansion cost, in nodes, of one more copy of it and its subgraphs.
+  std::uint64_t cost = 0;
   /// The levels of graphs within it.
   std::size_t depth = 0;
 };

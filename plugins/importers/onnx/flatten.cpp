@@ -1,20 +1,20 @@
 #include "flatten.hpp"
 
 #include <algorithm>
-#include <opdock/importing/names.hpp>
+#include <opdock/importing/name_validation.hpp>
 #include <opdock/limits.hpp>
 #include <optional>
 #include <set>
 #include <unordered_map>
 #include <utility>
 
-#include "node_order.hpp"
-#include "sizes.hpp"
+#include "expansion_cost.hpp"
+#include "topological_sort.hpp"
 
 namespace opdock::onnx_import {
 namespace {
 
-using importing::refuse_nul;
+using importing::validate_name;
 
 /// The main graph, or one call of a function.
 struct Frame {
@@ -34,7 +34,7 @@ class Scope {
   const Frame& frame() const { return frame_; }
 
   void define(std::string_view name, ValueId id) {
-    refuse_nul(name);
+    validate_name(name);
     require(ids_.emplace(name, id).second, "tensor '", name, "' is defined twice");
   }
   std::optional<ValueId> find_own(std::string_view name) const {
@@ -85,11 +85,11 @@ std::vector<ValueId> captures_of(const FlatNode& node) {
 
 /// Ids are handed out in order, so those from before a graph began are the outer ones.
 std::vector<ValueId> captures_of(const FlatGraph& graph, ValueId first_own,
-                                 const std::set<ValueId>& inner_weights) {
+                                 const std::set<ValueId>& subgraph_weights) {
   std::set<ValueId> captures;
   const auto note = [&](const std::vector<ValueId>& reads) {
     for (const ValueId id : reads) {
-      if (id != absent_value && (id < first_own || inner_weights.contains(id))) {
+      if (id != absent_value && (id < first_own || subgraph_weights.contains(id))) {
         captures.insert(id);
       }
     }
@@ -134,29 +134,29 @@ void refuse_recursion(const Function& function, const Frame& caller) {
 
 class Flattener {
  public:
-  Flattener(const Functions& functions, importing::Expansion& expansion)
+  Flattener(const Functions& functions, importing::ExpansionBudget& expansion)
       : functions_(functions), expansion_(expansion) {}
 
   FlatGraph flatten_graph(const proto::GraphProto& source, const Frame& frame, const Scope* parent,
-                          const std::string& place = "") {
+                          const std::string& path = "") {
     const ValueId first_own = next_id_;
     Scope scope(frame, parent);
     FlatGraph graph;
     graph.source = &source;
     if (frame.call != nullptr) {
-      expansion_.add(interface_size(source));
+      expansion_.charge(interface_cost(source));
     }
-    define_sources(graph, scope, place);
+    define_sources(graph, scope, path);
     add_nodes(source.node(), scope, graph.nodes);
     for (const proto::ValueInfoProto& output : source.output()) {
       const ValueId id = scope.find(output.name()).value_or(absent_value);
       require(id != absent_value, "nothing produces the graph's output '", output.name(), "'");
       graph.outputs.push_back(id);
     }
-    graph.nodes = in_dependency_order(std::move(graph.nodes));
-    graph.captures = captures_of(graph, first_own, inner_weight_ids_);
+    graph.nodes = sort_topologically(std::move(graph.nodes));
+    graph.captures = captures_of(graph, first_own, subgraph_weight_ids_);
     if (parent == nullptr) {
-      graph.inner_weights = std::move(inner_weights_);
+      graph.subgraph_weights = std::move(subgraph_weights_);
     }
     measure(graph);
     return graph;
@@ -169,24 +169,24 @@ class Flattener {
   }
 
   /// All calls of a function share the weights in its body.
-  ValueId define_inner_weight(const proto::TensorProto& tensor, Scope& scope,
-                              const std::string& place) {
+  ValueId define_subgraph_weight(const proto::TensorProto& tensor, Scope& scope,
+                                 const std::string& path) {
     const auto [entry, is_new] = ids_by_tensor_.try_emplace(&tensor, next_id_);
     if (is_new) {
-      expansion_.add({.bytes = place.size()});
-      inner_weights_.push_back({next_id_, &tensor, place});
-      inner_weight_ids_.insert(next_id_++);
+      expansion_.charge({.bytes = path.size()});
+      subgraph_weights_.push_back({next_id_, &tensor, path});
+      subgraph_weight_ids_.insert(next_id_++);
     }
     scope.define(tensor.name(), entry->second);
     return entry->second;
   }
 
-  /// The main graph has no `place`.
-  void define_sources(FlatGraph& graph, Scope& scope, const std::string& place) {
+  /// The main graph has no `path`.
+  void define_sources(FlatGraph& graph, Scope& scope, const std::string& path) {
     for (const proto::TensorProto& tensor : graph.source->initializer()) {
       require(!tensor.name().empty(), "an initializer has no name");
-      graph.initializers.push_back(!place.empty() && holds_floats(tensor)
-                                       ? define_inner_weight(tensor, scope, place)
+      graph.initializers.push_back(!path.empty() && holds_floats(tensor)
+                                       ? define_subgraph_weight(tensor, scope, path)
                                        : define(tensor.name(), scope));
     }
     for (const proto::SparseTensorProto& sparse : graph.source->sparse_initializer()) {
@@ -234,16 +234,16 @@ class Flattener {
     require(!source.op_type().empty(), "it has no op type");
     node.is_inlined = scope.frame().call != nullptr;
     if (node.is_inlined) {
-      expansion_.add(own_size(node));
+      expansion_.charge(node_cost(node));
     }
-    refuse_nul(source.op_type());
-    refuse_nul(source.domain());
+    validate_name(source.op_type());
+    validate_name(source.domain());
     node.version = scope.frame().opsets.version_of(source.domain());
     node.inputs = resolve_names(source.input(), scope);
     node.outputs = resolve_names(source.output(), scope);
     std::set<std::string_view> names;
     for (const proto::AttributeProto& attribute : source.attribute()) {
-      refuse_nul(attribute.name());
+      validate_name(attribute.name());
       require(names.insert(attribute.name()).second, "attribute '", attribute.name(),
               "' is given twice");
       if (std::optional<FlatAttribute> resolved = resolve(attribute, scope, node.name)) {
@@ -255,11 +255,11 @@ class Flattener {
       inline_call(*function, node, scope.frame(), nodes);
     } else {
       node.captures = captures_of(node);
-      expansion_.add(repeated_captures(node));
+      expansion_.charge(capture_cost(node));
     }
     if (!node.is_return && is_gradient_op(source)) {
       node.named = named_by_gradient(node, scope);
-      expansion_.add({.entries = node.named.size()});
+      expansion_.charge({.entries = node.named.size()});
     }
   }
 
@@ -275,13 +275,13 @@ class Flattener {
             "' outside any function");
     if (const auto given = frame.given.find(reference); given != frame.given.end()) {
       if (const FlatGraph* graph = given->second->graph.get()) {
-        expansion_.add({.nodes = graph->size});
+        expansion_.charge({.nodes = graph->cost});
       }
       return *given->second;
     }
     const auto& defaults = frame.function->default_attributes;
-    if (const auto fallback = defaults.find(reference); fallback != defaults.end()) {
-      return literal(*fallback->second, scope, owner);
+    if (const auto default_value = defaults.find(reference); default_value != defaults.end()) {
+      return literal(*default_value->second, scope, owner);
     }
     return std::nullopt;
   }
@@ -290,7 +290,7 @@ class Flattener {
                         const std::string& owner) {
     FlatAttribute flat{attribute.name(), &attribute, nullptr};
     if (attribute.has_g()) {
-      expansion_.add({.bytes = owner.size()});
+      expansion_.charge({.bytes = owner.size()});
       flat.graph = std::make_shared<FlatGraph>(flatten_graph(
           attribute.g(), scope.frame(), &scope, message(owner, "/", attribute.name())));
     }
@@ -305,7 +305,7 @@ class Flattener {
             " inputs, but the function takes ", definition.input_size());
     require(std::ssize(call.outputs) <= definition.output_size(), "it has ", call.outputs.size(),
             " outputs, but the function gives ", definition.output_size());
-    expansion_.add(interface_size(definition));
+    expansion_.charge(interface_cost(definition));
     Frame frame{function.opsets, &caller, &function, &call};
     for (const FlatAttribute& attribute : call.attributes) {
       frame.given.emplace(attribute.name, &attribute);
@@ -335,18 +335,18 @@ class Flattener {
   };
 
   const Functions& functions_;
-  importing::Expansion& expansion_;
+  importing::ExpansionBudget& expansion_;
   ValueId next_id_ = absent_value + 1;
   std::size_t nesting_ = 0;
-  std::vector<InnerWeight> inner_weights_;
-  std::set<ValueId> inner_weight_ids_;
+  std::vector<SubgraphWeight> subgraph_weights_;
+  std::set<ValueId> subgraph_weight_ids_;
   std::unordered_map<const proto::TensorProto*, ValueId> ids_by_tensor_;
 };
 
 }  // namespace
 
 FlatGraph flatten(const proto::GraphProto& graph, const Opsets& opsets, const Functions& functions,
-                  importing::Expansion& expansion) {
+                  importing::ExpansionBudget& expansion) {
   return Flattener(functions, expansion).flatten_graph(graph, Frame{opsets}, nullptr);
 }
 

@@ -1,7 +1,7 @@
 // Resolving a graph's names and inlining its functions.
 #pragma once
 
-#include <opdock/importing/expansion.hpp>
+#include <opdock/importing/expansion_budget.hpp>
 
 #include "flat_graph.hpp"
 #include "functions.hpp"
@@ -12,6 +12,6 @@ namespace opdock::onnx_import {
 
 /// Fails if a name is defined twice or never, on a cycle, on recursion, and past a limit.
 FlatGraph flatten(const proto::GraphProto& graph, const Opsets& opsets, const Functions& functions,
-                  importing::Expansion& expansion);
+                  importing::ExpansionBudget& expansion);
 
 }  // namespace opdock::onnx_import

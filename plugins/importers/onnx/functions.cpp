@@ -1,7 +1,7 @@
 #include "functions.hpp"
 
 #include <opdock/error.hpp>
-#include <opdock/importing/wire_format.hpp>
+#include <opdock/importing/protobuf_wire_format.hpp>
 
 namespace opdock::onnx_import {
 namespace {
@@ -12,7 +12,7 @@ constexpr int function_attribute_proto_field = 11;
 constexpr int function_overload_field = 13;
 
 std::string string_field(const google::protobuf::MessageLite& source, int number) {
-  const std::vector<std::string> payloads = importing::payloads_of(source, number);
+  const std::vector<std::string> payloads = importing::field_payloads(source, number);
   return payloads.empty() ? std::string() : payloads.back();
 }
 
@@ -31,9 +31,9 @@ Functions::Functions(const proto::ModelProto& model, const Opsets& opsets) {
 
 void Functions::read_defaults(Function& function) {
   for (const std::string& payload :
-       importing::payloads_of(*function.definition, function_attribute_proto_field)) {
+       importing::field_payloads(*function.definition, function_attribute_proto_field)) {
     proto::AttributeProto* attribute = defaults_->add_attribute();
-    importing::merge(*attribute, payload);
+    importing::merge_message(*attribute, payload);
     function.default_attributes.emplace(attribute->name(), attribute);
   }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <map>
-#include <opdock/importing/parsed_message.hpp>
+#include <opdock/importing/protobuf_parsing.hpp>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -34,7 +34,7 @@ class Functions {
 
   std::map<DomainAndName, Overloads> functions_;
   /// Its attributes are the defaults of all functions.
-  importing::Parsed<proto::NodeProto> defaults_;
+  importing::ArenaMessage<proto::NodeProto> defaults_;
   /// Finding a call's overload reads the whole node, and every call of its function repeats it.
   mutable std::unordered_map<const proto::NodeProto*, const Function*> callees_;
 };

@@ -7,15 +7,15 @@
 
 #include "attributes.hpp"
 #include "data_types.hpp"
-#include "inner_weight_names.hpp"
 #include "opsets.hpp"
+#include "subgraph_weight_names.hpp"
 
 namespace opdock::onnx_import {
 namespace {
 
 /// Runs `body`, and starts the message of its failure with "kind 'name': ".
 template <class Body>
-auto naming_errors(std::string_view kind, std::string_view name, const Body& body) {
+auto with_error_context(std::string_view kind, std::string_view name, const Body& body) {
   try {
     return body();
   } catch (const Error& error) {
@@ -43,7 +43,7 @@ bool is_constant_op(const proto::NodeProto& node) {
 /// What the graphs of one model share.
 struct ModelTensors {
   TensorReader& reader;
-  importing::Expansion& expansion;
+  importing::ExpansionBudget& expansion;
   Graph main_graph;
   /// By their messages. A function's body, or a graph that is its attribute, is written many times.
   std::unordered_map<const void*, Tensor> known{};
@@ -59,16 +59,17 @@ class GraphWriter {
     std::unordered_map<ValueId, Tensor> initializers = read_initializers();
     for (int index = 0; index < source_.input_size(); ++index) {
       const ValueId id = flat_.inputs[index];
-      const auto fallback = initializers.find(id);
-      values_[id] = add_main_input(source_.input(index),
-                                   fallback == initializers.end() ? Tensor() : fallback->second);
+      const auto default_value = initializers.find(id);
+      values_[id] =
+          add_main_input(source_.input(index),
+                         default_value == initializers.end() ? Tensor() : default_value->second);
     }
     for_each_initializer([&](ValueId id, const std::string& name, const auto& /*tensor*/) {
       if (!values_.contains(id)) {
         values_[id] = graph_.add_weight(name, initializers.at(id));
       }
     });
-    add_inner_weights();
+    add_subgraph_weights();
     for (const FlatNode& node : flat_.nodes) {
       add_node(node);
       name_outputs(node);
@@ -143,30 +144,31 @@ class GraphWriter {
     std::unordered_map<ValueId, Tensor> initializers;
     for_each_initializer([&](ValueId id, const std::string& name, const auto& tensor) {
       if (!values_.contains(id)) {
-        initializers[id] = naming_errors("initializer", name, [&] { return read_weight(tensor); });
+        initializers[id] =
+            with_error_context("initializer", name, [&] { return read_weight(tensor); });
       }
     });
     return initializers;
   }
 
-  void add_inner_weights() {
-    const std::vector<std::string> names = inner_weight_names(flat_);
+  void add_subgraph_weights() {
+    const std::vector<std::string> names = subgraph_weight_names(flat_);
     for (std::size_t index = 0; index < names.size(); ++index) {
-      const InnerWeight& weight = flat_.inner_weights[index];
+      const SubgraphWeight& weight = flat_.subgraph_weights[index];
       values_[weight.id] = graph_.add_weight(
-          names[index],
-          naming_errors("initializer", names[index], [&] { return read_weight(*weight.tensor); }));
+          names[index], with_error_context("initializer", names[index],
+                                           [&] { return read_weight(*weight.tensor); }));
     }
   }
 
-  Value add_main_input(const proto::ValueInfoProto& input, TensorView fallback) const {
-    return naming_errors("input", input.name(), [&] {
+  Value add_main_input(const proto::ValueInfoProto& input, TensorView default_value) const {
+    return with_error_context("input", input.name(), [&] {
       const proto::TypeProto& type = input.type();
       require(!type.has_map_type(), "maps are not supported");
       if (const std::int64_t code = element_code(type); code != 0) {
         dtype_of_code(code);
       }
-      return graph_.add_input(input.name(), declared_type(type), dim_names(type), fallback);
+      return graph_.add_input(input.name(), declared_type(type), dim_names(type), default_value);
     });
   }
 
@@ -223,7 +225,7 @@ class GraphWriter {
     require(output_count <= node.inputs.size(), "it has more outputs than inputs");
     // It holds a copy of the nodes that it differentiates, which may be other Gradient nodes.
     check_limit(Limit::nesting, ++tensors_.gradient_count, "the number of Gradient nodes");
-    tensors_.expansion.add({.nodes = flat_.nodes.size()});
+    tensors_.expansion.charge({.nodes = flat_.nodes.size()});
     Values wrt;
     for (std::size_t index = 0; index < output_count; ++index) {
       if (node.outputs[index] != absent_value) {
@@ -272,14 +274,14 @@ class GraphWriter {
   }
 
   Property property_of(const FlatNode& node, const FlatAttribute& attribute) {
-    return naming_errors("attribute", attribute.name, [&]() -> Property {
+    return with_error_context("attribute", attribute.name, [&]() -> Property {
       if (attribute.graph) {
         return graph_.subgraph([&](Graph subgraph) {
           GraphWriter(*attribute.graph, tensors_, subgraph).write_subgraph(node.captures);
         });
       }
       if (tensors_.known.contains(attribute.value) && !is_constant_op(*node.source)) {
-        tensors_.expansion.add_attribute(tensors_.known.at(attribute.value));
+        tensors_.expansion.charge_attribute(tensors_.known.at(attribute.value));
       }
       const auto read = [&] { return attribute_value(*attribute.value, tensors_.reader); };
       return node.is_inlined || is_subgraph_ ? Property(read_once(attribute.value, read)) : read();
@@ -305,8 +307,8 @@ class GraphWriter {
 
 }  // namespace
 
-void write_main_graph(const FlatGraph& flat, TensorReader& tensors, importing::Expansion& expansion,
-                      Graph graph) {
+void write_main_graph(const FlatGraph& flat, TensorReader& tensors,
+                      importing::ExpansionBudget& expansion, Graph graph) {
   ModelTensors shared{tensors, expansion, graph};
   GraphWriter(flat, shared, graph).write_main();
 }

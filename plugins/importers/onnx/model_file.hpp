@@ -3,7 +3,7 @@
 
 #include <filesystem>
 #include <opdock/importing/mapped_file.hpp>
-#include <opdock/importing/parsed_message.hpp>
+#include <opdock/importing/protobuf_parsing.hpp>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
@@ -28,7 +28,7 @@ class ModelFile {
   void parse_initializer(std::string_view bytes);
 
   importing::MappedFile file_;
-  importing::Parsed<proto::ModelProto> model_;
+  importing::ArenaMessage<proto::ModelProto> model_;
   std::unordered_map<const proto::TensorProto*, std::string_view> raw_data_;
 };
 

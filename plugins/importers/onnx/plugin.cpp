@@ -1,12 +1,12 @@
 #include <opdock/plugin.hpp>
 
 #include "data_types.hpp"
-#include "file_kind.hpp"
 #include "flatten.hpp"
 #include "functions.hpp"
 #include "graph_writer.hpp"
 #include "model_file.hpp"
 #include "opsets.hpp"
+#include "probe.hpp"
 #include "tensor_reader.hpp"
 #include "value_file.hpp"
 
@@ -36,7 +36,7 @@ void load_model(const std::string& path, const PropertyReader& options, Graph gr
   const Opsets opsets(file.model(), options.property<bool>("allow_newer_opset"));
   const Functions functions(file.model(), opsets);
   TensorReader tensors(file);
-  importing::Expansion expansion;
+  importing::ExpansionBudget expansion;
   const FlatGraph flat = flatten(file.model().graph(), opsets, functions, expansion);
   write_main_graph(flat, tensors, expansion, graph);
   tensors.external_data().declare_files(graph);

@@ -22,7 +22,8 @@ class TensorReader {
   Tensor copy(const proto::TensorProto& tensor);
   /// The dense form.
   Tensor copy(const proto::SparseTensorProto& sparse);
-  /// Leaves the tensor in its file if it is large and needs no decoding, so do not read it.
+  /// Has the host read a large tensor that needs no decoding, so that it can release it once
+  /// packed.
   Tensor map_or_copy(const proto::TensorProto& tensor, Graph graph);
 
   const ExternalData& external_data() const { return external_; }

@@ -2,7 +2,7 @@
 
 #include <opdock/importing/format_detection.hpp>
 #include <opdock/importing/mapped_file.hpp>
-#include <opdock/importing/wire_format.hpp>
+#include <opdock/importing/protobuf_wire_format.hpp>
 #include <vector>
 
 #include "messages.hpp"
@@ -53,13 +53,14 @@ Tensor read_value(TensorReader& reader, const proto::OptionalProto& optional) {
 template <class Message>
 Tensor read_file_as(const importing::MappedFile& file, std::string_view kind) {
   try {
-    const importing::Parsed<Message> parsed;
-    importing::merge(*parsed, file.bytes());
+    const importing::ArenaMessage<Message> parsed;
+    importing::merge_message(*parsed, file.bytes());
     TensorReader reader(file.path());
     return read_value(reader, *parsed);
   } catch (const Error& error) {
-    const std::string impostor = importing::describe_other_format(file.bytes());
-    fail("not a valid ONNX ", kind, ": ", impostor.empty() ? error.what() : impostor.c_str());
+    const std::string other_format = importing::describe_other_format(file.bytes());
+    fail("not a valid ONNX ", kind, ": ",
+         other_format.empty() ? error.what() : other_format.c_str());
   }
 }
 

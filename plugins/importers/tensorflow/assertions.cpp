@@ -42,7 +42,7 @@ AssertionTokens::AssertionTokens(const FlatGraph& flat, Graph graph, const NodeI
   }
 }
 
-Values AssertionTokens::settle(std::size_t index, Values computed) {
+Values AssertionTokens::attach(std::size_t index, Values computed) {
   if (tokens_.empty()) {
     return computed;
   }

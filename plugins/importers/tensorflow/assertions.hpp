@@ -18,7 +18,7 @@ class AssertionTokens {
 
   /// Call it for each node in order, with what the node computed: for an Assert, its token.
   /// Returns the values that stand for the node's outputs.
-  Values settle(std::size_t index, Values computed);
+  Values attach(std::size_t index, Values computed);
   /// The values, made to read the tokens of all the nodes that assert.
   Values after_all(Values values) const;
 

@@ -72,7 +72,7 @@ Property property_of(const proto::AttributeValue& value, const TensorReader& ten
 }  // namespace
 
 Properties properties_of(const FlatNode& node, const TensorReader& tensors,
-                         importing::Expansion& expansion) {
+                         importing::ExpansionBudget& expansion) {
   Properties properties;
   for (const FlatAttribute& attribute : node.attributes) {
     if (attribute.name.starts_with('_') || restates_inputs(node.op, attribute)) {
@@ -80,7 +80,7 @@ Properties properties_of(const FlatNode& node, const TensorReader& tensors,
     }
     try {
       if (Property value = property_of(*attribute.value, tensors)) {
-        expansion.add_attribute(value);
+        expansion.charge_attribute(value);
         properties.push_back({std::string(attribute.name), std::move(value)});
       }
     } catch (const Error& error) {

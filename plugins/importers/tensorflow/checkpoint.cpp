@@ -5,8 +5,8 @@
 #include <opdock/importing/mapped_file.hpp>
 #include <utility>
 
-#include "crc32c.hpp"
-#include "sorted_table.hpp"
+#include "checksum.hpp"
+#include "sstable.hpp"
 #include "tensor_reader.hpp"
 
 namespace opdock::tensorflow_import {
@@ -26,9 +26,9 @@ Checkpoint::Checkpoint(CheckpointSource source, Graph graph)
       importing::find_companion(source_.model, name, "the checkpoint's index"));
   importing::declare_companion(graph, file.path());
   try {
-    table_ = read_sorted_table(file.bytes());
+    table_ = read_sstable(file.bytes());
     require(table_.contains(""), "it has no header");
-    importing::merge(*header_, table_[""]);
+    importing::merge_message(*header_, table_[""]);
   } catch (const Error& error) {
     fail("the checkpoint's index ", name, " is damaged: ", error.what());
   }
@@ -42,7 +42,7 @@ const proto::CheckpointEntry& Checkpoint::entry(const std::string& key) {
     require(found != table_.end(), source_.prefix, ".index has no key '", key, "'");
     proto::CheckpointEntry* parsed =
         proto::CheckpointEntry::default_instance().New(header_->GetArena());
-    importing::merge(*parsed, found->second);
+    importing::merge_message(*parsed, found->second);
     known = parsed;
   }
   return *known;
@@ -77,21 +77,16 @@ Tensor Checkpoint::read(const proto::CheckpointEntry& entry) {
           "the checkpoint gives ", entry.size(), " bytes at offset ", entry.offset(), " for ",
           type);
   Shard& shard = shard_of(entry);
-  Tensor mapped = graph_.map_file(shard.path, entry.offset(), type.dtype, type.shape);
-  if (!source_.verify && type.dtype != DType::boolean) {
-    return mapped;
-  }
-  // The pages of a mapping of its own stop being resident when that ends.
-  const importing::MappedFile file(shard.path);
+  Tensor stored = graph_.map_file(shard.path, entry.offset(), type.dtype, type.shape);
   const auto require_intact = [&](bool condition, const char* cause) {
     require(condition, "the checkpoint's shard ", shard.path.native(), " is damaged: ", cause);
   };
   shard.bytes_used += entry.size();
-  require_intact(shard.bytes_used <= file.bytes().size(), "its tensors overlap");
-  const std::string_view bytes = file.bytes().substr(entry.offset(), entry.size());
-  require_intact(!source_.verify || stored_checksum(bytes) == entry.crc32c(),
+  require_intact(shard.bytes_used <= file_size(shard.path), "its tensors overlap");
+  const std::string_view bytes(stored.data_as<char>(), stored.byte_size());
+  require_intact(!source_.verify || masked_crc32c(bytes) == entry.crc32c(),
                  "a checksum does not match");
-  return type.dtype == DType::boolean ? decode_bools(type.shape, bytes) : mapped;
+  return type.dtype == DType::boolean ? decode_bools(type.shape, bytes) : stored;
 }
 
 }  // namespace opdock::tensorflow_import

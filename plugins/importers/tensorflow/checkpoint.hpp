@@ -1,11 +1,11 @@
-// A checkpoint: an index, which is a sorted table, and shards that hold the tensors' bytes.
+// A checkpoint: an index, which is an SSTable, and shards that hold the tensors' bytes.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
 #include <map>
 #include <opdock/graph.hpp>
-#include <opdock/importing/parsed_message.hpp>
+#include <opdock/importing/protobuf_parsing.hpp>
 #include <string>
 
 #include "tensorflow_files.pb.h"
@@ -26,8 +26,7 @@ class Checkpoint {
   Checkpoint(CheckpointSource source, Graph graph);
 
   const proto::CheckpointEntry& entry(const std::string& key);
-  /// The tensor of one of its entries, which must hold numbers. It may be mapped, so do not read
-  /// it.
+  /// The tensor of one of its entries, which must hold numbers.
   Tensor tensor(const proto::CheckpointEntry& entry);
 
  private:
@@ -42,7 +41,7 @@ class Checkpoint {
   CheckpointSource source_;
   Graph graph_;
   std::map<std::string, std::string> table_;
-  importing::Parsed<proto::CheckpointHeader> header_;
+  importing::ArenaMessage<proto::CheckpointHeader> header_;
   std::map<int, Shard> shards_;
   /// Any number of variables may name one key. These messages are in the header's arena.
   std::map<std::string, const proto::CheckpointEntry*> entries_;

@@ -43,7 +43,7 @@ std::shared_ptr<const FlatGraph> as_subgraph(FlatGraph graph) {
   return std::make_shared<FlatGraph>(std::move(graph));
 }
 
-importing::Repetition repetition_of(const FlatNode& node) {
+importing::ExpansionCost expansion_cost(const FlatNode& node) {
   return {.nodes = 1,
           .entries = node.inputs.size() + node.controls.size() + node.attributes.size() +
                      node.graphs.size(),
@@ -83,7 +83,7 @@ std::optional<Port> forwarded_input(const FlatNode& node, std::size_t output) {
                                                             : std::nullopt;
 }
 
-Port Sources::of(Port port) {
+Port ProducerFinder::of(Port port) {
   std::vector<Port*> walked;
   while (const std::optional<Port> earlier = step_(graph_.nodes[port.node], port.index)) {
     // A tensor of this very walk ends it too, in a graph whose cycle has not been reported yet.
@@ -123,8 +123,8 @@ NodeIndices visible_nodes(const FlatGraph& graph) {
   return nodes;
 }
 
-NodeIndices in_order(const FlatGraph& graph, const NodeIndices& roots) {
-  const auto read_by = [&](std::size_t node) {
+NodeIndices sort_topologically(const FlatGraph& graph, const NodeIndices& roots) {
+  const auto producers_of = [&](std::size_t node) {
     NodeIndices reads = predecessors(graph.nodes[node]);
     if (graph.nodes[node].op == "Merge") {
       std::erase_if(reads,
@@ -132,8 +132,9 @@ NodeIndices in_order(const FlatGraph& graph, const NodeIndices& roots) {
     }
     return reads;
   };
-  return importing::dependency_order(
-      {graph.nodes.size(), read_by, [&](std::size_t node) { return describe(graph.nodes[node]); }},
+  return importing::topological_order(
+      {graph.nodes.size(), producers_of,
+       [&](std::size_t node) { return describe(graph.nodes[node]); }},
       roots);
 }
 

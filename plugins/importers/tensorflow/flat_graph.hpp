@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <opdock/importing/dependency_order.hpp>
-#include <opdock/importing/expansion.hpp>
+#include <opdock/importing/expansion_budget.hpp>
+#include <opdock/importing/topological_order.hpp>
 #include <opdock/tensor.hpp>
 #include <optional>
 #include <string>
@@ -95,7 +95,7 @@ struct FlatGraph {
 std::shared_ptr<const FlatGraph> as_subgraph(FlatGraph graph);
 
 /// What one more copy of a node adds to the model's expansion, without its subgraphs.
-importing::Repetition repetition_of(const FlatNode& node);
+importing::ExpansionCost expansion_cost(const FlatNode& node);
 
 /// "node 'name' (Op)".
 std::string describe(const FlatNode& node);
@@ -112,13 +112,13 @@ bool asserts(const FlatNode& node);
 /// The input that is this output, if the node is forwarding.
 std::optional<Port> forwarded_input(const FlatNode& node, std::size_t output);
 
-/// Finds where tensors are made, before the nodes that only pass them on. It walks each node once,
-/// so those that it has seen must not change.
-class Sources {
+/// Finds the producer of a tensor, skipping Identity and other nodes that only forward it. Results
+/// are cached, so the nodes that it has visited must not change.
+class ProducerFinder {
  public:
   using Step = std::optional<Port> (*)(const FlatNode& node, std::size_t output);
 
-  explicit Sources(const FlatGraph& graph, Step step = forwarded_input)
+  explicit ProducerFinder(const FlatGraph& graph, Step step = forwarded_input)
       : graph_(graph), step_(step) {}
 
   Port of(Port port);
@@ -135,6 +135,6 @@ NodeIndices nodes_of(const Ports& ports);
 NodeIndices predecessors(const FlatNode& node);
 NodeIndices visible_nodes(const FlatGraph& graph);
 /// The roots and what they depend on, producers first. The edge that closes a loop is left out.
-NodeIndices in_order(const FlatGraph& graph, const NodeIndices& roots);
+NodeIndices sort_topologically(const FlatGraph& graph, const NodeIndices& roots);
 
 }  // namespace opdock::tensorflow_import

@@ -5,9 +5,9 @@
 #include <opdock/limits.hpp>
 #include <utility>
 
-#include "array_writes.hpp"
-#include "dataflow.hpp"
 #include "side_effects.hpp"
+#include "tensor_array_writes.hpp"
+#include "v1_control_flow.hpp"
 
 namespace opdock::tensorflow_import {
 
@@ -77,8 +77,8 @@ Flattener::Scope Flattener::enter(std::string_view name, const FlatAttributes& a
   }
   const std::size_t depth = caller ? caller->depth + 1 : 1;
   check_limit(Limit::nesting, depth, "the nesting of calls, branches and loops");
-  library_->expansion.add(found->second.interface_size);
-  library_->expansion.add({.entries = attributes.size()});
+  library_->expansion.charge(found->second.interface_cost);
+  library_->expansion.charge({.entries = attributes.size()});
   return {.caller = std::make_shared<CallSite>(CallSite{found->second.definition, caller, depth}),
           .attributes = attributes};
 }
@@ -150,7 +150,7 @@ void Flattener::add_subgraph(std::size_t index, const proto::FunctionReference& 
 FlatGraph Flattener::flatten_function(Scope scope, const std::string& owner,
                                       const NodeIndices& positions) const {
   scope.prefix = owner + "/";
-  library_->expansion.add({.outputs = positions.size(), .bytes = owner.size()});
+  library_->expansion.charge({.outputs = positions.size(), .bytes = owner.size()});
   Flattener inner(library_);
   Ports arguments;
   for (const std::size_t position : positions) {
@@ -158,8 +158,8 @@ FlatGraph Flattener::flatten_function(Scope scope, const std::string& owner,
   }
   inner.graph_.results = inner.add_body(scope, arguments);
   inner.expand(visible_nodes(inner.graph_));
-  follow_array_writes(inner.graph_, library_->expansion);
-  structure_dataflow(inner.graph_, {library_->expansion, scope.caller->depth});
+  order_tensor_array_writes(inner.graph_, library_->expansion);
+  functionalize_control_flow(inner.graph_, {library_->expansion, scope.caller->depth});
   return std::move(inner.graph_);
 }
 

@@ -24,7 +24,7 @@ class Flattener {
   Flattener(const proto::MetaGraph& meta, bool checks_assertions);
 
   FlatGraph& graph() { return graph_; }
-  importing::Expansion& expansion() { return library_->expansion; }
+  importing::ExpansionBudget& expansion() { return library_->expansion; }
   /// The tensor that the GraphDef calls "node" or "node:1".
   Port port_named(std::string_view name);
   std::size_t node_named(std::string_view name) const;

@@ -1,14 +1,14 @@
 // Adding the nodes of a graph or function body, and resolving the names that they read.
 #include <algorithm>
 #include <charconv>
-#include <opdock/importing/names.hpp>
+#include <opdock/importing/name_validation.hpp>
 
 #include "flatten.hpp"
 
 namespace opdock::tensorflow_import {
 namespace {
 
-using importing::refuse_nul;
+using importing::validate_name;
 
 /// The op that a stateless or reference variant behaves as.
 std::string_view plain_op(std::string_view op) {
@@ -40,9 +40,9 @@ std::size_t take_output_index(std::string_view& reference) {
 }
 
 /// Without the values of its attributes, which are not read until it is written.
-importing::Repetition size_when_inlined(const proto::Node& source, const std::string& prefix) {
-  importing::Repetition size{.nodes = 1,
-                             .bytes = prefix.size() + source.name().size() + source.op().size()};
+importing::ExpansionCost inlining_cost(const proto::Node& source, const std::string& prefix) {
+  importing::ExpansionCost size{.nodes = 1,
+                                .bytes = prefix.size() + source.name().size() + source.op().size()};
   for (const std::string& input : source.input()) {
     ++size.entries;
     size.bytes += input.size();
@@ -91,12 +91,12 @@ void Flattener::add_nodes(const Nodes& nodes, Scope& scope) {
 
 void Flattener::declare(const proto::Node& source, Scope& scope) {
   require(!source.name().empty() && !source.op().empty(), "a node needs a name and an op");
-  refuse_nul(source.name());
-  refuse_nul(source.op());
+  validate_name(source.name());
+  validate_name(source.op());
   require(source.op() != "_Arg" && source.op() != "_Value" && source.op() != "_Stored",
           "this op cannot stand in a file");
   if (scope.caller) {
-    expansion().add(size_when_inlined(source, scope.prefix));
+    expansion().charge(inlining_cost(source, scope.prefix));
   }
   require(scope.nodes.try_emplace(source.name(), graph_.nodes.size()).second,
           "another node has the same name");
@@ -147,7 +147,7 @@ std::optional<std::size_t> Flattener::known_output_count(const FlatNode& node) c
 /// One number in the file can stand for any count of outputs, each of which gets a name.
 void Flattener::set_output_count(FlatNode& node, std::size_t count) {
   const std::size_t added = count - std::min(count, node.output_count);
-  expansion().add({.outputs = added, .bytes = added * node.name.size()});
+  expansion().charge({.outputs = added, .bytes = added * node.name.size()});
   node.output_count = count;
 }
 

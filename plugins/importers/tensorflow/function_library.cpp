@@ -1,7 +1,7 @@
 #include "function_library.hpp"
 
 #include <algorithm>
-#include <opdock/importing/names.hpp>
+#include <opdock/importing/name_validation.hpp>
 
 namespace opdock::tensorflow_import {
 namespace {
@@ -12,7 +12,7 @@ LibraryFunction library_function(const proto::Function& definition) {
   for (int position = 0; position < signature.output_arg_size(); ++position) {
     function.outputs.emplace(signature.output_arg(position).name(), position);
   }
-  importing::Repetition& size = function.interface_size;
+  importing::ExpansionCost& size = function.interface_cost;
   size = {.nodes = 1, .bytes = signature.ByteSizeLong()};
   size.entries = static_cast<std::uint64_t>(signature.input_arg_size()) + definition.ret_size();
   for (const proto::Function::Result& result : definition.ret()) {
@@ -38,7 +38,7 @@ FlatAttributes bind_attributes(const google::protobuf::RepeatedPtrField<proto::A
                                const FlatAttributes& of_call) {
   FlatAttributes attributes;
   for (const proto::Attribute& attribute : given) {
-    importing::refuse_nul(attribute.key());
+    importing::validate_name(attribute.key());
     const proto::AttributeValue& value = attribute.value();
     attributes.push_back({attribute.key(), value.has_placeholder()
                                                ? &attribute_of(of_call, value.placeholder())

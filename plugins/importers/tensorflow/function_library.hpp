@@ -14,7 +14,7 @@ struct LibraryFunction {
   /// The positions of its outputs, by their names.
   std::unordered_map<std::string_view, std::size_t> outputs{};
   /// What each call adds to the model's expansion, beside its nodes.
-  importing::Repetition interface_size{};
+  importing::ExpansionCost interface_cost{};
 };
 
 /// What all the graphs of one file share.
@@ -25,7 +25,7 @@ struct FunctionLibrary {
   /// By a function's name, the name of the function that is declared to be its gradient.
   std::unordered_map<std::string_view, std::string_view> gradients;
   SavedGradients saved_gradients;
-  importing::Expansion expansion;
+  importing::ExpansionBudget expansion;
   bool keeps_assertions;
 };
 

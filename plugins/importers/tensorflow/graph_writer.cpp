@@ -5,14 +5,14 @@
 #include <utility>
 
 #include "attributes.hpp"
-#include "control_writer.hpp"
+#include "control_flow_writer.hpp"
 
 namespace opdock::tensorflow_import {
 
 GraphWriter::GraphWriter(const FlatGraph& flat, const NodeIndices& roots,
                          WriterResources& resources, Graph graph, Values arguments)
     : flat_(flat),
-      order_(in_order(flat, roots)),
+      order_(sort_topologically(flat, roots)),
       resources_(resources),
       graph_(graph),
       arguments_(std::move(arguments)),
@@ -20,7 +20,7 @@ GraphWriter::GraphWriter(const FlatGraph& flat, const NodeIndices& roots,
       tokens_(flat, graph, order_) {}
 
 void GraphWriter::provide(std::size_t index, Values outputs) {
-  tokens_.settle(index, {});
+  tokens_.attach(index, {});
   outputs_[index] = std::move(outputs);
 }
 
@@ -33,7 +33,7 @@ void GraphWriter::write(std::size_t index) {
     if (node.gradient && node.refusal.empty() && node.output_count > 0) {
       outputs = add_custom_gradient(node, outputs);
     }
-    outputs_[index] = tokens_.settle(index, std::move(outputs));
+    outputs_[index] = tokens_.attach(index, std::move(outputs));
   } catch (const Error& error) {
     fail(describe(node), ": ", error.what());
   }
@@ -55,14 +55,14 @@ Values GraphWriter::call(const FlatGraph& callee, Graph graph, Values arguments,
                          std::size_t result_count) const {
   require(callee.results.size() == result_count, "one of its functions has ", callee.results.size(),
           " results, but ", result_count, " are needed");
-  resources_.expansion.add(
+  resources_.expansion.charge(
       {.nodes = 1, .entries = callee.nodes.size(), .outputs = arguments.size() + result_count});
   NodeIndices roots = nodes_of(callee.results);
   std::ranges::copy_if(visible_nodes(callee), std::back_inserter(roots),
                        [&](std::size_t index) { return asserts(callee.nodes[index]); });
   GraphWriter writer(callee, roots, resources_, graph, std::move(arguments));
   for (const std::size_t index : writer.order()) {
-    resources_.expansion.add(repetition_of(callee.nodes[index]));
+    resources_.expansion.charge(expansion_cost(callee.nodes[index]));
     writer.write(index);
   }
   return writer.tokens_.after_all(writer.values_of(callee.results));
@@ -147,7 +147,7 @@ Values GraphWriter::add_custom_gradient(const FlatNode& node, const Values& valu
 }
 
 Values GraphWriter::add_refusal(const FlatNode& node, const std::string& reason) const {
-  resources_.expansion.add({.bytes = reason.size()});
+  resources_.expansion.charge({.bytes = reason.size()});
   return graph_.add_foreign({"tensorflow", "", "Refused", 0, node.name}, {}, {{"reason", reason}},
                             node.output_count);
 }

@@ -13,8 +13,8 @@ namespace opdock::tensorflow_import {
 /// What the writers of one model's graphs share.
 struct WriterResources {
   TensorReader& tensors;
-  /// Of the writing alone: a subgraph that the flattener built once can be written many times.
-  importing::Expansion expansion{};
+  /// Separate from the flattener's, since a subgraph that it built once can be written many times.
+  importing::ExpansionBudget expansion{};
 };
 
 /// A variable's handle is written as its value. Every op that the importer does not know becomes a

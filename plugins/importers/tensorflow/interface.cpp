@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <opdock/importing/names.hpp>
+#include <opdock/importing/name_validation.hpp>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -36,7 +36,7 @@ std::vector<Endpoint> endpoints_of(
   for (const proto::Signature::Entry& entry : entries) {
     const proto::Signature::TensorInfo& info = entry.value();
     try {
-      importing::refuse_nul(entry.key());
+      importing::validate_name(entry.key());
       require(!info.name().empty(), "sparse and ragged tensors are not supported");
       const Type type = info.has_tensor_shape() ? type_of(info.dtype(), info.tensor_shape())
                                                 : Type(dtype_of_code(info.dtype()));
@@ -109,7 +109,7 @@ class ModelWriter {
   }
 
  private:
-  /// A default that must be computed is stood in for by an empty optional.
+  /// An empty optional is the placeholder for a default that must be computed.
   Tensor fallback_of(const FlatNode& node) {
     if (node.op != "PlaceholderWithDefault" || node.inputs.empty()) {
       return {};
@@ -197,7 +197,7 @@ class ModelWriter {
   const FlatGraph& flat_;
   TensorReader& tensors_;
   Graph graph_;
-  Sources sources_;
+  ProducerFinder sources_;
   WriterResources resources_;
   GraphWriter writer_;
   std::unordered_set<std::string> names_;

@@ -4,10 +4,10 @@
 #include <set>
 #include <sstream>
 
-#include "array_writes.hpp"
-#include "dataflow.hpp"
 #include "interface.hpp"
 #include "side_effects.hpp"
+#include "tensor_array_writes.hpp"
+#include "v1_control_flow.hpp"
 #include "variables.hpp"
 
 namespace opdock::tensorflow_import {
@@ -105,8 +105,8 @@ void load_model(const std::string& path, const PropertyReader& options, Graph gr
   const RestoreSource source = restore_source(file, meta, options.property<bool>("verify_weights"));
   restore_variables(flattener, needed, source, tensors, graph);
   hide_all_but(flat, needed);
-  follow_array_writes(flat, flattener.expansion());
-  structure_dataflow(flat, {flattener.expansion()});
+  order_tensor_array_writes(flat, flattener.expansion());
+  functionalize_control_flow(flat, {flattener.expansion()});
   refuse_side_effects(flat, flattener.expansion());
   write_model(flat, interface, tensors, graph);
 }

@@ -9,15 +9,15 @@
 #include <fstream>
 #include <opdock/error.hpp>
 #include <opdock/importing/format_detection.hpp>
-#include <opdock/importing/wire_format.hpp>
+#include <opdock/importing/protobuf_wire_format.hpp>
 #include <set>
 #include <utility>
 
 namespace opdock::tensorflow_import {
 namespace {
 
-using importing::merge;
-using importing::merge_except;
+using importing::merge_message;
+using importing::merge_message_except;
 
 /// The file that holds the graph, or nothing for a folder that is no SavedModel.
 std::filesystem::path graph_file_of(const std::filesystem::path& path) {
@@ -43,7 +43,7 @@ std::filesystem::path graph_file_of(const std::filesystem::path& path) {
       {".h5", importing::keras_advice},
       {".pt", importing::pytorch_advice},
       {".pth", importing::pytorch_advice},
-      {".safetensors", importing::source_advice},
+      {".safetensors", importing::reexport_advice},
   }};
   constexpr const char* fault = "this folder is not a model: it has no saved_model.pb";
   const std::set<std::filesystem::path> entries(std::filesystem::directory_iterator(folder), {});
@@ -137,8 +137,8 @@ ModelFile::ModelFile(const std::filesystem::path& path) : file_(required_graph_f
     require(model_->meta_graphs_size() > 0 && model_->meta_graphs(0).graph_def().node_size() > 0,
             "it has no nodes");
   } catch (const Error& error) {
-    const std::string impostor = importing::describe_other_format(file_.bytes());
-    require(impostor.empty(), "not a model that opdock reads: ", impostor);
+    const std::string other_format = importing::describe_other_format(file_.bytes());
+    require(other_format.empty(), "not a model that opdock reads: ", other_format);
     fail("not a valid TensorFlow model: ", error.what());
   }
 }
@@ -154,7 +154,7 @@ void ModelFile::parse_text() {
   std::string_view bytes = file_.bytes();
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   bytes.remove_prefix(bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-  importing::MeteredInput stream(bytes, text);
+  importing::MemoryLimitedInput stream(bytes, text);
   FirstTextError error;
   google::protobuf::TextFormat::Parser parser;
   parser.AllowUnknownField(true);
@@ -190,8 +190,8 @@ void ModelFile::parse_binary() {
     is_saved_model_ = false;
     parse_graph(bytes, *model_->add_meta_graphs()->mutable_graph_def());
   } else if (is_saved_model_) {
-    merge_except(*model_, bytes, proto::SavedModel::kMetaGraphsFieldNumber,
-                 [this](std::string_view meta) { parse_meta_graph(meta); });
+    merge_message_except(*model_, bytes, proto::SavedModel::kMetaGraphsFieldNumber,
+                         [this](std::string_view meta) { parse_meta_graph(meta); });
   } else {
     parse_meta_graph(bytes);
   }
@@ -199,33 +199,38 @@ void ModelFile::parse_binary() {
 
 void ModelFile::parse_meta_graph(std::string_view bytes) {
   proto::MetaGraph& meta = *model_->add_meta_graphs();
-  merge_except(meta, bytes, proto::MetaGraph::kGraphDefFieldNumber,
-               [&](std::string_view graph) { parse_graph(graph, *meta.mutable_graph_def()); });
+  merge_message_except(
+      meta, bytes, proto::MetaGraph::kGraphDefFieldNumber,
+      [&](std::string_view graph) { parse_graph(graph, *meta.mutable_graph_def()); });
 }
 
 void ModelFile::parse_graph(std::string_view bytes, proto::GraphDef& graph) {
   constexpr std::size_t large_node = 4096;
-  merge_except(graph, bytes, proto::GraphDef::kNodeFieldNumber, [&](std::string_view payload) {
-    proto::Node& node = *graph.add_node();
-    if (payload.size() < large_node) {
-      merge(node, payload);
-      return;
-    }
-    merge_except(node, payload, proto::Node::kAttrFieldNumber, [&](std::string_view attribute) {
-      parse_large_attribute(attribute, *node.add_attr());
-    });
-  });
+  merge_message_except(graph, bytes, proto::GraphDef::kNodeFieldNumber,
+                       [&](std::string_view payload) {
+                         proto::Node& node = *graph.add_node();
+                         if (payload.size() < large_node) {
+                           merge_message(node, payload);
+                           return;
+                         }
+                         merge_message_except(node, payload, proto::Node::kAttrFieldNumber,
+                                              [&](std::string_view attribute) {
+                                                parse_large_attribute(attribute, *node.add_attr());
+                                              });
+                       });
 }
 
 void ModelFile::parse_large_attribute(std::string_view bytes, proto::Attribute& attribute) {
-  merge_except(attribute, bytes, proto::Attribute::kValueFieldNumber, [&](std::string_view value) {
-    merge_except(*attribute.mutable_value(), value, proto::AttributeValue::kTensorFieldNumber,
-                 [&](std::string_view payload) {
-                   proto::TensorValue* tensor = attribute.mutable_value()->mutable_tensor();
-                   merge_except(*tensor, payload, proto::TensorValue::kTensorContentFieldNumber,
-                                [&](std::string_view content) { contents_[tensor] = content; });
-                 });
-  });
+  merge_message_except(
+      attribute, bytes, proto::Attribute::kValueFieldNumber, [&](std::string_view value) {
+        merge_message_except(
+            *attribute.mutable_value(), value, proto::AttributeValue::kTensorFieldNumber,
+            [&](std::string_view payload) {
+              proto::TensorValue* tensor = attribute.mutable_value()->mutable_tensor();
+              merge_message_except(*tensor, payload, proto::TensorValue::kTensorContentFieldNumber,
+                                   [&](std::string_view content) { contents_[tensor] = content; });
+            });
+      });
 }
 
 }  // namespace opdock::tensorflow_import

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 #include <opdock/importing/mapped_file.hpp>
-#include <opdock/importing/parsed_message.hpp>
+#include <opdock/importing/protobuf_parsing.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -36,7 +36,7 @@ class ModelFile {
   void parse_large_attribute(std::string_view bytes, proto::Attribute& attribute);
 
   importing::MappedFile file_;
-  importing::Parsed<proto::SavedModel> model_;
+  importing::ArenaMessage<proto::SavedModel> model_;
   bool is_saved_model_ = false;
   std::unordered_map<const proto::TensorValue*, std::string_view> contents_;
 };

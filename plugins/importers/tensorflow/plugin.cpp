@@ -1,8 +1,8 @@
 #include <opdock/plugin.hpp>
 
+#include "importer_ops.hpp"
 #include "load.hpp"
 #include "model_file.hpp"
-#include "own_ops.hpp"
 
 OPDOCK_PLUGIN("tensorflow", "0.1.0", registry) {
   using namespace opdock::tensorflow_import;
@@ -13,5 +13,5 @@ OPDOCK_PLUGIN("tensorflow", "0.1.0", registry) {
       .property("check_assertions", true)
       .probe(probe_model)
       .load(load_model);
-  define_own_ops(registry);
+  define_importer_ops(registry);
 }

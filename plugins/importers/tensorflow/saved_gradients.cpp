@@ -15,14 +15,14 @@ void SavedGradients::read_objects() {
   if (std::exchange(has_read_objects_, true)) {
     return;
   }
-  importing::merge(*objects_, meta_.packed_object_graph());
+  importing::merge_message(*objects_, meta_.packed_object_graph());
   for (const proto::ObjectGraph::Entry& entry : objects_->concrete_functions()) {
     saved_.emplace(entry.key(), &entry.value());
   }
 }
 
 SavedGradient SavedGradients::find(std::string_view name, std::string_view owner,
-                                   importing::Expansion& expansion) {
+                                   importing::ExpansionBudget& expansion) {
   const auto function = functions_.find(name);
   require(function != functions_.end(), "the file does not hold it");
   read_objects();
@@ -30,7 +30,7 @@ SavedGradient SavedGradients::find(std::string_view name, std::string_view owner
   require(entry != saved_.end(), "the file does not say what its function reads");
   const proto::ObjectGraph::ConcreteFunction& saved = *entry->second;
   const auto& results = saved.output_signature().list_value().values();
-  expansion.add(
+  expansion.charge(
       {.entries = static_cast<std::uint64_t>(saved.bound_inputs_size()) + results.size()});
 
   SavedGradient gradient{function->second, {}, {}};

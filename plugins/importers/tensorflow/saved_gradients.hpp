@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <opdock/importing/expansion.hpp>
-#include <opdock/importing/parsed_message.hpp>
+#include <opdock/importing/expansion_budget.hpp>
+#include <opdock/importing/protobuf_parsing.hpp>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -29,7 +29,7 @@ class SavedGradients {
   /// The gradient that a node of the function `owner` names. Fails with the reason if the file
   /// lacks what it takes to compute it.
   SavedGradient find(std::string_view name, std::string_view owner,
-                     importing::Expansion& expansion);
+                     importing::ExpansionBudget& expansion);
 
  private:
   void read_objects();
@@ -37,7 +37,7 @@ class SavedGradients {
   const proto::MetaGraph& meta_;
   std::unordered_map<std::string_view, std::string_view> functions_;
   bool has_read_objects_ = false;
-  importing::Parsed<proto::ObjectGraph> objects_;
+  importing::ArenaMessage<proto::ObjectGraph> objects_;
   std::unordered_map<std::string_view, const proto::ObjectGraph::ConcreteFunction*> saved_;
 };
 

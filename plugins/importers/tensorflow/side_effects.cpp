@@ -44,7 +44,7 @@ struct SideEffect {
 class EffectFinder {
  public:
   /// The node's own effect, or the first in its subgraphs. `sources` are those of its graph.
-  std::optional<SideEffect> effect_of(const FlatNode& node, Sources& sources) {
+  std::optional<SideEffect> effect_of(const FlatNode& node, ProducerFinder& sources) {
     if (has_side_effect(node.op)) {
       const bool assigns = assigns_variable(node.op) && !node.inputs.empty();
       return {{&node, assigns ? std::optional(sources.of(node.inputs[0])) : std::nullopt}};
@@ -71,7 +71,7 @@ class EffectFinder {
     if (const auto found = known_.find(&graph); found != known_.end()) {
       return found->second;
     }
-    Sources sources(graph);
+    ProducerFinder sources(graph);
     std::optional<SideEffect> effect;
     for (const std::size_t index : visible_nodes(graph)) {
       effect = effect ? effect : effect_of(graph.nodes[index], sources);
@@ -102,10 +102,10 @@ bool has_side_effect(std::string_view op) {
   return touches_files(op) || calls_python(op) || assigns_variable(op);
 }
 
-void refuse_side_effects(FlatGraph& graph, importing::Expansion& expansion) {
+void refuse_side_effects(FlatGraph& graph, importing::ExpansionBudget& expansion) {
   EffectFinder finder;
-  Sources sources(graph);
-  const NodeIndices order = in_order(graph, visible_nodes(graph));
+  ProducerFinder sources(graph);
+  const NodeIndices order = sort_topologically(graph, visible_nodes(graph));
   // For each node, a node with an effect that runs no later than it does.
   std::vector<std::optional<std::size_t>> causes(graph.nodes.size());
   std::vector<std::string> reasons(graph.nodes.size());
@@ -122,7 +122,7 @@ void refuse_side_effects(FlatGraph& graph, importing::Expansion& expansion) {
     }
     const auto has_cause = [&](std::size_t control) { return causes[control].has_value(); };
     if (effect || std::ranges::any_of(node.controls, has_cause)) {
-      expansion.add({.bytes = reasons[*causes[index]].size()});
+      expansion.charge({.bytes = reasons[*causes[index]].size()});
       refused.push_back(index);
     }
   }

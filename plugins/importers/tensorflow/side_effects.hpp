@@ -10,6 +10,6 @@ namespace opdock::tensorflow_import {
 bool has_side_effect(std::string_view op);
 
 /// Refuses the nodes that have a side effect, hold one in a subgraph, or wait for one.
-void refuse_side_effects(FlatGraph& graph, importing::Expansion& expansion);
+void refuse_side_effects(FlatGraph& graph, importing::ExpansionBudget& expansion);
 
 }  // namespace opdock::tensorflow_import

@@ -12,7 +12,7 @@ std::unordered_map<std::size_t, std::string> checkpoint_keys(Flattener& flattene
                                                              TensorReader& tensors) {
   const NodeIndices saver = flattener.expand({flattener.node_named(restore_op)});
   const FlatGraph& flat = flattener.graph();
-  Sources sources(flat);
+  ProducerFinder sources(flat);
   std::unordered_map<std::size_t, std::string> keys;
   for (const std::size_t index : saver) {
     const FlatNode& assignment = flat.nodes[index];
@@ -29,7 +29,7 @@ std::unordered_map<std::size_t, std::string> checkpoint_keys(Flattener& flattene
     require(names.op == "Const", "the keys of '", restore.name, "' are not constant");
     const Tensor listed = tensors.constant(attribute_of(names.attributes, "value").tensor());
     const std::string_view key = listed.string(static_cast<std::int64_t>(value.index));
-    flattener.expansion().add({.bytes = key.size()});
+    flattener.expansion().charge({.bytes = key.size()});
     keys[sources.of(assignment.inputs[0]).node] = key;
   }
   return keys;

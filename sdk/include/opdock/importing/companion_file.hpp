@@ -1,4 +1,5 @@
-// Finding a file that a model names, such as its weights, without leaving the model's folder.
+// Companion files are those that a model refers to by name, such as ONNX's external data or a
+// checkpoint's shards. The name is untrusted, so it must not lead out of the model's folder.
 #pragma once
 
 #include <algorithm>
@@ -12,12 +13,18 @@
 
 namespace opdock::importing {
 
+namespace detail {
+
 inline bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
          folder.end();
 }
 
-/// The real path of the file `name` beside `model`. `role` begins the errors: "its external data".
+}  // namespace detail
+
+/// Resolves `name` against the folder of the file `model`, and returns the canonical path. Fails if
+/// the file is missing, outside that folder, not a regular file, or a failed download. Each error
+/// begins with `role`, such as "its external data".
 ///
 /// A model that is a symlink has two folders, the link's and the target's. A download cache links
 /// from the first into the second, so the file may be in either, but nowhere else.
@@ -36,8 +43,8 @@ inline std::filesystem::path find_companion(const std::filesystem::path& model,
     if (missing) {
       continue;
     }
-    require(is_within(target, named_folder) || is_within(target, real_folder), role, " '", name,
-            "' is a link to ", target.native(), ", outside the model's folder");
+    require(detail::is_within(target, named_folder) || detail::is_within(target, real_folder), role,
+            " '", name, "' is a link to ", target.native(), ", outside the model's folder");
     require(fs::is_regular_file(target), role, " '", name, "' is not a regular file");
     const std::string_view download = describe_failed_download(MappedFile(target).bytes());
     require(download.empty(), role, " '", name, "' is ", download);
@@ -46,7 +53,8 @@ inline std::filesystem::path find_companion(const std::filesystem::path& model,
   fail(role, " is missing: there is no file ", (named_folder / relative).native());
 }
 
-/// The host lists a file among the model's once something is mapped from it, however little.
+/// Lists `path` among the model's files, which opdock then refuses to overwrite. A file that
+/// Graph::map_file has read is listed already.
 inline void declare_companion(Graph graph, const std::filesystem::path& path) {
   graph.map_file(path, 0, DType::uint8, {0});
 }

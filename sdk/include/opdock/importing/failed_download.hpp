@@ -1,4 +1,4 @@
-// Telling what arrives in the place of a file whose download went wrong.
+// Recognises what a failed download leaves instead of the file: a Git LFS pointer or a web page.
 #pragma once
 
 #include <algorithm>
@@ -9,13 +9,15 @@
 
 namespace opdock::importing {
 
-/// How much of a file's start is enough to tell.
-inline constexpr std::size_t telling_size = 256;
+/// describe_failed_download looks at no more than this many bytes at the start of a file.
+inline constexpr std::size_t sniff_size = 256;
+
+namespace detail {
 
 inline bool is_web_page(std::string_view bytes) {
   constexpr std::array<std::string_view, 7> openings{"<!doctype", "<html",   "<?xml", "<head",
                                                      "<body",     "<script", "<!-- "};
-  std::string start(bytes.substr(0, telling_size));
+  std::string start(bytes.substr(0, sniff_size));
   start.erase(0, start.find_first_not_of(" \t\r\n\xEF\xBB\xBF"));
   for (char& letter : start) {
     letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
@@ -24,12 +26,15 @@ inline bool is_web_page(std::string_view bytes) {
                              [&](std::string_view opening) { return start.starts_with(opening); });
 }
 
-/// "a Git LFS pointer; ..." and what to do about it, or nothing.
+}  // namespace detail
+
+/// Says what the file is and what to do, in words that follow "it is": "a Git LFS pointer; fetch
+/// ...". Returns an empty string for any other file.
 inline std::string_view describe_failed_download(std::string_view bytes) {
   if (bytes.starts_with("version https://git-lfs")) {
     return "a Git LFS pointer; fetch the file itself with `git lfs pull`";
   }
-  if (is_web_page(bytes)) {
+  if (detail::is_web_page(bytes)) {
     return "a web page (HTML); download the file itself, not the page that shows it";
   }
   return {};

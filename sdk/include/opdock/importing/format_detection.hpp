@@ -1,4 +1,5 @@
-// Naming the files that people mistake for models.
+// Format detection by magic bytes, for the error about a file that an importer cannot parse: a
+// PyTorch checkpoint, a TFLite model, an archive and so on.
 #pragma once
 
 #include <algorithm>
@@ -11,14 +12,17 @@
 
 namespace opdock::importing {
 
+// What to do with a model in a format that opdock does not read.
 inline constexpr std::string_view pytorch_advice =
     "load it in PyTorch and export it with `torch.onnx.export`";
 inline constexpr std::string_view keras_advice =
     "load it in Keras and write a SavedModel with `model.export(FOLDER)`";
-inline constexpr std::string_view source_advice =
+inline constexpr std::string_view reexport_advice =
     "export the model that it came from to ONNX or as a SavedModel";
 
-/// A kind of file, by the bytes that mark it.
+namespace detail {
+
+/// A file format, which has the magic bytes `mark` at `offset`.
 struct FileSignature {
   std::string_view mark;
   std::string_view kind;
@@ -43,7 +47,7 @@ inline std::string describe_zip(std::string_view bytes) {
       {".npy", "a NumPy .npz archive", "give it as an input, after the model"},
   }};
   constexpr std::size_t searched = std::size_t{1} << 20U;
-  const std::string_view start = bytes.substr(0, telling_size);
+  const std::string_view start = bytes.substr(0, sniff_size);
   const std::string_view end = bytes.substr(bytes.size() - std::min(bytes.size(), searched));
   for (const FileSignature& entry : entries) {
     if (start.find(entry.mark) != std::string_view::npos ||
@@ -55,16 +59,19 @@ inline std::string describe_zip(std::string_view bytes) {
          "ONNX";
 }
 
-/// What a file that did not parse is instead and what to do ("it is ...; ..."), or nothing.
+}  // namespace detail
+
+/// Given a whole file, says what it is and what to do: "it is a gzip archive; unpack it". Returns
+/// an empty string if the format is not recognised.
 inline std::string describe_other_format(std::string_view bytes) {
   using namespace std::string_view_literals;
-  constexpr std::array<FileSignature, 14> marked{{
+  constexpr std::array<detail::FileSignature, 14> marked{{
       {"\x89HDF", "a Keras model or its weights, in HDF5", keras_advice},
-      {"TFL3", "a TensorFlow Lite (TFLite) model", source_advice, 4},
-      {"ET12", "a PyTorch ExecuTorch program", source_advice, 4},
+      {"TFL3", "a TensorFlow Lite (TFLite) model", reexport_advice, 4},
+      {"ET12", "a PyTorch ExecuTorch program", reexport_advice, 4},
       {"ORTM", "in ONNX Runtime's own ORT format", "use the .onnx file that it came from", 4},
-      {"GGUF", "a GGUF file", source_advice},
-      {"\0\0\0\0{"sv, "a safetensors file, which holds weights but no graph", source_advice, 4},
+      {"GGUF", "a GGUF file", reexport_advice},
+      {"\0\0\0\0{"sv, "a safetensors file, which holds weights but no graph", reexport_advice, 4},
       {"\x93NUMPY", "a NumPy array", "give it as an input, after the model"},
       {"\x1f\x8b", "a gzip archive", "unpack it"},
       {"BZh", "a bzip2 archive", "unpack it"},
@@ -81,15 +88,16 @@ inline std::string describe_other_format(std::string_view bytes) {
     return message("it is ", download);
   }
   if (bytes.starts_with("PK\x03\x04")) {
-    return describe_zip(bytes);
+    return detail::describe_zip(bytes);
   }
-  for (const FileSignature& signature : marked) {
+  for (const detail::FileSignature& signature : marked) {
     if (bytes.substr(std::min(signature.offset, bytes.size())).starts_with(signature.mark)) {
       return to_string(signature);
     }
   }
   if (bytes.size() > 1 && bytes[0] == '\x80' && bytes[1] >= 2 && bytes[1] <= 5) {
-    return to_string({"", "a Python pickle, as older PyTorch checkpoints are", pytorch_advice});
+    return detail::to_string(
+        {"", "a Python pickle, as older PyTorch checkpoints are", pytorch_advice});
   }
   if (bytes.ends_with("\x57\xfb\x80\x8b\x24\x75\x47\xdb")) {
     return "it is the index of a TensorFlow checkpoint; give the SavedModel's folder, or the .meta "

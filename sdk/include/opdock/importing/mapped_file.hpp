@@ -1,4 +1,4 @@
-// A file's bytes, of which only those that are read are loaded.
+// A read-only memory map of a file, for parsing it without a copy.
 #pragma once
 
 #include <fcntl.h>
@@ -16,14 +16,18 @@
 
 namespace opdock::importing {
 
+/// Keep it only while importing: a file that is truncated under a mapping ends the process. For
+/// weights use Graph::map_file, whose tensors do not depend on the file.
 class MappedFile {
  public:
+  /// Fails if the file cannot be read or is not a regular file.
   explicit MappedFile(std::filesystem::path path);
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
   ~MappedFile();
 
   const std::filesystem::path& path() const { return path_; }
+  /// Valid for as long as this object is.
   std::string_view bytes() const { return {static_cast<const char*>(address_), size_}; }
   /// Where a part of `bytes` starts in the file.
   std::uint64_t offset_of(std::string_view part) const { return part.data() - bytes().data(); }

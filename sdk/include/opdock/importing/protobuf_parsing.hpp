@@ -1,4 +1,5 @@
-// Parsing protobuf within the limits. Two bytes of a file can stand for a message of hundreds.
+// Parses protobuf within the memory and nesting limits: two bytes of a file can become a message of
+// hundreds. A plugin that includes this header must link protobuf itself.
 #pragma once
 
 #include <google/protobuf/arena.h>
@@ -15,9 +16,10 @@
 
 namespace opdock::importing {
 
-/// A message in an arena of its own, which tells how much memory it has taken.
+/// A message in an arena of its own. The memory limit is checked against the arena's size, so it
+/// holds only for messages that have one.
 template <class Message>
-class Parsed {
+class ArenaMessage {
  public:
   Message& operator*() const { return *message_; }
   Message* operator->() const { return message_; }
@@ -27,15 +29,16 @@ class Parsed {
   Message* message_ = Message::default_instance().New(&arena_);
 };
 
-/// Hands bytes to a parser in pieces, and ends early if the message outgrows the memory limit.
-class MeteredInput final : public google::protobuf::io::ZeroCopyInputStream {
+/// An input stream that ends early once the arena of `target` exceeds the memory limit.
+/// merge_message uses it; give it to a TextFormat parser yourself.
+class MemoryLimitedInput final : public google::protobuf::io::ZeroCopyInputStream {
  public:
-  MeteredInput(std::string_view bytes, const google::protobuf::MessageLite& target)
+  MemoryLimitedInput(std::string_view bytes, const google::protobuf::MessageLite& target)
       : bytes_(bytes), arena_(target.GetArena()) {
     require(bytes.size() < INT_MAX, "it holds a protobuf message of more than 2 GiB");
   }
 
-  /// Call it after parsing, whether or not that succeeded.
+  /// Fails if the limit was exceeded. Call it after parsing, whether or not that succeeded.
   void check_memory() const { check_limit(Limit::memory, taken(), "parsing it"); }
 
   bool Next(const void** data, int* size) override {
@@ -66,6 +69,8 @@ class MeteredInput final : public google::protobuf::io::ZeroCopyInputStream {
   std::size_t position_ = 0;
 };
 
+namespace detail {
+
 /// Protobuf does not say why it rejects bytes.
 inline void require_well_formed(bool condition) {
   if (!condition) {
@@ -75,19 +80,21 @@ inline void require_well_formed(bool condition) {
 }
 
 /// A subgraph is three messages below its graph: a node, an attribute and itself.
-inline int deepest_message() { return static_cast<int>(3 * limit_of(Limit::nesting)) + 64; }
+inline int recursion_limit() { return static_cast<int>(3 * limit_of(Limit::nesting)) + 64; }
 
-/// Merges serialised bytes into `target`. Fails if they are malformed.
-inline void merge(google::protobuf::MessageLite& target, std::string_view bytes) {
+}  // namespace detail
+
+/// Merges serialised bytes into `target`. Fails if they are malformed or exceed a limit.
+inline void merge_message(google::protobuf::MessageLite& target, std::string_view bytes) {
   if (bytes.empty()) {
     return;
   }
-  MeteredInput input(bytes, target);
+  MemoryLimitedInput input(bytes, target);
   google::protobuf::io::CodedInputStream stream(&input);
-  stream.SetRecursionLimit(deepest_message());
+  stream.SetRecursionLimit(detail::recursion_limit());
   const bool parsed = target.MergeFromCodedStream(&stream) && stream.ConsumedEntireMessage();
   input.check_memory();
-  require_well_formed(parsed);
+  detail::require_well_formed(parsed);
 }
 
 }  // namespace opdock::importing

@@ -1,72 +1,57 @@
 // A table is blocks of entries, then an index block whose values locate the others, then a footer
 // that locates the index. Each block is followed by its kind of compression and its checksum.
-#include "sorted_table.hpp"
+#include "sstable.hpp"
+
+#include <snappy.h>
 
 #include <functional>
 #include <opdock/limits.hpp>
 
 #include "byte_cursor.hpp"
-#include "crc32c.hpp"
+#include "checksum.hpp"
 
 namespace opdock::tensorflow_import {
 namespace {
 
 using EntryVisitor = std::function<void(const std::string& key, std::string_view value)>;
 
-/// Snappy's stream is literal runs and copies of earlier output. Only early TensorFlow wrote it.
-std::string inflate_snappy(std::string_view packed) {
-  ByteCursor input(packed);
-  const std::uint64_t size = input.varint();
-  check_limit(Limit::memory, size, "unpacking a block");
-  std::string output;
-  while (!input.at_end() && output.size() <= size) {
-    const std::uint32_t tag = input.fixed(1);
-    const std::uint32_t kind = tag & 3U;
-    const std::uint64_t field = tag >> 2U;
-    if (kind == 0) {
-      constexpr std::uint64_t longest_inline = 59;
-      output +=
-          input.take((field > longest_inline ? input.fixed(field - longest_inline) : field) + 1);
-      continue;
-    }
-    const std::uint64_t length = kind == 1 ? (field & 7U) + 4 : field + 1;
-    const std::uint64_t distance =
-        kind == 1 ? ((field >> 3U) << 8U) | input.fixed(1) : input.fixed(kind == 2 ? 2 : 4);
-    require(distance > 0 && distance <= output.size(), "a compressed block copies from nowhere");
-    for (std::uint64_t copied = 0; copied < length; ++copied) {
-      output += output[output.size() - distance];
-    }
-  }
-  require(output.size() == size, "a compressed block does not have the size that it declares");
-  return output;
+/// Only early TensorFlow compressed its blocks.
+std::string uncompress_snappy(std::string_view compressed) {
+  check_limit(Limit::memory, ByteCursor(compressed).varint(), "unpacking a block");
+  // Validating allocates nothing, so a block that overstates its size costs no memory.
+  std::string block;
+  require(snappy::IsValidCompressedBuffer(compressed.data(), compressed.size()) &&
+              snappy::Uncompress(compressed.data(), compressed.size(), &block),
+          "a compressed block is not valid Snappy data");
+  return block;
 }
 
-struct BlockPlace {
-  explicit BlockPlace(ByteCursor& cursor) : offset(cursor.varint()), size(cursor.varint()) {}
+struct BlockHandle {
+  explicit BlockHandle(ByteCursor& cursor) : offset(cursor.varint()), size(cursor.varint()) {}
 
   std::uint64_t offset;
   std::uint64_t size;
 };
 
-std::string read_block(std::string_view table, const BlockPlace& place) {
+std::string read_block(std::string_view table, const BlockHandle& handle) {
   ByteCursor cursor(table);
-  cursor.take(place.offset);
-  const std::string_view stored = cursor.take(place.size);
+  cursor.take(handle.offset);
+  const std::string_view stored = cursor.take(handle.size);
   const std::uint32_t compression = cursor.fixed(1);
-  require(cursor.fixed(4) == stored_checksum(table.substr(place.offset, place.size + 1)),
+  require(cursor.fixed(4) == masked_crc32c(table.substr(handle.offset, handle.size + 1)),
           "a block's checksum does not match");
   require(compression <= 1, "a block has the unknown compression ", compression);
-  return compression == 1 ? inflate_snappy(stored) : std::string(stored);
+  return compression == 1 ? uncompress_snappy(stored) : std::string(stored);
 }
 
 /// A key is stored as what it adds to a prefix of the one before. The block ends in a list of the
-/// places where that starts afresh, which only a search needs.
+/// restart points, where a whole key is stored, which only a search needs.
 void for_each_entry(std::string_view block, const EntryVisitor& visit) {
   constexpr std::size_t word = 4;
   require(block.size() >= word, "a block is too short");
   const std::uint64_t restarts = ByteCursor(block.substr(block.size() - word)).fixed(word);
   require(restarts < block.size() / word, "a block is shorter than its list of restarts");
-  // Writers start afresh every 16 keys, so the keys are at most 16 times as long as the block.
+  // Writers restart every 16 keys, so the keys are at most 16 times as long as the block.
   const std::uint64_t most_key_bytes = 64 * block.size();
   std::uint64_t key_bytes = 0;
   std::string key;
@@ -86,13 +71,13 @@ void for_each_entry(std::string_view block, const EntryVisitor& visit) {
 
 }  // namespace
 
-std::map<std::string, std::string> read_sorted_table(std::string_view bytes) {
+std::map<std::string, std::string> read_sstable(std::string_view bytes) {
   constexpr std::size_t footer_size = 48;
   require(bytes.size() >= footer_size && bytes.ends_with("\x57\xfb\x80\x8b\x24\x75\x47\xdb"),
           "it is truncated, or is no index at all");
   ByteCursor footer(bytes.substr(bytes.size() - footer_size));
-  [[maybe_unused]] const BlockPlace filters(footer);
-  const BlockPlace index(footer);
+  [[maybe_unused]] const BlockHandle filters(footer);
+  const BlockHandle index(footer);
 
   std::map<std::string, std::string> entries;
   std::uint64_t memory = 0;
@@ -105,10 +90,10 @@ std::map<std::string, std::string> read_sorted_table(std::string_view bytes) {
   std::uint64_t read_to = 0;
   for_each_entry(read_block(bytes, index), [&](const std::string& /*key*/, std::string_view value) {
     ByteCursor cursor(value);
-    const BlockPlace place(cursor);
-    require(place.offset >= read_to, "its blocks overlap");
-    for_each_entry(read_block(bytes, place), keep);
-    read_to = place.offset + place.size;
+    const BlockHandle handle(cursor);
+    require(handle.offset >= read_to, "its blocks overlap");
+    for_each_entry(read_block(bytes, handle), keep);
+    read_to = handle.offset + handle.size;
   });
   return entries;
 }

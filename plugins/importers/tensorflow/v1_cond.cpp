@@ -5,12 +5,12 @@
 #include <tuple>
 #include <utility>
 
-#include "dataflow.hpp"
+#include "v1_control_flow.hpp"
 
 namespace opdock::tensorflow_import {
 namespace {
 
-/// A place in the tree of branches.
+/// The control-flow context of a node: its position in the tree of branches.
 struct Branch {
   const Branch* outer = nullptr;
   Port predicate{};
@@ -33,18 +33,18 @@ class BranchFinder {
   explicit BranchFinder(FlatGraph& graph)
       : graph_(graph),
         predicates_(graph, passed_predicate),
-        places_(graph.nodes.size()),
+        contexts_(graph.nodes.size()),
         generations_(graph.nodes.size()) {}
 
   /// Hides the nodes inside branches, and returns the outermost Merges.
   MergeGroups find() {
-    const NodeIndices order = in_order(graph_, visible_nodes(graph_));
+    const NodeIndices order = sort_topologically(graph_, visible_nodes(graph_));
     for (const std::size_t index : order) {
-      place(index);
+      assign_context(index);
     }
     for (const std::size_t index : order) {
       FlatNode& node = graph_.nodes[index];
-      node.is_hidden = places_[index] != &outside_ || is_switch(node);
+      node.is_hidden = contexts_[index] != &outside_ || is_switch(node);
     }
     return std::move(groups_);
   }
@@ -65,8 +65,8 @@ class BranchFinder {
 
  private:
   const Branch* branch_of(Port port) {
-    const Branch* outer = places_[port.node];
-    if (!is_switch(graph_.nodes[port.node]) || outer == &tangled_) {
+    const Branch* outer = contexts_[port.node];
+    if (!is_switch(graph_.nodes[port.node]) || outer == &conflicting_) {
       return outer;
     }
     check_limit(Limit::nesting, outer->depth + 1, "the nesting of branches");
@@ -76,10 +76,10 @@ class BranchFinder {
                 .first->second;
   }
 
-  /// The place that is inside both.
+  /// The inner of two nested contexts.
   const Branch* inner_of(const Branch* first, const Branch* second) const {
-    if (first == &tangled_ || second == &tangled_) {
-      return &tangled_;
+    if (first == &conflicting_ || second == &conflicting_) {
+      return &conflicting_;
     }
     const Branch* deeper = first->depth > second->depth ? first : second;
     const Branch* other = deeper == first ? second : first;
@@ -87,46 +87,46 @@ class BranchFinder {
     while (around->depth > other->depth) {
       around = around->outer;
     }
-    return around == other ? deeper : &tangled_;
+    return around == other ? deeper : &conflicting_;
   }
 
-  void place(std::size_t index) {
+  void assign_context(std::size_t index) {
     const FlatNode& node = graph_.nodes[index];
     for (const std::size_t earlier : predecessors(node)) {
       generations_[index] = std::max(generations_[index], generations_[earlier]);
     }
     if (node.op == "Merge" && node.refusal.empty()) {
-      place_merge(index);
+      assign_merge_context(index);
       return;
     }
-    const Branch* place = &outside_;
+    const Branch* context = &outside_;
     for (const Port input : node.inputs) {
-      place = inner_of(place, branch_of(input));
+      context = inner_of(context, branch_of(input));
     }
     for (const std::size_t control : node.controls) {
-      place = inner_of(place, places_[control]);
+      context = inner_of(context, contexts_[control]);
     }
-    places_[index] = place;
-    if (is_switch(node) && place == &outside_) {
+    contexts_[index] = context;
+    if (is_switch(node) && context == &outside_) {
       outermost_switches_.push_back(index);
     }
   }
 
-  void place_merge(std::size_t index) {
+  void assign_merge_context(std::size_t index) {
     FlatNode& merge = graph_.nodes[index];
     const auto branch_at = [&](std::size_t position) {
-      const bool is_placed = merge.inputs.size() == 2 && places_[merge.inputs[position].node];
-      return is_placed ? branch_of(merge.inputs[position]) : &tangled_;
+      const bool has_context = merge.inputs.size() == 2 && contexts_[merge.inputs[position].node];
+      return has_context ? branch_of(merge.inputs[position]) : &conflicting_;
     };
     const Branch* first = branch_at(0);
     const Branch* second = branch_at(1);
     if (first->outer == nullptr || first->outer != second->outer ||
         first->predicate != second->predicate || first == second) {
       merge.refuse("a Merge must join the two branches of one predicate");
-      places_[index] = &outside_;
+      contexts_[index] = &outside_;
       return;
     }
-    places_[index] = first->outer;
+    contexts_[index] = first->outer;
     if (first->outer == &outside_) {
       taken_if_[index] = first->is_taken_if;
       groups_[{generations_[index]++, first->predicate}].push_back(index);
@@ -134,12 +134,12 @@ class BranchFinder {
   }
 
   FlatGraph& graph_;
-  Sources predicates_;
+  ProducerFinder predicates_;
   Branch outside_;
-  /// The place of a node that reads two branches of which neither is inside the other.
-  Branch tangled_;
+  /// The context of a node that reads two branches of which neither is inside the other.
+  Branch conflicting_;
   std::map<std::tuple<const Branch*, Port, bool>, Branch> branches_;
-  std::vector<const Branch*> places_;
+  std::vector<const Branch*> contexts_;
   std::vector<std::size_t> generations_;
   NodeIndices outermost_switches_;
   std::map<std::size_t, bool> taken_if_;
@@ -162,7 +162,7 @@ Ports branch_results(FlatGraph& graph, const BranchFinder& finder, const NodeInd
 
 }  // namespace
 
-void structure_branches(FlatGraph& graph, Nesting nesting) {
+void functionalize_conds(FlatGraph& graph, Nesting nesting) {
   BranchFinder finder(graph);
   const MergeGroups groups = finder.find();
   finder.open_outermost_switches();
@@ -171,9 +171,9 @@ void structure_branches(FlatGraph& graph, Nesting nesting) {
                     .op = "If",
                     .inputs = {key.second},
                     .output_count = 2 * merges.size()};
-    SubgraphCutter cutter(graph, choice, nesting);
-    cutter.cut(branch_results(graph, finder, merges, true));
-    cutter.cut(branch_results(graph, finder, merges, false));
+    SubgraphExtractor extractor(graph, choice, nesting);
+    extractor.extract(branch_results(graph, finder, merges, true));
+    extractor.extract(branch_results(graph, finder, merges, false));
     const std::size_t index = graph.add(std::move(choice));
     for (std::size_t position = 0; position < merges.size(); ++position) {
       graph.nodes[merges[position]].forward({{index, 2 * position}, {index, (2 * position) + 1}});

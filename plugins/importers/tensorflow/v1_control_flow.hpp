@@ -1,4 +1,5 @@
-// TensorFlow 1's control flow, which is made of single nodes, as If and While with subgraphs.
+// Functionalization: turns TensorFlow 1's Switch/Merge control flow into If and While with
+// subgraphs.
 #pragma once
 
 #include <cstddef>
@@ -10,28 +11,28 @@
 
 namespace opdock::tensorflow_import {
 
-/// Where a graph stands in its model.
+/// What the limits need to know about a graph's position in its model.
 struct Nesting {
-  importing::Expansion& expansion;
+  importing::ExpansionBudget& expansion;
   /// The calls, branches and loops around it.
   std::size_t depth = 0;
 };
 
 /// Replaces Enter, Exit, NextIteration, Switch and Merge, and hides the nodes between them.
-void structure_dataflow(FlatGraph& graph, Nesting nesting);
+void functionalize_control_flow(FlatGraph& graph, Nesting nesting);
 
 /// Each of these replaces the outermost of its kind, and leaves the others to their subgraphs.
-void structure_loops(FlatGraph& graph, Nesting nesting);
-void structure_branches(FlatGraph& graph, Nesting nesting);
+void functionalize_loops(FlatGraph& graph, Nesting nesting);
+void functionalize_conds(FlatGraph& graph, Nesting nesting);
 
 /// Gives `owner` a subgraph of the hidden nodes that compute some results. What they read of the
 /// visible nodes is appended to the owner's inputs, once for all of its subgraphs.
-class SubgraphCutter {
+class SubgraphExtractor {
  public:
-  SubgraphCutter(const FlatGraph& graph, FlatNode& owner, Nesting nesting)
+  SubgraphExtractor(const FlatGraph& graph, FlatNode& owner, Nesting nesting)
       : graph_(graph), owner_(owner), nesting_(nesting) {}
 
-  void cut(const Ports& results);
+  void extract(const Ports& results);
 
  private:
   std::size_t argument_for(Port outer);

@@ -1,4 +1,4 @@
-#include "own_ops.hpp"
+#include "importer_ops.hpp"
 
 namespace opdock::tensorflow_import {
 namespace {
@@ -49,6 +49,7 @@ void define_assertions(Registry& registry) {
       .from("tensorflow", "Assert");
   registry.op("tensorflow.After", "x itself, once the tokens have been computed")
       .inputs({"x", "tokens..."})
+      .internal()
       .infer([](const Inference& node) { node.set_output(0, node.input(0).without_contents()); })
       .kernel([](const Call& call) { call.set_output(0, call.input(0)); })
       .gradient([](const Backward& node) {
@@ -60,7 +61,7 @@ void define_assertions(Registry& registry) {
 
 }  // namespace
 
-void define_own_ops(Registry& registry) {
+void define_importer_ops(Registry& registry) {
   define_assertions(registry);
   registry.op("tensorflow.ToBool", "Whether a scalar is not zero, or another tensor is not empty")
       .infer([](const Inference& node) { node.set_output(0, DType::boolean, {}); })
@@ -71,6 +72,7 @@ void define_own_ops(Registry& registry) {
       .from("tensorflow", "ToBool");
   registry.op("tensorflow.FedOrDefault", "`fed`, or `default` if `fed` is an empty optional")
       .inputs({"fed", "default"})
+      .internal()
       .decompose([](const Decomposition& node) {
         return node.input(node.input(0).dtype() == DType::optional ? 1 : 0);
       });
@@ -81,6 +83,7 @@ void define_own_ops(Registry& registry) {
           "Its first inputs, with the gradients of `targets` given by a function of those of its "
           "outputs and of its other inputs, or refused")
       .inputs({"tensors..."})
+      .internal()
       .outputs(1, OpBuilder::any_number)
       .property("function", PropertyKind::tensor)
       .property("targets", PropertyKind::integers)
@@ -91,6 +94,7 @@ void define_own_ops(Registry& registry) {
   // It is never valid, so the host lists it with the unsupported ops of a run that needs it.
   registry.op("tensorflow.Refused", "Stands for a node that must not run, and gives the reason")
       .inputs({"unused?"})
+      .internal()
       .outputs(1, OpBuilder::any_number)
       .required_property("reason", PropertyKind::string)
       .validate([](const PropertyReader& node) { fail(node.property<std::string>("reason")); })

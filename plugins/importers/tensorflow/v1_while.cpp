@@ -7,7 +7,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "dataflow.hpp"
+#include "v1_control_flow.hpp"
 
 namespace opdock::tensorflow_import {
 namespace {
@@ -21,7 +21,7 @@ struct LoopFrame {
 };
 
 /// Where a node runs: how many frames are around it, and the outermost of them.
-struct FramePlace {
+struct FrameContext {
   std::size_t depth = 0;
   LoopFrame* frame = nullptr;
 };
@@ -29,16 +29,16 @@ struct FramePlace {
 class LoopFinder {
  public:
   explicit LoopFinder(FlatGraph& graph)
-      : graph_(graph), sources_(graph), places_(graph.nodes.size()) {}
+      : graph_(graph), sources_(graph), contexts_(graph.nodes.size()) {}
 
   /// Hides the nodes inside loops, and rewrites the states of the outermost ones as arguments.
   std::map<std::string, LoopFrame> find() {
-    const NodeIndices order = in_order(graph_, visible_nodes(graph_));
+    const NodeIndices order = sort_topologically(graph_, visible_nodes(graph_));
     for (const std::size_t index : order) {
-      place(index);
+      assign_context(index);
     }
     for (const std::size_t index : order) {
-      if (places_[index].depth == 1 && graph_.nodes[index].op == "Enter") {
+      if (contexts_[index].depth == 1 && graph_.nodes[index].op == "Enter") {
         graph_.nodes[index].op = "Identity";
       }
     }
@@ -46,28 +46,28 @@ class LoopFinder {
   }
 
  private:
-  void place(std::size_t index) {
+  void assign_context(std::size_t index) {
     FlatNode& node = graph_.nodes[index];
-    FramePlace& place = places_[index];
+    FrameContext& context = contexts_[index];
     for (const std::size_t earlier : predecessors(node)) {
-      place = places_[earlier].depth > place.depth ? places_[earlier] : place;
+      context = contexts_[earlier].depth > context.depth ? contexts_[earlier] : context;
     }
     if (!node.refusal.empty()) {
-      node.is_hidden = place.depth > 0;
+      node.is_hidden = context.depth > 0;
       return;
     }
-    if (node.op == "Enter" && ++place.depth == 1) {
-      place.frame = &frames_[frame_name(node)];
-    } else if (node.op == "Exit" && place.depth > 0) {
-      if (--place.depth == 0) {
-        add_exit(index, *place.frame);
+    if (node.op == "Enter" && ++context.depth == 1) {
+      context.frame = &frames_[frame_name(node)];
+    } else if (node.op == "Exit" && context.depth > 0) {
+      if (--context.depth == 0) {
+        add_exit(index, *context.frame);
       }
-    } else if (place.depth == 1 && node.op == "Merge") {
-      add_state(node, *place.frame);
-    } else if (place.depth == 1 && node.op == "Switch") {
-      add_test(index, *place.frame);
+    } else if (context.depth == 1 && node.op == "Merge") {
+      add_state(node, *context.frame);
+    } else if (context.depth == 1 && node.op == "Switch") {
+      add_test(index, *context.frame);
     }
-    node.is_hidden = place.depth > 0;
+    node.is_hidden = context.depth > 0;
   }
 
   /// Each call of a function has frames of its own, under the same names.
@@ -126,8 +126,8 @@ class LoopFinder {
   }
 
   FlatGraph& graph_;
-  Sources sources_;
-  std::vector<FramePlace> places_;
+  ProducerFinder sources_;
+  std::vector<FrameContext> contexts_;
   std::map<std::string, LoopFrame> frames_;
   std::unordered_set<std::size_t> entered_;
   std::unordered_map<std::size_t, std::size_t> tested_states_;
@@ -135,7 +135,7 @@ class LoopFinder {
 
 }  // namespace
 
-void structure_loops(FlatGraph& graph, Nesting nesting) {
+void functionalize_loops(FlatGraph& graph, Nesting nesting) {
   for (auto& [name, frame] : LoopFinder(graph).find()) {
     if (frame.exits.empty()) {
       continue;
@@ -146,9 +146,9 @@ void structure_loops(FlatGraph& graph, Nesting nesting) {
       graph.nodes[next.node].op = "Identity";
     }
     frame.loop.output_count = frame.next_states.size();
-    SubgraphCutter cutter(graph, frame.loop, nesting);
-    cutter.cut({*frame.condition});
-    cutter.cut(frame.next_states);
+    SubgraphExtractor extractor(graph, frame.loop, nesting);
+    extractor.extract({*frame.condition});
+    extractor.extract(frame.next_states);
     const std::size_t loop = graph.add(std::move(frame.loop));
     for (const auto& [exit, state] : frame.exits) {
       graph.nodes[exit].forward({{loop, state}});

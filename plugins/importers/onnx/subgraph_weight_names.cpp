@@ -1,4 +1,4 @@
-#include "inner_weight_names.hpp"
+#include "subgraph_weight_names.hpp"
 
 #include <unordered_map>
 
@@ -21,7 +21,7 @@ std::unordered_map<std::string, std::size_t> count_names(const FlatGraph& main) 
       ++counts[output];
     }
   }
-  for (const InnerWeight& weight : main.inner_weights) {
+  for (const SubgraphWeight& weight : main.subgraph_weights) {
     ++counts[weight.tensor->name()];
   }
   return counts;
@@ -29,16 +29,16 @@ std::unordered_map<std::string, std::size_t> count_names(const FlatGraph& main) 
 
 }  // namespace
 
-std::vector<std::string> inner_weight_names(const FlatGraph& main) {
+std::vector<std::string> subgraph_weight_names(const FlatGraph& main) {
   std::vector<std::string> names;
-  if (main.inner_weights.empty()) {
+  if (main.subgraph_weights.empty()) {
     return names;
   }
   std::unordered_map<std::string, std::size_t> counts = count_names(main);
-  for (const InnerWeight& weight : main.inner_weights) {
+  for (const SubgraphWeight& weight : main.subgraph_weights) {
     std::string& name = names.emplace_back(weight.tensor->name());
     if (counts.at(name) > 1) {
-      const std::string qualified = message(weight.place, "/", name);
+      const std::string qualified = message(weight.path, "/", name);
       name = qualified;
       while (!counts.try_emplace(name, 1).second) {
         name = message(qualified, "_", counts[qualified]++);

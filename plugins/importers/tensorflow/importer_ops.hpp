@@ -5,6 +5,6 @@
 
 namespace opdock::tensorflow_import {
 
-void define_own_ops(Registry& registry);
+void define_importer_ops(Registry& registry);
 
 }  // namespace opdock::tensorflow_import

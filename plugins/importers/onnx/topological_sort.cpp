@@ -1,7 +1,7 @@
-#include "node_order.hpp"
+#include "topological_sort.hpp"
 
 #include <numeric>
-#include <opdock/importing/dependency_order.hpp>
+#include <opdock/importing/topological_order.hpp>
 #include <unordered_map>
 #include <utility>
 
@@ -21,9 +21,9 @@ std::unordered_map<ValueId, std::size_t> producers_among(const std::vector<FlatN
 
 }  // namespace
 
-std::vector<FlatNode> in_dependency_order(std::vector<FlatNode> nodes) {
+std::vector<FlatNode> sort_topologically(std::vector<FlatNode> nodes) {
   const std::unordered_map<ValueId, std::size_t> producers = producers_among(nodes);
-  const auto read_by = [&](std::size_t node) {
+  const auto producers_of = [&](std::size_t node) {
     importing::NodeIndices reads;
     for (const std::vector<ValueId>* values :
          {&nodes[node].inputs, &nodes[node].captures, &nodes[node].named}) {
@@ -41,7 +41,7 @@ std::vector<FlatNode> in_dependency_order(std::vector<FlatNode> nodes) {
   std::vector<FlatNode> ordered;
   ordered.reserve(nodes.size());
   for (const std::size_t node :
-       importing::dependency_order({nodes.size(), read_by, describe_at}, all)) {
+       importing::topological_order({nodes.size(), producers_of, describe_at}, all)) {
     ordered.push_back(std::move(nodes[node]));
   }
   return ordered;

@@ -1,4 +1,5 @@
-// What the generated classes cannot do: leave a field unparsed, and read one they do not know.
+// Reads protobuf's wire format directly, for what generated classes cannot do: leave a large field
+// in the file, and read a field that their schema lacks. The plugin must link protobuf itself.
 #pragma once
 
 #include <google/protobuf/io/coded_stream.h>
@@ -8,7 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <opdock/error.hpp>
-#include <opdock/importing/parsed_message.hpp>
+#include <opdock/importing/protobuf_parsing.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,21 +17,19 @@
 
 namespace opdock::importing {
 
-using google::protobuf::io::CodedInputStream;
-
 enum class WireType : std::uint8_t { varint = 0, fixed64 = 1, delimited = 2, fixed32 = 5 };
 
+/// One field of a serialised message.
 struct WireField {
   int number = 0;
   WireType type = WireType::varint;
   std::string_view payload;  ///< ends where the field does; empty for a varint
 };
 
-inline const std::uint8_t* octets(std::string_view bytes) {
-  return reinterpret_cast<const std::uint8_t*>(bytes.data());
-}
+namespace detail {
 
-inline std::optional<std::uint64_t> read_payload_size(CodedInputStream& stream, WireType type) {
+inline std::optional<std::uint64_t> read_payload_size(
+    google::protobuf::io::CodedInputStream& stream, WireType type) {
   std::uint64_t number = 0;
   switch (type) {
     case WireType::fixed32:
@@ -45,39 +44,45 @@ inline std::optional<std::uint64_t> read_payload_size(CodedInputStream& stream, 
   return std::nullopt;
 }
 
-/// Removes the first field from `rest`. The stream sees only the field's header, so its 2 GiB
-/// limit does not apply.
+}  // namespace detail
+
+/// Removes the first field from `rest` and returns it. Fails if it is malformed. Only the field's
+/// header is parsed, so protobuf's 2 GiB limit does not apply.
 inline WireField take_field(std::string_view& rest) {
   constexpr std::size_t longest_header = 20;
-  CodedInputStream stream(octets(rest), static_cast<int>(std::min(rest.size(), longest_header)));
+  google::protobuf::io::CodedInputStream stream(
+      reinterpret_cast<const std::uint8_t*>(rest.data()),
+      static_cast<int>(std::min(rest.size(), longest_header)));
   const std::uint32_t tag = stream.ReadTag();
   WireField field{static_cast<int>(tag >> 3U), static_cast<WireType>(tag & 7U), {}};
-  const std::optional<std::uint64_t> size = read_payload_size(stream, field.type);
+  const std::optional<std::uint64_t> size = detail::read_payload_size(stream, field.type);
   rest.remove_prefix(stream.CurrentPosition());
-  require_well_formed(field.number != 0 && size && *size <= rest.size());
+  detail::require_well_formed(field.number != 0 && size && *size <= rest.size());
   field.payload = rest.substr(0, *size);
   rest.remove_prefix(*size);
   return field;
 }
 
-/// As merge, but each length-delimited field of this number goes to `take` unread.
-inline void merge_except(google::protobuf::MessageLite& target, std::string_view bytes, int number,
-                         const std::function<void(std::string_view payload)>& take) {
+/// Like merge_message, but passes each length-delimited field with this number to `take` unparsed.
+/// The payload is a view of `bytes`.
+inline void merge_message_except(google::protobuf::MessageLite& target, std::string_view bytes,
+                                 int number,
+                                 const std::function<void(std::string_view payload)>& take) {
   for (std::string_view rest = bytes; !rest.empty();) {
     const std::size_t before = bytes.size() - rest.size();
     const WireField field = take_field(rest);
     if (field.number == number && field.type == WireType::delimited) {
-      merge(target, bytes.substr(0, before));
+      merge_message(target, bytes.substr(0, before));
       take(field.payload);
       bytes = rest;
     }
   }
-  merge(target, bytes);
+  merge_message(target, bytes);
 }
 
 /// The payloads of a length-delimited field, whether or not the generated class knows it.
-inline std::vector<std::string> payloads_of(const google::protobuf::MessageLite& source,
-                                            int number) {
+inline std::vector<std::string> field_payloads(const google::protobuf::MessageLite& source,
+                                               int number) {
   const std::string bytes = source.SerializeAsString();
   std::vector<std::string> payloads;
   for (std::string_view rest = bytes; !rest.empty();) {

@@ -1,4 +1,4 @@
-#include "array_writes.hpp"
+#include "tensor_array_writes.hpp"
 
 #include <algorithm>
 #include <map>
@@ -20,7 +20,7 @@ bool reads_array(const FlatNode& node) {
           node.op == "TensorArrayConcatV3" || node.op == "TensorArraySizeV3");
 }
 
-bool is_border(const FlatNode& node) {
+bool is_boundary(const FlatNode& node) {
   return node.op == "Enter" || node.op == "Exit" || node.op == "NextIteration" ||
          node.op == "Merge";
 }
@@ -38,15 +38,15 @@ NodeIndices flow_sources(const FlatNode& node) {
   if (node.op == "Switch" && !node.inputs.empty()) {
     return {node.inputs.front().node};
   }
-  return is_forwarding(node) || is_border(node) ? nodes_of(node.inputs) : NodeIndices();
+  return is_forwarding(node) || is_boundary(node) ? nodes_of(node.inputs) : NodeIndices();
 }
 
-/// Nodes, each with whether a way to it crosses a border.
+/// Nodes, each with whether a path to it crosses the boundary of a loop or branch.
 using Reached = std::map<std::size_t, bool>;
 
-class WriteFollower {
+class WriteOrderer {
  public:
-  WriteFollower(FlatGraph& graph, importing::Expansion& expansion)
+  WriteOrderer(FlatGraph& graph, importing::ExpansionBudget& expansion)
       : graph_(graph),
         expansion_(expansion),
         visible_(visible_nodes(graph)),
@@ -65,7 +65,7 @@ class WriteFollower {
     }
   }
 
-  void follow() {
+  void run() {
     std::map<std::size_t, Reached> writes_before;
     for (const auto& [awaited, waiting] : awaited_flows()) {
       const Reached writes = writes_on(awaited);
@@ -73,7 +73,7 @@ class WriteFollower {
         if (!reads_array(graph_.nodes[later])) {
           continue;
         }
-        expansion_.add({.entries = writes.size()});
+        expansion_.charge({.entries = writes.size()});
         for (const auto& [write, was_across] : writes) {
           if (array_of(write) == array_of(later)) {
             writes_before[later][write] |= is_across || was_across;
@@ -97,7 +97,7 @@ class WriteFollower {
     std::size_t steps = 0;
     for (; !pending.empty(); ++steps) {
       const std::size_t node = pending.back().first;
-      const bool is_across = pending.back().second || is_border(graph_.nodes[node]);
+      const bool is_across = pending.back().second || is_boundary(graph_.nodes[node]);
       pending.pop_back();
       const auto [entry, is_new] = reached.try_emplace(node, is_across);
       if (is_new || (is_across && !std::exchange(entry->second, true))) {
@@ -106,7 +106,7 @@ class WriteFollower {
         }
       }
     }
-    expansion_.add({.entries = steps});
+    expansion_.charge({.entries = steps});
     return reached;
   }
 
@@ -151,7 +151,7 @@ class WriteFollower {
             "write's flow");
         return;
       }
-      expansion_.add(repetition_of(graph_.nodes[write]));
+      expansion_.charge(expansion_cost(graph_.nodes[write]));
       FlatNode again = graph_.nodes[write];
       again.inputs.back() = graph_.nodes[read].inputs.back();
       const Port flow{graph_.add(std::move(again))};
@@ -160,9 +160,9 @@ class WriteFollower {
   }
 
   FlatGraph& graph_;
-  importing::Expansion& expansion_;
+  importing::ExpansionBudget& expansion_;
   NodeIndices visible_;
-  Sources handles_;
+  ProducerFinder handles_;
   std::vector<NodeIndices> sources_;
   std::vector<NodeIndices> flow_users_;
   std::vector<NodeIndices> users_;
@@ -170,9 +170,9 @@ class WriteFollower {
 
 }  // namespace
 
-void follow_array_writes(FlatGraph& graph, importing::Expansion& expansion) {
+void order_tensor_array_writes(FlatGraph& graph, importing::ExpansionBudget& expansion) {
   if (std::ranges::any_of(graph.nodes, writes_array)) {
-    WriteFollower(graph, expansion).follow();
+    WriteOrderer(graph, expansion).run();
   }
 }
 

@@ -1,4 +1,4 @@
-#include "dataflow.hpp"
+#include "v1_control_flow.hpp"
 
 #include <algorithm>
 #include <opdock/limits.hpp>
@@ -23,14 +23,14 @@ void check_input_count(const FlatNode& node) {
 
 }  // namespace
 
-void structure_dataflow(FlatGraph& graph, Nesting nesting) {
+void functionalize_control_flow(FlatGraph& graph, Nesting nesting) {
   check_limit(Limit::nesting, nesting.depth, "the nesting of calls, branches and loops");
   std::ranges::for_each(graph.nodes, check_input_count);
   if (has_op(graph, "Enter")) {
-    structure_loops(graph, nesting);
+    functionalize_loops(graph, nesting);
   }
   if (has_op(graph, "Switch") || has_op(graph, "Merge")) {
-    structure_branches(graph, nesting);
+    functionalize_conds(graph, nesting);
   }
   for (const Port result : graph.results) {
     require(!graph.nodes[result.node].is_hidden, "'", graph.nodes[result.node].name,
@@ -38,7 +38,7 @@ void structure_dataflow(FlatGraph& graph, Nesting nesting) {
   }
 }
 
-std::size_t SubgraphCutter::argument_for(Port outer) {
+std::size_t SubgraphExtractor::argument_for(Port outer) {
   const std::size_t first_argument = owner_.op == "While" ? 0 : 1;
   const auto [entry, is_new] = captures_.try_emplace(outer, owner_.inputs.size() - first_argument);
   if (is_new) {
@@ -47,14 +47,14 @@ std::size_t SubgraphCutter::argument_for(Port outer) {
   return entry->second;
 }
 
-void SubgraphCutter::cut(const Ports& results) {
+void SubgraphExtractor::extract(const Ports& results) {
   FlatGraph inner;
   std::unordered_map<std::size_t, std::size_t> copies;
   NodeIndices unconnected;
   const auto copy_of = [&](std::size_t node) {
     const auto [entry, is_new] = copies.try_emplace(node, inner.nodes.size());
     if (is_new) {
-      nesting_.expansion.add(repetition_of(graph_.nodes[node]));
+      nesting_.expansion.charge(expansion_cost(graph_.nodes[node]));
       unconnected.push_back(inner.add(graph_.nodes[node]));
       inner.nodes.back().is_hidden = false;
     }
@@ -91,7 +91,7 @@ void SubgraphCutter::cut(const Ports& results) {
     inner.nodes[index].inputs = std::move(inputs);
     inner.nodes[index].controls = std::move(controls);
   }
-  structure_dataflow(inner, {nesting_.expansion, nesting_.depth + 1});
+  functionalize_control_flow(inner, {nesting_.expansion, nesting_.depth + 1});
   owner_.graphs.push_back(as_subgraph(std::move(inner)));
 }
 

@@ -1,4 +1,5 @@
-// Putting nodes after those that they read.
+// Topological sorting. An importer must add each node after its producers, but files often list
+// their nodes in any order.
 #pragma once
 
 #include <algorithm>
@@ -16,9 +17,13 @@ using NodeIndices = std::vector<std::size_t>;
 /// A graph whose nodes are numbered from 0.
 struct Dependencies {
   std::size_t node_count = 0;
-  std::function<NodeIndices(std::size_t node)> read_by;
+  /// The nodes whose outputs this one reads.
+  std::function<NodeIndices(std::size_t node)> producers_of;
+  /// How an error names the node: "node 'stem' (Conv)".
   std::function<std::string(std::size_t node)> describe;
 };
+
+namespace detail {
 
 /// A node on the path of a depth-first search, and how many of its reads have been followed.
 struct PathStep {
@@ -39,26 +44,29 @@ struct PathStep {
        graph.describe(repeated));
 }
 
-/// The roots and all that they read. Keeps the order of roots that are in order already. Fails,
-/// naming its nodes, on a cycle.
-inline NodeIndices dependency_order(const Dependencies& graph, const NodeIndices& roots) {
+}  // namespace detail
+
+/// Returns the roots and every node that they depend on, producers first. Roots that are sorted
+/// already keep their order. Fails on a cycle, and names the nodes in it. It does not recurse, so
+/// the graph may be of any depth.
+inline NodeIndices topological_order(const Dependencies& graph, const NodeIndices& roots) {
   enum class Progress : std::uint8_t { waiting, on_path, placed };
   std::vector<Progress> progress(graph.node_count, Progress::waiting);
-  std::vector<PathStep> path;
+  std::vector<detail::PathStep> path;
   NodeIndices order;
   const auto enter = [&](std::size_t node) {
     if (progress[node] == Progress::on_path) {
-      fail_on_cycle(graph, path, node);
+      detail::fail_on_cycle(graph, path, node);
     }
     if (progress[node] == Progress::waiting) {
       progress[node] = Progress::on_path;
-      path.push_back({node, graph.read_by(node)});
+      path.push_back({node, graph.producers_of(node)});
     }
   };
   for (const std::size_t root : roots) {
     enter(root);
     while (!path.empty()) {
-      PathStep& step = path.back();
+      detail::PathStep& step = path.back();
       if (step.followed < step.reads.size()) {
         enter(step.reads[step.followed++]);
       } else {

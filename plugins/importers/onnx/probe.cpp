@@ -1,4 +1,4 @@
-#include "file_kind.hpp"
+#include "probe.hpp"
 
 #include <filesystem>
 #include <opdock/importing/format_detection.hpp>

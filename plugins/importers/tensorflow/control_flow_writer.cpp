@@ -1,4 +1,4 @@
-#include "control_writer.hpp"
+#include "control_flow_writer.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -14,9 +14,10 @@ Value scalar_index(Graph graph, std::size_t index) {
   return graph.constant(Tensor::of(static_cast<std::int32_t>(index)));
 }
 
-class ControlWriter {
+class ControlFlowWriter {
  public:
-  ControlWriter(const GraphWriter& writer, const FlatNode& node) : writer_(writer), node_(node) {}
+  ControlFlowWriter(const GraphWriter& writer, const FlatNode& node)
+      : writer_(writer), node_(node) {}
 
   Values write_if(Graph graph, const Values& inputs) const {
     const auto branch = [&](std::size_t position) -> Body {
@@ -44,7 +45,7 @@ class ControlWriter {
             "it has ", node_.output_count, " outputs, but its body has ", body.results.size());
     NodeIndices order(inputs.size());
     std::iota(order.begin(), order.end(), 0);
-    Sources sources(body, unchanged_input);
+    ProducerFinder sources(body, unchanged_input);
     const auto changes = [&](std::size_t position) {
       if (position >= body.results.size()) {
         return false;
@@ -123,7 +124,7 @@ class ControlWriter {
 
 Values write_control_flow(const GraphWriter& writer, Graph graph, const FlatNode& node,
                           const Values& inputs) {
-  const ControlWriter control(writer, node);
+  const ControlFlowWriter control(writer, node);
   if (node.op == "While") {
     return control.write_while(graph, inputs);
   }

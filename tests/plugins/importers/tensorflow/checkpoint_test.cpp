@@ -61,8 +61,8 @@ TEST_F(Checkpoint, RefusesAnIndexThatLies) {
       {index_of(block_of("\x05\x01\0k"s) + '\0'), "shares more"},
       {index_of("\xff\xff\xff\xff\0"s), "restarts"},
       {index_of(varint(1ULL << 60U) + "\0x\1"s), "memory limit"},
-      {index_of(varint(1U << 20U) + "\0x\1"s), "size that it declares"},
-      {index_of("\x04\x01\x09\1"), "copies from nowhere"},
+      {index_of(varint(1U << 20U) + "\0x\1"s), "not valid Snappy data"},
+      {index_of("\x04\x01\x09\1"), "not valid Snappy data"},
   };
   for (const auto& each : refusals) {
     folder.write(index, each.first);

@@ -1,4 +1,4 @@
-// Telling an ONNX model from other files.
+// Format detection for ONNX models.
 #pragma once
 
 #include <string>

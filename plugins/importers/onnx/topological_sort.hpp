@@ -1,4 +1,4 @@
-// Putting nodes after those that they read.
+// The topological sort of a graph's nodes.
 #pragma once
 
 #include <vector>
@@ -8,6 +8,6 @@
 namespace opdock::onnx_import {
 
 /// Keeps the order of nodes that are in order already. Fails, naming its nodes, on a cycle.
-std::vector<FlatNode> in_dependency_order(std::vector<FlatNode> nodes);
+std::vector<FlatNode> sort_topologically(std::vector<FlatNode> nodes);
 
 }  // namespace opdock::onnx_import

@@ -1,0 +1,1 @@
+opdock_add_test_folders()
