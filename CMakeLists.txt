@@ -20,6 +20,7 @@ add_subdirectory(cli)
 add_subdirectory(examples/digits)
 set_target_properties(classify_digits PROPERTIES UNITY_BUILD OFF RUNTIME_OUTPUT_DIRECTORY
                                                                  ${PROJECT_BINARY_DIR}/examples)
+include(cmake/PluginManifest.cmake)
 include(cmake/ProductTarget.cmake)
 include(cmake/InstallLayout.cmake)
 include(cmake/DebianPackage.cmake)

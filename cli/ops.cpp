@@ -49,7 +49,8 @@ Json op_json(const Runtime& runtime, const OpInfo& op) {
           {"framework_names", foreign_names(runtime, op)},
           {"has_kernel", op.has_kernel},
           {"has_decomposition", op.has_decomposition},
-          {"has_gradient", op.has_gradient}};
+          {"has_gradient", op.has_gradient},
+          {"internal", op.is_internal}};
 }
 
 Row property_row(const PropertySpec& spec) {
@@ -77,7 +78,8 @@ void describe_op(const Runtime& runtime, const OpInfo& op) {
                          {"inputs", joined(op.inputs)},
                          {"kernel", yes_or_no(op.has_kernel)},
                          {"decomposition", yes_or_no(op.has_decomposition)},
-                         {"gradient rule", yes_or_no(op.has_gradient)}};
+                         {"gradient rule", yes_or_no(op.has_gradient)},
+                         {"internal", op.is_internal ? "yes" : ""}};
   for (const auto& [framework, names] : foreign_names(runtime, op)) {
     facts.push_back({"name in " + framework, joined(names)});
   }
@@ -91,17 +93,17 @@ void describe_op(const Runtime& runtime, const OpInfo& op) {
   print_section("Properties", properties);
 }
 
-Json registry_json(const Runtime& runtime) {
+Json registry_json(const Runtime& runtime, bool all) {
   Json list = Json::array();
-  for (const OpInfo& op : runtime.ops()) {
+  for (const OpInfo& op : runtime.ops(all)) {
     list.push_back(op_json(runtime, op));
   }
   return {{"ops", std::move(list)}};
 }
 
-void list_ops(const Runtime& runtime) {
+void list_ops(const Runtime& runtime, bool all) {
   std::vector<Row> rows;
-  for (const OpInfo& op : runtime.ops()) {
+  for (const OpInfo& op : runtime.ops(all)) {
     rows.push_back({op.name, op.summary});
   }
   print_table(rows);
@@ -109,14 +111,14 @@ void list_ops(const Runtime& runtime) {
 
 }  // namespace
 
-void ops(const CommonArguments& common, const std::optional<std::string>& name) {
+void ops(const CommonArguments& common, const std::optional<std::string>& name, bool all) {
   const Runtime runtime = start_runtime(common);
   if (common.json) {
-    print_json(name ? op_json(runtime, runtime.op(*name)) : registry_json(runtime));
+    print_json(name ? op_json(runtime, runtime.op(*name)) : registry_json(runtime, all));
   } else if (name) {
     describe_op(runtime, runtime.op(*name));
   } else {
-    list_ops(runtime);
+    list_ops(runtime, all);
   }
 }
 

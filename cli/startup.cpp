@@ -20,10 +20,8 @@ BackendChoice required_backend(const Config& config, const std::string& name) {
 }
 
 void warn_of_failures(const Runtime& runtime, const Config& config) {
-  for (const PluginInfo& plugin : runtime.plugins()) {
-    if (!plugin.error.empty()) {
-      report(message("warning: plugin ", plugin.path.native(), " did not load: ", plugin.error));
-    }
+  for (const PluginInfo& plugin : runtime.failed_plugins()) {
+    report(message("warning: plugin ", plugin.path.native(), " did not load: ", plugin.error));
   }
   for (const BackendInfo& backend : runtime.backends()) {
     const auto choice = std::ranges::find(config.backends, backend.name, &BackendChoice::name);

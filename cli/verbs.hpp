@@ -126,7 +126,7 @@ void bench(const CommonArguments& common, const BenchArguments& arguments);
 void inspect(const CommonArguments& common, const InspectArguments& arguments);
 void check(const CommonArguments& common, const CheckArguments& arguments);
 void compare(const CommonArguments& common, const CompareArguments& arguments);
-void ops(const CommonArguments& common, const std::optional<std::string>& name);
+void ops(const CommonArguments& common, const std::optional<std::string>& name, bool all);
 void call(const CommonArguments& common, const CallArguments& arguments);
 void grad(const CommonArguments& common, const GradArguments& arguments);
 void finetune(const CommonArguments& common, const FinetuneArguments& arguments);

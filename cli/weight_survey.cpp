@@ -33,7 +33,7 @@ bool is_per_channel(const Shape& shape) {
 }  // namespace
 
 WeightSurvey::WeightSurvey(const Runtime& runtime, const Values& results) {
-  for (OpInfo& op : runtime.ops()) {
+  for (OpInfo& op : runtime.ops(true)) {
     input_names_[op.name] = std::move(op.inputs);
   }
   for (Values pending = results; !pending.empty();) {

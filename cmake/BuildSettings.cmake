@@ -74,4 +74,5 @@ function(opdock_builtin_plugin name folder)
   set_target_properties(${name} PROPERTIES INSTALL_RPATH "" LIBRARY_OUTPUT_DIRECTORY
                                                             ${PROJECT_BINARY_DIR}/lib/opdock/plugins)
   opdock_install(${name} lib/opdock/plugins)
+  set_property(GLOBAL APPEND PROPERTY OPDOCK_BUILTIN_PLUGINS ${name})
 endfunction()

@@ -22,6 +22,7 @@ function(opdock_provide_data)
   file(GLOB headers CONFIGURE_DEPENDS sdk/include/opdock/* core/include/opdock/*
        toolkit/include/opdock/*)
   opdock_provide(include/opdock ${headers})
+  opdock_provide(lib/opdock plugins/successors.yaml)
 
   # The docs, configs and examples lie as they do in the source, so the links between them hold.
   file(GLOB configs CONFIGURE_DEPENDS configs/*.yaml)

@@ -60,8 +60,7 @@ class CommandLine {
     add_inspect();
     add_check();
     add_compare();
-    add_text(add_verb("ops", "List the ops, or describe one", [this] { ops(common_, op_name_); }),
-             "NAME", "", op_name_, "An op's name or alias");
+    add_ops();
     add_call();
     add_grad();
     add_finetune();
@@ -138,6 +137,13 @@ class CommandLine {
     add_text(verb, "--draw", "FILE", inspect_.drawing, "Draw the compiled graph, as .dot or .svg")
         ->check(check_drawing_name)
         ->excludes(list);
+  }
+
+  void add_ops() {
+    CLI::App& verb = add_verb("ops", "List the ops, or describe one",
+                              [this] { ops(common_, op_name_, all_ops_); });
+    add_text(verb, "NAME", "", op_name_, "An op's name or alias");
+    verb.add_flag("--all", all_ops_, "List the internal ops too");
   }
 
   void add_compare() {
@@ -248,6 +254,7 @@ class CommandLine {
   InspectArguments inspect_;
   CheckPluginArguments check_plugin_;
   std::optional<std::string> op_name_;
+  bool all_ops_ = false;
   std::string plugin_name_;
 };
 

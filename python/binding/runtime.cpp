@@ -68,6 +68,8 @@ void bind_runtime(nb::module_& module) {
       .def("load", load_model)
       .def("factory", &Runtime::factory)
       .def("plugins", [](const Runtime& self) { return list_of(self.plugins(), plugin_fields); })
+      .def("failed_plugins",
+           [](const Runtime& self) { return list_of(self.failed_plugins(), plugin_fields); })
       .def("backends",
            [](const Runtime& self) { return list_of(self.backends(), started_backend_fields); })
       .def("ops", [](const Runtime& self) { return list_of(self.ops(), op_fields); })

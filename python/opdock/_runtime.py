@@ -59,10 +59,9 @@ class Runtime:
         fields["mapping_dirs"] += path_list(mapping_dirs)
         self._native = _native.start_runtime(fields)
         self._factory = Factory(self._native)
-        for plugin in self.plugins:
-            if plugin.error:
-                message = f"plugin {plugin.path} did not load: {plugin.error}"
-                warnings.warn(message, RuntimeWarning, stacklevel=2)
+        for plugin in self._native.failed_plugins():
+            message = f"plugin {plugin['path']} did not load: {plugin['error']}"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
 
     def load(self, path: PathName, **importer_options: object) -> Model:
         """Loads a model with the importer that recognises it."""

@@ -1,4 +1,6 @@
 opdock_add_test(core_tests ${CMAKE_CURRENT_SOURCE_DIR})
+target_sources(core_tests PRIVATE ${PROJECT_SOURCE_DIR}/core/src/base/cgroup.cpp)
+target_include_directories(core_tests PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
 target_link_libraries(core_tests PRIVATE mock_plugin_user)
 target_compile_definitions(core_tests PRIVATE OPDOCK_CORE_SOURCES="${PROJECT_SOURCE_DIR}/core")
 
@@ -8,3 +10,10 @@ add_test(
     ${CMAKE_COMMAND} -DCORE=$<TARGET_FILE:opdock_core>
     -DPLUGIN_FOLDER=${PROJECT_BINARY_DIR}/lib/opdock/plugins -DNM=${CMAKE_NM}
     -DOBJDUMP=${CMAKE_OBJDUMP} -P ${CMAKE_CURRENT_SOURCE_DIR}/linkage.cmake)
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME includes_follow_the_layers
+         COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/check_includes.py)
+add_test(NAME lazy_plugins
+         COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/check_lazy_plugins.py
+                 ${PROJECT_BINARY_DIR} $<TARGET_FILE:mock_third_party>)

@@ -54,6 +54,52 @@ TEST(Backends, SeeAnOpWholeAndThenItsDecomposition) {
   EXPECT_EQ(parts.inspect().placement, (Placement{{"second", 2}}));
 }
 
+Model scaled_sum_on(const Runtime& runtime) {
+  return runtime.build([](Graph graph) {
+    const Value x = graph.add_input("x", DType::float32);
+    graph.add_output("z", mock_add(x, graph.add_input("y", DType::float32)).apply("mock.scale"));
+  });
+}
+
+TEST(ClaimedNodes, InheritTheShapesAndChecksOfAllThatTheyReplace) {
+  const Model model = scaled_sum_on(runtime_on({{"fusing"}}));
+  EXPECT_TRUE(matches(model.run({{"x", row({1})}, {"y", row({1, 2})}}).at("z"), row({4, 6})));
+  EXPECT_EQ(model.inspect().placement, (Placement{{"fusing", 1}}));
+  EXPECT_ERROR(model.run({{"x", row({1, 2, 3})}, {"y", row({1, 2})}}), "fusing:scaled_sum", "[3]",
+               "[2]");
+}
+
+TEST(ClaimedNodes, ReadPropertiesAndNeedNoInputForAConstant) {
+  constexpr std::size_t length = 2000;
+  const Model model = unary_model(runtime_on({{"fusing"}}), [](Value x) {
+    return mock_add(x, x.graph().constant(row(std::vector<float>(length, 1))))
+        .apply("mock.scale", {{"factor", 5}});
+  });
+  EXPECT_TRUE(gives(model, {2}, std::vector<float>(length, 15)));
+  EXPECT_EQ(model.inspect().placement, (Placement{{"fusing", 1}}));
+  EXPECT_ERROR(run_unary(model, row({1, 2})), "[2]", "[2000]");
+}
+
+TEST(ClaimedNodes, MustListEachInputThatVaries) {
+  const Model model = scaled_sum_on(runtime_on({{"fusing", {{"forgets_y", "true"}}}}));
+  EXPECT_ERROR(model.run({{"x", row({1})}, {"y", row({1})}}),
+               "neither among its inputs nor constant");
+}
+
+// The mock backend trusts its sizes, and would read beyond the shorter input.
+TEST(Backends, AreNotOfferedANodeThatFoldingHasShownToBeWrong) {
+  Config config = mock_config({"ops", "backends"});
+  config.builtins = true;
+  config.backends = {{"first"}};
+  const Model model = unary_model(
+      Runtime(config),
+      [](Value x) {
+        return mock_add(x, x.graph().constant(row({1, -1, 1})).apply("mock.positives"));
+      },
+      Type(DType::float32, {3}));
+  EXPECT_ERROR(run_unary(model, row({1, 2, 3})), "mock.add (plugin", "[3]", "[2]");
+}
+
 // The mock device's kernels refuse host memory, and reading its memory on the host faults. It
 // replays what it recorded of each batch, so a memo that outlived its addresses would show.
 TEST(DeviceMemory, IsCopiedToAndFromAsShapesChange) {

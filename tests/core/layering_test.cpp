@@ -12,7 +12,7 @@ namespace {
 TEST(Layering, TheCoreNamesNoOp) {
   // These are also a key of mappings and the name of a family.
   const std::set<std::string> shared_words{"expand", "broadcast"};
-  const std::vector<OpInfo> ops = Runtime().ops();
+  const std::vector<OpInfo> ops = Runtime().ops(true);
   ASSERT_FALSE(ops.empty());
   for (const auto& file : std::filesystem::recursive_directory_iterator(OPDOCK_CORE_SOURCES)) {
     if (!file.is_regular_file()) {

@@ -52,7 +52,7 @@ TEST(GradientCoverage, EveryRuleHasARowAndEveryKernelAGradientOrAReason) {
       }
     }
   }
-  for (const OpInfo& op : runtime.ops()) {
+  for (const OpInfo& op : runtime.ops(true)) {
     if (op.has_gradient) {
       EXPECT_TRUE(tested.contains(op.name)) << "no row tests the rule of " << op.name;
     }

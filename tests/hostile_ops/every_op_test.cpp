@@ -180,7 +180,7 @@ TEST(HostileOps, EveryCallGivesAResultOrAnError) {
       mmap(nullptr, sizeof(Record), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   ASSERT_NE(shared, MAP_FAILED);
   Record& record = *static_cast<Record*>(shared);
-  std::vector<OpInfo> ops = plain.ops();
+  std::vector<OpInfo> ops = plain.ops(true);
   std::erase_if(ops, [&](const OpInfo& op) { return only != nullptr && op.name != only; });
   std::vector<std::string> without_result;
   std::vector<std::string> stopped;

@@ -88,6 +88,38 @@ Engine claiming(const PropertyReader& options, bool on_device) {
   return engine;
 }
 
+/// Claims scale(x + y) as one node, with no inference of its own. A constant y is kept in the
+/// kernel.
+void claim_scaled_sums(Graph graph, bool forgets_y) {
+  graph.for_each_node([&](Node scale) {
+    const Node sum = scale.is("mock.scale") ? scale.input(0).producer() : Node();
+    if (!sum.is("mock.add")) {
+      return;
+    }
+    const Tensor kept = sum.input(1).is_constant() ? sum.input(1).constant().clone() : Tensor();
+    Kernel kernel;
+    kernel.run = [kept](const Call& call) {
+      const TensorView x = call.input(0);
+      const TensorView y = kept ? kept : call.input(1);
+      for (std::int64_t index = 0; index < call.output(0).size(); ++index) {
+        call.output(0).data<float>()[index] =
+            (x.data<float>()[index % x.size()] + y.data<float>()[index % y.size()]) *
+            call.property<double>("factor");
+      }
+    };
+    graph.claim("scaled_sum", kernel, kept || forgets_y ? Values{sum.input(0)} : sum.inputs(),
+                scale, scale.outputs());
+  });
+}
+
+Engine start_fusing(const PropertyReader& options) {
+  Engine engine;
+  engine.compile = [forgets_y = options.property<bool>("forgets_y")](Graph graph) {
+    claim_scaled_sums(graph, forgets_y);
+  };
+  return engine;
+}
+
 Engine start_on_host(const PropertyReader& options) { return claiming(options, false); }
 
 Engine start_on_device(const PropertyReader& options) {
@@ -110,6 +142,7 @@ OPDOCK_PLUGIN("mock_backends", "1", registry) {
   registry.backend("first").property("claims", Names{"mock.add"}).start(start_on_host);
   registry.backend("second").property("claims", Names{"mock.add", "mock.mul"}).start(start_on_host);
   registry.backend("device").property("claims", Names{"mock.add"}).start(start_on_device);
+  registry.backend("fusing").property("forgets_y", false).start(start_fusing);
   registry.backend("broken").start(
       [](const PropertyReader&) -> Engine { fail("the mock driver is not installed"); });
 }

@@ -33,7 +33,7 @@ def op_surface(op: dict[str, Any]) -> list[Any]:
 
 
 def surface_of(program: str) -> dict[str, Any]:
-    ops = json.loads(output_of(program, "ops", "--json"))["ops"]
+    ops = json.loads(output_of(program, "ops", "--all", "--json"))["ops"]
     surface: dict[str, Any] = {f"op {op['name']}": op_surface(op) for op in ops}
     for plugin in json.loads(output_of(program, "plugins", "--json"))["plugins"]:
         for kind in ("adapter", "importer"):

@@ -26,7 +26,7 @@ struct BackendChoice {
 /// What a model may ask for. docs/limits.md says what each one counts.
 struct Limits {
   /// The bytes that one load or run may hold in tensors; 0 means what the machine, or the
-  /// process's control group, has.
+  /// process's cgroup, has.
   std::uint64_t memory = 0;
   /// The axes of a tensor; from 8 to 64.
   std::uint64_t rank = 64;

@@ -18,7 +18,7 @@
 namespace opdock {
 
 namespace core {
-class Context;
+class RuntimeState;
 class EagerOp;
 struct PreparedCall;
 }  // namespace core
@@ -61,12 +61,12 @@ class Op {
  private:
   friend class Factory;
 
-  Op(std::shared_ptr<core::Context> context, core::EagerOp& op)
-      : context_(std::move(context)), op_(&op) {}
+  Op(std::shared_ptr<core::RuntimeState> runtime, core::EagerOp& op)
+      : runtime_(std::move(runtime)), op_(&op) {}
 
   void prepare();
 
-  std::shared_ptr<core::Context> context_;
+  std::shared_ptr<core::RuntimeState> runtime_;
   core::EagerOp* op_;
   /// By declared position; empty where the default holds, and none at all if it does everywhere.
   std::vector<Tensor> given_;
@@ -164,11 +164,11 @@ class Factory {
   friend class Runtime;
   struct Request;
 
-  explicit Factory(std::shared_ptr<core::Context> context) : context_(std::move(context)) {}
+  explicit Factory(std::shared_ptr<core::RuntimeState> runtime) : runtime_(std::move(runtime)) {}
 
   Op create(const Request& request) const;
 
-  std::shared_ptr<core::Context> context_;
+  std::shared_ptr<core::RuntimeState> runtime_;
 };
 
 }  // namespace opdock

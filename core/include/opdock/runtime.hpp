@@ -5,7 +5,6 @@
 #pragma once
 
 #include <concepts>
-#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -15,8 +14,7 @@
 #include <opdock/factory.hpp>
 #include <opdock/graph.hpp>
 #include <opdock/model.hpp>
-#include <opdock/property.hpp>
-#include <optional>
+#include <opdock/plugin_info.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,43 +22,8 @@
 namespace opdock {
 
 namespace core {
-class Context;
+class RuntimeState;
 }
-
-struct PluginInfo {
-  std::string name;  ///< empty if the file is no usable plugin
-  std::string version;
-  std::filesystem::path path;
-  std::string error;  ///< why it did not load; empty if it did
-  std::vector<std::string> ops;
-  std::vector<std::string> adapters;
-  std::vector<std::string> importers;
-  std::vector<std::string> passes;
-  std::vector<std::string> backends;
-};
-
-/// A backend that the config asks for.
-struct BackendInfo {
-  std::string name;
-  std::string error;  ///< why an optional one is not in use; empty if it is
-};
-
-struct OpInfo {
-  std::string name;
-  std::string summary;
-  std::string plugin;
-  std::vector<std::string> aliases;
-  std::vector<std::string> inputs;  ///< "bias?" is optional, "parts..." repeats
-  std::size_t min_outputs = 1;
-  std::size_t max_outputs = 1;
-  std::vector<PropertySpec> properties;
-  std::vector<std::string> families;
-  std::optional<std::int64_t> number;
-  bool has_kernel = false;
-  bool has_decomposition = false;
-  bool has_gradient = false;
-  bool is_random = false;  ///< equal inputs need not give equal outputs
-};
 
 /// The importer's own options, as they would be typed.
 using LoadOptions = std::map<std::string, std::string>;
@@ -87,28 +50,29 @@ class Runtime {
 
   OPDOCK_API Factory factory() const;
 
-  /// Every file that was tried as a plugin.
+  /// Every file that was found as a plugin. This opens the built-in ones, which otherwise wait
+  /// until one of their names is needed.
   OPDOCK_API const std::vector<PluginInfo>& plugins() const;
+  /// Those that have failed to load so far. This opens none.
+  OPDOCK_API std::vector<PluginInfo> failed_plugins() const;
   OPDOCK_API const std::vector<BackendInfo>& backends() const;
   /// Those of the plugins, and every file of mappings that it has read or may read.
   OPDOCK_API std::vector<std::filesystem::path> files() const;
-  /// Every op, by name.
-  OPDOCK_API std::vector<OpInfo> ops() const;
+  /// The ops, sorted by name. This opens every plugin.
+  OPDOCK_API std::vector<OpInfo> ops(bool with_internal = false) const;
   /// One op, by name or alias. An unknown name is an error that suggests the nearest.
   OPDOCK_API OpInfo op(std::string_view name) const;
 
  private:
-  std::shared_ptr<core::Context> context_;
+  std::shared_ptr<core::RuntimeState> runtime_;
 };
 
 /// The release of this library, such as "1.2.0".
 OPDOCK_API std::string_view version();
 
-/// The value that `text` stands for as a property: 2, 1e-5, true, float32, [1, 2] or 1,2.
-OPDOCK_API Property parse_property(const PropertySpec& spec, std::string_view text);
-/// The text that parse_property reads back.
-OPDOCK_API std::string property_text(PropertyKind kind, TensorView value);
-/// "int", "list of floats" and so on.
-OPDOCK_API std::string_view to_string(PropertyKind kind);
+namespace detail {
+/// The text of lib/opdock/plugins.manifest for these plugins, which the build writes.
+OPDOCK_API std::string plugin_manifest(const std::vector<std::filesystem::path>& files);
+}  // namespace detail
 
 }  // namespace opdock

@@ -1,0 +1,206 @@
+// Models that are made from another: with other weights, with more nodes, or differentiated.
+#include <algorithm>
+#include <set>
+
+#include "graph/graph_copy.hpp"
+#include "loaded_model.hpp"
+#include "memory/storage.hpp"
+
+namespace opdock {
+namespace core {
+namespace {
+
+using Replacements = std::unordered_map<const IrValue*, Tensor>;
+
+/// Copies all but the outputs.
+GraphCopy copy_graph(Ir& source, Ir& target, const Replacements& replacements) {
+  const auto contents = [&](const IrValue* value, const Tensor& own) {
+    const auto found = replacements.find(value);
+    return found != replacements.end() ? found->second : own;
+  };
+  *target.record = *source.record;
+  GraphCopy copy(source, target);
+  for (const Port& input : source.inputs()) {
+    copy.bind(input.value,
+              target.add_input(input.info, contents(input.value, input.default_value)));
+  }
+  for (const auto& [value, tensor] : replacements) {
+    if (!value->is_input) {
+      copy.bind(value, target.add_constant(tensor));
+    }
+  }
+  for (const Weight& weight : source.weights()) {
+    target.add_weight_name(copy[weight.value], weight.name);
+  }
+  for (const IrNode* node : source.all_nodes()) {
+    copy.add(*node);
+  }
+  for (const auto& [name, value] : source.names()) {
+    target.add_name(copy[value], name);
+  }
+  return copy;
+}
+
+/// Keeps the outputs' names in a copy that has other outputs.
+void name_outputs(const Ir& source, GraphCopy& copy, Ir& target) {
+  for (const Port& output : source.outputs()) {
+    if (!output.info.name.empty() && !target.names().contains(output.info.name)) {
+      target.add_name(copy[output.value], output.info.name);
+    }
+  }
+}
+
+std::string cotangent_input(const std::string& name) { return "cotangent of " + name; }
+
+void check_names(const GradientOptions& options) {
+  require(!options.of.empty() && !options.wrt.empty(),
+          "a gradient needs at least one name in each of `of` and `wrt`");
+  require(std::set(options.of.begin(), options.of.end()).size() == options.of.size(),
+          "a name is given twice in `of`");
+  for (const auto& [name, tensor] : options.cotangents) {
+    require(std::ranges::count(options.of, name) > 0, "there is a cotangent for '", name,
+            "', which is not in `of`");
+  }
+}
+
+}  // namespace
+
+std::vector<TensorInfo> LoadedModel::weights() const {
+  std::vector<TensorInfo> infos;
+  for (const Port& input : imported_.inputs()) {
+    if (input.default_value) {
+      infos.push_back({input.info.name, type_of(input.default_value).without_contents(), {}, true});
+    }
+  }
+  for (const Weight& weight : imported_.weights()) {
+    infos.push_back({weight.name, weight.value->type->without_contents(), {}, true});
+  }
+  for (TensorInfo& info : infos) {
+    info.dim_names.resize(info.type.shape.size());
+  }
+  return infos;
+}
+
+std::shared_ptr<LoadedModel> LoadedModel::with_weights(const Tensors& weights) {
+  Replacements replacements;
+  for (const auto& [name, tensor] : weights) {
+    const auto found = imported_.names().find(name);
+    const IrValue* value = found != imported_.names().end() ? found->second : nullptr;
+    const Tensor* own = value == nullptr  ? nullptr
+                        : value->is_input ? &imported_.inputs()[value->input_port].default_value
+                                          : &value->type.value();
+    if (own == nullptr || !*own) {
+      std::vector<std::string> known;
+      for (const TensorInfo& info : this->weights()) {
+        known.push_back(info.name);
+      }
+      fail("there is no weight '", name, "'", suggestion(name, known));
+    }
+    require(static_cast<bool>(tensor), "weight '", name, "' is given no tensor");
+    require(tensor.dtype() == own->dtype() && tensor.shape() == own->shape(), "weight '", name,
+            "' is ", type_of(*own), " in the model, but is given as ", type_of(tensor));
+    require(replacements.try_emplace(value, tensor.clone()).second, "weight '", name,
+            "' is given twice, under two of its names");
+  }
+  return std::make_shared<LoadedModel>(context_, title_, [&](Ir& target) {
+    GraphCopy copy = copy_graph(imported_, target, replacements);
+    for (const Port& output : imported_.outputs()) {
+      target.add_output(output.info, copy[output.value]);
+    }
+  });
+}
+
+std::shared_ptr<LoadedModel> LoadedModel::extended(
+    const std::function<void(Graph, const TensorLookup&)>& add) {
+  return std::make_shared<LoadedModel>(context_, title_, [&](Ir& target) {
+    GraphCopy copy = copy_graph(imported_, target, {});
+    name_outputs(imported_, copy, target);
+    add(Graph(&target), [&](const std::string& name) { return Value(copy[fetched(name, "")]); });
+  });
+}
+
+IrValue* LoadedModel::varied(const std::string& name) const {
+  const auto found = imported_.names().find(name);
+  return found != imported_.names().end() && found->second->is_input ? found->second
+                                                                     : fetched(name, "");
+}
+
+Gradients LoadedModel::gradients(const Tensors& inputs, const GradientOptions& options) {
+  const auto where = [&] { return title_; };
+  CacheKey key{std::ssize(options.of)};
+  in_context(where, [&] {
+    check_names(options);
+    for (const std::string& name : options.of) {
+      append_address(key, fetched(name, ""));
+      key.push_back(options.cotangents.contains(name) ? 1 : 0);
+      key.insert(key.end(), name.begin(), name.end());
+    }
+    for (const std::string& name : options.wrt) {
+      append_address(key, varied(name));
+    }
+  });
+  // The outputs are numbered, since a tensor can have a value and a gradient.
+  const auto fill = [&](Ir& target) {
+    GraphCopy copy = copy_graph(imported_, target, {});
+    name_outputs(imported_, copy, target);
+    const Graph graph(&target);
+    Values of;
+    Values cotangents;
+    Values wrt;
+    for (const std::string& name : options.of) {
+      of.emplace_back(copy[fetched(name)]);
+      cotangents.push_back(
+          options.cotangents.contains(name) ? graph.add_input(cotangent_input(name)) : Value());
+    }
+    for (const std::string& name : options.wrt) {
+      wrt.emplace_back(copy[varied(name)]);
+    }
+    const Differentiated results = graph.differentiate(of, wrt, cotangents);
+    for (const Values* values : {&results.values, &results.gradients}) {
+      for (const Value value : *values) {
+        graph.add_output(message(target.outputs().size()), value);
+      }
+    }
+  };
+  const std::shared_ptr<LoadedModel> model = differentiated_.get(
+      key, [&] { return std::make_shared<LoadedModel>(context_, title_, fill); });
+
+  Tensors fed = inputs;
+  for (const auto& [name, tensor] : options.cotangents) {
+    fed[cotangent_input(name)] = tensor;
+  }
+  Tensors numbered =
+      in_context(where, [&] { return model->run(fed, {.observer = options.observer}); });
+  Gradients results;
+  std::size_t next = 0;
+  for (const std::string& name : options.of) {
+    results.values[name] = std::move(numbered.at(message(next++)));
+  }
+  for (const std::string& name : options.wrt) {
+    results.gradients[name] = std::move(numbered.at(message(next++)));
+  }
+  return results;
+}
+
+}  // namespace core
+
+std::vector<TensorInfo> Model::weights() const { return loaded_->weights(); }
+
+Gradients Model::gradients(const Tensors& inputs, const GradientOptions& options) const {
+  return core::with_budget(loaded_->limits(), options.stop, [&] {
+    core::RunBudget::current()->counters = &loaded_->counters();
+    return core::as_error([] { return std::string(); },
+                          [&] { return loaded_->gradients(inputs, options); });
+  });
+}
+
+Model Model::with_weights(const Tensors& weights) const {
+  return Model(core::as_error([&] { return loaded_->title(); },
+                              [&] { return loaded_->with_weights(weights); }));
+}
+
+Model Model::extended(const std::function<void(Graph, const TensorLookup&)>& add) const {
+  return Model(loaded_->extended(add));
+}
+
+}  // namespace opdock

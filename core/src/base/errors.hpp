@@ -1,0 +1,47 @@
+// Turning the failures of plugins and of the system into errors that say where they arose.
+#pragma once
+
+#include <opdock/abi.h>
+
+#include <opdock/error.hpp>
+#include <string>
+#include <system_error>
+
+namespace opdock::core {
+
+/// The calling thread's message from opdock_host::fail.
+std::string& last_error();
+
+/// Fails with the plugin's message unless `status` is OPDOCK_OK, and forgets that message.
+void check_plugin(opdock_status status);
+
+/// Runs `body`, and puts `where()` before the message of an Error from it. Deferred passes.
+template <class Where, class Body>
+decltype(auto) in_context(const Where& where, const Body& body) {
+  try {
+    return body();
+  } catch (const Deferred&) {
+    throw;
+  } catch (const Error& error) {
+    const std::string prefix = where();
+    throw Error(prefix.empty() ? error.what() : prefix + ": " + error.what());
+  }
+}
+
+/// As in_context, for the public API: a failure of the system becomes an Error too.
+template <class Where, class Body>
+decltype(auto) as_error(const Where& where, const Body& body) {
+  return in_context(where, [&]() -> decltype(auto) {
+    try {
+      return body();
+    } catch (const std::bad_alloc&) {
+      fail("out of memory");
+    } catch (const std::length_error&) {
+      fail("out of memory: a size is too large");
+    } catch (const std::system_error& error) {
+      fail(error.what());
+    }
+  });
+}
+
+}  // namespace opdock::core

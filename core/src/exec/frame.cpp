@@ -1,0 +1,249 @@
+#include "frame.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "memory/result_pool.hpp"
+
+namespace opdock::core {
+
+Frame::Frame(Context& context, const Schedule& schedule)
+    : context_(context),
+      schedule_(schedule),
+      tensors_(schedule.slots.size()),
+      headers_(schedule.slots.size()),
+      owned_(schedule.slots.size()) {}
+
+bool Frame::is_bound_for(InputTensors inputs) const {
+  for (std::size_t index = 0; plan_ && index < inputs.size(); ++index) {
+    const TensorView input(inputs[index]);
+    const Type& planned = *plan_->types[index];
+    if (input && (input.dtype() != planned.dtype || is_container(planned.dtype) ||
+                  !std::ranges::equal(input.dims(), planned.shape))) {
+      return false;
+    }
+  }
+  return static_cast<bool>(plan_);
+}
+
+void Frame::point_into_arena(Storage& header, const Engine* memory, std::size_t offset) {
+  const Tensor& arena = arenas_.find(memory)->second;
+  header.device = arena.raw()->device;
+  header.data = memory != nullptr ? arena.bytes() : arena.bytes() + offset;
+  header.byte_offset = memory != nullptr ? offset : 0;
+}
+
+void Frame::bind(std::shared_ptr<const RunPlan> plan) {
+  memos_.clear();
+  plan_ = std::move(plan);
+  for (const auto& [memory, bytes] : plan_->arena_bytes) {
+    Tensor& arena = arenas_[memory];
+    if (!arena || arena.byte_size() < bytes) {
+      // Some slack on regrowth spares a decoder a new arena for every token.
+      const std::size_t room = arena ? bytes + (bytes / 8) : bytes;
+      arena = {};
+      arena = allocate_in(memory, DType::uint8, Shape{static_cast<std::int64_t>(room)});
+    }
+  }
+  for (SlotIndex index = schedule_.input_count; index < tensors_.size(); ++index) {
+    const Slot& slot = schedule_.slots[index];
+    const OwnedType& type = plan_->types[index];
+    headers_[index].describe(type->dtype, type->shape);
+    if (plan_->offsets[index] != not_in_arena) {
+      point_into_arena(headers_[index], slot.memory, plan_->offsets[index]);
+      tensors_[index] = &headers_[index];
+    } else {
+      tensors_[index] = slot.constant ? slot.constant.raw() : type.value().raw();
+    }
+  }
+}
+
+void Frame::run_view(const Step& step) {
+  const SlotIndex slot = step.first_output;
+  const opdock_tensor& source = *step_inputs_.front();
+  Storage& header = headers_[slot];
+  header.data = source.data;
+  header.device = source.device;
+  header.byte_offset = source.byte_offset;
+  tensors_[slot] = &header;
+  if (schedule_.slots[slot].is_output) {
+    // A loop's body may hand a large state on through an identity, which must cost no copy.
+    const SlotIndex root = schedule_.slots[step.inputs.front()].root;
+    const TensorView view(&header);
+    const TensorView input(root < schedule_.input_count ? tensors_[root] : nullptr);
+    const bool is_input = input && std::ranges::equal(input.dims(), view.dims());
+    owned_[slot] = is_input ? Tensor(input) : view.clone();
+    tensors_[slot] = owned_[slot].raw();
+  }
+}
+
+bool Frame::can_write_destination(const Step& step) const {
+  const Type& type = *plan_->types[step.first_output];
+  if (&step != &schedule_.steps.back() || step.first_output != schedule_.outputs.front() ||
+      type.dtype != destination_.dtype() || !is_convertible(type.dtype) ||
+      !std::ranges::equal(type.shape, destination_.dims())) {
+    return false;
+  }
+  const OwnedKernel& kernel = *step.operation.kernel;
+  const std::byte* begin = destination_.bytes();
+  const std::byte* end = begin + destination_.byte_size();
+  for (std::size_t index = 0; index < step_inputs_.size(); ++index) {
+    const TensorView input(step_inputs_[index]);
+    if (!input || input.bytes() >= end || input.bytes() + input.byte_size() <= begin) {
+      continue;
+    }
+    const bool in_place = kernel.raw.run == nullptr || (index == 0 && kernel.has(Trait::in_place));
+    if (!in_place || input.bytes() != begin || input.dtype() != type.dtype ||
+        !std::ranges::equal(input.dims(), type.shape)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void Frame::run_fixed(const Step& step, const PlannedStep& planned) {
+  const Engine* memory = step.operation.output_memory();
+  for (SlotIndex slot = step.first_output; slot < step.first_output + step.output_count; ++slot) {
+    if (destination_ && slot == step.first_output && can_write_destination(step)) {
+      tensors_[slot] = destination_.raw();
+    } else if (plan_->offsets[slot] == not_in_arena) {
+      const Type& type = *plan_->types[slot];
+      owned_[slot] = memory != nullptr ? memory->allocate(type.dtype, type.shape)
+                                       : allocate_result(type.dtype, type.shape);
+      tensors_[slot] = owned_[slot].raw();
+    }
+  }
+  const auto scratch_bytes = static_cast<std::int64_t>(planned.kernel.scratch_bytes);
+  if (scratch_bytes > 0) {
+    scratch_.describe(DType::uint8, Dims(&scratch_bytes, 1));
+    point_into_arena(scratch_, memory, planned.scratch_offset);
+  }
+  CallState state{context_,
+                  step.operation,
+                  {&tensors_[step.first_output], step.output_count},
+                  {&owned_[step.first_output], step.output_count},
+                  step.subgraphs.get()};
+  call_kernel(state, step_inputs_, planned.kernel.state.get(),
+              TensorView(scratch_bytes > 0 ? &scratch_ : nullptr));
+}
+
+void Frame::run_step(const Step& step, const PlannedStep& planned) {
+  step_inputs_.resize(step.inputs.size());
+  for (std::size_t index = 0; index < step.inputs.size(); ++index) {
+    step_inputs_[index] =
+        step.inputs[index] != absent_slot ? tensors_[step.inputs[index]] : nullptr;
+  }
+  if (planned.mode == PlannedStep::Mode::fixed) {
+    run_fixed(step, planned);
+  } else if (planned.mode == PlannedStep::Mode::view) {
+    run_view(step);
+  } else {
+    SlotIndex slot = step.first_output;
+    for (Tensor& result : evaluate(context_, step.operation, step_inputs_, step.output_count,
+                                   step.subgraphs.get())) {
+      tensors_[slot] = result.raw();
+      owned_[slot++] = std::move(result);
+    }
+  }
+}
+
+void Frame::observe(const Step& step, const PlannedStep& planned, const Observer& observer) {
+  const auto start = std::chrono::steady_clock::now();
+  run_step(step, planned);
+  const auto duration = std::chrono::steady_clock::now() - start;
+  const Operation& operation = step.operation;
+  observer({operation.origin ? operation.origin->name : std::string_view(), operation.shown_name(),
+            operation.backend(), start, duration});
+}
+
+void Frame::release_last_uses(const Step& step) {
+  for (const SlotIndex slot : step.last_uses) {
+    if (owned_[slot]) {
+      owned_[slot] = {};
+    }
+  }
+}
+
+std::size_t Frame::batch_end(std::size_t first) const {
+  const Engine* engine = schedule_.steps[first].operation.output_memory();
+  if (engine == nullptr || engine->raw.run_batch == nullptr ||
+      plan_->steps[first].mode != PlannedStep::Mode::fixed) {
+    return first;
+  }
+  std::size_t end = first;
+  for (; end < schedule_.steps.size(); ++end) {
+    const Operation& operation = schedule_.steps[end].operation;
+    const PlannedStep::Mode mode = plan_->steps[end].mode;
+    if (mode != PlannedStep::Mode::skipped &&
+        (mode == PlannedStep::Mode::dynamic || operation.engine != engine || operation.is_copy)) {
+      break;
+    }
+  }
+  return end;
+}
+
+void Frame::run_batch(std::size_t first, std::size_t end) {
+  auto run_steps = [&] {
+    for (std::size_t index = first; index < end; ++index) {
+      const Step& step = schedule_.steps[index];
+      if (plan_->steps[index].mode != PlannedStep::Mode::skipped) {
+        in_context([&] { return describe(step.operation); },
+                   [&] { run_step(step, plan_->steps[index]); });
+      }
+    }
+  };
+  const opdock_engine& engine = schedule_.steps[first].operation.engine->raw;
+  const auto destroy = engine.destroy_memo != nullptr ? engine.destroy_memo : +[](void*) {};
+  auto& kept = memos_.try_emplace(first, nullptr, destroy).first->second;
+  void* memo = kept.release();
+  const opdock_batch batch{
+      sizeof(batch),
+      [](void* state) { return detail::guard(*static_cast<decltype(run_steps)*>(state)); },
+      &run_steps, &memo};
+  const opdock_status status = engine.run_batch(engine.state, &batch);
+  kept.reset(memo);
+  check_plugin(status);
+  for (std::size_t index = first; index < end; ++index) {
+    release_last_uses(schedule_.steps[index]);
+  }
+}
+
+std::vector<Tensor> Frame::run(InputTensors inputs, const Observer& observer,
+                               TensorView destination) {
+  destination_ = destination;
+  std::copy(inputs.begin(), inputs.end(), tensors_.begin());
+  RunBudget* budget = RunBudget::current();
+  const bool can_stop = budget != nullptr && budget->can_stop();
+  // A loop's body may have no steps.
+  if (can_stop) {
+    budget->check_stop();
+  }
+  for (std::size_t index = 0; index < schedule_.steps.size(); ++index) {
+    if (can_stop && index > 0) {
+      budget->check_stop();
+    }
+    if (const std::size_t end = observer ? index : batch_end(index); end > index) {
+      run_batch(index, end);
+      index = end - 1;
+      continue;
+    }
+    const Step& step = schedule_.steps[index];
+    const PlannedStep& planned = plan_->steps[index];
+    if (planned.mode != PlannedStep::Mode::skipped) {
+      in_context([&] { return describe(step.operation); },
+                 [&] { observer ? observe(step, planned, observer) : run_step(step, planned); });
+    }
+    release_last_uses(step);
+  }
+  std::vector<Tensor> results;
+  results.reserve(schedule_.outputs.size());
+  for (const SlotIndex slot : schedule_.outputs) {
+    results.emplace_back(TensorView(tensors_[slot]));
+  }
+  for (const SlotIndex slot : schedule_.outputs) {
+    owned_[slot] = {};
+  }
+  return results;
+}
+
+}  // namespace opdock::core

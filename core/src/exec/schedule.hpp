@@ -1,0 +1,47 @@
+// A compiled graph as a list of steps over numbered slots, valid for any input shapes.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "graph/ir.hpp"
+
+namespace opdock::core {
+
+using SlotIndex = std::size_t;
+inline constexpr SlotIndex absent_slot = SIZE_MAX;
+
+struct Slot {
+  Tensor constant;
+  OwnedType constant_type;
+  /// The engine whose memory holds it, or nullptr for the CPU's.
+  const Engine* memory = nullptr;
+  /// The slot that owns the bytes: itself, unless it is a view.
+  SlotIndex root = absent_slot;
+  bool is_output = false;
+};
+
+struct Step {
+  Operation operation;
+  std::vector<SlotIndex> inputs;
+  /// Its outputs are consecutive slots.
+  SlotIndex first_output = 0;
+  std::size_t output_count = 0;
+  /// The slots whose bytes no later step reads.
+  std::vector<SlotIndex> last_uses;
+  std::shared_ptr<SubgraphRunner> subgraphs;
+};
+
+/// The inputs are the first slots.
+struct Schedule {
+  std::size_t input_count = 0;
+  std::vector<Slot> slots;
+  std::vector<Step> steps;
+  std::vector<SlotIndex> outputs;
+};
+
+/// Orders the nodes, and inserts copies between the CPU and devices.
+Schedule make_schedule(const Ir& graph);
+
+}  // namespace opdock::core

@@ -1,0 +1,68 @@
+// What kernels and compilations need of a Runtime: its registry, started backends, threads and
+// limits.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "registry/registry.hpp"
+
+namespace opdock::core {
+
+class SubgraphCompiler;
+
+/// The name under which portable kernels run.
+inline constexpr std::string_view reference_backend = "reference";
+
+struct Engine {
+  bool has_memory() const { return raw.allocate != nullptr; }
+  /// Fails if the device is out of memory.
+  Tensor allocate(DType dtype, Dims dims) const;
+
+  std::string name;
+  opdock_engine raw{};
+  PluginState state;
+};
+
+}  // namespace opdock::core
+
+struct opdock_context {};
+
+namespace opdock::core {
+
+class Context : public opdock_context {
+ public:
+  Context(const Config& config, const SubgraphCompiler& compiler);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  const Registry& registry() const { return registry_; }
+  const SubgraphCompiler& compiler() const { return compiler_; }
+  const std::vector<BackendInfo>& backends() const { return backends_; }
+  const std::vector<std::unique_ptr<Engine>>& engines() const { return engines_; }
+  /// In the order in which they run; none if optimisation is off.
+  const std::vector<const Pass*>& passes() const { return passes_; }
+
+  std::size_t threads() const { return scheduler_ != nullptr ? scheduler_->raw.threads : 1; }
+  /// Fails with the message of a task that fails.
+  void parallel_for(std::size_t count, std::size_t grain, opdock_task task, void* state) const;
+
+  const Limits& limits() const { return limits_; }
+
+ private:
+  void start_backend(const BackendChoice& choice, std::size_t threads);
+
+  Limits limits_;
+  Registry registry_;
+  const SubgraphCompiler& compiler_;
+  std::vector<const Pass*> passes_;
+  std::vector<BackendInfo> backends_;
+  std::vector<std::unique_ptr<Engine>> engines_;
+  const Engine* scheduler_ = nullptr;
+};
+
+inline Context& context_of(opdock_context* handle) { return *static_cast<Context*>(handle); }
+
+}  // namespace opdock::core

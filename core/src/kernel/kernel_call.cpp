@@ -1,0 +1,176 @@
+// The host's side of opdock_call.
+#include <algorithm>
+#include <optional>
+
+#include "broadcast_map.hpp"
+#include "memory/storage.hpp"
+#include "operation.hpp"
+#include "subgraph_compiler.hpp"
+
+namespace opdock::core {
+namespace {
+
+Tensor copied_by(const Engine& engine, TensorView from, Tensor to) {
+  check_plugin(engine.raw.copy(engine.raw.state, from.raw(), to.raw()));
+  return to;
+}
+
+/// Downloads the short inputs of a device's node, since its shapes may depend on them. The others
+/// stay on the device.
+struct FetchedInputs {
+  FetchedInputs(const Engine& engine, InputTensors inputs) : tensors(inputs.begin(), inputs.end()) {
+    constexpr std::int64_t longest = 1024;
+    for (const opdock_tensor*& tensor : tensors) {
+      if (const TensorView input(tensor); input && input.rank() <= 1 && input.size() <= longest) {
+        copies.push_back(copied_by(engine, input, allocate_tensor(input.dtype(), input.dims())));
+        tensor = copies.back().raw();
+      }
+    }
+  }
+
+  std::vector<const opdock_tensor*> tensors;
+  std::vector<Tensor> copies;
+};
+
+/// A tensor in a device's arena cannot be kept, so a view of it is a copy.
+Tensor lasting_view(const Engine* memory, TensorView source, Dims dims) {
+  if (memory != nullptr && storage_of(source.raw()).references == 0) {
+    return reshaped(copied_by(*memory, source, memory->allocate(source.dtype(), source.dims())),
+                    dims);
+  }
+  return reshaped(source, dims);
+}
+
+}  // namespace
+
+std::string describe(const std::shared_ptr<const Origin>& origin) {
+  if (!origin) {
+    return "";
+  }
+  return origin->name.empty() ? message("an unnamed ", origin->op, " node")
+                              : message("node '", origin->name, "' (", origin->op, ")");
+}
+
+std::string describe(const Operation& operation) {
+  const std::string node = describe(operation.origin);
+  const std::string op = operation.title();
+  return node.empty() || op.empty() ? node + op : node + ": " + op;
+}
+
+bool Operation::may_draw() const {
+  return kernel->has(Trait::random) ||
+         std::ranges::any_of(properties.values(), [](const Tensor& value) {
+           return value && value.dtype() == DType::graph;
+         });
+}
+
+std::shared_ptr<const OwnedKernel> own_kernel(Kernel kernel) {
+  const opdock_kernel raw = detail::release_kernel(std::move(kernel));
+  return std::make_shared<OwnedKernel>(&raw);
+}
+
+Tensor allocate_in(const Engine* memory, DType dtype, Dims dims) {
+  return memory != nullptr ? memory->allocate(dtype, dims) : allocate_tensor(dtype, dims);
+}
+
+TensorView CallState::allocate(std::size_t index, DType dtype, Dims dims) {
+  require(index < outputs.size(), "there is no output ", index);
+  if (const TensorView existing(outputs[index]); existing) {
+    if (existing.dtype() != dtype || !std::ranges::equal(existing.dims(), dims)) {
+      fail("output ", index, " is ", dtype, Shape(dims), ", but was inferred as ", existing.dtype(),
+           existing.shape());
+    }
+    return existing;
+  }
+  check_amount(OPDOCK_LIMIT_MEMORY, byte_size(dtype, dims), "the run");
+  owned[index] = allocate_in(operation.output_memory(), dtype, dims);
+  outputs[index] = owned[index].raw();
+  return TensorView(outputs[index]);
+}
+
+void CallState::give(std::size_t index, TensorView tensor) {
+  require(index < outputs.size() && tensor, "output ", index, " is missing or out of range");
+  if (outputs[index] == nullptr) {
+    owned[index] = Tensor(tensor);
+    outputs[index] = owned[index].raw();
+    return;
+  }
+  const TensorView target = allocate(index, tensor.dtype(), tensor.dims());
+  if (const Engine* memory = operation.output_memory()) {
+    check_plugin(memory->raw.copy(memory->raw.state, tensor.raw(), target.raw()));
+  } else {
+    target.copy_from(tensor);
+  }
+}
+
+void call_kernel(CallState& state, InputTensors inputs, void* plan, TensorView scratch) {
+  const Operation& operation = state.operation;
+  const opdock_kernel& kernel = operation.kernel->raw;
+  if (kernel.run == nullptr) {
+    require(state.outputs[0] != nullptr, "inference gave no shape for an elementwise op");
+    run_broadcast_map(state.context, kernel, operation.properties.raw(), inputs,
+                      TensorView(state.outputs[0]));
+  } else {
+    const opdock_call call{sizeof(call),
+                           &state.context,
+                           operation.properties.raw(),
+                           inputs.data(),
+                           inputs.size(),
+                           state.outputs.data(),
+                           state.outputs.size(),
+                           plan,
+                           scratch.raw(),
+                           &state};
+    check_plugin(kernel.run(kernel.state, &call));
+  }
+  for (std::size_t index = 0; index < state.outputs.size(); ++index) {
+    const opdock_tensor* output = state.outputs[index];
+    require(output != nullptr, "the kernel did not set output ", index);
+    // A tensor that others share was handed over complete, and they may be reading it.
+    if (detail::code_of(static_cast<DType>(output->dtype)) >= detail::code_of(DType::string) &&
+        is_exclusive(TensorView(output))) {
+      own_referents(TensorView(output));
+    }
+  }
+}
+
+std::vector<Tensor> evaluate(Context& context, const Operation& operation, InputTensors inputs,
+                             std::size_t output_count, SubgraphRunner* subgraphs) {
+  const Engine* memory = operation.output_memory();
+  ActualTypes input_types(inputs);
+  std::vector<OwnedType> types(output_count);
+  bool inferred = infer_outputs(context, operation, input_types.get(), types);
+  std::optional<FetchedInputs> fetched;
+  if (!inferred && memory != nullptr) {
+    input_types = ActualTypes(fetched.emplace(*memory, inputs).tensors);
+    inferred = infer_outputs(context, operation, input_types.get(), types);
+  }
+  require(inferred, "its inference deferred, although the inputs are known");
+  std::vector<Tensor> owned(output_count);
+  if (operation.kernel->has(Trait::view)) {
+    require(types[0]->is_concrete(), "inference gave no shape for a view");
+    owned[0] = lasting_view(memory, TensorView(inputs[0]), types[0]->shape);
+    return owned;
+  }
+
+  const auto own_subgraphs = subgraphs == nullptr ? context.compiler().runner({}) : nullptr;
+  std::vector<const opdock_tensor*> outputs(output_count);
+  CallState state{context, operation, outputs, owned,
+                  subgraphs != nullptr ? subgraphs : own_subgraphs.get()};
+  for (std::size_t index = 0; index < output_count; ++index) {
+    if (types[index]->is_concrete()) {
+      state.allocate(index, types[index]->dtype, types[index]->shape);
+    }
+  }
+  const KernelPlan plan = plan_kernel(context, operation, input_types.get(), types);
+  Tensor scratch;
+  if (plan.scratch_bytes > 0) {
+    check_amount(OPDOCK_LIMIT_MEMORY, plan.scratch_bytes, "the run");
+    scratch =
+        allocate_in(memory, DType::uint8, Shape{static_cast<std::int64_t>(plan.scratch_bytes)});
+  }
+  call_kernel(state, inputs, plan.state.get(), scratch);
+  return owned;
+}
+
+}  // namespace opdock::core

@@ -1,0 +1,154 @@
+// A kernel with its properties: inferring its outputs, planning it and calling it.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/random_counters.hpp"
+#include "context.hpp"
+
+namespace opdock::core {
+
+class SubgraphRunner;
+
+/// A Type that keeps its value alive, with its form for the ABI.
+class OwnedType {
+ public:
+  OwnedType() : raw_(type_.raw()) {}
+  explicit OwnedType(Type type) : type_(std::move(type)), value_(type_.value) {
+    type_.value = TensorView(value_.raw());
+    raw_ = type_.raw();
+  }
+  OwnedType(const OwnedType& other) : OwnedType(other.type_) {}
+  OwnedType& operator=(const OwnedType& other) {
+    if (this != &other) {
+      type_ = other.type_;
+      value_ = other.value_;
+      raw_ = type_.raw();
+    }
+    return *this;
+  }
+
+  const Type& operator*() const { return type_; }
+  const Type* operator->() const { return &type_; }
+  const opdock_type* raw() const { return &raw_; }
+  const Tensor& value() const { return value_; }
+
+ private:
+  Type type_;
+  Tensor value_;
+  opdock_type raw_{};
+};
+
+/// The type of an existing tensor; its value is borrowed, and only known on the CPU.
+Type type_of(TensorView tensor);
+
+/// The dtype and the known sizes, which mean the same in any graph.
+Type without_symbols(const Type& type);
+
+using InputTypes = std::span<const opdock_type* const>;
+using InputTensors = std::span<const opdock_tensor* const>;
+
+/// The types of a call's tensors, which it borrows.
+class ActualTypes {
+ public:
+  explicit ActualTypes(InputTensors tensors);
+  InputTypes get() const { return pointers_; }
+
+ private:
+  std::vector<opdock_type> types_;
+  std::vector<const opdock_type*> pointers_;
+};
+
+/// The node of a model's file that another node stems from.
+struct Origin {
+  std::string name;
+  std::string op;
+  CounterId counter = 0;
+  /// For a draw in a gradient's own forward pass: the origin of the node that it repeats.
+  std::shared_ptr<const Origin> repeats = nullptr;
+};
+
+inline CounterId counter_of(const std::shared_ptr<const Origin>& origin) {
+  return origin ? origin->counter : 0;
+}
+
+/// "node '/head/cube' (ScaledCube)", or nothing.
+std::string describe(const std::shared_ptr<const Origin>& origin);
+
+struct Operation {
+  /// The engine in whose memory the outputs are, or nullptr for the CPU's.
+  const Engine* output_memory() const {
+    return engine != nullptr && engine->has_memory() && !downloads ? engine : nullptr;
+  }
+  /// The start of its errors.
+  std::string title() const { return op != nullptr ? op->title() : label; }
+  const std::string& name() const { return op != nullptr ? op->name : label; }
+  /// A deferred node has no name of its own, and goes by its file's.
+  std::string_view shown_name() const { return name().empty() && origin ? origin->op : name(); }
+  std::string_view backend() const { return engine != nullptr ? engine->name : reference_backend; }
+  /// Whether its kernel is random, or it has a subgraph, which may be.
+  bool may_draw() const;
+
+  const Op* op = nullptr;  ///< unless a backend or the host made the kernel
+  std::string label;
+  std::shared_ptr<const OwnedKernel> kernel;
+  /// If set, it infers in place of `kernel`.
+  std::shared_ptr<const OwnedKernel> inherited_inference;
+  PropertySet properties;
+  const Engine* engine = nullptr;
+  bool is_copy = false;    ///< between the engine's memory and the CPU's, inserted by the host
+  bool downloads = false;  ///< it copies from the engine's memory to the CPU's
+  std::shared_ptr<const Origin> origin;
+};
+
+/// Its node and op, to begin an error.
+std::string describe(const Operation& operation);
+
+/// A kernel that the core itself supplies.
+std::shared_ptr<const OwnedKernel> own_kernel(Kernel kernel);
+
+/// Fills `outputs`. False if the kernel deferred or a dtype is unknown, so they may be partial.
+bool infer_outputs(Context& context, const Operation& operation, InputTypes inputs,
+                   std::span<OwnedType> outputs);
+
+/// Gives small outputs their values if the inputs have theirs, so that sizes which a model
+/// computes are known before the run. True if every output has a value afterwards.
+bool evaluate_early(Context& context, const Operation& operation, InputTypes inputs,
+                    std::span<OwnedType> outputs);
+
+struct KernelPlan {
+  std::shared_ptr<void> state;
+  std::size_t scratch_bytes = 0;
+};
+
+KernelPlan plan_kernel(Context& context, const Operation& operation, InputTypes inputs,
+                       std::span<const OwnedType> outputs);
+
+/// What a kernel's call needs of the host: opdock_call::host_state.
+struct CallState {
+  /// See opdock_host::call_allocate and call_return.
+  TensorView allocate(std::size_t index, DType dtype, Dims dims);
+  void give(std::size_t index, TensorView tensor);
+
+  Context& context;
+  const Operation& operation;
+  std::span<const opdock_tensor*> outputs;
+  /// Owners for the outputs that the kernel sets itself; empty if it has none.
+  std::span<Tensor> owned;
+  SubgraphRunner* subgraphs = nullptr;
+};
+
+/// Runs a kernel that is no view. Its errors do not name the operation.
+void call_kernel(CallState& state, InputTensors inputs, void* plan, TensorView scratch);
+
+/// Infers, allocates, plans and runs in one go.
+std::vector<Tensor> evaluate(Context& context, const Operation& operation, InputTensors inputs,
+                             std::size_t output_count, SubgraphRunner* subgraphs = nullptr);
+
+/// On the CPU, or in an engine's memory.
+Tensor allocate_in(const Engine* memory, DType dtype, Dims dims);
+
+}  // namespace opdock::core

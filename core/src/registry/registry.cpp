@@ -1,0 +1,151 @@
+#include "registry.hpp"
+
+#include <algorithm>
+
+#include "plugin_search.hpp"
+
+namespace opdock::core {
+
+template <class T>
+const T* Catalog<T>::find(std::string_view name) const {
+  const auto found = claims_.find(name);
+  if (found == claims_.end()) {
+    return nullptr;
+  }
+  const Claim& claim = found->second;
+  if (claim.item == nullptr) {
+    const Shared<T>& items = claim.plugin->open().*items_;
+    const auto item = std::ranges::find(items, *claim.name, &T::name);
+    claim.item = item != items.end() ? item->get() : nullptr;
+  }
+  return claim.item;
+}
+
+template <class T>
+const T& Catalog<T>::at(std::string_view name) const {
+  if (const T* item = find(name)) {
+    return *item;
+  }
+  if (const auto found = claims_.find(name); found != claims_.end()) {
+    const PluginInfo& plugin = found->second.plugin->open().info;
+    fail(kind_, " '", name, "' is in the plugin ", plugin.path.native(),
+         ", which did not load: ", plugin.error);
+  }
+  fail("there is no ", kind_, " '", name, "'", suggestion(name, names_and_aliases()));
+}
+
+template <class T>
+std::vector<const T*> Catalog<T>::all() const {
+  std::vector<const T*> items;
+  for (const std::string& name : names_) {
+    if (const T* item = find(name)) {
+      items.push_back(item);
+    }
+  }
+  return items;
+}
+
+template <class T>
+std::vector<std::string> Catalog<T>::names_and_aliases() const {
+  std::vector<std::string> sorted;
+  sorted.reserve(claims_.size());
+  for (const auto& [name, claim] : claims_) {
+    sorted.push_back(name);
+  }
+  std::ranges::sort(sorted);
+  return sorted;
+}
+
+template <class T>
+void Catalog<T>::add(const Plugin& plugin, bool preferred) {
+  for (const ManifestEntry& entry : plugin.manifest().entries) {
+    const auto claim = [&](const std::string& name) {
+      const auto [found, is_new] =
+          claims_.try_emplace(name, &plugin, entry.names.data(), preferred);
+      const Plugin& earlier = *found->second.plugin;
+      require(is_new || (found->second.preferred &&
+                         earlier.manifest().plugin != plugin.manifest().plugin),
+              "duplicate ", kind_, " '", name, "': plugins '", earlier.manifest().plugin, "' (",
+              earlier.path().native(), ") and '", plugin.manifest().plugin, "' (",
+              plugin.path().native(),
+              ") both provide it. Remove one, or name the winner under `prefer` in the config");
+      return is_new;
+    };
+    if (entry.kind == kind_ && claim(entry.names.front())) {
+      names_.push_back(entry.names.front());
+      std::for_each(entry.names.begin() + 1, entry.names.end(), claim);
+    }
+  }
+}
+
+template class Catalog<Op>;
+template class Catalog<Adapter>;
+template class Catalog<Importer>;
+template class Catalog<Pass>;
+template class Catalog<Backend>;
+
+Registry::Registry(const Config& config) : plugins_(find_plugins(config)) {
+  std::vector<std::string> names;
+  std::vector<const Plugin*> ranked;
+  for (const Plugin& plugin : plugins_) {
+    names.push_back(plugin.manifest().plugin);
+    ranked.push_back(&plugin);
+  }
+  const std::vector<std::string> prefer = preferred_plugins(config);
+  for (const std::string& name : prefer) {
+    if (std::ranges::count(names, name) == 0) {
+      fail("`prefer` names plugin '", name, "', which is in no plugin folder",
+           suggestion(name, names));
+    }
+  }
+  const auto rank = [&](const Plugin* plugin) {
+    return std::ranges::find(prefer, plugin->manifest().plugin);
+  };
+  std::ranges::stable_sort(ranked, {}, rank);
+  for (const Plugin* plugin : ranked) {
+    add(*plugin, rank(plugin) != prefer.end());
+  }
+}
+
+void Registry::add(const Plugin& plugin, bool preferred) {
+  ops.add(plugin, preferred);
+  adapters.add(plugin, preferred);
+  importers.add(plugin, preferred);
+  passes.add(plugin, preferred);
+  backends.add(plugin, preferred);
+  const std::vector<ManifestEntry>& entries = plugin.manifest().entries;
+  for (const ManifestEntry& entry : entries) {
+    if (entry.kind == "role" && &ops.provider(entry.names.back()) == &plugin) {
+      roles_.try_emplace(entry.names.front(), entry.names.back());
+    }
+  }
+  if (std::ranges::count(entries, "mapping", &ManifestEntry::kind) > 0) {
+    std::ranges::copy(plugin.open().mappings, std::back_inserter(mappings));
+  }
+}
+
+const Op& Registry::op_for(const std::string& key) const {
+  const auto found = roles_.find(key);
+  require(found != roles_.end(), "no plugin has an op for role ", key, "; the built-in plugins do");
+  return ops.at(found->second);
+}
+
+std::vector<PluginInfo> Registry::failed_plugins() const {
+  std::vector<PluginInfo> failed;
+  for (const Plugin& plugin : plugins_) {
+    if (plugin.is_open() && !plugin.open().info.error.empty()) {
+      failed.push_back(plugin.open().info);
+    }
+  }
+  return failed;
+}
+
+std::string Registry::plugin_failures() const {
+  std::string text;
+  for (const PluginInfo& plugin : failed_plugins()) {
+    text += message("\nThe plugin ", plugin.path.native(), " did not load: ", plugin.error);
+  }
+  return text;
+}
+
+}  // namespace opdock::core
