@@ -100,7 +100,7 @@ void claim_scaled_sums(Graph graph, bool forgets_y) {
     Kernel kernel;
     kernel.run = [kept](const Call& call) {
       const TensorView x = call.input(0);
-      const TensorView y = kept ? kept : call.input(1);
+      const TensorView y = kept ? TensorView(kept.raw()) : call.input(1);
       for (std::int64_t index = 0; index < call.output(0).size(); ++index) {
         call.output(0).data<float>()[index] =
             (x.data<float>()[index % x.size()] + y.data<float>()[index % y.size()]) *

@@ -5,6 +5,7 @@
 
 #include "base/folders.hpp"
 #include "property_resolution.hpp"
+#include "registry/plugin_search.hpp"
 
 namespace opdock::core {
 namespace {
@@ -64,19 +65,19 @@ std::optional<std::int64_t> MappingTable::Entry::fit(const IrValues& inputs) con
 }
 
 MappingTable::MappingTable(const Config& config, const Registry& registry)
-    : registry_(registry), prefer_(config.prefer) {
+    : registry_(registry), prefer_(preferred_plugins(config)) {
   if (config.builtins) {
     builtin_folder_ = library_folder().parent_path() / "share" / "opdock" / "mappings";
   }
-  for (const PluginMapping& given : registry.mappings) {
-    const Mapping& mapping = given.mapping;
-    const auto read = [&] {
-      return in_context([&] { return "the mapping in plugin " + given.plugin; },
-                        [&] { return read_translation(mapping, registry); });
-    };
-    entries_.push_back({mapping, std::nullopt, Precedence::plugin, given.plugin, read, nullptr});
-    entries_.back().mapping.properties.clear();
-    by_op_[mapping.op].push_back(&entries_.back());
+  for (const Plugin& plugin : registry.plugins()) {
+    for (const ManifestEntry& entry : plugin.manifest().entries) {
+      if (entry.kind == "mapping") {
+        std::vector<const Plugin*>& plugins = unread_plugins_[entry.names.front()];
+        if (plugins.empty() || plugins.back() != &plugin) {
+          plugins.push_back(&plugin);
+        }
+      }
+    }
   }
   std::vector<std::filesystem::path> seen{std::filesystem::weakly_canonical(builtin_folder_)};
   for (const std::filesystem::path& folder : config.mapping_dirs) {
@@ -179,6 +180,28 @@ std::vector<MappingTable::UnreadFile>& MappingTable::unread_files(const std::str
   return files;
 }
 
+void MappingTable::read_plugins_for(const std::string& op) {
+  const auto found = unread_plugins_.find(op);
+  if (found == unread_plugins_.end()) {
+    return;
+  }
+  for (const Plugin* plugin : std::exchange(found->second, {})) {
+    for (const PluginMapping& given : plugin->open().mappings) {
+      if (given.mapping.op != op) {
+        continue;
+      }
+      const auto read = [this, &given] {
+        return in_context([&] { return "the mapping in plugin " + given.plugin; },
+                          [&] { return read_translation(given.mapping, registry_); });
+      };
+      entries_.push_back(
+          {given.mapping, std::nullopt, Precedence::plugin, given.plugin, read, nullptr});
+      entries_.back().mapping.properties.clear();
+      by_op_[op].push_back(&entries_.back());
+    }
+  }
+}
+
 void MappingTable::read_builtin_files_for(const std::string& framework, const std::string& op) {
   if (builtin_folder_.empty() || !searched_.try_emplace(framework + '\n' + op).second) {
     return;
@@ -192,6 +215,7 @@ void MappingTable::read_builtin_files_for(const std::string& framework, const st
 
 const Translation* MappingTable::find(const ForeignOp& op, const IrValues& inputs) {
   const std::lock_guard lock(mutex_);
+  read_plugins_for(op.op);
   read_builtin_files_for(op.framework, op.op);
   const auto found = by_op_.find(op.op);
   if (found == by_op_.end()) {
@@ -229,6 +253,9 @@ const Translation* MappingTable::find(const ForeignOp& op, const IrValues& input
 
 std::vector<Mapping> MappingTable::mappings_to(const Op& op) {
   const std::lock_guard lock(mutex_);
+  for (const auto& [name, plugins] : unread_plugins_) {
+    read_plugins_for(name);
+  }
   if (std::filesystem::is_directory(builtin_folder_)) {
     for (const auto& folder : std::filesystem::directory_iterator(builtin_folder_)) {
       read_builtin_files_for(folder.path().filename(), op.name);

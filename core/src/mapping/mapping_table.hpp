@@ -1,5 +1,5 @@
 // Finds the mapping for a foreign op. A user's files are read at once, so that their mistakes
-// show; a built-in file is parsed only when it mentions an op that a model has.
+// show; a built-in file is parsed, and a plugin opened, only when it maps an op that a model has.
 #pragma once
 
 #include <deque>
@@ -62,6 +62,7 @@ class MappingTable {
                 const std::string& framework, Precedence precedence);
   void add_entry(const YamlNode& node, const std::string& framework, Precedence precedence);
   std::vector<UnreadFile>& unread_files(const std::string& framework);
+  void read_plugins_for(const std::string& op);
   void read_builtin_files_for(const std::string& framework, const std::string& op);
 
   const Registry& registry_;
@@ -71,6 +72,8 @@ class MappingTable {
   std::mutex mutex_;
   std::deque<Entry> entries_;
   NameMap<std::vector<Entry*>> by_op_;
+  /// By the foreign op that they map.
+  NameMap<std::vector<const Plugin*>> unread_plugins_;
   /// By framework.
   NameMap<std::vector<UnreadFile>> unread_;
   NameMap<bool> searched_;

@@ -113,14 +113,10 @@ void Registry::add(const Plugin& plugin, bool preferred) {
   importers.add(plugin, preferred);
   passes.add(plugin, preferred);
   backends.add(plugin, preferred);
-  const std::vector<ManifestEntry>& entries = plugin.manifest().entries;
-  for (const ManifestEntry& entry : entries) {
+  for (const ManifestEntry& entry : plugin.manifest().entries) {
     if (entry.kind == "role" && &ops.provider(entry.names.back()) == &plugin) {
       roles_.try_emplace(entry.names.front(), entry.names.back());
     }
-  }
-  if (std::ranges::count(entries, "mapping", &ManifestEntry::kind) > 0) {
-    std::ranges::copy(plugin.open().mappings, std::back_inserter(mappings));
   }
 }
 

@@ -71,7 +71,6 @@ class Registry {
   Catalog<Importer> importers{"importer", &opdock_registrar::importers};
   Catalog<Pass> passes{"pass", &opdock_registrar::passes};
   Catalog<Backend> backends{"backend", &opdock_registrar::backends};
-  std::vector<PluginMapping> mappings;
 
  private:
   void add(const Plugin& plugin, bool preferred);
