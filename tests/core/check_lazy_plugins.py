@@ -41,7 +41,7 @@ class LazyPlugins(unittest.TestCase):
         )
         errors = re.sub(r"(?m)^ *\d+:.*\n", "", result.stderr)
         self.assertEqual(result.returncode, status, errors)
-        return result.stdout + errors, set(re.findall(r"/plugins/(\w+)\.so", result.stderr))
+        return result.stdout + errors, set(re.findall(r"file=\S*/plugins/(\w+)\.so", result.stderr))
 
     def all_plugins(self):
         return {file.stem for file in self.plugins.iterdir()}
