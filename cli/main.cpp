@@ -8,7 +8,7 @@
 #include <new>
 
 #include "parsing/command_line.hpp"
-#include "terminal.hpp"
+#include "printing/terminal.hpp"
 
 namespace opdock::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "options.hpp"
-#include "terminal.hpp"
+#include "printing/terminal.hpp"
 
 namespace opdock::cli {
 namespace {
@@ -18,34 +18,34 @@ std::string check_drawing_name(const std::string& name) {
              : "expected a .dot, .gv or .svg file, but got " + name;
 }
 
-void add_optimizer(CLI::App& verb, OptimizerArguments& optimizer) {
+void add_optimizer(CLI::App& verb, FinetuneOptions& options) {
   constexpr double any = std::numeric_limits<double>::infinity();
-  verb.add_option("--optimizer", optimizer.name, "adam or sgd")
+  verb.add_option("--optimizer", options.optimizer, "adam or sgd")
       ->type_name("NAME")
       ->check(CLI::IsMember({"adam", "sgd"}).description(""))
       ->capture_default_str();
-  add_number(verb, "--learning-rate", optimizer.learning_rate, any, "The size of a step");
+  add_number(verb, "--learning-rate", options.learning_rate, any, "The size of a step");
   // Options are read in the order in which they are added, so the name is known by now.
-  add_number(verb, "--momentum", optimizer.momentum, 1, "The momentum of sgd")
-      ->check([&optimizer](const std::string& /*text*/) {
-        return std::string(optimizer.name == "sgd" ? "" : "it needs --optimizer sgd");
+  add_number(verb, "--momentum", options.momentum, 1, "The momentum of sgd")
+      ->check([&options](const std::string& /*text*/) {
+        return std::string(options.optimizer == "sgd" ? "" : "it needs --optimizer sgd");
       });
-  add_number(verb, "--weight-decay", optimizer.weight_decay, any,
+  add_number(verb, "--weight-decay", options.weight_decay, any,
              "This times a weight is added to its gradient");
 }
 
 void add_schedule(CLI::App& verb, FinetuneArguments& arguments) {
   constexpr int most = std::numeric_limits<int>::max();
-  add_count(verb, "--epochs", arguments.epochs, most, "Passes over the examples")
+  add_count(verb, "--epochs", arguments.options.epochs, most, "Passes over the examples")
       ->capture_default_str();
-  add_count(verb, "--batch-size", arguments.batch_size, most,
+  add_count(verb, "--batch-size", arguments.options.batch_size, most,
             "Examples in a step: 32, or as the model fixes it");
-  verb.add_option("--seed", arguments.seed, "The seed of the shuffling")
+  verb.add_option("--seed", arguments.options.seed, "The seed of the shuffling")
       ->type_name("N")
       ->check(CLI::Range(0, most).description(""))
       ->capture_default_str();
   verb.add_flag("--no-shuffle", arguments.no_shuffle, "Keep the examples in order");
-  add_count(verb, "--checkpoint-every", arguments.checkpoint_every, most,
+  add_count(verb, "--checkpoint-every", arguments.options.checkpoint_every, most,
             "Save every N steps, in place of every epoch");
 }
 
@@ -202,17 +202,20 @@ class CommandLine {
     };
     add_model(verb, finetune_.model);
     add_required("--data", "FILE.npz", finetune_.data, "Inputs and labels, an example in each row");
-    add_text(verb, "--labels", "KEY", finetune_.labels, "The array of labels, if it is in doubt");
+    add_text(verb, "--labels", "KEY", finetune_.options.labels,
+             "The array of labels, if it is in doubt");
     add_text(verb, "--validation", "FILE.npz", finetune_.validation, "Held-out examples to score");
     add_list(verb, "--input", "[NAME=]FILE", finetune_.inputs, "Inputs that every batch shares");
-    add_text(verb, "--of", "OUTPUT", finetune_.of, "The output, or any tensor, that predicts");
-    add_required("--loss", "NAME", finetune_.loss,
+    add_text(verb, "--of", "OUTPUT", finetune_.options.of,
+             "The output, or any tensor, that predicts");
+    add_required("--loss", "NAME", finetune_.options.loss,
                  "softmax_cross_entropy_loss for logits, mcxent for probabilities, mse...");
     add_assignments(verb, "--set", "PROPERTY=VALUE", finetune_.settings, "A property of the loss");
-    add_list(verb, "--train", "PATTERN", finetune_.train, "Weights to train, such as 'head.*'")
+    add_list(verb, "--train", "PATTERN", finetune_.options.train,
+             "Weights to train, such as 'head.*'")
         ->required();
-    add_list(verb, "--freeze", "PATTERN", finetune_.freeze, "Exceptions to --train");
-    add_optimizer(verb, finetune_.optimizer);
+    add_list(verb, "--freeze", "PATTERN", finetune_.options.freeze, "Exceptions to --train");
+    add_optimizer(verb, finetune_.options);
     add_schedule(verb, finetune_);
     add_timeout(verb, common_.timeout, "Fail if one batch takes longer");
     add_required("--output", "FILE", finetune_.output, "The safetensors file to write");

@@ -10,7 +10,7 @@
 #include <sstream>
 #include <vector>
 
-#include "terminal.hpp"
+#include "printing/terminal.hpp"
 
 namespace opdock::cli::checker {
 namespace {

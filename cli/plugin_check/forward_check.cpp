@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "inference_check.hpp"
-#include "terminal.hpp"
+#include "printing/terminal.hpp"
 
 namespace opdock::cli::checker {
 namespace {

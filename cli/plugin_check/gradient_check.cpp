@@ -6,7 +6,7 @@
 #include <set>
 
 #include "finite_differences.hpp"
-#include "terminal.hpp"
+#include "printing/terminal.hpp"
 
 namespace opdock::cli::checker {
 namespace {

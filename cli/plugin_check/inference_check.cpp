@@ -2,8 +2,7 @@
 
 #include <array>
 #include <map>
-
-#include "difference.hpp"
+#include <opdock/compare.hpp>
 
 namespace opdock::cli::checker {
 namespace {

@@ -6,12 +6,12 @@
 #include "exports.hpp"
 #include "forward_check.hpp"
 #include "gradient_check.hpp"
-#include "inputs.hpp"
 #include "journal.hpp"
-#include "progress_bar.hpp"
-#include "settings.hpp"
+#include "printing/progress_bar.hpp"
+#include "printing/terminal.hpp"
+#include "setup/input_arguments.hpp"
+#include "setup/settings.hpp"
 #include "subject.hpp"
-#include "terminal.hpp"
 #include "trial_search.hpp"
 
 namespace opdock::cli::checker {

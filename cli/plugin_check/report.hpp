@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "verbs.hpp"
+#include "verbs/verbs.hpp"
 
 namespace opdock::cli::checker {
 

@@ -1,9 +1,9 @@
 #include "trial.hpp"
 
 #include <algorithm>
+#include <opdock/compare.hpp>
 
-#include "difference.hpp"
-#include "terminal.hpp"
+#include "printing/terminal.hpp"
 
 namespace opdock::cli::checker {
 namespace {

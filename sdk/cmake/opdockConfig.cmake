@@ -1,6 +1,7 @@
 # find_package(opdock) defines:
 #   opdock::sdk           the headers that a plugin needs
-#   opdock::core          libopdock, for a program that runs models
+#   opdock::core          libopdock, for a program that runs models; it brings the toolkit too
+#   opdock::toolkit       libopdock_toolkit: array and weights files, fine-tuning, comparison
 #   opdock::cli           the `opdock` command
 #   opdock_add_plugin()   see OpdockPlugin.cmake
 # Every path starts from this file, so it serves a build tree and an install that was moved.
@@ -20,7 +21,9 @@ function(_opdock_import_targets)
   add_library(opdock::core SHARED IMPORTED)
   set_target_properties(opdock::core PROPERTIES IMPORTED_LOCATION "${prefix}/lib/libopdock.so"
                                                 IMPORTED_SONAME libopdock.so)
-  target_link_libraries(opdock::core INTERFACE opdock::sdk opdock::toolkit)
+  # A program that calls nothing of the toolkit does not load it.
+  target_link_libraries(opdock::core INTERFACE opdock::sdk "-Wl,--push-state,--as-needed"
+                                               "${prefix}/lib/libopdock_toolkit.so" "-Wl,--pop-state")
 
   add_library(opdock::toolkit SHARED IMPORTED)
   set_target_properties(

@@ -18,7 +18,7 @@ set_target_properties(${mocks} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY
                                                     ${CMAKE_CURRENT_BINARY_DIR}/mocks)
 
 opdock_add_test(cli_test ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(cli_test PRIVATE opdock_arrays PkgConfig::LIBZIP nlohmann_json::nlohmann_json)
+target_link_libraries(cli_test PRIVATE opdock::toolkit PkgConfig::LIBZIP nlohmann_json::nlohmann_json)
 target_compile_definitions(
   cli_test PRIVATE OPDOCK_PROGRAM="$<TARGET_FILE:opdock_cli>"
                    OPDOCK_DIGITS_PROGRAM="$<TARGET_FILE:classify_digits>"

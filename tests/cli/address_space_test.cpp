@@ -7,7 +7,7 @@ namespace {
 using AddressSpace = Program;
 
 TEST_F(AddressSpace, ProductsAndFactorizationsFinishOrSayWhyNot) {
-  save_npy("x.npy", noise({300, 300}, 1).cast(DType::float64));
+  write_npy("x.npy", noise({300, 300}, 1).cast(DType::float64));
   for (const char* op : {"matmul", "solve"}) {
     const Arguments call{"call", op, "x.npy", "x.npy", "--threads", "2"};
     const std::string expected = printed(call);

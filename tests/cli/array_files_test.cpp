@@ -5,7 +5,6 @@
 
 #include <map>
 
-#include "arrays/npy.hpp"
 #include "program.hpp"
 
 namespace opdock::test {
@@ -70,9 +69,10 @@ TEST_F(ArrayFiles, JsonHoldsTheValuesOfEveryDType) {
 
 TEST_F(ArrayFiles, NarrowIntegersAreSignExtendedOnlyInMemory) {
   write_file("narrow.npy", npy_file("'<V1'", "(2,)", "\x0F\x07"));
-  const Tensor narrow = cli::read_npy("narrow.npy", DType::int4);
+  const Tensor narrow = read_npy("narrow.npy", DType::int4);
   EXPECT_EQ(narrow.data_as<std::int8_t>()[0], -1);
-  EXPECT_EQ(cli::encode_npy(narrow).elements(), "\x0F\x07");
+  write_npy("again.npy", narrow);
+  EXPECT_THAT(read_file("again.npy"), testing::EndsWith("\n\x0F\x07"));
 }
 
 TEST_F(ArrayFiles, DamagedNpyFilesAreRefused) {
@@ -104,7 +104,7 @@ TEST_F(ArrayFiles, DamagedNpyFilesAreRefused) {
 }
 
 TEST_F(ArrayFiles, DamagedNpzFilesAreRefused) {
-  cli::write_npz("good.npz", {{"x", noise({2, 3}, 1)}});
+  write_npz("good.npz", {{"x", noise({2, 3}, 1)}});
   const std::string whole = read_file("good.npz");
   EXPECT_THAT(refusal_of("bad.npz", whole.substr(0, whole.size() / 2)), HasSubstr("truncated"));
   EXPECT_THAT(refusal_of("bad.npz", ""), HasSubstr("cannot open"));
@@ -121,7 +121,7 @@ TEST_F(ArrayFiles, DamagedNpzFilesAreRefused) {
 
 TEST_F(ArrayFiles, AnArchiveIsHeldToTheMemoryLimitBeforeItIsUnpacked) {
   const Tensor half = Tensor::zeros(DType::float32, {50'000, 3});
-  cli::write_npz("large.npz", {{"x", half}, {"shift", half}});
+  write_npz("large.npz", {{"x", half}, {"shift", half}});
   write_file("small.yaml", "limits: {memory: 1MiB}");
   EXPECT_THAT(refusal({"run", fixture("shifted_relu.onnx"), "--input", "large.npz", "--config",
                        "small.yaml"}),
@@ -144,7 +144,7 @@ TEST_F(ArrayFiles, AFailedRunLeavesTheOutputAlone) {
 TEST_F(ArrayFiles, AFailedWriteLeavesTheFolderAsItWas) {
   write_file("out.npz", "precious");
   const Tensors unwritable{{"nested", Tensor::container(DType::sequence, {})}};
-  EXPECT_THAT(error_of([&] { cli::write_npz("out.npz", unwritable); }), HasSubstr("not an array"));
+  EXPECT_THAT(error_of([&] { write_npz("out.npz", unwritable); }), HasSubstr("not an array"));
   EXPECT_EQ(read_file("out.npz"), "precious");
   EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(".")), 1);
 }
@@ -153,7 +153,7 @@ TEST_F(ArrayFiles, OutputGoesThroughALinkOrAPipe) {
   write_file("target.npz", "old");
   std::filesystem::create_symlink("target.npz", "link.npz");
   printed(run_with_output("link.npz"));
-  EXPECT_TRUE(cli::read_npz("target.npz").contains("y"));
+  EXPECT_TRUE(read_npz("target.npz").contains("y"));
 
   ASSERT_EQ(mkfifo("pipe", 0600), 0);
   const int reader = open("pipe", O_RDONLY | O_NONBLOCK);

@@ -1,5 +1,4 @@
 // opdock call, and what opdock ops says of one op.
-#include "arrays/npy.hpp"
 #include "program.hpp"
 
 namespace opdock::test {
@@ -7,15 +6,10 @@ namespace {
 
 class CallVerb : public Program {
  protected:
-  static void save(const char* file, const Tensor& tensor) {
-    const cli::EncodedNpy encoded = cli::encode_npy(tensor);
-    write_file(file, encoded.header + std::string(encoded.elements()));
-  }
-
   void SetUp() override {
     Program::SetUp();
-    save("x.npy", floats({2, 2}, {-2, 0.5, 3, 4}));
-    save("sizes.npy", integers({2}, {0, 2}));
+    write_npy("x.npy", floats({2, 2}, {-2, 0.5, 3, 4}));
+    write_npy("sizes.npy", integers({2}, {0, 2}));
   }
 };
 
@@ -27,8 +21,8 @@ TEST_F(CallVerb, SetsPropertiesAndNamesTheResultZ) {
 }
 
 TEST_F(CallVerb, KeepsLargeIntegersExact) {
-  save("signed.npy", integers({1}, {1}));
-  save("unsigned.npy", Tensor::of(std::uint64_t{1}));
+  write_npy("signed.npy", integers({1}, {1}));
+  write_npy("unsigned.npy", Tensor::of(std::uint64_t{1}));
   EXPECT_TRUE(matches(
       results({"call", "add_scalar", "signed.npy", "--set", "scalar=9007199254740993"}).at("z"),
       integers({1}, {9007199254740994})));
@@ -39,7 +33,7 @@ TEST_F(CallVerb, KeepsLargeIntegersExact) {
               HasSubstr("must be of kind"));
   std::vector<std::int64_t> many(30, 1LL << 60);
   ++many[7];
-  save("many.npy", Tensor::of(many));
+  write_npy("many.npy", Tensor::of(many));
   EXPECT_THAT(printed({"call", "abs", "many.npy"}), HasSubstr("max 1152921504606846977 at 7"));
 }
 

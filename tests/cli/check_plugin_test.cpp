@@ -103,7 +103,7 @@ TEST_F(CheckPlugin, SoundOpsPassAndWhatDidNotRunIsSaid) {
 }
 
 TEST_F(CheckPlugin, APickyOpIsGivenItsInputs) {
-  save_npy("fitting.npy", noise({7, 11}, 1));
+  write_npy("fitting.npy", noise({7, 11}, 1));
   const Arguments picky{"--op", "special.picky", "--set", "key=99", "--input"};
   EXPECT_EQ(report(examined_, with(picky, {"fitting.npy"}), 0)["ops"].front()["buffers"]["status"],
             "passed");

@@ -30,8 +30,8 @@ class Check : public Program {
   static void add_case(const std::string& folder, const std::string& model,
                        const Tensors& expected) {
     add_model(folder, model);
-    cli::write_npz(folder + "/inputs.npz", {{"x", floats({1, 3}, {0, 4, 8})}});
-    cli::write_npz(folder + "/expected.npz", expected);
+    write_npz(folder + "/inputs.npz", {{"x", floats({1, 3}, {0, 4, 8})}});
+    write_npz(folder + "/expected.npz", expected);
   }
 
   static void add_data_set(const std::string& folder, int number, const std::string& input,
@@ -124,10 +124,10 @@ TEST_F(Check, ComparesSequencesItemByItem) {
   }
   add_model("arrays", "sequence.onnx");
   const Tensors items{{"items/0", floats({1}, {1})}, {"items/1", floats({1}, {2})}};
-  cli::write_npz("arrays/inputs.npz", items);
-  cli::write_npz("arrays/expected.npz", items);
+  write_npz("arrays/inputs.npz", items);
+  write_npz("arrays/expected.npz", items);
   EXPECT_EQ(verdict("arrays"), "passed");
-  cli::write_npz("arrays/expected.npz", {*items.begin()});
+  write_npz("arrays/expected.npz", {*items.begin()});
   EXPECT_EQ(verdict("arrays"), "wrong");
 }
 

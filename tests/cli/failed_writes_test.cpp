@@ -17,7 +17,7 @@ class FailedWrites : public Program {
   static std::vector<Arguments> writers() {
     const std::filesystem::path folder = source_folder() / "examples/digits";
     const std::string digits = folder / "digits.onnx";
-    cli::write_npz("long.npz", {{"x", noise({1000}, 1)}});
+    write_npz("long.npz", {{"x", noise({1000}, 1)}});
     return {{"run", fixture("any.onnx"), "--input", "long.npz", "--output", "results.npz"},
             {"bench", digits, "--runs", "1", "--trace", "trace.json"},
             {"inspect", digits, "--backend", "reference", "--no-optimize", "--draw", "graph.dot"},

@@ -15,13 +15,13 @@ class Finetune : public Program {
  protected:
   void SetUp() override {
     Program::SetUp();
-    examples_ = cli::read_npz(fixture("dense_examples.npz"));
+    examples_ = read_npz(fixture("dense_examples.npz"));
     save_labels("targets.npz", examples_.at("targets"));
     save_labels("classes.npz", examples_.at("classes"));
   }
 
   void save_labels(const char* file, const Tensor& labels) const {
-    cli::write_npz(file, {{"x", examples_.at("x")}, {"label", labels}});
+    write_npz(file, {{"x", examples_.at("x")}, {"label", labels}});
   }
 
   /// The usual model and options fill in for those that are not given.
@@ -135,7 +135,7 @@ TEST_F(Finetune, MistakesAreFoundBeforeTraining) {
   save_labels("column.npz", floats({5, 1}, {0, 1, 1, 0, 1}));
   save_labels("stray.npz", integers({5}, {0, 1, 1, 2, 1}));
   save_labels("few.npz", integers({4}, {0, 1, 1, 0}));
-  cli::write_npz("unlabelled.npz", {{"x", examples_.at("x")}});
+  write_npz("unlabelled.npz", {{"x", examples_.at("x")}});
   const std::vector<std::pair<Arguments, const char*>> cases{
       {{"--data", "vector.npz"}, "must have shape [5, 2], or be integer class indices"},
       {{"--data", "column.npz"}, "must have shape [5, 2]"},

@@ -28,7 +28,7 @@ TEST_F(GradVerb, WeighsTheSumByCotangents) {
       results(grad({"--of", "y", "--wrt", "shift", "--cotangent", fixture("x.npy")})).at("shift"),
       floats({3}, {3, 4, 5})));
 
-  cli::write_npz("doubles.npz", {{"y", floats({2, 3}, {9, 9, 9, 1, 2, 3}).cast(DType::float64)}});
+  write_npz("doubles.npz", {{"y", floats({2, 3}, {9, 9, 9, 1, 2, 3}).cast(DType::float64)}});
   const Tensors both =
       results(grad({"--of", "y", "--of", "shifted", "--wrt", "shift", "--cotangent", "doubles.npz",
                     "--cotangent", "shifted=" + fixture("x.npy")}));
@@ -41,7 +41,7 @@ TEST_F(GradVerb, PrintsAsRunDoes) {
 }
 
 TEST_F(GradVerb, RefusesByName) {
-  cli::write_npz("row.npz", {{"y", floats({3}, {1, 2, 3})}});
+  write_npz("row.npz", {{"y", floats({3}, {1, 2, 3})}});
   EXPECT_THAT(refusal(grad({"--of", "y", "--wrt", "shfit"})), HasSubstr("did you mean 'shift'"));
   EXPECT_THAT(refusal(grad({"--of", "loss", "--wrt", "x"})), HasSubstr("'loss'"));
   EXPECT_THAT(refusal(grad({"--of", "y", "--wrt", "x", "--cotangent", "row.npz"})),

@@ -20,7 +20,7 @@ class StarterMapping : public Program {
   }
 
   static Tensor y_of(const std::string& model) {
-    cli::write_npz("x.npz", {{"x", floats({1, 3}, {-2, 0, 4})}});
+    write_npz("x.npz", {{"x", floats({1, 3}, {-2, 0, 4})}});
     return results({"run", fixture(model), "--input", "x.npz", "--mapping-dir", "mappings"})
         .at("y");
   }

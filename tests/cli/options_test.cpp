@@ -54,8 +54,8 @@ TEST_F(CommonOptions, ATimeoutEndsARunThatNeverWould) {
   write_file("case/model.pbtxt", R"(
       node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
       node { name: "y" op: "Endless" input: "x" })");
-  cli::write_npz("case/inputs.npz", {{"x", noise({100}, 1)}});
-  cli::write_npz("case/expected.npz", {{"y", noise({100}, 1)}});
+  write_npz("case/inputs.npz", {{"x", noise({100}, 1)}});
+  write_npz("case/expected.npz", {{"y", noise({100}, 1)}});
   const Arguments limit{"--plugin", mock_plugin("examined_ops"), "--timeout", "0.05"};
   for (const char* verb : {"run", "bench", "compare"}) {
     EXPECT_THAT(refusal(with({verb, "case/model.pbtxt", "--input", "case/inputs.npz"}, limit)),

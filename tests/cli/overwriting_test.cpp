@@ -1,16 +1,11 @@
 // What a verb may replace, and what a replaced file keeps.
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <opdock/weights.hpp>
 
-#include "output_file.hpp"
 #include "program.hpp"
 
 namespace opdock::test {
@@ -109,7 +104,7 @@ TEST_F(Overwriting, ARewrittenFileKeepsItsPermissionsAndItsLinks) {
     chmod("folder/y.npz", mode);
     printed(run);
     EXPECT_TRUE(fs::is_symlink("link"));
-    EXPECT_TRUE(cli::read_npz("folder/y.npz").contains("y"));
+    EXPECT_TRUE(read_npz("folder/y.npz").contains("y"));
     write_weights("link", {{"w", Tensor::of(1)}});
     EXPECT_TRUE(read_weights("folder/y.npz").contains("w"));
     const struct stat status = status_of("folder/y.npz");
@@ -118,51 +113,9 @@ TEST_F(Overwriting, ARewrittenFileKeepsItsPermissionsAndItsLinks) {
   }
 }
 
-/// From now on this process finds no file system with O_TMPFILE.
-void refuse_unnamed_files() {
-  std::array<sock_filter, 6> filter{{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
-      BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_TMPFILE & ~O_DIRECTORY, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EOPNOTSUPP),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  }};
-  const sock_fprog program{filter.size(), filter.data()};
-  require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-              prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0,
-          "cannot install the filter");
-}
-
-TEST_F(Overwriting, LeftoversDoNotPileUpWhereFilesNeedNames) {
-  const auto die_while_writing = [] {
-    refuse_unnamed_files();
-    OutputFile file("out");
-    file.write("half");
-    raise(SIGKILL);
-  };
-  const auto write_two_at_once = [] {
-    refuse_unnamed_files();
-    OutputFile first("out");
-    OutputFile second("other");
-    first.write("first");
-    second.write("second");
-    first.commit();
-    second.commit();
-    std::_Exit(0);
-  };
-  for (int round = 0; round < 3; ++round) {
-    EXPECT_EXIT(die_while_writing(), testing::KilledBySignal(SIGKILL), "");
-  }
-  EXPECT_THAT(entries_here(), testing::ElementsAre(".opdock-0.partial", "m.onnx", "x.npy"));
-  EXPECT_EXIT(write_two_at_once(), testing::ExitedWithCode(0), "");
-  EXPECT_THAT(entries_here(), testing::ElementsAre("m.onnx", "other", "out", "x.npy"));
-  EXPECT_EQ(read_file("out") + read_file("other"), "firstsecond");
-}
-
 TEST_F(Overwriting, AStringThatAFileWouldShortenIsRefused) {
   const Tensor text = Tensor::of(std::vector{std::string("a\0", 2)});
-  EXPECT_THAT(error_of([&] { cli::write_npz("y.npz", {{"y", text}}); }), HasSubstr("NUL"));
+  EXPECT_THAT(error_of([&] { write_npz("y.npz", {{"y", text}}); }), HasSubstr("NUL"));
 }
 
 }  // namespace

@@ -5,13 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cstdlib>
-#include <fstream>
-#include <sstream>
-
-#include "arrays/npy.hpp"
-
 namespace opdock::test {
 
 Arguments with(Arguments first, const Arguments& more) {
@@ -19,49 +12,11 @@ Arguments with(Arguments first, const Arguments& more) {
   return first;
 }
 
-std::filesystem::path source_folder() { return OPDOCK_SOURCE_DIR; }
-
 std::filesystem::path prefix_folder() {
   return std::filesystem::path(OPDOCK_PROGRAM).parent_path().parent_path();
 }
 
 std::string mock_plugin(const std::string& name) { return OPDOCK_CLI_MOCKS "/" + name + ".so"; }
-
-std::vector<std::string> entries_here() {
-  std::vector<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(".")) {
-    names.push_back(entry.path().filename());
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
-std::string fixture(const std::string& name) { return source_folder() / "tests/cli/data" / name; }
-
-std::string read_file(const std::filesystem::path& file) {
-  return (std::ostringstream() << std::ifstream(file, std::ios::binary).rdbuf()).str();
-}
-
-void write_file(const std::filesystem::path& file, const std::string& bytes) {
-  std::ofstream(file, std::ios::binary) << bytes;
-}
-
-void save_npy(const std::string& file, const Tensor& tensor) {
-  const cli::EncodedNpy encoded = cli::encode_npy(tensor);
-  write_file(file, message(encoded.header, encoded.elements()));
-}
-
-void Program::SetUp() {
-  previous_ = std::filesystem::current_path();
-  folder_ = std::filesystem::temp_directory_path() / "opdock-cli-XXXXXX";
-  ASSERT_NE(mkdtemp(folder_.data()), nullptr);
-  std::filesystem::current_path(folder_);
-}
-
-void Program::TearDown() {
-  std::filesystem::current_path(previous_);
-  std::filesystem::remove_all(folder_);
-}
 
 pid_t Program::start(const std::string& program, Arguments arguments) {
   arguments.insert(arguments.begin(), program);
@@ -110,7 +65,7 @@ Tensors Program::results(Arguments arguments) {
   std::filesystem::remove("results.npz");
   arguments.insert(arguments.end(), {"--output", "results.npz"});
   EXPECT_EQ(printed(arguments), "");
-  return cli::read_npz("results.npz");
+  return read_npz("results.npz");
 }
 
 std::string Program::refusal(const Arguments& arguments, int status) {

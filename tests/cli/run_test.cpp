@@ -1,4 +1,3 @@
-#include "arrays/npy.hpp"
 #include "program.hpp"
 
 namespace opdock::test {
@@ -9,7 +8,7 @@ using RunVerb = Program;
 Tensor shifted_relu_of_x() { return floats({2, 3}, {0, 0, 0, 2, 2, 2}); }
 
 TEST_F(RunVerb, TakesAnInputInEachForm) {
-  cli::write_npz("x.npz", {{"x", cli::read_npy(fixture("x.npy"))}});
+  write_npz("x.npz", {{"x", read_npy(fixture("x.npy"))}});
   for (const std::string& input : Arguments{"x.npz", fixture("x.npy"), "x=" + fixture("x.npy"),
                                             fixture("x.pb"), "x=" + fixture("x.pb")}) {
     // The option stands before MODEL, which it must not swallow.
@@ -19,8 +18,8 @@ TEST_F(RunVerb, TakesAnInputInEachForm) {
 }
 
 TEST_F(RunVerb, NamesAndPathsMayHoldAnEqualsSign) {
-  save_npy("lr=0.1.npy", floats({1}, {7}));
-  cli::write_npz("ids=all.npz", {{"ids", Tensor::of(std::vector{3})}, {"a=b", floats({1}, {0})}});
+  write_npy("lr=0.1.npy", floats({1}, {7}));
+  write_npz("ids=all.npz", {{"ids", Tensor::of(std::vector{3})}, {"a=b", floats({1}, {0})}});
   const Tensors outputs = results(
       {"run", fixture("two_inputs.onnx"), "--input", "ids=all.npz", "--input", "a=b=lr=0.1.npy"});
   EXPECT_TRUE(matches(outputs.at("a=b"), floats({1}, {7})));
@@ -35,25 +34,25 @@ TEST_F(RunVerb, ABareArrayNeedsAModelWithOneInput) {
 TEST_F(RunVerb, ConvertsNeighbouringDTypesUnlessAnIntegerWouldChange) {
   const Arguments command{"run", fixture("two_inputs.onnx"), "--input", "in.npz"};
   const Tensor doubles = Tensor::of(std::vector{0.1});
-  cli::write_npz("in.npz", {{"a=b", doubles}, {"ids", integers({1}, {-4})}});
+  write_npz("in.npz", {{"a=b", doubles}, {"ids", integers({1}, {-4})}});
   const Tensors outputs = results(command);
   EXPECT_TRUE(matches(outputs.at("a=b"), floats({1}, {0.1F})));
   EXPECT_TRUE(matches(outputs.at("ids"), Tensor::of(std::vector{-4})));
 
-  cli::write_npz("in.npz", {{"a=b", doubles}, {"ids", integers({1}, {1LL << 40})}});
+  write_npz("in.npz", {{"a=b", doubles}, {"ids", integers({1}, {1LL << 40})}});
   EXPECT_THAT(refusal(command), testing::ContainsRegex("in.npz: input 'ids'.*1099511627776"));
-  cli::write_npz("in.npz", {{"a=b", doubles}, {"ids", Tensor::of(std::vector{UINT32_MAX})}});
+  write_npz("in.npz", {{"a=b", doubles}, {"ids", Tensor::of(std::vector{UINT32_MAX})}});
   EXPECT_THAT(refusal(command), HasSubstr("4294967295"));
-  cli::write_npz("in.npz", {{"a=b", integers({1}, {16777217})}, {"ids", integers({1}, {0})}});
+  write_npz("in.npz", {{"a=b", integers({1}, {16777217})}, {"ids", integers({1}, {0})}});
   EXPECT_THAT(refusal(command), HasSubstr("16777217"));
-  cli::write_npz("in.npz", {{"a=b", doubles}, {"ids", doubles}});
+  write_npz("in.npz", {{"a=b", doubles}, {"ids", doubles}});
   EXPECT_THAT(refusal(command), testing::ContainsRegex("ids.*float64"));
 }
 
 TEST_F(RunVerb, AWrongInputNameOrShapeIsNamed) {
   const std::string model = fixture("shifted_relu.onnx");
   EXPECT_THAT(refusal({"run", model, "--input", "ghost=" + fixture("x.npy")}), HasSubstr("ghost"));
-  save_npy("wide.npy", noise({2, 4}, 1));
+  write_npy("wide.npy", noise({2, 4}, 1));
   EXPECT_THAT(refusal({"run", model, "--input", "wide.npy"}), HasSubstr("[2, 4]"));
   EXPECT_THAT(refusal({"run", "absent.onnx"}), HasSubstr("absent.onnx"));
 }
@@ -76,7 +75,7 @@ TEST_F(RunVerb, SequencesAreNumberedKeys) {
   for (std::int64_t index = 0; index < 11; ++index) {
     items[message("items/", index)] = noise({index}, 1).cast(DType::float64);
   }
-  cli::write_npz("in.npz", items);
+  write_npz("in.npz", items);
   const Tensors outputs = results({"run", fixture("sequence.onnx"), "--input", "in.npz"});
   ASSERT_EQ(outputs.size(), items.size());
   for (const auto& [key, item] : items) {

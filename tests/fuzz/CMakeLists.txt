@@ -48,7 +48,7 @@ target_link_libraries(fuzz_onnx PRIVATE $<IF:$<TARGET_EXISTS:ONNX::onnx_proto>,O
 opdock_add_fuzzer(graphdef LIBRARIES fuzz_protobuf SEEDS ${cases}/*/model.pb*
                                                          ${cases}/saved_*/model/saved_model.pb)
 opdock_add_fuzzer(checkpoint SEEDS ${cases}/saved_*/model/variables/variables.index)
-opdock_add_fuzzer(arrays LIBRARIES opdock_arrays SEEDS ${data}/*.np? ${cases}/constants/inputs.npz)
+opdock_add_fuzzer(arrays LIBRARIES opdock::toolkit SEEDS ${data}/*.np? ${cases}/constants/inputs.npz)
 opdock_add_fuzzer(safetensors LIBRARIES opdock::toolkit SEEDS ${data}/*.safetensors)
 opdock_add_fuzzer(config SEEDS configs/*.yaml)
 opdock_add_fuzzer(mappings SEEDS configs/mappings/*/*.yaml)

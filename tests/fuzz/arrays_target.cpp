@@ -1,8 +1,7 @@
 // A .npy or .npz file, whose arrays are then given to a model.
 #include <array>
+#include <opdock/arrays.hpp>
 
-#include "arrays/npy.hpp"
-#include "arrays/npz.hpp"
 #include "harness.hpp"
 
 namespace opdock::fuzz {
@@ -12,10 +11,10 @@ Tensors read_arrays(std::string_view bytes) {
   constexpr std::array declared_dtypes{DType::bfloat16, DType::int4, DType::uint2, DType::boolean};
   const DType declared = declared_dtypes.at(bytes.size() % declared_dtypes.size());
   if (bytes.starts_with("PK")) {
-    return cli::read_npz(scratch().write("arrays.npz", bytes),
-                         [&](const std::string& /*key*/) { return declared; });
+    return read_npz(scratch().write("arrays.npz", bytes),
+                    [&](const std::string& /*key*/) { return declared; });
   }
-  return {{"x", cli::read_npy(scratch().write("array.npy", bytes), declared)}};
+  return {{"x", read_npy(scratch().write("array.npy", bytes), declared)}};
 }
 
 }  // namespace
@@ -28,7 +27,7 @@ void try_input(std::string_view bytes) {
   succeeds([&] { plain_runtime().build([&](Graph /*graph*/) { arrays = read_arrays(bytes); }); });
   for (const auto& entry : arrays) {
     inspect_elements(entry.second);
-    succeeds([&] { cli::encode_npy(entry.second); });
+    succeeds([&] { write_npy("/dev/null", entry.second); });
     for (const Model& model : models) {
       const TensorInfo& input = model.inputs().front();
       succeeds(

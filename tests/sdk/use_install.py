@@ -142,6 +142,15 @@ def digits(opdock):
     expect_digits_right(opdock, "build/classify_digits")
 
 
+def core_target(opdock):
+    opdock.build(TESTS / "sdk/core_target")
+    run("build/with_toolkit")
+    run("build/without_toolkit")
+    assert "toolkit" not in run("ldd", "build/without_toolkit")
+    # It is slow to load, so it waits for the first .npz.
+    assert "libzip" not in run("ldd", "build/with_toolkit", opdock.program)
+
+
 def pkg_config(opdock):
     def flags(*query):
         return shlex.split(
@@ -161,6 +170,8 @@ def pkg_config(opdock):
 
     build(opdock.digits / "classify.cpp", "opdock", "-o", "classify")
     expect_digits_right(opdock, "./classify")
+    build(TESTS / "sdk/core_target/without_toolkit.cpp", "opdock", "-o", "small")
+    assert "toolkit" not in run("ldd", "small")
 
 
 def has_libcxx(compiler):

@@ -1,4 +1,4 @@
-// Writing a file so that nobody ever sees half of it. The core and the program both link it.
+// Atomic writes: nobody ever sees half of a file.
 #pragma once
 
 #include <cstdio>

@@ -1,4 +1,4 @@
-// The file that is being written, which a kill must not leave behind for good.
+// The temporary file behind an atomic write. If the process is killed, none piles up.
 #pragma once
 
 #include <sys/types.h>

@@ -17,7 +17,7 @@ OPDOCK_API Tensors read_weights(const std::filesystem::path& file);
 /// Checks the file as read_weights does, but reads no tensor.
 OPDOCK_API WeightsMetadata read_weights_metadata(const std::filesystem::path& file);
 
-/// Replaces the file whole or not at all.
+/// Replaces the file atomically.
 OPDOCK_API void write_weights(const std::filesystem::path& file, const Tensors& weights,
                               const WeightsMetadata& metadata = {});
 

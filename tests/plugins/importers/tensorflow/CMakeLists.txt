@@ -5,7 +5,7 @@ add_test(NAME tensorflow_files_plain COMMAND opdock_cli check ${cases} --backend
                                              --no-optimize)
 
 opdock_add_test(tensorflow_importer_tests ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(tensorflow_importer_tests PRIVATE opdock_arrays mock_plugin_user)
+target_link_libraries(tensorflow_importer_tests PRIVATE opdock::toolkit mock_plugin_user)
 target_compile_definitions(tensorflow_importer_tests PRIVATE OPDOCK_TENSORFLOW_CASES="${cases}")
 add_dependencies(tensorflow_importer_tests importers_tensorflow)
 

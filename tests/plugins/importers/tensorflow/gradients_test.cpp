@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <opdock/arrays.hpp>
 
-#include "arrays/npz.hpp"
 #include "support/runtimes.hpp"
 #include "support/tensors.hpp"
 
@@ -16,7 +16,7 @@ const std::filesystem::path cases = OPDOCK_TENSORFLOW_CASES;
 void expect_stored_gradients(const std::filesystem::path& file, const char* output) {
   for (const Runtime* runtime : {&plain_runtime(), &tuned_runtime()}) {
     const Model model = runtime->load(file);
-    const Tensors expected = cli::read_npz(file.parent_path() / "gradients.npz");
+    const Tensors expected = read_npz(file.parent_path() / "gradients.npz");
     GradientOptions goal{.of = {output}, .wrt = {"x"}};
     for (const TensorInfo& weight : model.weights()) {
       if (is_float(weight.type.dtype)) {
@@ -24,7 +24,7 @@ void expect_stored_gradients(const std::filesystem::path& file, const char* outp
       }
     }
     ASSERT_EQ(goal.wrt.size(), expected.size()) << testing::PrintToString(goal.wrt);
-    const Tensors inputs = cli::read_npz(file.parent_path() / "inputs.npz");
+    const Tensors inputs = read_npz(file.parent_path() / "inputs.npz");
     for (const auto& [name, gradient] : model.gradients(inputs, goal).gradients) {
       EXPECT_TRUE(matches(gradient, expected.at(name))) << name;
     }
@@ -45,7 +45,7 @@ TEST(TensorFlowGradients, OfTheConstantsOfAFrozenGraph) {
 
 TEST(TensorFlowGradients, AreRefusedByNodeWhereTheFileLacksThem) {
   const Model model = tuned_runtime().load(cases / "gradient_frozen/model.pb");
-  const Tensors inputs = cli::read_npz(cases / "gradient_frozen/inputs.npz");
+  const Tensors inputs = read_npz(cases / "gradient_frozen/inputs.npz");
   const std::map<std::string, std::string> causes{
       {"IdentityN", "'IdentityN'.*custom gradient 'CustomGradient.*does not hold it"},
       {"overridden", "'overridden'.*custom gradient 'Identity'"},

@@ -1,0 +1,32 @@
+// From the common options to a runtime and a model.
+#pragma once
+
+#include <chrono>
+#include <opdock/runtime.hpp>
+#include <optional>
+#include <string>
+
+#include "verbs/verbs.hpp"
+
+namespace opdock::cli {
+
+/// The config file, or the defaults, with the command line's changes.
+Config make_config(const CommonArguments& common);
+
+/// Warns of plugins that did not load, and of a default backend that did not start.
+Runtime start_runtime(const CommonArguments& common);
+
+LoadOptions load_options(const CommonArguments& common);
+
+/// With the weights of --weights laid over it.
+Model load_model(const Runtime& runtime, const CommonArguments& common, const std::string& path);
+
+/// As the toolkit's options take it.
+inline std::optional<std::chrono::duration<double>> as_duration(Timeout timeout) {
+  return timeout ? std::optional(std::chrono::duration<double>(*timeout)) : std::nullopt;
+}
+
+/// For a run that starts now.
+Stop stop_after(Timeout timeout);
+
+}  // namespace opdock::cli

@@ -1,0 +1,159 @@
+// opdock bench
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "files/output_file.hpp"
+#include "printing/json.hpp"
+#include "printing/profile.hpp"
+#include "printing/terminal.hpp"
+#include "setup/input_arguments.hpp"
+#include "setup/output_guard.hpp"
+#include "setup/startup.hpp"
+#include "verbs.hpp"
+
+namespace opdock::cli {
+namespace {
+
+constexpr std::size_t most_warm_up_runs = 3;
+constexpr std::size_t most_observed_runs = 5;
+
+struct Measurements {
+  double startup_ms = 0;
+  double load_ms = 0;
+  double first_ms = 0;
+  std::vector<double> run_ms;  ///< sorted
+  Tensors inputs;
+  bool inputs_made_up = false;
+  Profile profile;
+
+  double median_ms() const {
+    return (run_ms[(run_ms.size() - 1) / 2] + run_ms[run_ms.size() / 2]) / 2;
+  }
+  double mean_ms() const {
+    return std::reduce(run_ms.begin(), run_ms.end()) / static_cast<double>(run_ms.size());
+  }
+};
+
+/// An observer has a cost, so the observed runs are not among the timed ones.
+void measure_runs(const Model& model, const BenchArguments& arguments, Timeout timeout,
+                  Measurements& measured) {
+  RunOptions options{.fetch = arguments.invocation.fetch};
+  const auto timed_run = [&] {
+    options.stop = stop_after(timeout);
+    const Clock::time_point start = Clock::now();
+    model.run(measured.inputs, options);
+    return milliseconds(Clock::now() - start);
+  };
+  measured.first_ms = timed_run();
+  for (std::size_t done = 0; done < std::min(arguments.runs, most_warm_up_runs); ++done) {
+    timed_run();
+  }
+  measured.run_ms.resize(arguments.runs);
+  std::ranges::generate(measured.run_ms, timed_run);
+  std::ranges::sort(measured.run_ms);
+  for (std::size_t done = 0; done < std::min(arguments.runs, most_observed_runs); ++done) {
+    options.stop = stop_after(timeout);
+    measured.profile.observe_run(model, measured.inputs, options);
+  }
+}
+
+Json measurements_json(const Measurements& measured) {
+  Json inputs = Json::object();
+  for (const auto& [name, tensor] : measured.inputs) {
+    inputs[name] = {{"dtype", to_string(tensor.dtype())}, {"shape", shape_json(tensor.dims())}};
+  }
+  Json by_op = Json::array();
+  for (const OpTime& time : measured.profile.time_by_op()) {
+    by_op.push_back({{"op", time.op},
+                     {"backend", time.backend},
+                     {"calls", time.calls},
+                     {"ms", time.milliseconds}});
+  }
+  return {{"startup_ms", measured.startup_ms},
+          {"load_ms", measured.load_ms},
+          {"first_ms", measured.first_ms},
+          {"median_ms", measured.median_ms()},
+          {"mean_ms", measured.mean_ms()},
+          {"min_ms", measured.run_ms.front()},
+          {"max_ms", measured.run_ms.back()},
+          {"runs", measured.run_ms.size()},
+          {"inputs", std::move(inputs)},
+          {"inputs_made_up", measured.inputs_made_up},
+          {"ops", std::move(by_op)}};
+}
+
+std::string time_text(double time) {
+  constexpr std::size_t width = 9;
+  const std::string number = fixed(time, 3);
+  return std::string(width - std::min(width, number.size()), ' ') + number + " ms";
+}
+
+void print_time_by_op(const std::vector<OpTime>& times) {
+  double total = 0;
+  for (const OpTime& time : times) {
+    total += time.milliseconds;
+  }
+  std::vector<Row> rows;
+  rows.reserve(times.size());
+  for (const OpTime& time : times) {
+    rows.push_back({time.op, time.backend, counted(std::lround(time.calls), "call"),
+                    time_text(time.milliseconds),
+                    fixed(total > 0 ? 100 * time.milliseconds / total : 0, 1) + "%"});
+  }
+  print_section("Time by op, in one run", rows);
+}
+
+void print_measurements(const Measurements& measured) {
+  std::vector<Row> inputs;
+  for (const auto& [name, tensor] : measured.inputs) {
+    inputs.push_back({name, message(tensor.dtype(), tensor.shape())});
+  }
+  print_section(measured.inputs_made_up
+                    ? "Inputs, made up from the declared shapes with 1 for each dynamic dimension"
+                    : "Inputs",
+                inputs);
+  print_section("Time", {{"start-up", time_text(measured.startup_ms)},
+                         {"load", time_text(measured.load_ms)},
+                         {"first run", time_text(measured.first_ms)},
+                         {"median", time_text(measured.median_ms()),
+                          message("of ", counted(measured.run_ms.size(), "run"), ", from ",
+                                  fixed(measured.run_ms.front(), 3), " to ",
+                                  fixed(measured.run_ms.back(), 3))}});
+  print_time_by_op(measured.profile.time_by_op());
+}
+
+}  // namespace
+
+void bench(const CommonArguments& common, const BenchArguments& arguments) {
+  const Invocation& invocation = arguments.invocation;
+  Measurements measured;
+  const Clock::time_point start = Clock::now();
+  const Runtime runtime = start_runtime(common);
+  const Clock::time_point started = Clock::now();
+  const Model model = load_model(runtime, common, invocation.model);
+  measured.load_ms = milliseconds(Clock::now() - started);
+  measured.startup_ms = milliseconds(started - start);
+  OutputGuard("--trace", arguments.trace, common, runtime)
+      .model(model)
+      .file(common.weights, "the weights")
+      .inputs(invocation.inputs);
+
+  measured.inputs_made_up = invocation.inputs.empty();
+  measured.inputs = read_or_make_inputs(runtime, model, invocation.inputs);
+  measure_runs(model, arguments, common.timeout, measured);
+
+  if (arguments.trace) {
+    OutputFile file(*arguments.trace);
+    file.write(json_text(measured.profile.trace()));
+    file.commit();
+  }
+  if (common.json) {
+    print_json(measurements_json(measured));
+  } else {
+    print_measurements(measured);
+  }
+}
+
+}  // namespace opdock::cli

@@ -1,0 +1,168 @@
+// opdock inspect
+#include <algorithm>
+#include <map>
+#include <opdock/finetune.hpp>
+#include <string>
+#include <vector>
+
+#include "printing/drawing.hpp"
+#include "printing/json.hpp"
+#include "printing/starter_mapping.hpp"
+#include "printing/terminal.hpp"
+#include "setup/output_guard.hpp"
+#include "setup/startup.hpp"
+#include "verbs.hpp"
+
+namespace opdock::cli {
+namespace {
+
+using NodeCounts = std::map<std::string, std::size_t>;
+
+std::string qualified_name(const UnsupportedOp& op) {
+  return op.domain.empty() ? op.op : op.domain + "::" + op.op;
+}
+
+Json declarations_json(const std::vector<TensorInfo>& tensors) {
+  Json list = Json::array();
+  for (const TensorInfo& tensor : tensors) {
+    Json entry{{"name", tensor.name},
+               {"dtype", to_string(tensor.type.dtype)},
+               {"shape", tensor.type.ranked ? shape_json(tensor.type.shape) : Json()},
+               {"dim_names", tensor.dim_names}};
+    if (is_container(tensor.type.dtype)) {
+      entry["item_dtype"] = to_string(tensor.type.item_dtype);
+    }
+    if (tensor.has_default) {
+      entry["has_default"] = true;
+    }
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
+Json inspection_json(const Model& model, const Inspection& inspection) {
+  Json unsupported = Json::array();
+  for (const UnsupportedOp& op : inspection.unsupported) {
+    unsupported.push_back({{"framework", op.framework},
+                           {"domain", op.domain},
+                           {"op", op.op},
+                           {"version", op.version},
+                           {"reason", text_or_null(op.reason)},
+                           {"nodes", op.nodes}});
+  }
+  return {{"inputs", declarations_json(model.inputs())},
+          {"outputs", declarations_json(model.outputs())},
+          {"ops", inspection.ops},
+          {"placement", inspection.placement},
+          {"unsupported", std::move(unsupported)},
+          {"starter_mappings", text_or_null(starter_mappings(inspection.unsupported))}};
+}
+
+/// "float32[batch, 3, ?]".
+std::string declaration_text(const TensorInfo& tensor) {
+  const Type& type = tensor.type;
+  if (is_container(type.dtype)) {
+    return message(type.dtype, " of ", type.item_dtype);
+  }
+  if (!type.ranked) {
+    return to_string(type);
+  }
+  std::vector<std::string> dims = tensor.dim_names;
+  dims.resize(type.shape.size());
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    if (is_known(type.shape[axis])) {
+      dims[axis] = std::to_string(type.shape[axis]);
+    } else if (dims[axis].empty()) {
+      dims[axis] = "?";
+    }
+  }
+  return message(type.dtype, "[", joined(dims), "]");
+}
+
+std::vector<Row> declaration_rows(const std::vector<TensorInfo>& tensors) {
+  std::vector<Row> rows;
+  rows.reserve(tensors.size());
+  for (const TensorInfo& tensor : tensors) {
+    rows.push_back(
+        {tensor.name, declaration_text(tensor), tensor.has_default ? "has a default" : ""});
+  }
+  return rows;
+}
+
+std::vector<Row> count_rows(const NodeCounts& counts) {
+  std::vector<Row> rows;
+  rows.reserve(counts.size());
+  for (const auto& [name, count] : counts) {
+    rows.push_back({name, counted(count, "node")});
+  }
+  return rows;
+}
+
+void print_unsupported(const std::vector<UnsupportedOp>& unsupported) {
+  if (unsupported.empty()) {
+    print_line("Every op is supported.");
+    return;
+  }
+  print_line("Unsupported ops");
+  for (const UnsupportedOp& op : unsupported) {
+    print_line(message(qualified_name(op), " (", op.framework, ", version ", op.version,
+                       "): ", op.reason.empty() ? "no mapping or plugin provides it" : op.reason),
+               2);
+    print_line(message(counted(op.nodes.size(), "node"), ": ", some_names(op.nodes)), 4);
+  }
+  print_line("Supply them with a plugin (--plugin-dir) or a mapping (--mapping-dir).");
+  print_line("To start on mappings, save the rest of this text as a .yaml file.");
+  std::cout << starter_mappings(unsupported);
+}
+
+/// Each weight's name, its type, and why a wildcard of finetune would not choose it.
+void list_weights(const Runtime& runtime, const Model& model, bool json) {
+  Json list = Json::array();
+  std::vector<Row> rows;
+  std::map<std::string, std::string> left_out = weights_left_out(runtime, model);
+  for (const TensorInfo& weight : model.weights()) {
+    const std::string& reason = left_out[weight.name];
+    rows.push_back({weight.name, to_string(weight.type), reason});
+    list.push_back({{"name", weight.name},
+                    {"dtype", to_string(weight.type.dtype)},
+                    {"shape", shape_json(weight.type.shape)},
+                    {"left_out", text_or_null(reason)}});
+  }
+  if (json) {
+    print_json({{"weights", std::move(list)}});
+  } else {
+    print_line(counted(rows.size(), "weight"));
+    print_table(rows, 2);
+  }
+}
+
+}  // namespace
+
+void inspect(const CommonArguments& common, const InspectArguments& arguments) {
+  const Runtime runtime = start_runtime(common);
+  const Model model = load_model(runtime, common, arguments.model);
+  OutputGuard("--draw", arguments.drawing, common, runtime)
+      .model(model)
+      .file(common.weights, "the weights");
+  if (arguments.list_weights) {
+    list_weights(runtime, model, common.json);
+    return;
+  }
+  const Inspection inspection = model.inspect();
+  if (arguments.drawing) {
+    require(inspection.unsupported.empty(), arguments.model,
+            ": a model with unsupported ops cannot be drawn. Leave out --draw to list them");
+    draw_steps(inspection.steps, *arguments.drawing);
+  }
+  if (common.json) {
+    print_json(inspection_json(model, inspection));
+    return;
+  }
+  print_section("Inputs", declaration_rows(model.inputs()));
+  print_section("Outputs", declaration_rows(model.outputs()));
+  print_section("Ops", count_rows(inspection.ops));
+  print_section("Placement", count_rows(inspection.placement));
+  print_unsupported(inspection.unsupported);
+}
+
+}  // namespace opdock::cli

@@ -1,0 +1,3 @@
+#include <opdock/runtime.hpp>
+
+int main() { return opdock::version().empty() ? 1 : 0; }

@@ -1,0 +1,76 @@
+#include "checkpoints.hpp"
+
+#include <filesystem>
+#include <opdock/finetune.hpp>
+#include <opdock/weights.hpp>
+#include <utility>
+
+#include "files/output_file.hpp"
+
+namespace opdock::toolkit {
+namespace {
+
+constexpr const char* producer_key = "producer";
+constexpr const char* producer = "opdock finetune";
+
+bool is_checkpoint(const std::filesystem::path& file) {
+  try {
+    return read_weights_metadata(file)[producer_key] == producer;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+void check_training_output(const Runtime& runtime, const Model& model,
+                           const std::filesystem::path& file) {
+  check_checkpoint_path(file);
+  // Even a checkpoint can be a model's external data, and an empty file one of mappings.
+  for (const auto& paths : {model.files(), runtime.files()}) {
+    for (const std::filesystem::path& path : paths) {
+      std::error_code ignored;
+      require(!equivalent(path, file, ignored), "`output` ", file.native(), " would overwrite ",
+              path.native(), ", which the model is loaded with. Choose another `output`");
+    }
+  }
+}
+
+Checkpoints::Checkpoints(std::optional<std::filesystem::path> file, Tensors kept)
+    : file_(std::move(file)), kept_(std::move(kept)) {}
+
+Tensors Checkpoints::contents(const Snapshot& snapshot) const {
+  Tensors weights = snapshot.weights;
+  weights.insert(kept_.begin(), kept_.end());
+  return weights;
+}
+
+void Checkpoints::save(const Snapshot& snapshot) {
+  if (!file_ || snapshot.weights.empty() || saved_steps_ == snapshot.steps) {
+    return;
+  }
+  write_weights(*file_, contents(snapshot),
+                {{producer_key, producer}, {"steps", message(snapshot.steps)}});
+  saved_steps_ = snapshot.steps;
+}
+
+}  // namespace opdock::toolkit
+
+namespace opdock {
+
+// Only what fine-tuning wrote is replaced. That keeps every file of the model safe, whichever
+// format it has and whichever path leads to it.
+void check_checkpoint_path(const std::filesystem::path& file) {
+  std::error_code error;
+  const std::filesystem::file_status status = std::filesystem::status(file, error);
+  require(!file.empty(), "`output` needs the name of a file");
+  require(status_known(status), file.native(), ": cannot write: ", error.message());
+  if (exists(status)) {
+    require(is_regular_file(status), file.native(), ": `output` must be a file");
+    require(is_empty(file, error) || toolkit::is_checkpoint(file), file.native(),
+            ": it is left alone, since finetune did not write it. Choose another `output`");
+  }
+  const OutputFile discarded(file);
+}
+
+}  // namespace opdock
