@@ -1,15 +1,56 @@
+# A copy of this folder also builds by itself, against an install: see README.md.
+cmake_minimum_required(VERSION 3.25)
+
+if(CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type")
+  project(backend_cpu LANGUAGES CXX)
+  find_package(opdock REQUIRED)
+
+  # Those of opdock's own settings on which results and speed depend. tests/sdk compares the two.
+  set(CMAKE_CXX_STANDARD 20)
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+  set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+  option(CMAKE_UNITY_BUILD "Compile source files in batches" ON)
+  string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+  add_compile_options(-fwrapv -fno-math-errno -fno-trapping-math -ftree-vectorize)
+  opdock_add_plugin(backend_cpu compiler.cpp plugin.cpp)
+else()
+  opdock_builtin_plugin(backend_cpu ${CMAKE_CURRENT_SOURCE_DIR})
+  add_dependencies(backend_cpu opdock_blas) # It is opened at run time, on first use.
+endif()
+
 find_package(TBB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(highway REQUIRED libhwy)
 
-# OpenBLAS is opened at run time, and only when a product needs it: see opdock/kernels/openblas.hpp.
-opdock_builtin_plugin(backend_cpu ${CMAKE_CURRENT_SOURCE_DIR})
-target_sources(backend_cpu PRIVATE simd/kernels.cpp)
-set_source_files_properties(simd/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(backend_cpu PRIVATE .)
-target_include_directories(backend_cpu SYSTEM PRIVATE ${highway_INCLUDE_DIRS})
-target_link_libraries(backend_cpu PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
-add_dependencies(backend_cpu opdock_blas)
+# Compiles the files of these folders as one batch, within which calls can be inlined.
+function(add_batch name)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(backend_cpu PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
+endfunction()
 
-add_subdirectory(integer)
-target_link_libraries(backend_cpu PRIVATE backend_cpu_integer backend_cpu_integer_kernels)
+set_target_properties(backend_cpu PROPERTIES UNITY_BUILD_MODE GROUP)
+set_source_files_properties(compiler.cpp plugin.cpp PROPERTIES UNITY_GROUP plugin)
+add_batch(plugin layout threads)
+add_batch(conv conv)
+add_batch(gemm gemm)
+add_batch(ops attention elementwise recurrent reduce)
+add_batch(quantized quantized)
+
+# The two tables of kernels need nothing of opdock, and their tests link these objects.
+add_library(backend_cpu_simd OBJECT simd/kernels.cpp)
+target_include_directories(backend_cpu_simd PUBLIC .)
+target_include_directories(backend_cpu_simd SYSTEM PRIVATE ${highway_INCLUDE_DIRS})
+
+add_library(backend_cpu_quantized_kernels OBJECT quantized/microkernels/kernels.cpp)
+target_include_directories(backend_cpu_quantized_kernels INTERFACE .)
+# A fused multiply-add would round differently from the two ops that it replaces.
+target_compile_options(backend_cpu_quantized_kernels PRIVATE -ffp-contract=off)
+
+set_target_properties(backend_cpu_simd backend_cpu_quantized_kernels PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(backend_cpu PRIVATE backend_cpu_simd backend_cpu_quantized_kernels TBB::tbb
+                                          ${CMAKE_DL_LIBS})

@@ -1,41 +1,32 @@
+// The order in which the backend claims nodes.
 #include "claims.hpp"
-#include "elementwise.hpp"
-#include "integer/claims.hpp"
+#include "elementwise/elementwise.hpp"
+#include "quantized/layers.hpp"
 
 namespace opdock::cpu {
 
-bool is_checked(Node node, std::string_view op) {
-  if (!node.is(op)) {
-    return false;
-  }
-  const Values again = node.output().graph().add(
-      std::string(op), node.inputs(), node.properties().properties(), node.outputs().size());
-  again.front().producer().prune();
-  return true;
-}
-
 void compile_graph(Graph graph, const Kernels& kernels) {
-  // First whatever takes in its neighbours, so that those are still there to be taken.
-  ChannelsLast layout;
+  // Layers that fuse their neighbours come first, before those are claimed by themselves.
+  NhwcLayout layout;
   PackedMatrices matrices;
   graph.for_each_node([&](Node node) {
-    integer::claim_layer(node, kernels, layout);
-    if (is_checked(node, "convolution")) {
+    quantized::claim_layer(node, kernels, layout);
+    if (node.is("convolution")) {
       claim_convolution(node, kernels, layout);
-    } else if (is_checked(node, "transposed_convolution")) {
+    } else if (node.is("transposed_convolution")) {
       claim_transposed_convolution(node, kernels, layout);
-    } else if (is_checked(node, "convolution_weight_gradient")) {
+    } else if (node.is("convolution_weight_gradient")) {
       claim_weight_gradient(node, kernels, layout);
-    } else if (is_checked(node, "pool")) {
+    } else if (node.is("pool")) {
       claim_pool(node, kernels, layout);
-    } else if (is_checked(node, "max_pool_gradient")) {
+    } else if (node.is("max_pool_gradient")) {
       claim_max_pool_gradient(node, kernels, layout);
-    } else if (is_checked(node, "matmul")) {
+    } else if (node.is("matmul")) {
       claim_linear(node, kernels, matrices);
-    } else if (is_checked(node, "attention")) {
+    } else if (node.is("attention")) {
       claim_attention(node, kernels);
     } else if (node.is_open()) {
-      layout.carry_through(node);
+      layout.propagate_through(node);
     }
   });
   graph.for_each_node([](Node node) {
@@ -43,22 +34,22 @@ void compile_graph(Graph graph, const Kernels& kernels) {
       cancel_permute(node);
     }
   });
-  integer::claim_codings(graph, kernels);
+  quantized::claim_quantize_nodes(graph, kernels);
   claim_elementwise_chains(graph, kernels);
   graph.for_each_node([&](Node node) {
     if (node.is("permute")) {
       claim_permute_as_view(node);
     } else if (node.is("matmul")) {
       claim_matmul(node, kernels);
-    } else if (is_checked(node, "lstm_steps") || is_checked(node, "gru_steps")) {
+    } else if (node.is("lstm_steps") || node.is("gru_steps")) {
       claim_recurrent_steps(node, kernels);
-    } else if (is_checked(node, "softmax")) {
+    } else if (node.is("softmax")) {
       claim_softmax(node, kernels);
-    } else if (is_checked(node, "layer_norm")) {
+    } else if (node.is("layer_norm")) {
       claim_layer_norm(node, kernels);
-    } else if (is_checked(node, "reduce")) {
+    } else if (node.is("reduce")) {
       claim_reduce(node, kernels);
-    } else if (is_checked(node, "arg_reduce")) {
+    } else if (node.is("arg_reduce")) {
       claim_arg_reduce(node, kernels);
     } else if (node.is_elementwise()) {
       claim_elementwise(node, kernels);

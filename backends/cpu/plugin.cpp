@@ -1,7 +1,7 @@
 #include <opdock/plugin.hpp>
 
 #include "claims.hpp"
-#include "scheduler.hpp"
+#include "threads/scheduler.hpp"
 
 namespace opdock::cpu {
 namespace {

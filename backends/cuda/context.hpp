@@ -11,7 +11,7 @@
 
 namespace opdock::cuda {
 
-/// How products, convolutions and attention round their operands. All sum in float32.
+/// How GEMMs, convolutions and attention round their operands. All accumulate in float32.
 enum class Precision : std::uint8_t { float32, tf32, float16 };
 
 inline void* pointer_to(gpu::Address address) {

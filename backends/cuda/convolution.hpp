@@ -7,7 +7,7 @@ namespace opdock::cuda {
 
 Shape result_shape(const gpu::Convolution& convolution);
 
-/// In float16 every tensor is that.
+/// With float16 precision every tensor is float16.
 gpu::Routine plan_cudnn_convolution(cudnnHandle_t handle, const gpu::Convolution& convolution,
                                     Precision precision);
 

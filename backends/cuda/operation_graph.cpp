@@ -11,7 +11,7 @@ namespace opdock::cuda {
 namespace {
 
 constexpr std::int64_t largest_engine_workspace = std::int64_t{1} << 30;
-constexpr std::size_t most_ranked_engines = 128;
+constexpr std::size_t max_ranked_engines = 128;
 
 Descriptor unfinished_tensor(std::int64_t id, cudnnDataType_t type, const Shape& shape,
                              const Shape& strides) {
@@ -44,11 +44,11 @@ bool is_acceptable(const Descriptor& configuration, Precision precision,
       configuration.get_linked(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
           .at(0);
   // A later library may have more kinds of note than this header.
-  constexpr std::size_t most_notes = 32;
+  constexpr std::size_t max_notes = 32;
   const auto numerics = engine.get<cudnnBackendNumericalNote_t>(
-      CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, most_notes);
+      CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, max_notes);
   const auto behaviour = engine.get<cudnnBackendBehaviorNote_t>(
-      CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, most_notes);
+      CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, max_notes);
   return std::ranges::none_of(numerics,
                               [&](auto note) { return loses_precision(note, precision); }) &&
          (compilation == OperationGraph::Compilation::allowed ||
@@ -63,7 +63,7 @@ std::vector<Descriptor> ranked_engines(const Descriptor& graph, cudnnBackendHeur
     return {};
   }
   return heuristic.get_linked(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
-                              most_ranked_engines);
+                              max_ranked_engines);
 }
 
 std::int64_t workspace_of(const Descriptor& plan) {

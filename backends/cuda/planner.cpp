@@ -7,7 +7,7 @@
 
 #include "attention.hpp"
 #include "convolution.hpp"
-#include "product.hpp"
+#include "gemm.hpp"
 
 namespace opdock::cuda {
 namespace {
@@ -69,14 +69,13 @@ gpu::Routine Planner::if_it_keeps_nans(gpu::Routine routine, const gpu::Epilogue
   return std::isnan(first) ? std::move(routine) : gpu::Routine();
 }
 
-gpu::Routine Planner::plan(const gpu::Product& product) {
+gpu::Routine Planner::plan(const gpu::Gemm& gemm) {
   const std::lock_guard lock(mutex_);
   const Context::Scope scope(stream_.context());
-  const auto [left, right] = operand_spans(product);
-  return if_it_keeps_nans(at_precision(plan_cublas_product(cublas_.get(), product, precision_),
-                                       {.inputs = {left, right}}),
-                          product.epilogue, std::max(left, right),
-                          product.batch * product.rows * product.columns);
+  const auto [left, right] = operand_spans(gemm);
+  return if_it_keeps_nans(
+      at_precision(plan_cublas_gemm(cublas_.get(), gemm, precision_), {.inputs = {left, right}}),
+      gemm.epilogue, std::max(left, right), gemm.batch * gemm.rows * gemm.columns);
 }
 
 gpu::Routine Planner::plan(const gpu::Convolution& convolution) {

@@ -1,4 +1,4 @@
-// Plans the libraries' routines at the backend's precision.
+// Plans the calls of cuBLASLt and cuDNN at the backend's precision.
 #pragma once
 
 #include <map>
@@ -17,7 +17,7 @@ class Planner {
  public:
   Planner(const std::shared_ptr<Context>& context, Precision precision);
 
-  gpu::Routine plan(const gpu::Product& product);
+  gpu::Routine plan(const gpu::Gemm& gemm);
   gpu::Routine plan(const gpu::Convolution& convolution);
   gpu::Routine plan(const gpu::Attention& attention);
 

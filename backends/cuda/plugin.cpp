@@ -29,7 +29,7 @@ class CudaDevice : public gpu::Device {
     return std::make_unique<Module>(*context_, binary);
   }
 
-  gpu::Routine plan_product(const gpu::Product& product) override { return planner_.plan(product); }
+  gpu::Routine plan_gemm(const gpu::Gemm& gemm) override { return planner_.plan(gemm); }
   gpu::Routine plan_convolution(const gpu::Convolution& convolution) override {
     return planner_.plan(convolution);
   }

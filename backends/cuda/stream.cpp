@@ -14,10 +14,10 @@ namespace {
 /// A transfer goes through two pinned chunks: the CPU copies one while the bus carries the other.
 constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
 
-/// A library that sets itself up on a stream's first use can spoil one recording, but not the next.
-constexpr int most_recording_attempts = 3;
+/// A library that sets itself up on a stream's first use can spoil one capture, but not the next.
+constexpr int max_capture_attempts = 3;
 
-struct Recording {
+struct CapturedBatch {
   Owned<CUgraphExec> graph;
   int attempts = 0;
 };
@@ -103,7 +103,7 @@ void Stream::finish() {
   driver().cuStreamSynchronize(raw());
 }
 
-Owned<CUgraphExec> Stream::record(const std::function<void()>& queue) {
+Owned<CUgraphExec> Stream::capture(const std::function<void()>& queue) {
   if (context_->uses_cudnn()) {
     cudnn_handle();  // Making one allocates, and the batch's first run may have had another stream.
   }
@@ -131,17 +131,17 @@ Owned<CUgraphExec> Stream::record(const std::function<void()>& queue) {
 void Stream::queue_batch(const std::function<void()>& queue, std::shared_ptr<void>& memo) {
   if (!memo) {
     queue();
-    memo = std::make_shared<Recording>();
+    memo = std::make_shared<CapturedBatch>();
     return;
   }
   const Context::Scope scope(*context_);
-  auto& recording = *static_cast<Recording*>(memo.get());
-  if (!recording.graph && recording.attempts < most_recording_attempts) {
-    ++recording.attempts;
-    recording.graph = record(queue);
+  auto& captured = *static_cast<CapturedBatch*>(memo.get());
+  if (!captured.graph && captured.attempts < max_capture_attempts) {
+    ++captured.attempts;
+    captured.graph = capture(queue);
   }
-  if (recording.graph) {
-    driver().cuGraphLaunch(recording.graph.get(), raw());
+  if (captured.graph) {
+    driver().cuGraphLaunch(captured.graph.get(), raw());
   } else {
     queue();
   }

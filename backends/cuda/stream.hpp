@@ -1,4 +1,4 @@
-// The queue of one run: launches, pinned transfers, and the replay of batches as CUDA graphs.
+// The stream of one run: launches, pinned transfers, and batches captured as CUDA graphs.
 #pragma once
 
 #include <memory>
@@ -28,8 +28,8 @@ class Stream : public gpu::Stream {
  private:
   /// The half of the pinned buffer through which the bytes at this offset of a transfer pass.
   std::byte* staging_for(std::size_t offset) const;
-  /// Empty if the work cannot be recorded. Either way none of it has run.
-  Owned<CUgraphExec> record(const std::function<void()>& queue);
+  /// Empty if the work cannot be captured. Either way none of it has run.
+  Owned<CUgraphExec> capture(const std::function<void()>& queue);
 
   std::shared_ptr<Context> context_;
   Owned<CUstream> stream_;

@@ -1,6 +1,7 @@
 # What the CUDA and OpenCL backends share: see device.hpp.
 opdock_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
-add_library(opdock_gpu STATIC ${sources})
+opdock_sources(op_sources ${CMAKE_CURRENT_SOURCE_DIR}/ops)
+add_library(opdock_gpu STATIC ${sources} ${op_sources})
 target_include_directories(opdock_gpu PUBLIC ${PROJECT_SOURCE_DIR}/backends)
 target_link_libraries(opdock_gpu PUBLIC opdock::sdk)
 # It only plans and queues work, so it is compiled for a quick build.

@@ -30,7 +30,7 @@ struct ClaimRule {
   std::string_view op;
   bool (*accepts)(Node);
   void (*lower)(Planner&);
-  unsigned settings = 0;  ///< see DeviceNode::settings
+  unsigned host_inputs = 0;  ///< see DeviceNode::host_inputs
 };
 
 constexpr auto claim_rules = std::to_array<ClaimRule>({
@@ -92,14 +92,14 @@ class WantedNodes {
 
  private:
   bool computes_sizes(Node node) const {
-    constexpr std::int64_t most_scales = 16;
+    constexpr std::int64_t max_scales = 16;
     const auto is_size = [&](Value value) {
       return !value || value.is_constant() || sizes_.contains(value.producer().raw());
     };
     const auto is_short = [](Value value) {
       const Type type = value.type();
       return !is_float(type.dtype) ||
-             (type.is_concrete() && element_count(type.shape) <= most_scales);
+             (type.is_concrete() && element_count(type.shape) <= max_scales);
     };
     return node.is("shape_of") || node.is("size_of") ||
            (std::ranges::all_of(node.inputs(), is_size) &&
@@ -110,11 +110,11 @@ class WantedNodes {
   std::unordered_set<const opdock_node*> wanted_;
 };
 
-/// Where every size of a view is a number or one of its input's, it needs no other input, and so
-/// no upload that would cut a batch in two.
+/// A reshape or other view. Where each of its sizes is a number or one of its input's, it drops its
+/// other inputs, whose upload would cut a batch in two.
 DeviceNode device_view(Node node) {
   DeviceNode view(node, nullptr);
-  view.settings = ~1U;
+  view.host_inputs = ~1U;
   const Type input = node.input(0).type();
   const Type output = node.output().type();
   const auto follows_input = [&](std::int64_t dim) {
@@ -135,7 +135,7 @@ DeviceNode device_view(Node node) {
   return view;
 }
 
-std::optional<DeviceNode> with_neighbours(Node node) {
+std::optional<DeviceNode> fused_with_neighbours(Node node) {
   if (node.is("convolution") && slides_on_floats(node)) {
     return fused_convolution(node);
   }
@@ -152,7 +152,7 @@ std::optional<DeviceNode> by_itself(Session& session, Node node) {
   if (node.has(Trait::view)) {
     return session.holds(node.input(0)) ? std::optional(device_view(node)) : std::nullopt;
   }
-  // Groups leave out short results that are no floats, taking them for sizes.
+  // Elementwise groups leave out short integer results, which they take for sizes.
   if (!formula_of(node).empty()) {
     return fused_elementwise({{node}, group_inputs_with({}, node)});
   }
@@ -161,7 +161,7 @@ std::optional<DeviceNode> by_itself(Session& session, Node node) {
     return supplied_kernel(node);
   }
   DeviceNode claimed(node, rule->lower);
-  claimed.settings = rule->settings;
+  claimed.host_inputs = rule->host_inputs;
   return claimed;
 }
 
@@ -172,16 +172,16 @@ void claim_nodes(const std::shared_ptr<Session>& session, Graph graph) {
   const auto claim_each = [&](const std::function<std::optional<DeviceNode>(Node)>& claim) {
     graph.for_each_node([&](Node node) {
       if (auto claimed = wanted.contains(node) ? claim(node) : std::nullopt) {
-        replace_with(session, graph, std::move(*claimed));
+        claim_on_device(session, graph, std::move(*claimed));
       }
     });
   };
-  claim_each(with_neighbours);
+  claim_each(fused_with_neighbours);
   const auto has_formula = [&](Node node) {
     return wanted.contains(node) && !formula_of(node).empty();
   };
   for (const auto& group : elementwise_groups(graph, group_limits, has_formula)) {
-    replace_with(session, graph, fused_elementwise(group));
+    claim_on_device(session, graph, fused_elementwise(group));
   }
   claim_each([&](Node node) { return by_itself(*session, node); });
 }

@@ -1,4 +1,4 @@
-// How each family of ops gets onto the device.
+// The lowering of each op to the device. They are defined in ops/.
 #pragma once
 
 #include <opdock/fusion/elementwise_groups.hpp>
@@ -10,7 +10,7 @@ namespace opdock::gpu {
 
 void claim_nodes(const std::shared_ptr<Session>& session, Graph graph);
 
-// These take in the node's neighbours.
+// These fuse the node with its neighbours.
 DeviceNode fused_attention(Node node);
 DeviceNode fused_convolution(Node node);
 DeviceNode fused_elementwise(const ElementwiseGroup& group);
@@ -19,7 +19,7 @@ DeviceNode fused_matmul(Node node);
 /// The expression for an elementwise node, whose inputs and then properties are x0, x1 and so on.
 /// Empty if there is none for its op and dtypes.
 std::string formula_of(Node node);
-/// A node whose op brings its own kernel.
+/// A node whose op has the annotation `gpu.kernel`.
 std::optional<DeviceNode> supplied_kernel(Node node);
 
 void lower_arg_reduce(Planner& plan);

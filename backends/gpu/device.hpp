@@ -58,8 +58,8 @@ class Stream {
 enum class Activation : std::uint8_t { none, relu, gelu_erf, gelu_tanh };
 
 /// result = activation(result + bias + residual), where relu keeps a NaN. The bias lies along the
-/// columns of a product or the channels of a convolution. The residual is laid out as the result,
-/// and is other memory.
+/// columns of a GEMM or the channels of a convolution. The residual is laid out as the result, and
+/// does not overlap it.
 struct Epilogue {
   bool bias = false;
   bool residual = false;
@@ -76,8 +76,9 @@ struct MatrixLayout {
   std::int64_t batch_stride = 0;
 };
 
-/// result[batch, rows, columns] = left[rows, depth] right[depth, columns]. The result is dense.
-struct Product {
+/// A strided batched GEMM with a dense result:
+/// result[batch, rows, columns] = left[rows, depth] right[depth, columns].
+struct Gemm {
   std::int64_t batch = 1;
   std::int64_t rows = 1;
   std::int64_t columns = 1;
@@ -179,11 +180,11 @@ class Device {
   virtual std::unique_ptr<Program> load(const std::string& binary) = 0;
 
   /// After a device declines an epilogue, it is asked for the same without the activation, and
-  /// then for none; a generated kernel does what is left. It must accept a product with none.
-  virtual Routine plan_product(const Product& product) = 0;
-  /// What is declined becomes patches and a product, or a generated kernel if it has groups.
+  /// then for none; a generated kernel does what is left. It must accept a GEMM with none.
+  virtual Routine plan_gemm(const Gemm& gemm) = 0;
+  /// What is declined becomes im2col and a GEMM, or a generated kernel if it has groups.
   virtual Routine plan_convolution(const Convolution& /*convolution*/) { return {}; }
-  /// What is declined becomes two products and a generated softmax.
+  /// What is declined becomes two GEMMs and a generated softmax.
   virtual Routine plan_attention(const Attention& /*attention*/) { return {}; }
 };
 

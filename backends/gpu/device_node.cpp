@@ -1,4 +1,5 @@
-// The kernel is written to the C ABI, since it passes inference on to the portable op's.
+// The kernel is written to the C ABI, since it shows inference and planning the constants that it
+// keeps on the host as if they were still inputs.
 #include "device_node.hpp"
 
 namespace opdock::gpu {
@@ -9,16 +10,12 @@ class NodeKernel {
   NodeKernel(std::shared_ptr<Session> session, const DeviceNode& node)
       : session_(std::move(session)),
         portable_(node.origin.kernel()),
-        portable_inputs_(node.origin.inputs().size()),
         lower_(node.lower),
         infer_(node.infer),
-        settings_(node.settings),
+        host_inputs_(node.host_inputs),
         held_(node.inputs.size()) {
-    for (const opdock_property& property : node.origin.properties().raw_properties()) {
-      properties_.push_back({property.name, TensorView(property.value)});
-    }
     for (std::size_t index = 0; index < held_.size(); ++index) {
-      if (is_setting(index) && node.inputs[index].is_constant()) {
+      if (is_host_input(index) && node.inputs[index].is_constant()) {
         held_[index] = Tensor(node.inputs[index].constant());
       }
     }
@@ -31,9 +28,6 @@ class NodeKernel {
     opdock_kernel raw{};
     raw.size = sizeof(raw);
     raw.destroy = detail::destroy<NodeKernel>;
-    raw.infer = [](void* state, const opdock_inference* given) {
-      return detail::guard([&] { static_cast<const NodeKernel*>(state)->infer(*given); });
-    };
     if (kernel->lower_) {
       raw.plan = [](void* state, const opdock_inference* given, void** made, std::size_t* scratch) {
         return detail::guard([&] {
@@ -50,16 +44,22 @@ class NodeKernel {
     if (!kernel->infer_) {
       raw.traits |= kernel->portable_->traits & OPDOCK_TRAIT_INFERS_CONTENTS;
     }
+    // Any other node inherits its inference, which cannot ask for an input's contents or give any.
+    if (kernel->infer_ || kernel->host_inputs_ != 0 ||
+        (raw.traits & OPDOCK_TRAIT_INFERS_CONTENTS) != 0) {
+      raw.infer = [](void* state, const opdock_inference* given) {
+        return detail::guard([&] { static_cast<const NodeKernel*>(state)->infer(*given); });
+      };
+    }
     raw.state = kernel.release();
     return raw;
   }
 
  private:
-  /// What the host gave, with the properties and the constants that it does not know of.
+  /// What the host gave, with the constants that it does not know of.
   struct Restored {
     Restored(const NodeKernel& kernel, const opdock_inference& given)
-        : properties(kernel.properties_),
-          types(kernel.held_.size()),
+        : types(kernel.held_.size()),
           inputs(given.inputs, given.inputs + given.input_count),
           raw(given) {
       inputs.resize(types.size());
@@ -75,32 +75,29 @@ class NodeKernel {
           inputs[index] = &types[index];
         }
       }
-      raw.properties = properties.get();
       raw.inputs = inputs.data();
       raw.input_count = inputs.size();
     }
 
-    detail::RawProperties properties;
     std::vector<opdock_type> types;
     std::vector<const opdock_type*> inputs;
     opdock_inference raw;
   };
 
-  bool is_setting(std::size_t input) const {
-    return input < Launch::most_buffers && ((settings_ >> input) & 1U) != 0;
+  bool is_host_input(std::size_t input) const {
+    return input < Launch::max_buffers && ((host_inputs_ >> input) & 1U) != 0;
   }
 
   void infer(const opdock_inference& given) const {
-    Restored restored(*this, given);
+    const Restored restored(*this, given);
     const Inference node(restored.raw);
     if (infer_) {
       infer_(node);
       return;
     }
-    restored.raw.input_count = portable_inputs_;
     detail::check(portable_->infer(portable_->state, &restored.raw));
-    for (std::size_t index = 0; index < portable_inputs_; ++index) {
-      if (is_setting(index) && node.has_input(index)) {
+    for (std::size_t index = 0; index < node.input_count(); ++index) {
+      if (is_host_input(index) && node.has_input(index)) {
         node.constant(index);  // Defers, so that the host fetches one that depends on data.
       }
     }
@@ -127,22 +124,21 @@ class NodeKernel {
 
   std::shared_ptr<Session> session_;
   const opdock_kernel* portable_;
-  std::size_t portable_inputs_;
   Lowering lower_;
   InferFunction infer_;
-  unsigned settings_;
+  unsigned host_inputs_;
   std::vector<Tensor> held_;
-  Properties properties_;
 };
 
 }  // namespace
 
-void replace_with(const std::shared_ptr<Session>& session, Graph graph, DeviceNode node) {
+void claim_on_device(const std::shared_ptr<Session>& session, Graph graph, DeviceNode node) {
   auto kernel = std::make_unique<NodeKernel>(session, node);
   for (std::size_t index = 0; index < node.inputs.size(); ++index) {
     node.inputs[index] = kernel->keeps(index) ? Value() : node.inputs[index];
   }
   const std::vector<opdock_value*> inputs = detail::raw_values(node.inputs);
+  const std::vector<opdock_value*> results = detail::raw_values(node.results);
   std::vector<opdock_value*> outputs(node.results.size());
   const opdock_kernel raw = NodeKernel::release(std::move(kernel));
   opdock_node_spec spec{};
@@ -153,11 +149,12 @@ void replace_with(const std::shared_ptr<Session>& session, Graph graph, DeviceNo
   spec.output_count = outputs.size();
   spec.kernel = &raw;
   spec.origin = node.origin.raw();
+  spec.replaces = results.data();
   detail::check(detail::host().graph_add(graph.raw(), &spec, outputs.data()));
   session->note_compiled(Value(outputs.front()).producer());
   const Node last = node.results.front().producer();
   for (std::size_t index = 0; index < outputs.size(); ++index) {
-    detail::check(detail::host().value_replace(node.results[index].raw(), outputs[index]));
+    detail::check(detail::host().value_replace(results[index], outputs[index]));
   }
   last.prune();
 }

@@ -14,7 +14,7 @@ namespace opdock::gpu {
 using Lowering = std::function<void(Planner&)>;
 
 struct DeviceNode {
-  /// With the node's own inputs, outputs, properties and inference.
+  /// With the node's own inputs, outputs and properties.
   DeviceNode(Node node, Lowering lowering)
       : origin(node),
         label(node.op()),
@@ -28,12 +28,12 @@ struct DeviceNode {
   Values results;
   /// Empty for a view.
   Lowering lower;
-  /// In place of the origin's, which is shown no more inputs than the origin has.
+  /// If it is empty, the node inherits the inference of those that it replaces.
   InferFunction infer;
   /// A bit for each input whose contents planning reads. Constants among those stay on the host.
-  unsigned settings = 0;
+  unsigned host_inputs = 0;
 };
 
-void replace_with(const std::shared_ptr<Session>& session, Graph graph, DeviceNode node);
+void claim_on_device(const std::shared_ptr<Session>& session, Graph graph, DeviceNode node);
 
 }  // namespace opdock::gpu

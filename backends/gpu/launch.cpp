@@ -64,7 +64,8 @@ std::int32_t checked_size(std::int64_t size) {
   return static_cast<std::int32_t>(size);
 }
 
-Walk::Walk(Dims sizes, std::vector<Operand> given) : dims(sizes), operands(std::move(given)) {
+IndexMap::IndexMap(Dims sizes, std::vector<Operand> given)
+    : dims(sizes), operands(std::move(given)) {
   const auto drop = [&](std::size_t axis) {
     dims.erase(axis);
     for (Operand& operand : operands) {
@@ -91,7 +92,7 @@ Walk::Walk(Dims sizes, std::vector<Operand> given) : dims(sizes), operands(std::
 }
 
 Launch& Launch::buffer(const std::string& name, const std::string& type, Place place) {
-  require(buffers_.size() < most_buffers, "a kernel can take at most ", most_buffers, " buffers");
+  require(buffers_.size() < max_buffers, "a kernel can take at most ", max_buffers, " buffers");
   const std::string pointer = "GLOBAL " + type + "*";
   parameters_ += "BUFFER(" + name + "_buffer), ";
   variables_ +=
@@ -151,14 +152,14 @@ Launch& Launch::uses(std::string_view functions) {
   return *this;
 }
 
-std::string Launch::offsets(const Walk& walk, const std::string& position) {
+std::string Launch::offsets(const IndexMap& index_map, const std::string& position) {
   const std::string rank = position + "_rank";
   const std::string sizes = position + "_sizes";
-  number(rank, std::ssize(walk.dims)).numbers(sizes, walk.dims);
+  number(rank, std::ssize(index_map.dims)).numbers(sizes, index_map.dims);
   std::string declarations;
   std::string inner_axes;
   std::string first_axis;
-  for (const auto& [offset, strides] : walk.operands) {
+  for (const auto& [offset, strides] : index_map.operands) {
     numbers(offset + "_strides", strides);
     declarations += message("  int ", offset, " = 0;\n");
     inner_axes += message("      ", offset, " += along * s.", offset, "_strides[axis];\n");

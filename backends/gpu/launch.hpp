@@ -1,5 +1,5 @@
-// Writes a kernel's parameters and collects its arguments at once, so that the two agree. Sizes and
-// a model's numbers are only ever arguments: the text depends on nothing but ops and dtypes.
+// Builds a generated kernel's parameter list and its arguments together, so that the two agree.
+// Sizes and a model's numbers are always arguments: the source depends only on ops and dtypes.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace opdock::gpu {
 
-/// Where a buffer will be when its node runs, or nowhere.
+/// A reference to a buffer, which is resolved to an address when its node runs. It may be empty.
 struct Place {
   enum class Kind : std::uint8_t { none, input, output, scratch, table, fault };
 
@@ -30,20 +30,20 @@ struct Place {
 bool is_computable(DType dtype);
 /// Its name in a kernel.
 std::string type_name(DType dtype);
-/// The unsigned integer as which a dtype is moved.
+/// The unsigned integer dtype of the same width, for kernels that only copy elements.
 DType bits_of(DType dtype);
 /// Fails unless kernels, which count in 32 bits, can hold this size.
 std::int32_t checked_size(std::int64_t size);
 
-/// Row-major positions, and for each of several tensors the strides that give their offsets.
-struct Walk {
+/// Maps a row-major position to an offset in each of several strided tensors.
+struct IndexMap {
   struct Operand {
     std::string offset;  ///< the variable that a kernel finds it in
     Shape strides;
   };
 
   /// Drops axes of size 1 and merges those that every operand allows. One axis always remains.
-  Walk(Dims sizes, std::vector<Operand> given);
+  IndexMap(Dims sizes, std::vector<Operand> given);
 
   Shape dims;
   std::vector<Operand> operands;
@@ -51,12 +51,12 @@ struct Walk {
 
 class Launch {
  public:
-  static constexpr std::size_t most_buffers = 16;
+  static constexpr std::size_t max_buffers = 16;
 
-  /// A pointer of this name. One to nowhere must not be followed.
+  /// Adds a pointer of this name. The kernel must not follow one whose place is empty.
   Launch& reads(const std::string& name, DType dtype, Place place);
   Launch& writes(const std::string& name, DType dtype, Place place);
-  /// These are fields of `s`.
+  /// These add fields to the kernel's struct of arguments, `s`.
   Launch& number(const std::string& name, std::int64_t value);
   Launch& numbers(const std::string& name, Dims values);
   Launch& real(const std::string& name, float value);
@@ -64,8 +64,8 @@ class Launch {
   Launch& scalar(const std::string& name, TensorView value);
   /// Functions that the body calls.
   Launch& uses(std::string_view functions);
-  /// The statements that declare a walk's offsets for the position in variable `position`.
-  std::string offsets(const Walk& walk, const std::string& position);
+  /// The statements that declare the offsets for the position in the variable `position`.
+  std::string offsets(const IndexMap& index_map, const std::string& position);
 
   std::string text(std::string_view body) const;
   const std::vector<Place>& buffers() const { return buffers_; }

@@ -66,7 +66,7 @@ void Planner::in_groups(std::int64_t groups, const Launch& launch, std::string_v
   plan_.steps_.emplace_back([program = &plan_.session_->kernels().program(launch.text(body)),
                              groups, places = launch.buffers(), words = launch.words()](
                                 Stream& stream, const NodePlan::Resolve& resolve) {
-    std::array<Address, Launch::most_buffers> buffers;
+    std::array<Address, Launch::max_buffers> buffers;
     std::ranges::transform(places, buffers.begin(), std::cref(resolve));
     stream.launch(*program, static_cast<std::size_t>(groups), {buffers.data(), places.size()},
                   words);

@@ -43,12 +43,12 @@ class Planner {
   Device& device() const { return plan_.session_->device(); }
   Shape output_shape(std::size_t index = 0) const { return node.output(index).shape; }
 
-  /// Nowhere if the input is absent.
+  /// Empty if the input is absent.
   Place input(std::size_t index) const {
     return node.has_input(index) ? Place{Place::Kind::input, index} : Place();
   }
   static Place output(std::size_t index = 0) { return {Place::Kind::output, index}; }
-  /// Room for so many elements of four bytes, until the node ends.
+  /// Scratch memory for so many elements of four bytes, until the node ends.
   Place scratch(std::int64_t count);
   std::size_t scratch_bytes() const { return scratch_bytes_; }
   /// Elements of four bytes that are uploaded now, once.

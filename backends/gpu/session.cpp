@@ -9,7 +9,7 @@ namespace {
 
 using FaultRecord = std::array<std::uint32_t, 4>;
 
-/// What a batch keeps between runs. A recording may refer to the fault record, so it goes first.
+/// What a batch keeps between runs. The recording may use the fault record, so is destroyed first.
 struct BatchMemo {
   Memory fault;
   std::shared_ptr<void> recording;

@@ -5,7 +5,7 @@
 #include <bit>
 #include <map>
 
-#include "products.hpp"
+#include "gemm.hpp"
 #include "queue.hpp"
 
 namespace opdock::opencl {
@@ -85,7 +85,7 @@ Target target_at(std::size_t index) {
     const std::vector<cl_device_id> devices = all_devices();
     require(index < devices.size(), "there is no OpenCL device ", index, ": the drivers report ",
             devices.size());
-    prepare_products(devices[index]);
+    prepare_clblast(devices[index]);
     cl_int status = CL_SUCCESS;
     cl_context context =
         OPENCL(clCreateContext)(nullptr, 1, &devices[index], nullptr, nullptr, &status);
@@ -149,9 +149,7 @@ class OpenClDevice final : public gpu::Device {
     return std::make_unique<LoadedKernel>(target_, binary, group_size_);
   }
 
-  gpu::Routine plan_product(const gpu::Product& product) override {
-    return product_routine(product);
-  }
+  gpu::Routine plan_gemm(const gpu::Gemm& gemm) override { return gemm_routine(gemm); }
 
  private:
   static constexpr std::int32_t dlpack_opencl = 4;

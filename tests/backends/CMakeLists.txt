@@ -1,1 +1,1 @@
-opdock_add_test(backends_test ${CMAKE_CURRENT_SOURCE_DIR})
+opdock_add_test_folders()

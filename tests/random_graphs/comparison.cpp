@@ -7,8 +7,8 @@
 namespace opdock::test {
 namespace {
 
-Recipe perturbed(Recipe recipe, Random& random) {
-  for (RecipeValue& value : recipe.values) {
+GraphSpec perturbed(GraphSpec spec, Random& random) {
+  for (ValueSpec& value : spec.values) {
     for (std::size_t run = 0; value.is_noise && run < run_count; ++run) {
       Tensor& sample = value.samples[run];
       const double most = is_half(sample.dtype()) ? 0x1p-9 : 0x1p-20;
@@ -19,7 +19,7 @@ Recipe perturbed(Recipe recipe, Random& random) {
       sample = Tensor::of(sample.shape(), numbers).cast(sample.dtype());
     }
   }
-  return recipe;
+  return spec;
 }
 
 bool matches_at(const Tensor& actual, const Tensor& expected, std::int64_t index) {
@@ -29,7 +29,7 @@ bool matches_at(const Tensor& actual, const Tensor& expected, std::int64_t index
   return matches(element(actual), element(expected));
 }
 
-bool differs_only_where_unstable(const Recipe& recipe, std::size_t run, const std::string& name,
+bool differs_only_where_unstable(const GraphSpec& spec, std::size_t run, const std::string& name,
                                  const Tensor& actual, const Tensor& expected) {
   constexpr int trials = 64;
   if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape()) {
@@ -43,7 +43,7 @@ bool differs_only_where_unstable(const Recipe& recipe, std::size_t run, const st
   }
   Random random(0);
   for (int trial = 0; trial < trials && !unexplained.empty(); ++trial) {
-    const Recipe moved = perturbed(recipe, random);
+    const GraphSpec moved = perturbed(spec, random);
     const Tensor again = moved.build(plain_runtime()).run(moved.inputs(run)).at(name);
     std::erase_if(unexplained,
                   [&](std::int64_t index) { return !matches_at(again, expected, index); });
@@ -53,14 +53,14 @@ bool differs_only_where_unstable(const Recipe& recipe, std::size_t run, const st
 
 }  // namespace
 
-Outcome run_recipe(const Recipe& recipe, const Runtime& runtime) {
-  const Model model = recipe.build(runtime);
+Outcome run_spec(const GraphSpec& spec, const Runtime& runtime) {
+  const Model model = spec.build(runtime);
   Outcome outcome;
   const RunOptions observed{
       .observer = [&](const StepTiming& step) { outcome.steps.emplace(step.op); }};
   for (std::size_t run = 0; run < run_count; ++run) {
     try {
-      outcome.runs[run].outputs = model.run(recipe.inputs(run), run == 0 ? observed : RunOptions());
+      outcome.runs[run].outputs = model.run(spec.inputs(run), run == 0 ? observed : RunOptions());
     } catch (const Error& error) {
       outcome.runs[run].error = error.what();
     }
@@ -68,7 +68,7 @@ Outcome run_recipe(const Recipe& recipe, const Runtime& runtime) {
   return outcome;
 }
 
-Verdict judge(const Recipe& recipe, const Outcome& actual, const Outcome& expected) {
+Verdict judge(const GraphSpec& spec, const Outcome& actual, const Outcome& expected) {
   Verdict verdict;
   for (std::size_t run = 0; run < run_count; ++run) {
     const RunResult& got = actual.runs[run];
@@ -79,8 +79,7 @@ Verdict judge(const Recipe& recipe, const Outcome& actual, const Outcome& expect
     }
     for (const auto& [name, tensor] : wanted.outputs) {
       const testing::AssertionResult result = matches(got.outputs.at(name), tensor);
-      if (!result &&
-          !differs_only_where_unstable(recipe, run, name, got.outputs.at(name), tensor)) {
+      if (!result && !differs_only_where_unstable(spec, run, name, got.outputs.at(name), tensor)) {
         return {message("in run ", run, ", ", name, ": ", result.message())};
       }
       verdict.is_ill_conditioned = verdict.is_ill_conditioned || !result;

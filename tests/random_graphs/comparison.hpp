@@ -1,9 +1,9 @@
-// Runs a recipe, and judges one runtime's results by those of the plain reference.
+// Runs a graph spec, and judges one runtime's results by those of the plain reference.
 #pragma once
 
 #include <set>
 
-#include "recipe.hpp"
+#include "graph_spec.hpp"
 
 namespace opdock::test {
 
@@ -20,7 +20,7 @@ struct Outcome {
   std::multiset<std::string> steps;
 };
 
-Outcome run_recipe(const Recipe& recipe, const Runtime& runtime);
+Outcome run_spec(const GraphSpec& spec, const Runtime& runtime);
 
 struct Verdict {
   /// Empty if there is none.
@@ -30,6 +30,6 @@ struct Verdict {
   bool is_ill_conditioned = false;
 };
 
-Verdict judge(const Recipe& recipe, const Outcome& actual, const Outcome& expected);
+Verdict judge(const GraphSpec& spec, const Outcome& actual, const Outcome& expected);
 
 }  // namespace opdock::test

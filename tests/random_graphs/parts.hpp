@@ -1,7 +1,7 @@
-// The pieces that motifs are made of, and the ops that stand between motifs.
+// The pieces that patterns are made of, and the ops that stand between patterns.
 #pragma once
 
-#include "draft.hpp"
+#include "builder.hpp"
 
 namespace opdock::test {
 
@@ -12,8 +12,8 @@ inline Term reduced(Term x, const char* kind, const Shape& axes, bool keep_dims 
 }
 
 inline Term product(Term a, Term b, bool transpose_b = false, bool transpose_a = false) {
-  return a.draft->add("matmul", {a, b},
-                      {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}});
+  return a.builder->add("matmul", {a, b},
+                        {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}});
 }
 
 /// The order that moves the axis `from` to the place `to`.
@@ -25,13 +25,13 @@ std::int64_t any_axis(Term x);
 
 /// x if it has this rank, and these axes have one size in both runs. Else something made from x, or
 /// new data.
-Term fitted(Draft& draft, Term x, std::size_t rank, const Shape& fixed_axes = {});
+Term fitted(Builder& builder, Term x, std::size_t rank, const Shape& fixed_axes = {});
 /// The same for any rank from `least_rank` on.
-Term fitted_from(Draft& draft, Term x, std::size_t least_rank, const Shape& fixed_axes = {});
+Term fitted_from(Builder& builder, Term x, std::size_t least_rank, const Shape& fixed_axes = {});
 /// The same for [batch, channels, size...], with a fixed number of channels.
-Term image_from(Draft& draft, Term x);
+Term image_from(Builder& builder, Term x);
 /// New data in the place of x, which is fetched.
-Term replaced(Draft& draft, Term x, const Shape& shape, const Shape& fixed_axes);
+Term replaced(Builder& builder, Term x, const Shape& shape, const Shape& fixed_axes);
 
 /// Weights that keep a sum of `depth` products near 1.
 Term filters(Term x, const Shape& shape, std::int64_t depth);

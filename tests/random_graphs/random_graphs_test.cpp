@@ -8,12 +8,13 @@
 
 #include "comparison.hpp"
 #include "generator.hpp"
+#include "support/gpu_drivers.hpp"
 #include "support/runtimes.hpp"
 
 namespace opdock::test {
 namespace {
 
-/// So many graphs, from seed 0 on, reach every motif, exact and as a near miss.
+/// So many graphs, from seed 0 on, reach every pattern, exact and as a near miss.
 constexpr std::uint64_t usual_count = 2500;
 
 std::string setting(const char* name, const std::string& fallback) {
@@ -36,7 +37,9 @@ std::vector<Contender> contenders_for(const std::string& backend) {
     config.backends = {{.name = backend, .options = std::move(options), .optional = true}};
     const Runtime optimized(config);
     config.optimize = false;
-    if (optimized.backends().front().error.empty()) {
+    const std::string error = optimized.backends().front().error;
+    EXPECT_TRUE(error.empty() || !must_start(backend)) << "PoCL is installed, but: " << error;
+    if (error.empty()) {
       contenders.push_back({title, Runtime(config), optimized});
     }
   };
@@ -60,40 +63,41 @@ class Tally {
  public:
   void note(const RandomGraph& graph, const Outcomes& outcomes, bool is_ill_conditioned) {
     ++graphs_;
-    nodes_ += graph.recipe.steps.size();
+    nodes_ += graph.spec.steps.size();
     invalid_ += graph.is_invalid ? 1 : 0;
     ill_conditioned_ += is_ill_conditioned ? 1 : 0;
     for (const std::string& step : outcomes.back().steps) {
       steps_[step] += step.find(':') != std::string::npos ? 1 : 0;
     }
-    if (const Motif* motif = graph.only_motif) {
+    if (const Pattern* pattern = graph.only_pattern) {
       std::size_t times = 0;
-      for (const std::string& step : motif->sign.steps) {
-        times += outcomes[static_cast<std::size_t>(motif->sign.side)].steps.count(step);
+      for (const std::string& step : pattern->expected.steps) {
+        times += outcomes[static_cast<std::size_t>(pattern->expected.side)].steps.count(step);
       }
-      ++motifs_[motif].cases[graph.has_turned_knob ? 1 : 0][times == motif->sign.times ? 0 : 1];
+      ++patterns_[pattern]
+            .cases[graph.is_mutated ? 1 : 0][times == pattern->expected.times ? 0 : 1];
     }
   }
 
-  bool has_reached(const Motif& motif) {
-    const auto& cases = motifs_[&motif].cases;
+  bool has_reached(const Pattern& pattern) {
+    const auto& cases = patterns_[&pattern].cases;
     return cases[0][0] > 0 && cases[1][1] > 0;
   }
 
   void expect_everything_reached() {
-    for (const Motif& motif : all_motifs()) {
-      EXPECT_TRUE(has_reached(motif))
-          << motif.name << " was not both rewritten and, as a near miss, left";
+    for (const Pattern& pattern : all_patterns()) {
+      EXPECT_TRUE(has_reached(pattern))
+          << pattern.name << " was not both rewritten and, as a near miss, left";
     }
     EXPECT_LE(ill_conditioned_ * 200, graphs_) << "too many graphs were set aside";
   }
 
-  void print(bool with_motifs) const {
-    if (with_motifs) {
-      std::cout
-          << "Alone: exact and rewritten, exact and left; turned and rewritten, turned and left\n";
-      for (const auto& [motif, counts] : motifs_) {
-        std::cout << std::setw(38) << motif->name;
+  void print(bool with_patterns) const {
+    if (with_patterns) {
+      std::cout << "Alone: exact and rewritten, exact and left; mutated and rewritten, mutated and "
+                   "left\n";
+      for (const auto& [pattern, counts] : patterns_) {
+        std::cout << std::setw(38) << pattern->name;
         for (const auto& [rewritten, left] : counts.cases) {
           std::cout << std::setw(8) << rewritten << std::setw(6) << left;
         }
@@ -108,8 +112,8 @@ class Tally {
   }
 
  private:
-  struct MotifCounts {
-    /// By whether a knob was turned, and then by whether the motif was left as it is.
+  struct PatternCounts {
+    /// By whether it was mutated, and then by whether the pattern was left as it is.
     std::array<std::array<int, 2>, 2> cases{};
   };
 
@@ -118,29 +122,28 @@ class Tally {
   std::size_t invalid_ = 0;
   std::size_t ill_conditioned_ = 0;
   std::map<std::string, std::size_t> steps_;
-  std::map<const Motif*, MotifCounts> motifs_;
+  std::map<const Pattern*, PatternCounts> patterns_;
 };
 
 void check_graph(std::uint64_t seed, const Contender& contender, Tally& tally) {
   static const Runtime optimized_reference = make_runtime("reference", true, 1);
   const RandomGraph graph = generate(seed);
-  const Recipe& recipe = graph.recipe;
-  const auto listing = [&] { return message("seed ", seed, ":\n", recipe); };
+  const GraphSpec& spec = graph.spec;
+  const auto listing = [&] { return message("seed ", seed, ":\n", spec); };
   if (!setting("OPDOCK_GRAPHS_PRINT", "").empty()) {
     std::cout << listing() << std::flush;
   }
-  const Outcome expected = run_recipe(recipe, plain_runtime());
+  const Outcome expected = run_spec(spec, plain_runtime());
   const std::string refusals = expected.runs[0].error + expected.runs[1].error;
   ASSERT_EQ(!refusals.empty(), graph.is_invalid) << refusals << "\n" << listing();
 
-  const Outcomes outcomes{run_recipe(recipe, optimized_reference),
-                          run_recipe(recipe, contender.plain),
-                          run_recipe(recipe, contender.optimized)};
+  const Outcomes outcomes{run_spec(spec, optimized_reference), run_spec(spec, contender.plain),
+                          run_spec(spec, contender.optimized)};
   const std::array<std::string, 3> titles{"optimised on reference", "plain on " + contender.title,
                                           "optimised on " + contender.title};
   bool is_ill_conditioned = false;
   for (std::size_t side = 0; side < outcomes.size(); ++side) {
-    const Verdict verdict = judge(recipe, outcomes[side], expected);
+    const Verdict verdict = judge(spec, outcomes[side], expected);
     ASSERT_TRUE(verdict.fault.empty()) << titles[side] << ": " << verdict.fault << "\nsteps "
                                        << testing::PrintToString(outcomes[side].steps) << "\n"
                                        << listing();
@@ -155,7 +158,7 @@ TEST(RandomGraphs, AgreeWithThePlainReference) {
   const std::uint64_t count = std::stoull(setting("OPDOCK_GRAPHS_COUNT", message(usual_count)));
   const std::vector<Contender> contenders = contenders_for(backend);
   if (contenders.empty()) {
-    ASSERT_NE(backend, "cpu");
+    ASSERT_FALSE(backend == "cpu" || must_start(backend));
     GTEST_SKIP() << "this backend cannot start: " << backend;
   }
   Tally tally;
@@ -166,9 +169,10 @@ TEST(RandomGraphs, AgreeWithThePlainReference) {
     check(seed);
   }
   const bool is_full = backend == "cpu" && first == 0 && count >= usual_count;
-  // The draws depend on the compiler, so a motif that they happened to miss gets more of them.
+  // The draws depend on the compiler, so a pattern that they happened to miss gets more of them.
   for (std::uint64_t seed = count; is_full && seed < count + (8 * usual_count); ++seed) {
-    if (const Motif* motif = only_motif_of(seed); motif != nullptr && !tally.has_reached(*motif)) {
+    if (const Pattern* pattern = only_pattern_of(seed);
+        pattern != nullptr && !tally.has_reached(*pattern)) {
       check(seed);
     }
   }

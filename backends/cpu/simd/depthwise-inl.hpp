@@ -1,6 +1,6 @@
-// One row of a depthwise convolution, channels last. A block of neighbouring pixels reads each
-// input once for all the taps that use it. Its 7 sums, a row of 7 taps and that input fit AVX2's 16
-// registers, and 7 divides the widths of most networks. Taps beyond the image are left out, so the
+// One row of an NHWC depthwise convolution. A block of neighbouring pixels reads each input once
+// for all the taps that use it. Its 7 accumulators, a row of 7 taps and that input fit AVX2's 16
+// registers, and 7 divides the widths of most networks. Taps beyond the image are skipped, so the
 // input needs no padded copy.
 
 constexpr Index line_pixels = 7;

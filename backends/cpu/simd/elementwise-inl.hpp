@@ -1,7 +1,7 @@
 // Elementwise functions over arrays.
 
-/// Highway's functions hold only on a range, so a vector with a lane beyond it takes the C
-/// library's.
+/// Highway's functions are accurate only on a range, so a vector with a lane beyond it goes through
+/// the C library's.
 template <class T>
 HWY_NOINLINE Vector<T> lane_by_lane(Vector<T> x, T (*function)(T)) {
   std::array<T, lanes_of<T>> values;
@@ -40,7 +40,7 @@ HWY_INLINE Vector<T> apply_ranged(Vector<T> x) {
 }
 
 template <Unary Function>
-HWY_INLINE Floats apply_single(Floats x) {
+HWY_INLINE Floats apply_float32(Floats x) {
   if constexpr (Function == Unary::exp) {
     return exponential(x);
   } else if constexpr (Function == Unary::tanh) {
@@ -82,7 +82,7 @@ HWY_INLINE Vector<T> apply(Vector<T> x, [[maybe_unused]] Vector<T> parameter) {
   } else if constexpr (Function == Unary::leakyrelu) {
     return hn::IfThenElse(hn::Lt(x, splat(T{0})), x * parameter, x);
   } else if constexpr (std::is_same_v<T, float>) {
-    return apply_single<Function>(x);
+    return apply_float32<Function>(x);
   } else {
     return apply_ranged<Function, T>(x);
   }
@@ -142,7 +142,7 @@ void activate_rows(float* start, const Index* offsets, Index rows, Index columns
       }
     }
     for (; done + lanes <= columns; done += lanes) {
-      store(apply_single<Function>(load(values + done)), values + done);
+      store(apply_float32<Function>(load(values + done)), values + done);
     }
     if (done < columns) {
       unary_part<Function>(values + done, values + done, columns - done, 0.0F);
@@ -174,7 +174,7 @@ HWY_INLINE V apply(V x, V y) {
   }
 }
 
-/// An operand that is an array, or one number.
+/// An operand that is an array, or a broadcast scalar.
 template <class T, bool IsNumber>
 class BinaryOperand {
  public:
@@ -194,11 +194,11 @@ class BinaryOperand {
   Vector<T> number_;
 };
 
-template <Binary Function, class T, Repeats Which>
+template <Binary Function, class T, ScalarOperand Which>
 void binary_array(const T* x, const T* y, T* z, Index count) {
   constexpr Index step = lanes_of<T>;
-  const BinaryOperand<T, Which == Repeats::first> left(x);
-  const BinaryOperand<T, Which == Repeats::second> right(y);
+  const BinaryOperand<T, Which == ScalarOperand::first> left(x);
+  const BinaryOperand<T, Which == ScalarOperand::second> right(y);
   Index done = lead_in(z, count);
   if (done > 0) {
     store(apply<Function>(left.at(0, done), right.at(0, done)), z, done);
@@ -227,9 +227,9 @@ constexpr void list_element_kernels(ElementKernels<T>& kernels) {
   constexpr auto binary = static_cast<Binary>(Position);
   if constexpr (Position < binary_count &&
                 (is_real || (binary != Binary::div && (binary != Binary::mul || sizeof(T) == 4)))) {
-    kernels.binary[Position] = {binary_array<binary, T, Repeats::neither>,
-                                binary_array<binary, T, Repeats::first>,
-                                binary_array<binary, T, Repeats::second>};
+    kernels.binary[Position] = {binary_array<binary, T, ScalarOperand::neither>,
+                                binary_array<binary, T, ScalarOperand::first>,
+                                binary_array<binary, T, ScalarOperand::second>};
   }
   if constexpr (Position < reduction_count) {
     kernels.rows[Position] = reduce_rows<static_cast<Reduction>(Position), T>;

@@ -1,6 +1,6 @@
 // Compiles the kernels once for each instruction set: Highway includes this file again for each.
 
-// GCC's temporary expression replacement interleaves a tile's steps, and runs out of registers.
+// GCC's temporary expression replacement interleaves a microkernel's steps, and spills registers.
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC optimize("no-tree-ter")
 #endif
@@ -42,8 +42,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "reduce-inl.hpp"
 #include "elementwise-inl.hpp"
 #include "normalization-inl.hpp"
-#include "product-inl.hpp"
-#include "matrix_vector-inl.hpp"
+#include "gemm_microkernel-inl.hpp"
+#include "gemv-inl.hpp"
 #include "depthwise-inl.hpp"
 #include "recurrent-inl.hpp"
 #include "window-inl.hpp"
@@ -59,8 +59,8 @@ constexpr Kernels kernels = [] {
   table.depthwise = depthwise_rows;
   table.depthwise_gradient = depthwise_gradient_rows;
   list_depthwise_lines(table);
-  table.dot_rows = dot_rows;
-  table.mix_rows = mix_rows;
+  table.gemv = gemv;
+  table.gemv_transposed = gemv_transposed;
   list_activations<Unary::silu, Unary::hardswish, Unary::gelu, Unary::gelu_tanh>(table);
   table.pool = pool_pixel;
   table.max_pool_gradient = max_pool_gradient_pixel;
@@ -68,10 +68,10 @@ constexpr Kernels kernels = [] {
   table.gru_gates = gru_gates;
   table.softmax = softmax_row;
   table.layer_norm = layer_norm_row;
-  list_element_kernels(table.singles);
-  list_element_kernels(table.doubles);
-  list_element_kernels(table.ints);
-  list_element_kernels(table.longs);
+  list_element_kernels(table.float32);
+  list_element_kernels(table.float64);
+  list_element_kernels(table.int32);
+  list_element_kernels(table.int64);
   return table;
 }();
 
@@ -87,8 +87,8 @@ namespace opdock::cpu {
 constexpr Kernels avx512_kernels = [] {
   constexpr auto root = static_cast<std::size_t>(Unary::sqrt);
   Kernels table = N_AVX3::kernels;
-  table.singles.unary[root] = N_AVX2::kernels.singles.unary[root];
-  table.doubles.unary[root] = N_AVX2::kernels.doubles.unary[root];
+  table.float32.unary[root] = N_AVX2::kernels.float32.unary[root];
+  table.float64.unary[root] = N_AVX2::kernels.float64.unary[root];
   return table;
 }();
 #elif HWY_TARGETS & HWY_AVX3

@@ -1,5 +1,5 @@
-// The vector kernels of one instruction set. They take plain pointers, never allocate and never
-// read or write beyond the elements that they are given.
+// The table of SIMD kernels and microkernels of one instruction set. They take plain pointers,
+// never allocate, and never read or write beyond the elements that they are given.
 #pragma once
 
 #include <array>
@@ -13,13 +13,13 @@ namespace opdock::cpu {
 
 using Index = std::int64_t;
 
-/// Evenly spaced elements of a row of the left operand.
+/// A segment of a row of the GEMM's left operand, whose elements are evenly spaced.
 struct Run {
   Index offset;
   Index length;
 };
 
-/// Limits that leave NaN as it is.
+/// The bounds of a fused ReLU or clip. NaN stays NaN.
 struct Clamp {
   bool is_active() const { return low != Clamp().low || high != Clamp().high; }
 
@@ -31,10 +31,10 @@ struct Clamp {
 enum class PanelFormat : std::uint8_t { float32, float16, bfloat16 };
 inline constexpr std::size_t panel_format_count = 3;
 
-/// One register tile of a product. Row r of the left operand is `runs`, one after another, from
-/// a + row_offsets[r], which is how a convolution's patches are read in place. `b` is a packed
-/// panel: for each step of the depth, the tile's whole vectors.
-struct ProductTile {
+/// The arguments of the GEMM microkernel, which computes one tile of C in registers. Row r of A is
+/// `runs`, one after another, from a + row_offsets[r], which is how a convolution's patches are
+/// read in place. `b` is a packed panel: the tile's whole vectors, for each step of the depth.
+struct GemmTile {
   const float* a;
   const Index* row_offsets;
   Index a_step;  ///< from one element of a run to the next
@@ -49,12 +49,12 @@ struct ProductTile {
   const float* bias;      ///< or nullptr
   const float* residual;  ///< laid out as `c`, or nullptr
   Clamp clamp;
-  /// Weights that are needed next, fetched `prefetch_step` bytes at a time during the product.
+  /// The next weights, which the microkernel prefetches `prefetch_step` bytes apart.
   const char* prefetch;
   Index prefetch_step;
 };
 
-/// Output pixels of a depthwise convolution, channels last.
+/// Some output pixels of an NHWC depthwise convolution.
 struct DepthwiseRows {
   const float* input;
   const Index* row_offsets;
@@ -83,7 +83,7 @@ struct DepthwiseGradientRows {
   float* sums;            ///< [taps, channels]
 };
 
-/// One row of output pixels of a depthwise convolution, channels last.
+/// One row of output pixels of an NHWC depthwise convolution.
 struct DepthwiseLine {
   const float* const* rows;  ///< of the input: those of the window that lie in the image
   Index row_count;
@@ -101,8 +101,8 @@ struct DepthwiseLine {
   Clamp clamp;
 };
 
-/// One patch of a channels-last image, and where its transform goes. Winograd's cells are numbered
-/// down one column after another.
+/// The arguments of Winograd's input transform: one patch of an NHWC image, and where its transform
+/// goes. The transform's elements, or cells, are numbered in column-major order.
 struct WinogradPatch {
   const float* input;
   Index corner;  ///< in `input`; it may lie beyond the image
@@ -118,8 +118,8 @@ struct WinogradPatch {
   const float* importance;  ///< of each channel, in whole vectors
 };
 
-/// One cell's product. It may read and write one row more than `rows`, if that is odd.
-struct WinogradProduct {
+/// The GEMM of one Winograd cell. It may read and write one row more than `rows`, if that is odd.
+struct WinogradGemm {
   const float* a;  ///< [vector of the depth, row, lane]
   Index vector_stride;
   Index rows;
@@ -127,13 +127,13 @@ struct WinogradProduct {
   const float* b;  ///< a packed panel
   float* c;        ///< whole vectors
   Index c_stride;
-  /// The bytes of the next panel to fetch with each step of each register tile.
+  /// The bytes of the next panel to prefetch in each step of the microkernel.
   Index prefetch_step;
 };
 
-/// The products of one Winograd tile, and where its pixels go.
+/// The arguments of Winograd's output transform: one tile's GEMM results, and where its pixels go.
 struct WinogradTile {
-  const float* products;  ///< whole vectors
+  const float* sums;  ///< whole vectors
   Index cell_stride;
   Index channels;
   const float* bias;  ///< or nullptr
@@ -166,7 +166,7 @@ struct WinogradTransforms {
 struct CellStep {
   const float* projected;  ///< from the input, for each gate
   Index projected_stride;
-  const float* remembered;  ///< from the hidden state: [gate, unit]
+  const float* recurrent;  ///< from the hidden state: [gate, unit]
   Index units;
   const float* previous;
   float* cell;  ///< an LSTM's, which is updated in place
@@ -199,8 +199,8 @@ inline constexpr std::size_t unary_count = static_cast<std::size_t>(Unary::gelu_
 enum class Binary : std::uint8_t { add, sub, mul, div, maximum, minimum };
 inline constexpr std::size_t binary_count = static_cast<std::size_t>(Binary::minimum) + 1;
 
-/// Which operand of a binary function is one number throughout.
-enum class Repeats : std::uint8_t { neither, first, second };
+/// Which operand of a binary function is a broadcast scalar.
+enum class ScalarOperand : std::uint8_t { neither, first, second };
 
 enum class Reduction : std::uint8_t { sum, max, min };
 inline constexpr std::size_t reduction_count = static_cast<std::size_t>(Reduction::min) + 1;
@@ -228,7 +228,7 @@ constexpr T neutral_of(Reduction kind) {
 template <class T>
 struct ElementKernels {
   std::array<void (*)(const T* x, T* y, Index count, T parameter), unary_count> unary;
-  /// By Binary and Repeats. `count` is not 0.
+  /// By Binary and ScalarOperand. `count` is not 0.
   std::array<std::array<void (*)(const T* x, const T* y, T* z, Index count), 3>, binary_count>
       binary;
   /// Reduces each of `rows` consecutive rows, which are not empty, to one value.
@@ -249,10 +249,10 @@ struct ElementKernels {
 inline constexpr Index max_tile_rows = 6;
 inline constexpr Index max_tile_vectors = 4;
 
-/// They are null for a format that the instruction set cannot widen.
+/// The GEMM microkernels for one format of weights. Null if the instruction set cannot widen that.
 struct PanelKernels {
   /// By rows - 1 and vectors - 1.
-  std::array<std::array<void (*)(const ProductTile&), max_tile_vectors>, max_tile_rows> product;
+  std::array<std::array<void (*)(const GemmTile&), max_tile_vectors>, max_tile_rows> microkernels;
   /// For 16-bit formats: converts whole vectors of finite weights.
   void (*widen)(const void* weights, Index count, float* to);
 };
@@ -265,13 +265,13 @@ struct Kernels {
   template <class T>
   const ElementKernels<T>& of() const {
     if constexpr (std::is_same_v<T, float>) {
-      return singles;
+      return float32;
     } else if constexpr (std::is_same_v<T, double>) {
-      return doubles;
+      return float64;
     } else if constexpr (std::is_same_v<T, std::int32_t>) {
-      return ints;
+      return int32;
     } else {
-      return longs;
+      return int64;
     }
   }
 
@@ -281,23 +281,23 @@ struct Kernels {
   /// For tiles of 2x2 and of 4x4.
   std::array<WinogradTransforms, 2> winograd;
   /// By the panel's vectors - 1.
-  std::array<void (*)(const WinogradProduct&), max_tile_vectors> winograd_products;
+  std::array<void (*)(const WinogradGemm&), max_tile_vectors> winograd_gemms;
   /// The energy of one pixel. `importance` is in whole vectors.
   float (*pixel_energy)(const float* pixel, const float* importance, Index channels);
   void (*depthwise)(const DepthwiseRows&);
   /// For windows 3, 5 and 7 wide, and then for strides 1 and 2.
   std::array<std::array<void (*)(const DepthwiseLine&), 2>, 3> depthwise_lines;
-  /// y[row] is x times that row of the matrix.
-  void (*dot_rows)(const float* x, const float* matrix, Index stride, Index rows, Index depth,
-                   float* y);
-  /// y is the sum of the matrix's rows, each times x[row].
-  void (*mix_rows)(const float* x, const float* matrix, Index stride, Index rows, Index width,
-                   float* y);
-  /// By Unary: the function in place on `rows` rows. Null where `singles.unary` serves as well.
+  /// GEMV on an unpacked matrix: y[row] is the dot product of x and that row.
+  void (*gemv)(const float* x, const float* matrix, Index stride, Index rows, Index depth,
+               float* y);
+  /// GEMV with the matrix transposed: y is the sum of its rows, each times x[row].
+  void (*gemv_transposed)(const float* x, const float* matrix, Index stride, Index rows,
+                          Index width, float* y);
+  /// By Unary: the function in place on `rows` rows. Null where `float32.unary` serves as well.
   std::array<void (*)(float* values, const Index* offsets, Index rows, Index columns), unary_count>
       activations;
   void (*depthwise_gradient)(const DepthwiseGradientRows&);
-  /// One output pixel, channels last: the maximum, or the sum times `scale`, over the taps.
+  /// One NHWC output pixel: the maximum, or the sum times `scale`, over the taps.
   void (*pool)(const float* input, const Index* tap_offsets, Index taps, Index channels,
                bool averages, float scale, float* output);
   /// Adds one pixel's gradient to `sums`, which is laid out as `input`, at each channel's first
@@ -311,10 +311,10 @@ struct Kernels {
   /// `scale` and `bias` may be nullptr, and y may be x.
   void (*layer_norm)(const float* x, const float* scale, const float* bias, float epsilon,
                      Index length, float* y);
-  ElementKernels<float> singles;
-  ElementKernels<double> doubles;
-  ElementKernels<std::int32_t> ints;
-  ElementKernels<std::int64_t> longs;
+  ElementKernels<float> float32;
+  ElementKernels<double> float64;
+  ElementKernels<std::int32_t> int32;
+  ElementKernels<std::int64_t> int64;
 };
 
 /// "auto" gives the best that this processor has. Null if it lacks the named one.

@@ -74,8 +74,8 @@ void layer_norm_row(const float* x, const float* scale, const float* bias, float
   }
   const double correction = deviations * share;
   const double variance = std::max((squares * share) - (correction * correction), 0.0);
-  constexpr double least_variance = 1e-30;
-  if (!std::isfinite(squares) || variance + epsilon < least_variance) {
+  constexpr double min_variance = 1e-30;
+  if (!std::isfinite(squares) || variance + epsilon < min_variance) {
     layer_norm_in_doubles(x, scale, bias, epsilon, length, y);
     return;
   }

@@ -1,4 +1,4 @@
-// Sums and extremes along rows and down columns. A sum stays in its own type for a short block and
+// Sum, max and min along rows and down columns. A sum stays in its own type for a short block and
 // then moves to a double, so its error does not grow with its length.
 
 template <Reduction Kind, class V>

@@ -1,4 +1,5 @@
-// Vectors at the ragged end of a row. Like every -inl file, this is compiled once for each target.
+// Vector helpers: partial loads and stores at the end of a row, prefetches, and min and max that
+// keep NaN. Like every -inl file, this is compiled once for each instruction set.
 
 template <class T>
 using Tag = hn::ScalableTag<T>;

@@ -1,4 +1,4 @@
-// Depthwise convolution and pooling, channels last, so that a vector is neighbouring channels.
+// Depthwise convolution and pooling in NHWC, where a vector holds neighbouring channels.
 
 /// Several pixels share each load of a weight and hide the latency of its multiply-add.
 template <Index Pixels>

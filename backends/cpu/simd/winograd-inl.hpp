@@ -9,11 +9,11 @@ constexpr float far_square = far_point * far_point;
 template <Index Count>
 using Line = std::array<Floats, Count>;
 
-HWY_INLINE Line<4> spread_line(const Line<4>& d) {
+HWY_INLINE Line<4> input_transform_1d(const Line<4>& d) {
   return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
 }
 
-HWY_INLINE Line<6> spread_line(const Line<6>& d) {
+HWY_INLINE Line<6> input_transform_1d(const Line<6>& d) {
   const auto at_end = [&](Index first) HWY_ATTR {
     return hn::MulAdd(splat(near_square * far_square), d[first],
                       hn::NegMulAdd(splat(near_square + far_square), d[first + 2], d[first + 4]));
@@ -30,11 +30,11 @@ HWY_INLINE Line<6> spread_line(const Line<6>& d) {
           at_end(1)};
 }
 
-HWY_INLINE Line<2> gather_line(const Line<4>& m) {
+HWY_INLINE Line<2> output_transform_1d(const Line<4>& m) {
   return {m[0] + m[1] + m[2], m[1] - m[2] - m[3]};
 }
 
-HWY_INLINE Line<4> gather_line(const Line<6>& m) {
+HWY_INLINE Line<4> output_transform_1d(const Line<6>& m) {
   const Floats near_sum = m[1] + m[2];
   const Floats near_gap = m[1] - m[2];
   const Floats far_sum = m[3] + m[4];
@@ -47,7 +47,7 @@ HWY_INLINE Line<4> gather_line(const Line<6>& m) {
 }
 
 template <Index Side>
-HWY_INLINE Line<Side> spread_taps(Floats first, Floats second, Floats third) {
+HWY_INLINE Line<Side> filter_transform_1d(Floats first, Floats second, Floats third) {
   if constexpr (Side == 4) {
     const Floats ends = first + third;
     return {first, (ends + second) * splat(0.5F), (ends - second) * splat(0.5F), third};
@@ -69,11 +69,12 @@ template <Index Side>
 void winograd_filter(const float* taps, Index tap_stride, float* to, Index cell_stride) {
   std::array<Line<Side>, 3> rows;
   for (Index row = 0; row < 3; ++row, taps += 3 * tap_stride) {
-    rows[row] =
-        spread_taps<Side>(load(taps), load(taps + tap_stride), load(taps + (2 * tap_stride)));
+    rows[row] = filter_transform_1d<Side>(load(taps), load(taps + tap_stride),
+                                          load(taps + (2 * tap_stride)));
   }
   for (Index column = 0; column < Side; ++column) {
-    const Line<Side> cells = spread_taps<Side>(rows[0][column], rows[1][column], rows[2][column]);
+    const Line<Side> cells =
+        filter_transform_1d<Side>(rows[0][column], rows[1][column], rows[2][column]);
 #pragma GCC unroll 6
     for (Index row = 0; row < Side; ++row) {
       store(cells[row], to + (((column * Side) + row) * cell_stride));
@@ -83,8 +84,8 @@ void winograd_filter(const float* taps, Index tap_stride, float* to, Index cell_
 
 /// Adds to the energies of the four pixels at the centre, and then of the whole patch.
 template <Index Side, bool IsWhole>
-HWY_INLINE void spread_patch(const WinogradPatch& patch, Index channel, float* to,
-                             Line<5>& energies) {
+HWY_INLINE void transform_patch(const WinogradPatch& patch, Index channel, float* to,
+                                Line<5>& energies) {
   constexpr Index middle = (Side / 2) - 1;
   const float* importance = patch.importance + channel;
   std::array<Line<Side>, Side> rows;
@@ -122,7 +123,7 @@ HWY_INLINE void spread_patch(const WinogradPatch& patch, Index channel, float* t
             hn::MulAdd(line[middle + column] * line[middle + column], load(importance), energy);
       }
     }
-    rows[row] = spread_line(line);
+    rows[row] = input_transform_1d(line);
   }
 #pragma GCC unroll 6
   for (Index column = 0; column < Side; ++column) {
@@ -131,7 +132,7 @@ HWY_INLINE void spread_patch(const WinogradPatch& patch, Index channel, float* t
     for (Index row = 0; row < Side; ++row) {
       line[row] = rows[row][column];
     }
-    line = spread_line(line);
+    line = input_transform_1d(line);
 #pragma GCC unroll 6
     for (Index row = 0; row < Side; ++row, to = opaque(to + patch.cell_stride)) {
       store(line[row], to);
@@ -149,9 +150,9 @@ void winograd_input(const WinogradPatch& given, PatchEnergies& totals) {
   energies.fill(splat(0.0F));
   for (Index channel = 0; channel < patch.channels; channel += lanes, to += patch.vector_stride) {
     if (is_inside && channel + lanes <= patch.channels) {
-      spread_patch<Side, true>(patch, channel, to, energies);
+      transform_patch<Side, true>(patch, channel, to, energies);
     } else {
-      spread_patch<Side, false>(patch, channel, to, energies);
+      transform_patch<Side, false>(patch, channel, to, energies);
     }
   }
 #pragma GCC unroll 4
@@ -171,10 +172,10 @@ float pixel_energy(const float* pixel, const float* importance, Index channels) 
 }
 
 template <Index Side, bool IsWhole>
-HWY_INLINE void gather_tile(const WinogradTile& tile, Index channel) {
+HWY_INLINE void transform_tile(const WinogradTile& tile, Index channel) {
   constexpr Index size = Side - 2;
   const Index count = IsWhole ? lanes : tile.channels - channel;
-  const float* from = tile.products + channel;
+  const float* from = tile.sums + channel;
   std::array<Line<size>, Side> columns;
 #pragma GCC unroll 6
   for (Index column = 0; column < Side; ++column) {
@@ -183,7 +184,7 @@ HWY_INLINE void gather_tile(const WinogradTile& tile, Index channel) {
     for (Index row = 0; row < Side; ++row, from = opaque(from + tile.cell_stride)) {
       line[row] = load(from);
     }
-    columns[column] = gather_line(line);
+    columns[column] = output_transform_1d(line);
   }
   const Floats bias = tile.bias != nullptr ? load(tile.bias + channel, count) : splat(0.0F);
   const Floats low = splat(tile.clamp.low);
@@ -197,7 +198,7 @@ HWY_INLINE void gather_tile(const WinogradTile& tile, Index channel) {
     for (Index column = 0; column < Side; ++column) {
       line[column] = columns[column][row];
     }
-    const Line<size> pixels = gather_line(line);
+    const Line<size> pixels = output_transform_1d(line);
     float* to = start;
 #pragma GCC unroll 4
     for (Index column = 0; column < size; ++column, to = opaque(to + tile.pixel_stride)) {
@@ -219,9 +220,9 @@ void winograd_output(const WinogradTile& given) {
   const bool is_inside = tile.rows == Side - 2 && tile.columns == Side - 2;
   for (Index channel = 0; channel < tile.channels; channel += lanes) {
     if (is_inside && channel + lanes <= tile.channels) {
-      gather_tile<Side, true>(tile, channel);
+      transform_tile<Side, true>(tile, channel);
     } else {
-      gather_tile<Side, false>(tile, channel);
+      transform_tile<Side, false>(tile, channel);
     }
   }
 }
@@ -229,7 +230,7 @@ void winograd_output(const WinogradTile& given) {
 /// The left operand's rows are one vector apart, so they need no pointers of their own, and a
 /// narrow panel can have a tile tall enough to hide the latency of its multiply-adds.
 template <Index Rows, Index Vectors>
-HWY_INLINE void winograd_product_rows(const WinogradProduct& job, Index first, const char*& ahead) {
+HWY_INLINE void winograd_microkernel(const WinogradGemm& job, Index first, const char*& ahead) {
   Floats sums[Rows][Vectors];
   float* to = job.c + (first * job.c_stride);
 #pragma GCC unroll 12
@@ -273,25 +274,25 @@ HWY_INLINE void winograd_product_rows(const WinogradProduct& job, Index first, c
 }
 
 template <Index Vectors>
-void winograd_product(const WinogradProduct& given) {
+void winograd_gemm(const WinogradGemm& given) {
   constexpr Index rows = Vectors == 1 ? 12 : 6;
-  const WinogradProduct job = given;
+  const WinogradGemm job = given;
   const auto* ahead = reinterpret_cast<const char*>(job.b + (job.depth * Vectors * lanes));
   Index first = 0;
   for (; first + rows <= job.rows; first += rows) {
-    winograd_product_rows<rows, Vectors>(job, first, ahead);
+    winograd_microkernel<rows, Vectors>(job, first, ahead);
   }
   for (; first + 2 < job.rows; first += 4) {
-    winograd_product_rows<4, Vectors>(job, first, ahead);
+    winograd_microkernel<4, Vectors>(job, first, ahead);
   }
   if (first < job.rows) {
-    winograd_product_rows<2, Vectors>(job, first, ahead);
+    winograd_microkernel<2, Vectors>(job, first, ahead);
   }
 }
 
 template <Index Vectors = tile_vectors>
 constexpr void list_winograd_kernels(Kernels& kernels) {
-  kernels.winograd_products[Vectors - 1] = winograd_product<Vectors>;
+  kernels.winograd_gemms[Vectors - 1] = winograd_gemm<Vectors>;
   if constexpr (Vectors > 1) {
     list_winograd_kernels<Vectors - 1>(kernels);
   } else {

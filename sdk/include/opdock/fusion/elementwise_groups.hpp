@@ -1,4 +1,5 @@
-// Finds the elementwise nodes that a backend can run as one.
+// Elementwise fusion: finds the groups of elementwise nodes, of any plugin, that a backend can run
+// as one kernel.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +11,8 @@
 
 namespace opdock {
 
-/// Whether the two are likely to have one shape when the model runs.
+/// Whether the two are likely to have one shape in a run. A symbolic size may still turn out to be
+/// 1, so a kernel must be ready to broadcast.
 inline bool likely_same_shape(const Type& left, const Type& right) {
   return left.ranked && right.ranked &&
          std::ranges::equal(left.shape, right.shape, [](std::int64_t a, std::int64_t b) {
@@ -18,11 +20,12 @@ inline bool likely_same_shape(const Type& left, const Type& right) {
          });
 }
 
-/// Nodes whose values, but for the last, nothing else reads.
+/// Elementwise nodes with one result. Nothing outside the group reads its other values.
 struct ElementwiseGroup {
   Value result() const { return nodes.back().output(); }
 
-  /// Of a node that takes `inputs` and gives the result.
+  /// The broadcasting inference of a node that takes `inputs` and gives the result. A kernel with
+  /// `map` inherits none, so it needs this.
   InferFunction inference() const {
     return [dtype = result().dtype(), rank = result().rank()](const Inference& node) {
       node.set_output(0, dtype);
@@ -36,20 +39,24 @@ struct ElementwiseGroup {
 
   /// Producers first.
   std::vector<Node> nodes;
-  /// What they read from outside, except for constants of one element.
+  /// What the nodes read from outside the group, except for scalar constants.
   Values inputs;
 };
 
+/// The most inputs and nodes that one group may have.
 struct GroupLimits {
   std::size_t inputs;
   std::size_t nodes;
 };
 
+/// Whether the value is a constant of one element, at any rank.
 inline bool is_scalar_constant(Value value) {
   return value.is_constant() && value.constant().size() == 1;
 }
 
-/// A few integers or bools are usually sizes, which the host works out while it plans.
+/// Whether the node can be in a group: it is open, elementwise and not random, and has a known
+/// rank. A short integer or bool result is left out, since it usually holds sizes, which the host
+/// computes while it plans.
 inline bool is_fusable(Node node, GroupLimits limits) {
   constexpr std::int64_t most_sizes = 64;
   if (!node.is_open() || !node.is_elementwise() || node.has(Trait::random)) {
@@ -64,7 +71,7 @@ inline bool is_fusable(Node node, GroupLimits limits) {
          (is_float(type.dtype) || !type.is_concrete() || element_count(type.shape) > most_sizes);
 }
 
-/// What a group reads once it holds this node too.
+/// The inputs of a group that reads `inputs`, once `node` has joined it.
 inline Values group_inputs_with(Values inputs, Node node) {
   std::erase(inputs, node.output());
   for (const Value input : node.inputs()) {
@@ -75,9 +82,9 @@ inline Values group_inputs_with(Values inputs, Node node) {
   return inputs;
 }
 
-/// Each node that `accepts` is in one group, perhaps alone. Later groups come first, so replacing
-/// one leaves the inputs of the others in place. A value that is broadcast ends its group, since it
-/// would otherwise be computed for each copy.
+/// Puts each fusable node that `accepts` agrees to in one group, perhaps alone. Later groups come
+/// first, so replacing one leaves the inputs of the others in place. A value that is broadcast ends
+/// its group, since it would otherwise be computed for each copy.
 inline std::vector<ElementwiseGroup> elementwise_groups(Graph graph, GroupLimits limits,
                                                         const std::function<bool(Node)>& accepts) {
   std::vector<ElementwiseGroup> groups;

@@ -1,0 +1,88 @@
+// NHWC convolution, over any number of spatial axes.
+#include "convolution.hpp"
+
+#include "claims.hpp"
+#include "patches.hpp"
+#include "winograd.hpp"
+
+namespace opdock::cpu {
+
+bool has_packable_weights(Node node) {
+  const Value bias = node.input(2);
+  const Shape weights = node.input(1).known_shape();
+  return node.output().dtype() == DType::float32 && element_count(weights) > 0 &&
+         (!bias || is_known(bias.shape())) &&
+         has_moderate_window(node, weights.slice(2, weights.size()));
+}
+
+FilterLayout filter_layout_of(Node convolution) {
+  const Shape weights = convolution.input(1).shape();
+  const auto groups = convolution.property<Index>("groups");
+  const Index taps = element_count(weights.slice(2, weights.size()));
+  const Shape in_order = axis_range(0, taps);
+  return {.groups = groups,
+          .inputs = weights[1],
+          .outputs = weights[0] / groups,
+          .group_stride = element_count(weights) / groups,
+          .input_stride = taps,
+          .output_stride = weights[1] * taps,
+          .tap_offsets = {in_order.begin(), in_order.end()}};
+}
+
+Filters filters_for(Node node, const FilterLayout& layout, const Kernels& kernels) {
+  if (layout.is_depthwise()) {
+    return depthwise_filters(layout, kernels);
+  }
+  const Index tile = winograd_tile_for(node, layout);
+  return tile != 0 ? winograd_filters(layout, tile, kernels) : dense_filters(layout, kernels);
+}
+
+void replace_convolution(Node node, const std::string& label, Layer layer, const Epilogue& epilogue,
+                         const Kernels& kernels, NhwcLayout& layout) {
+  const std::size_t rank = node.input(0).rank();
+  const LayerInputs inputs{layout.to_nhwc(node.input(0), rank),
+                           epilogue.residual ? layout.to_nhwc(epilogue.residual, rank) : Value(),
+                           pack_weights(node, node.input(1), layer.packing), node.input(2)};
+  Graph::replace(epilogue.result, layout.to_nchw(add_layer(node, label, std::move(layer), inputs,
+                                                           epilogue.activation, kernels)));
+}
+
+Shape layer_shape(const Shape& input, Index inputs, const Shape& sizes, Index outputs) {
+  require(may_equal(input.back(), inputs), "the input has ", input.back(),
+          " channels, but the weights need ", inputs);
+  Shape shape{input[0]};
+  shape.append(sizes);
+  shape.push_back(outputs);
+  return shape;
+}
+
+void claim_convolution(Node node, const Kernels& kernels, NhwcLayout& layout) {
+  if (!has_packable_weights(node)) {
+    return;
+  }
+  const Epilogue epilogue = find_epilogue(node.output(), kernels);
+  if (claim_expanded_depthwise(node, epilogue, kernels, layout)) {
+    return;
+  }
+  const Shape weights = node.input(1).shape();
+  const Shape size = weights.slice(2, weights.size());
+  const auto groups = node.property<Index>("groups");
+  const FilterLayout filter_layout = filter_layout_of(node);
+  const Filters filters = filters_for(node, filter_layout, kernels);
+  const auto window = [size,
+                       settings = WindowSettings::read(node.properties())](const Shape& input) {
+    return resolve_window(settings, input.slice(1, input.size() - 1), size);
+  };
+  Layer layer;
+  layer.packing = filters.packing;
+  layer.reads_parts = filters.reads_parts;
+  layer.output_shape = [=](const Shape& input) {
+    return layer_shape(input, weights[1] * groups, window(input).output, weights[0]);
+  };
+  layer.plan = [window, plan = filters.plan, has_residual = static_cast<bool>(epilogue.residual)](
+                   const Shape& input) { return plan({input, window(input), {}, has_residual}); };
+  replace_convolution(node, filter_layout.is_depthwise() ? "depthwise" : "convolution",
+                      std::move(layer), epilogue, kernels, layout);
+}
+
+}  // namespace opdock::cpu

@@ -1,0 +1,208 @@
+#include "nhwc.hpp"
+
+#include <algorithm>
+#include <opdock/fusion/node_queries.hpp>
+#include <opdock/shapes/sizes.hpp>
+
+#include "claims.hpp"
+
+namespace opdock::cpu {
+namespace {
+
+/// Adds op(value), computed now if the value is constant.
+Value apply_or_fold(Value value, const char* op, const Properties& properties) {
+  const Value result = value.apply(op, properties);
+  if (!value.is_constant() || result.is_constant()) {
+    return result;
+  }
+  const Value folded = value.graph().constant(result.producer().evaluate().front());
+  result.producer().prune();
+  return folded;
+}
+
+}  // namespace
+
+Shape inverse_order(const Shape& order) {
+  Shape inverse = order;
+  for (std::size_t axis = 0; axis < order.size(); ++axis) {
+    inverse[order[axis]] = static_cast<std::int64_t>(axis);
+  }
+  return inverse;
+}
+
+Shape reordered(const Shape& values, const Shape& order) {
+  require(values.size() == order.size(), "expected rank ", order.size(), ", but got shape ",
+          values);
+  Shape result = order;
+  for (std::int64_t& entry : result) {
+    entry = values[entry];
+  }
+  return result;
+}
+
+Shape nhwc_to_nchw_order(std::size_t rank) {
+  Shape order = axis_range(0, rank - 1);
+  order.insert(1, static_cast<std::int64_t>(rank) - 1);
+  return order;
+}
+
+Value NhwcLayout::to_nhwc(Value value, std::size_t rank) {
+  const Node producer = value.producer();
+  // A permute of something of unknown rank must stay, since it is what checks that rank.
+  if (producer.is("permute") && order_of(producer) == nhwc_to_nchw_order(rank) &&
+      producer.input(0).type().ranked) {
+    return producer.input(0);
+  }
+  const Shape dims = value.shape();
+  // The gradient of a mean over each image begins as a broadcast, whose source is the smaller.
+  if (producer.is("broadcast") && dims.size() == rank && is_known(dims) &&
+      producer.input(0).type().ranked && !producer.input(0).producer().is("broadcast")) {
+    const Shape moved = reordered(dims, inverse_order(nhwc_to_nchw_order(rank)));
+    return to_nhwc(producer.input(0), rank).apply("broadcast", {{"shape", moved}});
+  }
+  if (std::all_of(dims.begin(), dims.end(), [](std::int64_t dim) { return dim == 1; }) &&
+      dims.size() < rank) {
+    return value;
+  }
+  const Properties to_nhwc_order{{"order", inverse_order(nhwc_to_nchw_order(rank))}};
+  if (dims.size() < rank) {
+    const Properties leading{{"axes", axis_range(0, rank - dims.size())}};
+    return apply_or_fold(apply_or_fold(value, "unsqueeze", leading), "permute", to_nhwc_order);
+  }
+  Value& entry = nhwc_forms_[value.raw()];
+  if (!entry || (!entry.is_constant() && !entry.producer().is("permute"))) {
+    entry = apply_or_fold(value, "permute", to_nhwc_order);
+  }
+  return entry;
+}
+
+Value NhwcLayout::to_nchw(Value value) {
+  const Value nchw = value.apply("permute", {{"order", nhwc_to_nchw_order(value.rank())}});
+  if (!nchw.is_constant()) {
+    nchw_results_.insert(nchw.raw());
+  }
+  return nchw;
+}
+
+void NhwcLayout::propagate_through_reduce(Node node) {
+  const std::size_t rank = node.input(0).rank();
+  const Shape nchw_order = nhwc_to_nchw_order(rank);
+  const Shape mask =
+      axis_mask(node.properties().property_or<Shape>("axes", axis_range(0, rank)), rank);
+  Shape axes;
+  Shape kept;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    (mask[axis] != 0 ? axes : kept).push_back(nchw_order[axis]);
+  }
+  const bool keeps_dims = node.property<bool>("keep_dims");
+  if (keeps_dims || std::is_sorted(kept.begin(), kept.end())) {
+    Properties properties = node.properties().properties();
+    properties.push_back({"axes", axes});
+    const Value reduced = to_nhwc(node.input(0), rank).apply("reduce", properties);
+    Graph::replace(node.output(), keeps_dims ? to_nchw(reduced) : reduced);
+  }
+}
+
+void NhwcLayout::propagate_through_axes(Node node) {
+  constexpr std::size_t axes_input = 3;
+  const std::size_t rank = node.input(0).rank();
+  Values inputs = node.inputs();
+  Properties properties = node.properties().properties();
+  Shape axes = axis_range(0, rank);
+  if (node.is("resize")) {
+    axes = node.properties().property_or<Shape>("axes", axes);
+  } else if (node.input(axes_input)) {
+    axes = node.input(axes_input).constant().to_vector<std::int64_t>();
+  } else if (node.is("slice")) {
+    axes = axes.slice(0, element_count(node.input(1).known_shape()));
+  }
+  for (std::int64_t& axis : axes) {
+    axis = nhwc_to_nchw_order(rank)[normalize_axis(axis, rank)];
+  }
+  const Graph graph = node.output().graph();
+  if (node.is("resize")) {
+    properties.push_back({"axes", axes});
+  } else {
+    inputs.resize(std::max(inputs.size(), axes_input + 1));
+    inputs[axes_input] = graph.integers(axes);
+  }
+  inputs.front() = to_nhwc(inputs.front(), rank);
+  Graph::replace(node.output(), to_nchw(graph.add(std::string(node.op()), inputs, properties)));
+}
+
+void NhwcLayout::propagate_through_split(Node node) {
+  const std::size_t rank = node.input(0).rank();
+  const std::size_t axis = normalize_axis(node.property<std::int64_t>("axis"), rank);
+  Properties properties = node.properties().properties();
+  properties.push_back({"axis", nhwc_to_nchw_order(rank)[axis]});
+  const Values outputs = node.outputs();
+  const Values parts = node.output().graph().add(
+      "split", {to_nhwc(node.input(0), rank), node.input(1)}, properties, outputs.size());
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    if (outputs[index].is_output() || !outputs[index].users().empty()) {
+      Graph::replace(outputs[index], to_nchw(parts[index]));
+    }
+  }
+}
+
+void NhwcLayout::propagate_through(Node node) {
+  Values inputs = node.inputs();
+  if (std::none_of(inputs.begin(), inputs.end(),
+                   [&](Value input) { return comes_from_nhwc(input); })) {
+    return;
+  }
+  if (node.is("reduce")) {
+    propagate_through_reduce(node);
+    return;
+  }
+  if ((node.is("resize") || node.is("pad") || node.is("slice")) &&
+      comes_from_nhwc(inputs.front())) {
+    propagate_through_axes(node);
+    return;
+  }
+  if (node.is("split")) {
+    propagate_through_split(node);
+    return;
+  }
+  const std::size_t rank = node.output().rank();
+  if ((!node.is("concat") && (!node.is_elementwise() || node.has(Trait::random))) ||
+      std::any_of(inputs.begin(), inputs.end(), [&](Value input) {
+        return !input || !input.type().ranked || (comes_from_nhwc(input) && input.rank() != rank);
+      })) {
+    return;
+  }
+  Properties properties = node.properties().properties();
+  if (node.is("concat")) {
+    const std::size_t axis = normalize_axis(node.property<std::int64_t>("axis"), rank);
+    properties.push_back({"axis", nhwc_to_nchw_order(rank)[axis]});
+  }
+  for (Value& input : inputs) {
+    input = to_nhwc(input, rank);
+  }
+  const Graph graph = node.output().graph();
+  Graph::replace(node.output(), to_nchw(graph.add(std::string(node.op()), inputs, properties)));
+}
+
+void cancel_permute(Node node) {
+  const Node inner = node.input(0).producer();
+  if (inner.is("permute") && inverse_order(order_of(inner)) == order_of(node) &&
+      inner.input(0).type().ranked) {
+    Graph::replace(node.output(), inner.input(0));
+  }
+}
+
+void claim_permute_as_view(Node node) {
+  const Shape dims = node.input(0).shape();
+  const Shape order = order_of(node);
+  Shape moved;
+  std::copy_if(order.begin(), order.end(), std::back_inserter(moved),
+               [&](std::int64_t axis) { return dims[axis] != 1; });
+  if (!std::is_sorted(moved.begin(), moved.end())) {
+    return;
+  }
+  Kernel kernel;
+  kernel.add(Trait::view);
+  node.output().graph().claim("view", std::move(kernel), node);
+}
+
+}  // namespace opdock::cpu

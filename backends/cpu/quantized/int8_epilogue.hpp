@@ -1,0 +1,45 @@
+// The int8 GEMM epilogue: bias, scale, residual, activation and requantisation, applied while the
+// tile is in L1. The int4 GEMM uses the same matcher.
+#pragma once
+
+#include "gemm/epilogue.hpp"
+#include "layers.hpp"
+
+namespace opdock::cpu::quantized {
+
+/// Matches the nodes that follow a GEMM, one after another.
+class EpilogueMatcher {
+ public:
+  /// The GEMM's output has `columns` entries along the axis that `later_axes` axes follow.
+  EpilogueMatcher(Value output, Index columns, std::size_t later_axes)
+      : result_(output), columns_(columns), later_axes_(later_axes) {}
+
+  Value result() const { return result_; }
+  /// Consumes the next node if it is this op with a per-channel operand, and returns that operand.
+  Value take(const char* op, bool accepts_one_number = false);
+  /// Consumes a cast to float32.
+  bool take_cast();
+  /// Consumes a residual add and an activation.
+  Epilogue take_epilogue(const Kernels& kernels);
+
+ private:
+  Value result_;
+  Index columns_;
+  std::size_t later_axes_;
+};
+
+/// In the order in which they apply. Each may be absent.
+struct Int8Epilogue {
+  Value int32_bias = {};
+  Value scale = {};
+  Value bias = {};
+  Value residual = {};
+  Activation activation = {};
+  QuantParams params = {};
+  OutputKind kind = OutputKind::int32;
+  Value result = {};  ///< the last value that it covers
+};
+
+Int8Epilogue find_int8_epilogue(EpilogueMatcher matcher, const Kernels& kernels);
+
+}  // namespace opdock::cpu::quantized

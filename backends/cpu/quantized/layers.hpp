@@ -1,0 +1,41 @@
+// The claims of the nodes that read or write quantised tensors. In this folder's names, "int8"
+// stands for both int8 and uint8.
+#pragma once
+
+#include <opdock/graph.hpp>
+#include <optional>
+
+#include "layout/nhwc.hpp"
+#include "quantized/microkernels/kernels.hpp"
+#include "simd/kernels.hpp"
+
+namespace opdock::cpu::quantized {
+
+struct Target {
+  /// The best integer kernels of the instruction set that the float ones use.
+  explicit Target(const Kernels& kernels);
+
+  const Kernels* floats;
+  const QuantizedKernels* integers;
+};
+
+/// Claims a quantised layer or a dynamic quantisation, or keeps int8 in NHWC through the node.
+void claim_layer(Node node, const Kernels& kernels, NhwcLayout& layout);
+/// Claims the `quantize` and `dequantize` nodes that no layer has fused.
+void claim_quantize_nodes(Graph graph, const Kernels& kernels);
+
+void claim_int8_matmul(Node node, Target target);
+void claim_int8_convolution(Node node, Target target, NhwcLayout& layout);
+void claim_int4_matmul(Node node, Target target);
+void claim_dynamic_quantize(Node node, Target target, NhwcLayout& layout);
+
+constexpr bool is_8_bit(DType dtype) { return dtype == DType::uint8 || dtype == DType::int8; }
+
+/// The parameters of a `quantize` or `dequantize` between float32 and 8 bits, if it has one
+/// constant scale and zero point.
+std::optional<QuantParams> constant_quant_params(Node node);
+
+/// Whether the value is just a permute of an NHWC tensor to NCHW.
+bool is_stored_as_nhwc(Value value);
+
+}  // namespace opdock::cpu::quantized

@@ -1,0 +1,20 @@
+// The table of a target, which has defined its intrinsics and its `family`.
+
+// clang-format off
+#include "int8_microkernel-inl.hpp"
+#include "quantize-inl.hpp"
+#include "int4_gemv-inl.hpp"
+// clang-format on
+
+constexpr QuantizedKernels kernels = with_microkernels(
+    {.family = family,
+     .name = family,
+     .lanes = lanes,
+     .reads_signed = reads_signed,
+     .epilogues = {apply_epilogue<OutputKind::int32>, apply_epilogue<OutputKind::float32>,
+                   apply_epilogue<OutputKind::int8>, apply_epilogue<OutputKind::scaled_int8>},
+     .range = range,
+     .quantize = quantize,
+     .dequantize = dequantize,
+     .int4_gemvs = {int4_gemv<1>, int4_gemv<2>, int4_gemv<3>, int4_gemv<4>},
+     .dequantize_int4 = dequantize_int4});

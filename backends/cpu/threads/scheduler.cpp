@@ -1,0 +1,94 @@
+#include "scheduler.hpp"
+
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <climits>
+#include <memory>
+
+#include "work_shares.hpp"
+
+namespace opdock::cpu {
+namespace {
+
+/// A forked child has none of oneTBB's workers, but has every lock that they held. So once the pool
+/// has started, a child keeps away from oneTBB altogether, and works on the calling thread.
+enum class PoolState { unused, started, lost };
+std::atomic<PoolState> pool_state = PoolState::unused;
+
+void note_fork_in_child() {
+  if (pool_state == PoolState::started) {
+    pool_state = PoolState::lost;
+  }
+}
+
+std::shared_ptr<tbb::task_arena> make_arena(int count) {
+  static const int failure = pthread_atfork(nullptr, nullptr, note_fork_in_child);
+  require(failure == 0, "cannot register a handler for forks");
+  return {new tbb::task_arena(count), [](const tbb::task_arena* arena) {
+            if (pool_state != PoolState::lost) {
+              delete arena;
+            }
+          }};
+}
+
+/// oneTBB can end the process if it fails to start a worker. Under a limit on the address space,
+/// each needs room for its stack and for the arena that malloc gives it.
+bool has_room_for(std::size_t workers) {
+  const std::size_t bytes = workers * (std::size_t{72} << 20U);
+  void* room = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return room != MAP_FAILED && munmap(room, bytes) == 0;
+}
+
+void share_out(tbb::task_arena& arena, std::size_t workers, std::size_t total, std::size_t grain,
+               opdock_task task, void* state) {
+  if (pool_state == PoolState::lost ||
+      (pool_state == PoolState::unused && !has_room_for(workers))) {
+    task(state, 0, total);
+    return;
+  }
+  if (pool_state == PoolState::unused) {
+    pool_state = PoolState::started;
+  }
+  const std::size_t grains = ((total - 1) / grain) + 1;
+  const std::size_t count = std::min(workers, grains);
+  const std::size_t units =
+      std::min({total, (grains + count - 1) / count * count, WorkShares::max_units});
+  const auto start_of = [&](std::size_t unit) {
+    return (unit * (total / units)) + (unit * (total % units) / units);
+  };
+  WorkShares shares(units, count);
+  const auto work_on = [&](std::size_t share) {
+    shares.work_on(share, [&](std::size_t begin, std::size_t end) {
+      task(state, start_of(begin), start_of(end));
+    });
+  };
+  arena.execute(
+      [&] { tbb::parallel_for(std::size_t{0}, count, work_on, tbb::static_partitioner()); });
+}
+
+}  // namespace
+
+void add_scheduler(Engine& engine, std::string_view threads) {
+  auto count = static_cast<int>(std::min<std::uint64_t>(limit_of(Limit::processors), INT_MAX));
+  if (threads != "auto") {
+    const auto [end, error] = std::from_chars(threads.begin(), threads.end(), count);
+    require(error == std::errc() && end == threads.end() && count > 0,
+            "'threads' must be auto or a positive number, but is '", threads, "'");
+  }
+  const bool is_serial = count == 1 || pool_state == PoolState::lost;
+  count = is_serial ? 1 : std::min(count, tbb::info::default_concurrency());
+  engine.threads = static_cast<std::size_t>(count);
+  engine.parallel_for = [arena = make_arena(count), workers = engine.threads](
+                            std::size_t total, std::size_t grain, opdock_task task, void* state) {
+    share_out(*arena, workers, total, grain, task, state);
+  };
+}
+
+}  // namespace opdock::cpu

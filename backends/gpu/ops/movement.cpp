@@ -1,0 +1,172 @@
+// Permute, broadcast, tile, slice, concat, split and pad, most of which are strided copies.
+#include "movement.hpp"
+
+#include <algorithm>
+#include <opdock/shapes/indices.hpp>
+#include <opdock/shapes/sizes.hpp>
+
+#include "gpu/claims.hpp"
+
+namespace opdock::gpu {
+namespace {
+
+void copy_to_output(Planner& plan, const Shape& box, const StridedPlace& from) {
+  copy_box(plan, plan.node.dtype(0), box, from, {Planner::output(), strides_of(box)});
+}
+
+Shape host_input_or(const Inference& node, std::size_t input, const Shape& fallback) {
+  return node.has_input(input) ? Shape(node.constant(input).to_vector<std::int64_t>()) : fallback;
+}
+
+/// `before` new cells precede the `kept` ones along each axis.
+constexpr std::string_view pad_body = R"(
+  enum { mode_constant, mode_reflect, mode_edge, mode_wrap };
+  int rest = i;
+  int at = 0;
+  for (int axis = s.rank - 1; axis >= 0; --axis) {
+    const int kept = s.kept[axis];
+    int cell = rest % s.sizes[axis] - s.before[axis];
+    rest /= s.sizes[axis];
+    if (cell < 0 || cell >= kept) {
+      if (s.mode == mode_constant) {
+        y[i] = s.has_border ? border[0] : 0;
+        return;
+      }
+      if (s.mode == mode_edge || kept == 1) {
+        cell = cell < 0 ? 0 : kept - 1;
+      } else {
+        const i64 period = s.mode == mode_wrap ? (i64)kept : 2 * (i64)(kept - 1);
+        const i64 phase = (cell % period + period) % period;
+        cell = (int)(phase < kept ? phase : period - phase);
+      }
+    }
+    at += (cell + s.skipped[axis]) * s.strides[axis];
+  }
+  y[i] = x[at];)";
+
+}  // namespace
+
+void copy_box(Planner& plan, DType dtype, const Shape& box, const StridedPlace& from,
+              const StridedPlace& to) {
+  Launch launch;
+  launch.reads("x", bits_of(dtype), from.place).writes("y", bits_of(dtype), to.place);
+  const std::string offsets =
+      launch.offsets({box, {{"x_at", from.strides}, {"y_at", to.strides}}}, "i");
+  plan.for_each(element_count(box), launch, offsets + "  y[y_at] = x[x_at];");
+}
+
+Place made_dense(Planner& plan, const Shape& box, const StridedPlace& from) {
+  const IndexMap index_map(box, {{"", from.strides}});
+  if (index_map.dims.size() == 1 &&
+      (index_map.dims[0] == 1 || index_map.operands[0].strides[0] == 1)) {
+    return from.place;
+  }
+  const Place dense = plan.scratch(element_count(box));
+  copy_box(plan, DType::float32, box, from, {dense, strides_of(box)});
+  return dense;
+}
+
+void fill_words(Planner& plan, Place place, std::int64_t count, std::int32_t bits) {
+  Launch launch;
+  launch.writes("y", DType::int32, place).number("bits", bits);
+  plan.for_each(count, launch, "  y[i] = s.bits;");
+}
+
+void lower_permute(Planner& plan) {
+  const Shape own = strides_of(plan.node.shape(0));
+  Shape strides;
+  for (const std::int64_t axis : plan.node.property<Dims>("order")) {
+    strides.push_back(own[normalize_axis(axis, own.size())]);
+  }
+  copy_to_output(plan, plan.output_shape(), {plan.input(0), strides});
+}
+
+void lower_broadcast(Planner& plan) {
+  const Shape shape = plan.output_shape();
+  copy_to_output(plan, shape, {plan.input(0), broadcast_strides(plan.node.shape(0), shape.size())});
+}
+
+void lower_tile(Planner& plan) {
+  const Shape input = plan.node.shape(0);
+  const Shape output = plan.output_shape();
+  Shape box;
+  Shape single;
+  for (std::size_t axis = 0; axis < input.size(); ++axis) {
+    box.append(Shape{output[axis] / input[axis], input[axis]});
+    single.append(Shape{1, input[axis]});
+  }
+  copy_to_output(plan, box, {plan.input(0), broadcast_strides(single, box.size())});
+}
+
+void lower_slice(Planner& plan) {
+  const Shape input = plan.node.shape(0);
+  const Shape starts = host_input_or(plan.node, 1, {});
+  const Shape axes = host_input_or(plan.node, 3, axis_range(0, starts.size()));
+  const Shape steps = host_input_or(plan.node, 4, Shape::filled(starts.size(), 1));
+  Shape strides = strides_of(input);
+  std::int64_t first = 0;
+  for (std::size_t entry = 0; entry < axes.size(); ++entry) {
+    const std::size_t axis = normalize_axis(axes[entry], input.size());
+    const std::int64_t size = input[axis];
+    const std::int64_t start = starts[entry] < 0 ? starts[entry] + size : starts[entry];
+    first += std::clamp<std::int64_t>(start, 0, size - 1) * strides[axis];
+    strides[axis] *= std::clamp(steps[entry], -size, size);
+  }
+  copy_to_output(plan, plan.output_shape(),
+                 {plan.input(0).advanced(first, plan.node.dtype(0)), strides});
+}
+
+void lower_concat(Planner& plan) {
+  const DType dtype = plan.node.dtype(0);
+  StridedPlace whole{Planner::output(), strides_of(plan.output_shape())};
+  const std::size_t axis = indexed_axis(plan.node, whole.strides.size());
+  for (std::size_t index = 0; index < plan.node.input_count(); ++index) {
+    const Shape part = plan.node.shape(index);
+    copy_box(plan, dtype, part, {plan.input(index), strides_of(part)}, whole);
+    whole.place = whole.place.advanced(part[axis] * whole.strides[axis], dtype);
+  }
+}
+
+void lower_split(Planner& plan) {
+  const DType dtype = plan.node.dtype(0);
+  StridedPlace whole{plan.input(0), strides_of(plan.node.shape(0))};
+  const std::size_t axis = indexed_axis(plan.node, whole.strides.size());
+  for (std::size_t index = 0; index < plan.node.output_count(); ++index) {
+    const Shape part = plan.output_shape(index);
+    copy_box(plan, dtype, part, whole, {Planner::output(index), strides_of(part)});
+    whole.place = whole.place.advanced(part[axis] * whole.strides[axis], dtype);
+  }
+}
+
+void lower_pad(Planner& plan) {
+  constexpr auto modes = std::to_array<std::string_view>({"constant", "reflect", "edge", "wrap"});
+  const Shape input = plan.node.shape(0);
+  const Shape pads = host_input_or(plan.node, 1, {});
+  const Shape axes = host_input_or(plan.node, 3, axis_range(0, input.size()));
+  Shape before = Shape::filled(input.size(), 0);
+  Shape skipped = before;
+  Shape kept = input;
+  for (std::size_t entry = 0; entry < axes.size(); ++entry) {
+    const std::size_t axis = normalize_axis(axes[entry], input.size());
+    before[axis] = std::max<std::int64_t>(pads[entry], 0);
+    skipped[axis] = before[axis] - pads[entry];
+    kept[axis] += std::min<std::int64_t>(pads[entry + axes.size()], 0) - skipped[axis];
+  }
+  const DType bits = bits_of(plan.node.dtype(0));
+  const auto mode = plan.node.property<std::string_view>("mode");
+  Launch launch;
+  launch.reads("x", bits, plan.input(0))
+      .reads("border", bits, plan.input(2))
+      .writes("y", bits, Planner::output())
+      .number("has_border", plan.input(2) ? 1 : 0)
+      .number("mode", std::ranges::find(modes, mode) - modes.begin())
+      .number("rank", std::ssize(input))
+      .numbers("sizes", plan.output_shape())
+      .numbers("strides", strides_of(input))
+      .numbers("before", before)
+      .numbers("skipped", skipped)
+      .numbers("kept", kept);
+  plan.for_each(element_count(plan.output_shape()), launch, pad_body);
+}
+
+}  // namespace opdock::gpu

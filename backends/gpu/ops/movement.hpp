@@ -1,0 +1,21 @@
+// Strided copies and fills, which other lowerings build on.
+#pragma once
+
+#include "gpu/planner.hpp"
+
+namespace opdock::gpu {
+
+/// Strides count elements, and may be 0 or negative.
+struct StridedPlace {
+  Place place;
+  Shape strides;
+};
+
+void copy_box(Planner& plan, DType dtype, const Shape& box, const StridedPlace& from,
+              const StridedPlace& to);
+/// The floats of `box` in row-major order: `from` itself if they already are, else a copy.
+Place made_dense(Planner& plan, const Shape& box, const StridedPlace& from);
+/// Sets elements of four bytes to these bits.
+void fill_words(Planner& plan, Place place, std::int64_t count, std::int32_t bits);
+
+}  // namespace opdock::gpu

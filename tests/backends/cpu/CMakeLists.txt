@@ -1,0 +1,7 @@
+opdock_add_test(cpu_test ${CMAKE_CURRENT_SOURCE_DIR})
+foreach(folder attention conv elementwise gemm recurrent reduce)
+  opdock_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  target_sources(cpu_test PRIVATE ${sources})
+endforeach()
+
+opdock_add_test_folders()

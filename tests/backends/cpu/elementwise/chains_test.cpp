@@ -1,0 +1,69 @@
+// Elementwise ops that run as one.
+#include "backends/cpu/cpu_fixture.hpp"
+
+namespace opdock::test {
+namespace {
+
+Steps steps_of_chain(const TestCase& test_case) {
+  EXPECT_TRUE(test_case.agrees());
+  return test_case.run().steps;
+}
+
+TEST_P(Cpu, FusesSimdAndPortableOpsOfAnyDtype) {
+  const std::vector<Body> chains{
+      [](TestGraph& s) {
+        const Value x = s.hostile_input({3, 1111});
+        return (x.apply("sigmoid") * x) + s.input({1111}) - 2;
+      },
+      [](TestGraph& s) {
+        const Value x = s.input({70000}).apply("elu", {{"alpha", 0.3}});
+        return s.add("where", {s.add("greater", {x, x.like(0.1)}), x.apply("atan"), -x});
+      },
+      [](TestGraph& s) {
+        const Value wide = (s.input({2500}) * 100)
+                               .apply("cast", {{"to", DType::int8}})
+                               .apply("cast", {{"to", DType::float64}});
+        return wide.apply("tanh") * wide;
+      },
+      [](TestGraph& s) { return (s.input({1, 9}) * s.number(3, {1, 1})).apply("exp"); },
+      [](TestGraph& s) { return (s.input({0, 9}) + 1).apply("exp"); }};
+  for (const Body& chain : chains) {
+    EXPECT_TRUE(test_case(chain).becomes({"cpu:elementwise"})) << &chain - chains.data();
+  }
+}
+
+TEST_P(Cpu, EndsAChainWhereAValueIsSharedOrBroadcast) {
+  EXPECT_EQ(
+      steps_of_chain(test_case([](TestGraph& s) { return s.fetch(-s.input({99})).apply("abs"); })),
+      (Steps{"cpu:neg", "cpu:abs"}));
+  EXPECT_EQ(steps_of_chain(test_case(
+                [](TestGraph& s) { return s.input({5, 1}).apply("abs") * s.input({5, 40}); })),
+            (Steps{"cpu:abs", "cpu:mul"}));
+  EXPECT_TRUE(test_case([](TestGraph& s) {
+                return s.input({9}).apply("exp") * s.number(2, {1, 1}) * 3;
+              }).agrees());
+}
+
+TEST_P(Cpu, CutsAChainOfTooManyInputsOrOps) {
+  for (const bool has_new_inputs : {true, false}) {
+    const Steps steps = steps_of_chain(test_case([&](TestGraph& s) {
+      Value sum = s.input({70});
+      for (int count = 0; count < 60; ++count) {
+        sum = has_new_inputs ? sum + s.input({70}) : sum + 0.5;
+      }
+      return sum;
+    }));
+    EXPECT_EQ(steps.count("cpu:elementwise"), has_new_inputs ? 9 : 2);
+  }
+}
+
+TEST_P(Cpu, NamesTheOpThatFailsInAChain) {
+  const TestCase failing = test_case([](TestGraph& s) {
+    const Value x = s.feed(Tensor::zeros(DType::int32, {100}));
+    return -((x + 1) / x);
+  });
+  EXPECT_NE(error_of([&] { failing.run(); }).find("div: "), std::string::npos);
+}
+
+}  // namespace
+}  // namespace opdock::test
