@@ -4,6 +4,7 @@ Does what a plugin's author or a program's would, with an install that was moved
 `install` makes that install in WORK_DIR, and the others use it.
 """
 
+import json
 import math
 import os
 import re
@@ -11,6 +12,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from installation import (
@@ -122,6 +124,83 @@ def wide_backend(opdock):
     placement = opdock.report("inspect", MODEL, *config)["placement"]
     assert placement["wide"] == 1 and sum(placement.values()) == 2, placement
     expect_close(opdock.outputs(MODEL, *config), [8, 2, 26, 0])
+
+
+def conv_backend(opdock):
+    opdock.build(opdock.examples / "conv_backend")
+    run(opdock.program, "check-plugin", "build/conv_backend.so")
+    config = ("--config", "opdock.yaml")
+    expect_close(opdock.outputs(MODEL, *config), [2, 3, 4, 0, 0, 10])
+
+    # Each of the two convolutions has explicit padding, a bias and a ReLU.
+    model = (opdock.digits / "digits.onnx", "--input", opdock.digits / "image.npy")
+    plain = opdock.values("run", *model, "--backend", "reference")
+    pairs = zip(opdock.values("run", *model, *config), plain, strict=True)
+    assert all(math.isclose(*pair, rel_tol=1e-4) for pair in pairs)
+    profile = run(opdock.program, "bench", *model, *config)
+    assert "conv:convolution" in profile and "relu" not in profile, profile
+
+
+def code_flags(build):
+    """The options that decide the code of the cpu backend's kernels and of its batches."""
+    found = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        target = re.search(r"CMakeFiles/(backend_cpu\w*)\.dir", entry["command"])
+        if target:
+            found[target[1]] = {word for word in words if word.startswith(("-f", "-std"))}
+    return found
+
+
+def cpu_backend(opdock):
+    """A copy of backends/cpu, built by itself, takes the place of the built-in one."""
+    opdock.build(TESTS.parent / "backends/cpu", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    own, builtin = code_flags(Path("build")), code_flags(BUILD)
+    given = re.search(r"CMAKE_CXX_FLAGS:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
+    assert own == {name: flags - set(given.split()) for name, flags in builtin.items()}, (
+        own,
+        builtin,
+    )
+
+    def expect_it_runs(installation, plugin, *config):
+        model = (opdock.digits / "digits.onnx", "--input", opdock.digits / "image.npy", *config)
+        expect_in("0.9999", run(installation.program, "run", *model))
+        assert installation.report("inspect", model[0], *config)["placement"]["cpu"] > 0
+        plugins = installation.report("plugins", *config)["plugins"]
+        assert plugin in [entry["name"] for entry in plugins if entry["error"] is None], plugins
+
+    replaced = Installation(shutil.copytree(opdock.prefix, Path("copy")))
+    shutil.copy("build/backend_cpu.so", replaced.prefix / "lib/opdock/plugins")
+    expect_it_runs(replaced, "backend_cpu")
+    shutil.rmtree(replaced.prefix)
+
+    source = Path("plugin.cpp")
+    source.write_text(source.read_text().replace('"backend_cpu"', '"acme_cpu"'))
+    run(CMAKE, "--build", "build")
+    Path("opdock.yaml").write_text("plugin_dirs: [build]\nprefer: [acme_cpu]\n")
+    expect_it_runs(opdock, "acme_cpu", "--config", "opdock.yaml")
+
+
+def headers(opdock):
+    """Each installed header compiles by itself, and docs/sdk.md lists it."""
+    include = opdock.prefix / "include"
+    compiler = (os.environ["CXX"], "-std=c++20", *WARNINGS, "-I", include)
+    # Most of the time goes into this header. Those that include it anyway get it precompiled.
+    Path("common.hpp").write_text("#include <opdock/kernel.hpp>\n")
+    run(*compiler, "-x", "c++-header", "common.hpp", "-o", "common.hpp.gch")
+
+    def check(header):
+        name = header.relative_to(include)
+        source = Path(str(name).replace("/", "_")).with_suffix(f"{name.suffix}.cpp")
+        source.write_text(f"#include <{name}>\n")
+        is_common = "opdock/kernel.hpp" in run(*compiler, "-MM", source)
+        run(*compiler, *(["-include", "common.hpp"] if is_common else []), "-fsyntax-only", source)
+
+    installed = list(include.rglob("*.h*"))
+    assert include / "opdock/shapes/window.hpp" in installed
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(check, installed))
+    Path("common.hpp.gch").unlink()
 
 
 def device_kernel(opdock):
