@@ -1,2 +1,22 @@
-# For a config's `prefer`: each released plugin whose ops have moved, and the plugins that hold them.
-{}
+# The plugins of release 0.1 whose ops have moved, and the plugins that hold those ops now. A
+# config's `prefer` may still name one of them.
+ops_control: [ops_control, ops_autodiff, dialect_onnx]
+ops_elementwise: [ops_elementwise, ops_shape, dialect_onnx]
+ops_image: [ops_image, ops_nn, dialect_onnx]
+ops_indexing: [ops_indexing, ops_reduce, ops_shape, ops_transformer]
+ops_math: [ops_elementwise, ops_reduce, dialect_onnx]
+ops_microsoft: [dialect_microsoft]
+ops_nd4j: [ops_losses, dialect_nd4j, dialect_onnx]
+ops_nn: [ops_nn, ops_normalization, ops_transformer, dialect_onnx]
+ops_normalization: [ops_normalization, ops_nn, dialect_microsoft, dialect_onnx]
+ops_reduce: [ops_reduce, ops_nn, dialect_onnx]
+ops_shape: [ops_shape, ops_indexing, dialect_onnx]
+ops_signal: [ops_signal, dialect_onnx]
+ops_tensor_list: [ops_control]
+ops_tensorflow_array: [ops_autodiff, ops_shape, dialect_tensorflow]
+ops_tensorflow_math: [ops_elementwise, ops_indexing, ops_linalg, ops_losses, ops_quantization,
+                      ops_shape, dialect_tensorflow]
+ops_tensorflow_nn: [ops_image, dialect_tensorflow]
+ops_text: [ops_text, dialect_onnx]
+ops_training: [ops_optimizers, ops_random, dialect_onnx]
+ops_transformer: [ops_transformer, ops_nn, dialect_microsoft, dialect_onnx]

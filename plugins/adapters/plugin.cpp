@@ -1,6 +1,5 @@
 // Adapters convert a foreign attribute or input into a property. ND4J's eight are here under their
 // own class names too, in both of its spellings.
-#include <algorithm>
 #include <opdock/plugin.hpp>
 
 namespace opdock::adapters {

@@ -1,4 +1,4 @@
-// Recovers activations that exporters write as arithmetic.
+// Fuses GELU and SiLU, which exporters spell out as arithmetic.
 #include <numbers>
 #include <opdock/pattern.hpp>
 

@@ -1,4 +1,4 @@
-// Recovers attention from its two products and its softmax.
+// Fuses matmul, scale, mask, softmax and matmul into one `attention` op.
 #include <cmath>
 #include <opdock/pattern.hpp>
 
@@ -26,7 +26,7 @@ Value without_scaling(Value value, double& scale) {
   }
 }
 
-bool is_plain_product(Value value) {
+bool is_plain_matmul(Value value) {
   const Node node = value.producer();
   return node.is("matmul") && !node.property<bool>("transpose_a") && node.input(0).rank() >= 2 &&
          node.input(1).rank() >= 2;
@@ -39,13 +39,13 @@ bool is_transpose(Value value) {
          permutation_of(node) == swapping_last_axes(value.rank());
 }
 
-/// True if `scores` is a scaled product, and `result` has been replaced.
+/// True if `scores` is a scaled matmul, and `result` has been replaced.
 bool replace_with_attention(Node result, Value scores, Value mask, bool drops_nans) {
   double scale = 1;
   const Value unscaled = without_scaling(scores, scale);
   const bool keys_first = is_transpose(unscaled);
   const Value product = keys_first ? unscaled.producer().input(0) : unscaled;
-  if (!product.only_user() || !is_plain_product(product)) {
+  if (!product.only_user() || !is_plain_matmul(product)) {
     return false;
   }
   const Node node = product.producer();
@@ -79,7 +79,7 @@ Value without_nan_guard(Value weights) {
 
 void recover_attention(Graph graph) {
   graph.for_each_node([](Node node) {
-    if (!node.is("matmul") || !node.input(0).only_user() || !is_plain_product(node.output()) ||
+    if (!node.is("matmul") || !node.input(0).only_user() || !is_plain_matmul(node.output()) ||
         node.property<bool>("transpose_b")) {
       return;
     }

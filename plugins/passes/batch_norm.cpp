@@ -1,5 +1,6 @@
-// Folds per-channel arithmetic with constants into the convolution or matrix product before it.
-// Batch normalisation decomposes into such arithmetic, and some exporters write it so themselves.
+// Batch-norm folding: folds per-channel arithmetic with constants into the weights of the
+// convolution or matmul before it. Batch normalisation decomposes into such arithmetic, and some
+// exporters write it so themselves.
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -9,7 +10,7 @@
 namespace opdock::passes {
 namespace {
 
-/// A convolution, or a matrix product with the bias that is added to it.
+/// A convolution, or a matmul with the bias that is added to it.
 struct Layer {
   Node product;
   Value bias;  // one element for each channel, or nothing
@@ -41,7 +42,7 @@ Value per_channel(const Layer& layer, Value constant) {
   return constant.graph().constant(Tensor::of(values).cast(constant.dtype()));
 }
 
-std::optional<Layer> product_layer(Value value) {
+std::optional<Layer> layer_without_bias(Value value) {
   const Node node = value.producer();
   if (!value.only_user() || (!node.is("convolution") && !node.is("matmul")) ||
       !node.input(1).is_constant() || !Floats::contains(value.dtype())) {
@@ -60,10 +61,10 @@ std::optional<Layer> product_layer(Value value) {
 std::optional<Layer> layer_before(Value value) {
   const Node sum = value.producer();
   if (!sum.is("add") || !value.only_user()) {
-    return product_layer(value);
+    return layer_without_bias(value);
   }
   for (const std::size_t side : {0, 1}) {
-    std::optional<Layer> layer = product_layer(sum.input(side));
+    std::optional<Layer> layer = layer_without_bias(sum.input(side));
     if (layer && layer->product.is("matmul")) {
       layer->bias = per_channel(*layer, sum.input(1 - side));
       return layer->bias ? layer : std::nullopt;
@@ -115,7 +116,7 @@ void fold_batch_norm(Graph graph) {
     const std::size_t side = node.has(Trait::commutative) && node.input(0).is_constant() ? 1 : 0;
     const std::optional<Layer> layer = layer_before(node.input(side));
     if (!layer || (node.is("add") && layer->product.is("matmul") && !layer->bias)) {
-      return;  // The second is already a product with its bias.
+      return;  // The second is already a matmul with its bias.
     }
     const Value operand = per_channel(*layer, node.input(1 - side));
     if (operand && (!scales || is_safe_factor(operand, node.is("div")))) {

@@ -1,4 +1,4 @@
-// Computes at compile time whatever depends only on constants.
+// Constant folding: computes at compile time whatever depends only on constants.
 #include <algorithm>
 #include <iterator>
 #include <opdock/limits.hpp>
@@ -23,7 +23,8 @@ double bytes_of(const Values& values) {
   return bytes;
 }
 
-/// Filling or repeating during the run is cheaper than keeping the result for the model's life.
+/// Whether the result is far larger than the inputs. Filling or repeating during the run is cheaper
+/// than keeping that for the model's life.
 bool inflates(Node node) {
   constexpr double always_allowed = 1 << 20;
   return bytes_of(node.outputs()) - (widest_conversion * bytes_of(node.inputs())) > always_allowed;
@@ -44,7 +45,7 @@ double room_for_results(Graph graph) {
                   static_cast<double>(limit_of(Limit::memory)) / 2);
 }
 
-/// The node's results, less the constants that go with it.
+/// The bytes of the node's results, less those of the constants that folding it frees.
 double growth_by_folding(Node node) {
   Values freed = node.inputs();
   std::erase_if(freed, [](Value input) { return !input || !input.only_user(); });

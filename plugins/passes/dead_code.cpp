@@ -1,4 +1,5 @@
-// Removes nodes that nothing reads and nodes that change nothing.
+// Dead code elimination and algebraic simplification: removes nodes that nothing reads, and nodes
+// that change nothing.
 #include <algorithm>
 #include <opdock/pattern.hpp>
 

@@ -1,4 +1,5 @@
-// Recovers layer normalisation from its arithmetic, and takes in the scale and bias that follow.
+// Fuses the arithmetic of layer normalisation into `layer_norm`, with the scale and bias that
+// follow.
 #include <algorithm>
 #include <opdock/pattern.hpp>
 #include <optional>

@@ -1,4 +1,5 @@
-// The passes that ship with opdock, and the tests on values that they share.
+// The built-in passes, in the order in which plugin.cpp registers them, and the queries that they
+// share.
 #pragma once
 
 #include <algorithm>
@@ -10,23 +11,25 @@
 namespace opdock::passes {
 
 void sink_guards(Graph graph);
+void fuse_qdq(Graph graph);
+void fuse_int4_matmuls(Graph graph);
 void keep_weights_untransposed(Graph graph);
 void fold_constants(Graph graph);
 void remove_dead_code(Graph graph);
-void merge_duplicates(Graph graph);
+void eliminate_common_subexpressions(Graph graph);
 void recover_activations(Graph graph);
 void recover_layer_norm(Graph graph);
 void recover_attention(Graph graph);
 void fold_batch_norm(Graph graph);
 void forward_shapes(Graph graph);
-void unflatten_products(Graph graph);
+void unflatten_matmuls(Graph graph);
 void fold_padding(Graph graph);
 void sink_permutes(Graph graph);
 
 /// The constant that `value` computes, if its producer reads only constants; else `value`.
 Value folded(Value value);
 
-/// Whether the node can be evaluated early or merged with its twin.
+/// Whether the node can be evaluated at compile time, or merged with an equal one.
 bool is_pure(Node node);
 
 /// Building a large pattern costs more than compiling a small graph, so a pass asks this first.

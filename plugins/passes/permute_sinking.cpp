@@ -1,6 +1,6 @@
-// Convolutions and pools take their channels first, so a channels-last model has a permute on both
-// sides of each. Moving the one that follows a layer past the arithmetic after it puts that
-// arithmetic next to the layer, and lets the permute cancel with the one before the next layer.
+// Convolutions and pools are NCHW, so an NHWC model has a permute on both sides of each. Moving the
+// one that follows a layer past the arithmetic after it puts that arithmetic next to the layer, and
+// lets the permute cancel with the one before the next layer.
 #include <algorithm>
 #include <unordered_set>
 
@@ -49,7 +49,7 @@ class PermuteSinker {
  private:
   bool is_feature_map(Value value) const { return feature_maps_.contains(value.raw()); }
 
-  /// The feature map of which this is the channels-last form, or nothing.
+  /// The NCHW feature map of which this is the NHWC form, or nothing.
   Value source_of(Value value) const {
     const Node node = value ? value.producer() : Node();
     const bool is_exit = node.is("permute") && is_feature_map(node.input(0)) && value.rank() > 2 &&

@@ -5,19 +5,22 @@
 OPDOCK_PLUGIN("passes", "0.1.0", registry) {
   using namespace opdock::passes;
   registry.pass("guard_sinking", {.order = 10}, sink_guards);
+  registry.pass("qdq_fusion", {.order = 30}, fuse_qdq);
+  registry.pass("int4_matmul_fusion", {.order = 40}, fuse_int4_matmuls);
   registry.pass("transposed_weights", {.order = 50}, keep_weights_untransposed);
-  // Patterns are easier to find in a graph that is folded and has no repeats.
+  // Patterns are easier to match after constant folding and CSE.
   registry.pass("constant_folding", {.order = 100, .cleanup = true}, fold_constants);
   registry.pass("dead_code", {.order = 200, .cleanup = true}, remove_dead_code);
-  registry.pass("duplicates", {.order = 300, .cleanup = true}, merge_duplicates);
+  registry.pass("common_subexpression_elimination", {.order = 300, .cleanup = true},
+                eliminate_common_subexpressions);
   registry.pass("activations", {.order = 400}, recover_activations);
   registry.pass("layer_norm", {.order = 500}, recover_layer_norm);
-  registry.pass("flattened_products", {.order = 550}, unflatten_products);
+  registry.pass("flattened_matmul", {.order = 550}, unflatten_matmuls);
   registry.pass("attention", {.order = 600}, recover_attention);
   registry.pass("shape_forwarding", {.order = 700}, [](opdock::Graph graph) {
     forward_shapes(graph);
     remove_dead_code(graph);
-    merge_duplicates(graph);
+    eliminate_common_subexpressions(graph);
   });
   registry.pass("padding_folding", {.order = 730}, fold_padding);
   registry.pass("permute_sinking", {.order = 760}, sink_permutes);

@@ -1,6 +1,5 @@
 // Reads each size that a model computes from the first tensor that has it. Exporters ask inner
 // tensors for their shapes over and over, and a tensor with a second reader cannot be fused away.
-#include <algorithm>
 #include <unordered_map>
 
 #include "passes.hpp"

@@ -1,12 +1,12 @@
-// A product reads its weights transposed for nothing, so folding their transpose would only copy
-// them. Language models transpose their embeddings, the largest weights that they have.
+// matmul can read its weights transposed at no cost, so constant-folding their transpose would only
+// copy them. Language models transpose their embeddings, the largest weights that they have.
 #include "passes.hpp"
 
 namespace opdock::passes {
 
 void keep_weights_untransposed(Graph graph) {
   graph.for_each_node([](Node node) {
-    // A flattened product is left as it is, for the pass that knows it in that form.
+    // The pass flattened_matmul expects a flattened one as it is.
     if (!node.is("matmul") || node.input(0).rank() <= 2) {
       return;
     }

@@ -27,12 +27,7 @@ OMITTED = {
 
 
 def mapped_ops() -> set[str]:
-    """Those of the mapping files, and those of ai.onnx.ml, which their plugin maps."""
-    ops = {
-        ML + op.name.removeprefix("onnx.")
-        for op in opdock.Runtime(backend="reference").ops
-        if op.plugin == "ops_ml" and op.name.startswith("onnx.")
-    }
+    ops = set()
     for file in (MAPPINGS / "onnx").glob("*.yaml"):
         for entry in re.split(r"^- ", file.read_text(), flags=re.MULTILINE)[1:]:
             names = re.match(r"\{?op: (\[.*?\]|\w+)", entry)[1]

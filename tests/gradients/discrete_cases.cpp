@@ -4,18 +4,18 @@
 namespace opdock::test {
 namespace {
 
-Operand int8_codes(const Shape& shape, const std::vector<std::int8_t>& values) {
+Operand int8_values(const Shape& shape, const std::vector<std::int8_t>& values) {
   return fixed(Tensor::of(shape, values));
 }
 
 const GradientTable dequantize_table("dequantize", [] {
-  const Operand codes = int8_codes({2, 3}, {-7, 3, 100, 5, -128, 9});
+  const Operand quantized = int8_values({2, 3}, {-7, 3, 100, 5, -128, 9});
   return GradientCases{
-      {"dequantize", {codes, varying({})}},
-      {"dequantize", {codes, varying({3}), int8_codes({3}, {1, -2, 3})}},
-      {"dequantize", {codes, varying({2}), varying({2})}, {{"axis", -2}}},
-      {"dequantize", {codes, varying({2, 2}), varying({2, 2})}, {{"block_size", 2}}},
-      {"dequantize", {codes, varying({1, 3})}, {{"axis", 0}, {"block_size", 4}}},
+      {"dequantize", {quantized, varying({})}},
+      {"dequantize", {quantized, varying({3}), int8_values({3}, {1, -2, 3})}},
+      {"dequantize", {quantized, varying({2}), varying({2})}, {{"axis", -2}}},
+      {"dequantize", {quantized, varying({2, 2}), varying({2, 2})}, {{"block_size", 2}}},
+      {"dequantize", {quantized, varying({1, 3})}, {{"axis", 0}, {"block_size", 4}}},
   };
 });
 

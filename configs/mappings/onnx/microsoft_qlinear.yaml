@@ -1,4 +1,4 @@
-# Ops on codes, from ONNX Runtime's static quantiser: dequantise, apply the float op, quantise.
+# Ops on int8 and uint8, from ONNX Runtime's static quantiser: dequantise, apply the float op, quantise.
 # A result with no zero point has the dtype of the first input.
 - {op: QuantizeLinear, domain: com.microsoft, to: quantize, attributes: [axis]}
 - {op: DequantizeLinear, domain: com.microsoft, to: dequantize, attributes: [axis]}

@@ -1,4 +1,4 @@
-# Products and layers with quantised weights, from ONNX Runtime's quantisers.
+# Matmuls and layers with quantised weights, from ONNX Runtime's quantisers.
 - {op: MatMulInteger16, domain: com.microsoft, to: integer_matmul}
 - {op: QGemm, domain: com.microsoft, to: microsoft.QGemm, attributes: [alpha, transA, transB]}
 

@@ -1,7 +1,7 @@
 // Running one of two subgraphs.
 #include <opdock/compose/subgraph.hpp>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
 #include "subgraph.hpp"
 #include "typed_gradient.hpp"
 
@@ -76,7 +76,7 @@ Values branch_gradient(const Backward& node) {
 
 }  // namespace
 
-void define_branch(Registry& registry) {
+OPDOCK_REGISTER(branch, registry) {
   registry.op("if", "then_branch(arguments) if the condition holds, else else_branch(arguments)")
       .inputs({"condition", "arguments?..."})
       .outputs(1, OpBuilder::any_number)

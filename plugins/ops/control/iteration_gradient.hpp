@@ -1,6 +1,6 @@
-// The gradient of a loop or a scan. The node runs again to record the states that each iteration
-// begins with. A scan then goes through those records backwards, and differentiates the body at
-// each. Both are ordinary nodes, so the result can be differentiated again.
+// Backpropagation through a loop or a scan. The node runs again to record the states that each
+// iteration begins with. A scan then goes through those records backwards, and differentiates the
+// body at each. Both are ordinary nodes, so the result can be differentiated again.
 #pragma once
 
 #include <cstddef>

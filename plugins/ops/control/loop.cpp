@@ -6,8 +6,8 @@
 // it alone ends the loop.
 #include <limits>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
 #include "iteration_gradient.hpp"
 #include "subgraph.hpp"
 
@@ -104,7 +104,7 @@ Values loop_gradient(const Backward& node) {
 
 }  // namespace
 
-void define_loop(Registry& registry) {
+OPDOCK_REGISTER(loop, registry) {
   with_body(registry.op("loop",
                         "Repeats body(iteration, condition, states) -> (condition, states, items); "
                         "gives the last states and the stacked items"))

@@ -1,5 +1,6 @@
 // Optionals, which hold a tensor, a sequence or nothing. A plain value counts as one that is held.
-#include "definitions.hpp"
+#include <opdock/registration.hpp>
+
 #include "typed_gradient.hpp"
 
 namespace opdock::ops {
@@ -30,7 +31,7 @@ void run_optional_value(const Call& call) {
 
 }  // namespace
 
-void define_optional(Registry& registry) {
+OPDOCK_REGISTER(optional, registry) {
   registry.op("optional_of", "An optional that holds x, or nothing if x is absent")
       .inputs({"x?"})
       .infer(infer_optional_of)

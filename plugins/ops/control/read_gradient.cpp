@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <opdock/compose/axis_size.hpp>
 #include <opdock/compose/dtypes.hpp>
-#include <opdock/compose/masked_zero.hpp>
+#include <opdock/compose/value_queries.hpp>
 #include <opdock/fusion/node_queries.hpp>
 #include <string_view>
 #include <vector>
@@ -125,7 +125,7 @@ class Placement {
       offsets = offsets.apply("reduce", {{"axes", Shape{-1}}});
     }
     axes_.erase(axes_.begin() + 1, axes_.begin() + depth);
-    axes_.front().offsets = offsets.apply("reshape", {{"shape", Shape{-1}}});
+    axes_.front().offsets = flattened(offsets);
     piece_ = node.input(2);
     return tuples.rank() == 2;
   }
@@ -156,7 +156,7 @@ class Placement {
                                 ? axis.offsets
                                 : graph_.add("range", {number(0), number(axis.extent), number(1)}) *
                                       number(axis.stride);
-      starts = starts.apply("unsqueeze", {{"axes", Shape{-1}}}) + offsets;
+      starts = unsqueeze(starts, {-1}) + offsets;
     }
     return starts;
   }
@@ -176,9 +176,7 @@ bool is_all_zeros(Value value) {
     value = value.producer().input(0);
   }
   const Value source = value.producer().is("broadcast") ? value.producer().input(0) : value;
-  return source.is_constant() && source.constant().size() <= most_read &&
-         std::ranges::all_of(source.constant().to_vector<double>(),
-                             [](double number) { return number == 0; });
+  return is_constant_where_all(source, [](double number) { return number == 0; }, most_read);
 }
 
 bool is_read_gradient(Value value) {

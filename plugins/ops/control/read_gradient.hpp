@@ -1,4 +1,5 @@
-// The gradient of a gather or a slice, which puts a small tensor among zeros.
+// Recognises the gradient of a gather or a slice, which places a small tensor among zeros, and
+// turns it into a sparse term.
 #pragma once
 
 #include <opdock/graph.hpp>

@@ -5,11 +5,11 @@
 // The layers of a scanned sequence are its items. A `sparse_body` runs in place of the body, which
 // it must equal, except that for a float state it may give terms to add: see sparse_gradients.hpp.
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 
-#include "definitions.hpp"
 #include "iteration_gradient.hpp"
-#include "pieces.hpp"
+#include "split_and_join.hpp"
 #include "subgraph.hpp"
 
 namespace opdock::ops {
@@ -145,73 +145,16 @@ Values scan_gradient(const Backward& node) {
   return iterate_backwards(node, states, arguments, item_gradients);
 }
 
-/// x with zeros after it along axis 0.
-Value extended_by_zeros(Value x, Value extra_length) {
-  const Graph graph = x.graph();
-  const Value shape =
-      graph.add("concat", {extra_length, x.apply("shape_of", {{"start", 1}})}, {{"axis", 0}});
-  return graph.add("concat", {x, graph.add("broadcast", {x.like(0), shape})}, {{"axis", 0}});
-}
-
-/// The scan of one entry of a batch. Its first input is the entry's length, if there are lengths.
-void build_entry_scan(Graph graph, const Decomposition& node, const ScanLayout& layout) {
-  const Value length = node.input(0) ? graph.add_input("length") : Value();
-  Values inputs;
-  while (inputs.size() + 1 < node.input_count()) {
-    inputs.push_back(graph.add_input(message("input", inputs.size())));
-  }
-  Value unused_length;
-  if (length) {
-    const Value end = length.apply("reshape", {{"shape", Shape{1}}});
-    unused_length = inputs[layout.states].apply("shape_of", {{"end", 1}}) - end;
-    // Unlike a slice, the broadcast refuses a negative length, and the gather one that is too
-    // large.
-    const Value steps = graph.add("range", {length.like(0), length, length.like(1)});
-    const Value positions = graph.add("broadcast", {steps, end});
-    for (std::size_t index = layout.states; index < layout.states + layout.scanned; ++index) {
-      inputs[index] = graph.add("gather", {inputs[index], positions});
-    }
-  }
-  const Values results = graph.add("scan", inputs, node.properties(), node.output_count());
-  for (std::size_t index = 0; index < results.size(); ++index) {
-    const bool is_short = length && index >= layout.states;
-    graph.add_output(message("output", index),
-                     is_short ? extended_by_zeros(results[index], unused_length) : results[index]);
-  }
-}
-
-Values decompose_batched_scan(const Decomposition& node) {
-  const std::size_t own = own_input_count(node, node.input_count());
-  require(own > 1, "it has no input to scan");
-  const ScanLayout layout(node, own - 1, node.output_count());
-  const Tensor body =
-      node.graph().subgraph([&](Graph graph) { build_entry_scan(graph, node, layout); });
-  Values inputs = node.inputs();
-  if (!inputs.front()) {
-    inputs.erase(inputs.begin());
-  }
-  const auto captures = node.property<std::int64_t>("captures");
-  return node.graph().add(
-      "scan", inputs,
-      {{"body", body}, {"scanned", std::ssize(inputs) - captures}, {"captures", captures}},
-      node.output_count());
-}
-
-OpBuilder& with_scanned_inputs(OpBuilder& op) {
-  return with_body(op)
-      .required_property("scanned", PropertyKind::integer)
-      .at_least(1)
-      .property("reverse_inputs", PropertyKind::integers);
-}
-
 }  // namespace
 
-void define_scan(Registry& registry) {
-  with_scanned_inputs(
-      registry.op("scan",
-                  "Runs body(states, layers) -> (states, items) along an axis of the "
-                  "`scanned` inputs; gives the last states and the stacked items"))
+OPDOCK_REGISTER(scan, registry) {
+  with_body(registry.op("scan",
+                        "Runs body(states, layers) -> (states, items) along an axis of the "
+                        "`scanned` inputs; gives the last states and the stacked items"))
       .inputs({"states_and_scanned..."})
+      .required_property("scanned", PropertyKind::integer)
+      .at_least(1)
+      .property("reverse_inputs", PropertyKind::integers)
       .property("input_axes", PropertyKind::integers)
       .property("output_axes", PropertyKind::integers)
       .property("reverse_outputs", PropertyKind::integers)
@@ -220,10 +163,6 @@ void define_scan(Registry& registry) {
       .infer(infer_scan)
       .kernel(run_scan)
       .gradient(scan_gradient);
-  with_scanned_inputs(
-      registry.op("onnx.Scan8", "A scan of each entry of a batch, up to its own length"))
-      .inputs({"lengths?", "states_and_scanned?..."})
-      .decompose(decompose_batched_scan);
 }
 
 }  // namespace opdock::ops

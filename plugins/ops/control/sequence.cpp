@@ -4,10 +4,10 @@
 #include <opdock/compose/subgraph.hpp>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
-#include "pieces.hpp"
 #include "sequence_gradient.hpp"
+#include "split_and_join.hpp"
 #include "subgraph.hpp"
 
 namespace opdock::ops {
@@ -165,7 +165,7 @@ Values decompose_sequence_map(const Decomposition& node) {
 
 }  // namespace
 
-void define_sequence(Registry& registry) {
+OPDOCK_REGISTER(sequence, registry) {
   registry.op("sequence_of", "A sequence of these tensors; `dtype` is that of an empty one")
       .inputs({"items?..."})
       .property("dtype", DType::float32)

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <functional>
 #include <opdock/compose/subgraph.hpp>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
 #include "read_gradient.hpp"
 #include "subgraph.hpp"
 
@@ -186,11 +186,12 @@ void add_terms(TensorView sum, TensorView terms) {
   }
 }
 
-void define_sparse_gradients(Registry& registry) {
+OPDOCK_REGISTER(sparse_gradients, registry) {
   registry
       .op("sparse_gradients",
           "The results of `body`, with gradient_terms in place of `result`, and of those of its "
           "first `states` that only add the gradients of reads to their argument")
+      .internal()
       .inputs({"arguments?..."})
       .outputs(1, OpBuilder::any_number)
       .required_property("body", PropertyKind::graph)
@@ -203,6 +204,7 @@ void define_sparse_gradients(Registry& registry) {
       .op("gradient_terms",
           "A sparse gradient: a sequence of other terms, and of pairs of flat positions and the "
           "runs of numbers to add there")
+      .internal()
       .inputs({"items?..."})
       .infer([](const Inference& node) {
         node.set_output(0, sequence_type(DType::unknown, node.input_count()));

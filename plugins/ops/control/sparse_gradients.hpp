@@ -1,5 +1,6 @@
-// A body that reads a few elements of a large tensor has a gradient for it that is 0 elsewhere.
-// Making that whole in each iteration would be quadratic, so the body gives only its terms.
+// Sparse gradients in loops. A body that reads a few elements of a large tensor has a gradient for
+// it that is 0 elsewhere. Making that dense in each iteration would be quadratic, so the body gives
+// only its terms.
 //
 // Terms are a sequence. Its items are other terms, or pairs of an int64 tensor of flat positions
 // and a tensor of numbers, whose equally long runs are to be added at those positions.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "pieces.hpp"
 #include "sparse_gradients.hpp"
+#include "split_and_join.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -12,8 +12,9 @@ namespace {
 /// A subgraph with more inputs than this is likely a whole network, with its weights and caches.
 constexpr std::size_t many_inputs = 32;
 
-/// `known` without what `other` contradicts. It never gains anything, so repeating it ends.
-Type widened(const Type& known, const Type& other) {
+/// The join of two types: `known` without what `other` contradicts. It only loses information, so a
+/// fixed-point iteration ends.
+Type join_types(const Type& known, const Type& other) {
   // The frameworks require one dtype of both, except that a loop may unwrap an optional.
   const bool agree = known.dtype == other.dtype ||
                      (other.dtype == DType::unknown && known.dtype != DType::optional);
@@ -106,7 +107,8 @@ TypeList input_types_from(const Inference& node, std::size_t first, bool exact) 
 }
 
 Type either_type(const Type& first, const Type& second) {
-  Type result = first.dtype == DType::unknown ? widened(second, first) : widened(first, second);
+  Type result =
+      first.dtype == DType::unknown ? join_types(second, first) : join_types(first, second);
   if (result.item_dtype == DType::unknown && result.dtype == second.dtype) {
     result.item_dtype = second.item_dtype;
   }
@@ -124,7 +126,7 @@ TypeList infer_iterations(const Inference& node, TypeList inputs, std::size_t fi
     changed = false;
     outputs = node.infer_graph(node.property<TensorView>("body"), inputs, output_count);
     for (std::size_t index = 0; index < count; ++index) {
-      const Type before = std::exchange(carried[index], widened(carried[index], outputs[index]));
+      const Type before = std::exchange(carried[index], join_types(carried[index], outputs[index]));
       const Type& after = carried[index];
       changed |= before.dtype != after.dtype || before.ranked != after.ranked ||
                  before.shape != after.shape;

@@ -44,7 +44,7 @@ Type either_type(const Type& first, const Type& second);
 TypeList infer_iterations(const Inference& node, TypeList inputs, std::size_t first,
                           std::size_t count, std::size_t output_count);
 
-/// How the items that the iterations leave behind become an output.
+/// How the per-iteration outputs (ONNX's scan outputs) are collected into one.
 struct Collection {
   std::int64_t axis = 0;
   bool reversed = false;
@@ -59,7 +59,7 @@ Type collected_type(const Inference& node, const Type& item, const Collection& c
 
 void give_sequence(const Call& call, const std::vector<Tensor>& items, std::size_t output = 0);
 
-/// The values that pass from one iteration to the next, and those that each one leaves behind.
+/// Runs a body repeatedly, and holds its loop-carried values and its per-iteration outputs.
 class Iterations {
  public:
   /// The body takes `arguments`. Its first `carried` results replace those from `first` on, and

@@ -4,9 +4,7 @@
 #include <numbers>
 #include <opdock/compose/gradients.hpp>
 #include <opdock/compose/pullback.hpp>
-#include <string_view>
-
-#include "definitions.hpp"
+#include <opdock/registration.hpp>
 
 namespace opdock::ops {
 namespace {
@@ -44,12 +42,12 @@ T hardswish(T x) {
 
 /// It reads the output, so that the input need not be kept and can be fused away.
 Value relu_gradient(const Backward& node) {
-  return kept_where(holds(node.output(0), "greater", node.property<double>("cutoff")),
+  return kept_where(compare(node.output(0), "greater", node.property<double>("cutoff")),
                     node.grad(0));
 }
 
 Value leakyrelu_gradient(const Pullback& at) {
-  return choice(holds(at.x, "greater", 0), at.g, at.g * at.number("alpha"));
+  return where(compare(at.x, "greater", 0), at.g, at.g * at.number("alpha"));
 }
 
 Value softsign_gradient(const Pullback& at) {
@@ -58,7 +56,7 @@ Value softsign_gradient(const Pullback& at) {
 }
 
 Value elu_gradient(const Pullback& at) {
-  return choice(holds(at.x, "greater", 0), at.g, at.g * (at.y + at.number("alpha")));
+  return where(compare(at.x, "greater", 0), at.g, at.g * (at.y + at.number("alpha")));
 }
 
 Value gelu_gradient(const Pullback& at) {
@@ -79,8 +77,8 @@ Value silu_gradient(const Pullback& at) {
 }
 
 Value hardswish_gradient(const Pullback& at) {
-  return zeroed_where(holds(at.x, "less_equal", -3),
-                      choice(holds(at.x, "less", 3), at.g * ((at.x / 3) + 0.5), at.g));
+  return zeroed_where(compare(at.x, "less_equal", -3),
+                      where(compare(at.x, "less", 3), at.g * ((at.x / 3) + 0.5), at.g));
 }
 
 /// x gets the gradient even where it lies on a bound.
@@ -93,22 +91,22 @@ Values clip_gradient(const Backward& node) {
   }
   const auto divert = [&](std::size_t bound, Value is_active) {
     if (node.needs(bound)) {
-      gradients[bound] = summed_to(kept_where(is_active, rest), node.input(bound));
+      gradients[bound] = unbroadcast(kept_where(is_active, rest), node.input(bound));
     }
     rest = zeroed_where(is_active, rest);
   };
   if (const Value high = node.input(2)) {
-    divert(2, holds(raised, "greater", high));
+    divert(2, compare(raised, "greater", high));
   }
   if (const Value low = node.input(1)) {
-    divert(1, holds(node.input(0), "less", low));
+    divert(1, compare(node.input(0), "less", low));
   }
-  gradients[0] = summed_to(rest, node.input(0));
+  gradients[0] = unbroadcast(rest, node.input(0));
   return gradients;
 }
 
 Value hardsigmoid_gradient(const Pullback& at) {
-  return kept_where(both_hold(holds(at.y, "greater", 0), holds(at.y, "less", 1)),
+  return kept_where(logical_and(compare(at.y, "greater", 0), compare(at.y, "less", 1)),
                     at.g * at.number("alpha"));
 }
 
@@ -136,7 +134,9 @@ Value decompose_swish(const Decomposition& node) {
   return alpha == 1 ? x.apply("silu") : x * (x * alpha).apply("sigmoid");
 }
 
-[[gnu::cold]] void define_composite_activations(Registry& registry) {
+}  // namespace
+
+OPDOCK_REGISTER(composite_activations, registry) {
   registry.op("clip", "x limited to [low, high]; high wins if they cross")
       .inputs({"x", "low?", "high?"})
       .decompose(decompose_clip)
@@ -157,21 +157,12 @@ Value decompose_swish(const Decomposition& node) {
         return node.add("clip", {x, x.like(-1), x.like(1)});
       })
       .gradient(by_formula([](const Pullback& at) {
-        return kept_where(holds(at.x.apply("abs"), "less", 1), at.g);
+        return kept_where(compare(at.x.apply("abs"), "less", 1), at.g);
       }));
   registry.op("swish", "x * sigmoid(alpha * x)").property("alpha", 1.0).decompose(decompose_swish);
-  registry.op("onnx.Gelu", "gelu or gelu_tanh, as the property says")
-      .property("approximate", "none")
-      .one_of({"none", "tanh"})
-      .decompose([](const Decomposition& node) {
-        const bool exact = node.property<std::string_view>("approximate") == "none";
-        return node.input(0).apply(exact ? "gelu" : "gelu_tanh");
-      });
 }
 
-}  // namespace
-
-void define_activations(Registry& registry) {
+OPDOCK_REGISTER(activations, registry) {
   registry.op("relu", "cutoff where x is below it, else x")
       .family(Family::transform)
       .number(33)
@@ -218,7 +209,6 @@ void define_activations(Registry& registry) {
   registry.op("hardswish", "x times x / 6 + 1 / 2 limited to [0, 1]")
       .elementwise([](auto x) { return hardswish(x); })
       .gradient(by_formula(hardswish_gradient));
-  define_composite_activations(registry);
 }
 
 }  // namespace opdock::ops

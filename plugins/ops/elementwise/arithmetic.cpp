@@ -1,11 +1,11 @@
-// Arithmetic on two or more tensors.
+// The arithmetic operators, remainders, maxima and minima.
 #include <cmath>
 #include <cstdint>
 #include <opdock/compose/pullback.hpp>
 #include <opdock/kernels/extrema.hpp>
+#include <opdock/registration.hpp>
 #include <type_traits>
 
-#include "definitions.hpp"
 #include "singular_points.hpp"
 
 namespace opdock::ops {
@@ -82,9 +82,9 @@ Values quotient_gradient(const Backward& node) {
   if (!of_angle) {
     return {of_dividend, of_divisor};
   }
-  const Value is_vertical = holds(node.input(1), "equal", 0);
-  const Value turn = zeroed_where(holds(node.input(0), "equal", 0), -(of_angle / node.input(0)));
-  return {zeroed_where(is_vertical, of_dividend), choice(is_vertical, turn, of_divisor)};
+  const Value is_vertical = compare(node.input(1), "equal", 0);
+  const Value turn = zeroed_where(compare(node.input(0), "equal", 0), -(of_angle / node.input(0)));
+  return {zeroed_where(is_vertical, of_dividend), where(is_vertical, turn, of_divisor)};
 }
 
 /// Every kind of remainder is x - n * y for a whole n.
@@ -97,11 +97,11 @@ Values winner_gradient(const Backward& node, const char* loses) {
   const Value x = node.input(0);
   const Value y = node.input(1);
   if (node.property<bool>("tensorflow_gradient")) {
-    const Value y_wins = holds(x, loses, y);
+    const Value y_wins = compare(x, loses, y);
     return {zeroed_where(y_wins, node.grad(0)), kept_where(y_wins, node.grad(0))};
   }
-  const Value share = choice(holds(x, "equal", y), node.grad(0) * 0.5, node.grad(0));
-  return {zeroed_where(holds(x, loses, y), share), zeroed_where(holds(y, loses, x), share)};
+  const Value share = where(compare(x, "equal", y), node.grad(0) * 0.5, node.grad(0));
+  return {zeroed_where(compare(x, loses, y), share), zeroed_where(compare(y, loses, x), share)};
 }
 
 Value combine_inputs(const Decomposition& node, const char* op) {
@@ -112,7 +112,30 @@ Value combine_inputs(const Decomposition& node, const char* op) {
   return result;
 }
 
-[[gnu::cold]] void define_variadic(Registry& registry) {
+/// An integer quotient needs lowering exactly where the two kinds of remainder differ.
+Value decompose_floor_div(const Decomposition& node) {
+  const Value quotient = node.add("div", node.inputs());
+  const DType dtype = node.input(0).dtype();
+  if (is_float(dtype)) {
+    return quotient.apply("floor");
+  }
+  const Value is_too_high =
+      node.add("not_equal", {node.add("mod", node.inputs()), node.add("fmod", node.inputs())});
+  return quotient - cast_to(is_too_high, dtype);
+}
+
+Value decompose_truncate_div(const Decomposition& node) {
+  const Value quotient = node.add("div", node.inputs());
+  if (!is_float(node.input(0).dtype())) {
+    return quotient;
+  }
+  const Value is_negative = node.add("less", {quotient, quotient.like(0)});
+  return node.add("where", {is_negative, quotient.apply("ceil"), quotient.apply("floor")});
+}
+
+}  // namespace
+
+OPDOCK_REGISTER(variadic, registry) {
   registry.op("add_n", "The sum of any number of tensors")
       .inputs({"terms..."})
       .decompose([](const Decomposition& node) { return combine_inputs(node, "add"); });
@@ -129,9 +152,7 @@ Value combine_inputs(const Decomposition& node, const char* op) {
       .decompose([](const Decomposition& node) { return combine_inputs(node, "minimum"); });
 }
 
-}  // namespace
-
-void define_arithmetic(Registry& registry) {
+OPDOCK_REGISTER(arithmetic, registry) {
   registry.op("add", "x + y")
       .family(Family::transform)
       .number(0)
@@ -181,13 +202,22 @@ void define_arithmetic(Registry& registry) {
       .elementwise<Numbers>([](auto x, auto y) { return smaller(x, y); })
       .gradient([](const Backward& node) { return winner_gradient(node, "greater"); });
 
-  registry.op("onnx.Mod", "mod or fmod, as the property says")
+  registry.op("reciprocal", "1 / x")
+      .elementwise([](auto x) { return 1 / x; })
+      .gradient(by_formula([](const Pullback& at) { return -(at.g * at.y * at.y); }));
+  registry.op("floor_div", "x / y, rounded toward -infinity")
       .inputs({"x", "y"})
-      .property("fmod", false)
-      .decompose([](const Decomposition& node) {
-        return node.add(node.property<bool>("fmod") ? "fmod" : "mod", node.inputs());
-      });
-  define_variadic(registry);
+      .decompose(decompose_floor_div);
+  registry.op("truncate_div", "x / y, rounded toward 0")
+      .inputs({"x", "y"})
+      .decompose(decompose_truncate_div);
+  registry.op("next_after", "The neighbour of x in the direction of y, in float32 or float64")
+      .trait(Trait::exact_dtypes)
+      .elementwise([](auto x, auto y) { return std::nextafter(x, y); })
+      .infer([](const Inference& node) {
+        infer_broadcast(node, require_dtype(node.common_dtype(), Floats::contains));
+      })
+      .gradient([](const Backward& node) { return Values{node.grad(0), Value()}; });
 }
 
 }  // namespace opdock::ops

@@ -1,12 +1,13 @@
-// Conversion between dtypes.
+// Casts between dtypes.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/narrow_formats.hpp>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
 #include "number_text.hpp"
 
 namespace opdock::ops {
@@ -108,7 +109,8 @@ void run_cast_text(const Call& call) {
   }
 }
 
-Value cast_any(const Decomposition& node, DType to) {
+Value decompose_cast_like(const Decomposition& node) {
+  const DType to = node.input(1).dtype();
   Value x = node.input(0);
   if (x.dtype() == DType::string && is_narrow_float(to)) {
     x = x.apply("cast_text", {{"to", DType::float64}});
@@ -124,31 +126,6 @@ Value cast_any(const Decomposition& node, DType to) {
                           {"round_mode", node.property<std::string_view>("round_mode")}});
 }
 
-bool has_bit_pattern(DType dtype) {
-  return is_real(dtype) || dtype == DType::complex64 || dtype == DType::complex128;
-}
-
-void infer_bit_cast(const Inference& node) {
-  const DType from = supported(node.dtype(0), has_bit_pattern);
-  const Type output = converted_type(node);
-  require(bit_width(from) == bit_width(supported(output.dtype, has_bit_pattern)), from, " and ",
-          output.dtype, " differ in width");
-  node.set_output(0, output);
-}
-
-void map_bit_cast(const Tile& tile) {
-  const DType to = tile.output_dtype();
-  const auto* bytes = tile.input<std::uint8_t>(0);
-  if (to == DType::boolean) {
-    convert(bytes, DType::uint8, tile.output(), to, tile.count());
-  } else if (bit_width(to) < 8) {
-    std::transform(bytes, bytes + tile.count(), tile.output<std::uint8_t>(),
-                   [&](std::uint8_t bits) { return stored_byte(bits, to); });
-  } else {
-    std::memmove(tile.output(), bytes, tile.count() * size_of(to));
-  }
-}
-
 OpBuilder& with_narrowing(OpBuilder& op) {
   return op.property("saturate", true)
       .property("round_mode", "up")
@@ -157,7 +134,7 @@ OpBuilder& with_narrowing(OpBuilder& op) {
 
 }  // namespace
 
-void define_cast(Registry& registry) {
+OPDOCK_REGISTER(cast, registry) {
   with_narrowing(
       registry
           .op("cast",
@@ -174,21 +151,10 @@ void define_cast(Registry& registry) {
       .trait(Trait::exact_dtypes)
       .infer(infer_cast_text)
       .kernel(run_cast_text);
-  with_narrowing(registry.op("onnx.Cast", "cast or cast_text, as the dtypes need"))
-      .required_property("to", PropertyKind::dtype)
-      .trait(Trait::exact_dtypes)
-      .annotate("storage_cast", true)
-      .decompose(
-          [](const Decomposition& node) { return cast_any(node, node.property<DType>("to")); });
   with_narrowing(registry.op("cast_like", "x in the dtype of another tensor"))
       .inputs({"x", "like"})
       .trait(Trait::exact_dtypes)
-      .decompose([](const Decomposition& node) { return cast_any(node, node.input(1).dtype()); });
-  registry.op("bit_cast", "The bits of x, read as another dtype of the same width")
-      .required_property("to", PropertyKind::dtype)
-      .trait(Trait::exact_dtypes)
-      .infer(infer_bit_cast)
-      .map(map_bit_cast);
+      .decompose(decompose_cast_like);
 }
 
 }  // namespace opdock::ops

@@ -1,8 +1,7 @@
 // Comparisons, boolean operators and selection.
 #include <opdock/compose/masks.hpp>
+#include <opdock/registration.hpp>
 #include <string_view>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -48,7 +47,7 @@ Values where_gradient(const Backward& node) {
 
 }  // namespace
 
-void define_logic(Registry& registry) {
+OPDOCK_REGISTER(logic, registry) {
   registry.op("equal", "x == y")
       .trait(Trait::commutative)
       .elementwise<Comparable>([](auto x, auto y) { return are_equal(x, y); });

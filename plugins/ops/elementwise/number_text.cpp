@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <opdock/kernels/narrow_formats.hpp>
+#include <opdock/kernels/text.hpp>
 #include <opdock/kernels/work_limits.hpp>
 #include <string>
 #include <string_view>
@@ -48,14 +49,6 @@ std::string element_text(TensorView numbers, std::int64_t index) {
                                  : float_text(element_as<float>(numbers, index));
 }
 
-/// Drops what from_chars does not take: spaces around the number, and a plus sign.
-std::string_view bare_number(std::string_view text) {
-  constexpr std::string_view spaces = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
-  text = text.substr(0, text.find_last_not_of(spaces) + 1);
-  return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
-}
-
 template <class T>
 bool parse_element_as(std::string_view text, TensorView numbers, std::int64_t index) {
   T value{};
@@ -79,7 +72,7 @@ void parse_numbers(TensorView texts, TensorView numbers) {
   StopCheck stop;
   for (std::int64_t index = 0; index < texts.size(); ++index) {
     stop.after(16);
-    const std::string_view text = bare_number(texts.string(index));
+    const std::string_view text = without_plus_sign(trim(texts.string(index), " \t\r\n"));
     // A double would round large integers.
     const bool is_whole =
         is_integer(numbers.dtype()) && (parse_element_as<std::int64_t>(text, numbers, index) ||

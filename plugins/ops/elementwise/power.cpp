@@ -1,12 +1,14 @@
-// Powers. The base and the exponent may differ in dtype, so both are widened a chunk at a time.
+// Powers and the square root. The base and the exponent may differ in dtype, so both are widened a
+// chunk at a time.
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/compose/pullback.hpp>
+#include <opdock/compose/value_queries.hpp>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
 #include "singular_points.hpp"
 
 namespace opdock::ops {
@@ -92,49 +94,60 @@ void map_power(const Tile& tile) {
   }
 }
 
-/// A negative power is infinite there, so only what counts for nothing is made 0.
+/// Zeroes the gradient of a root where a norm vanishes. A negative power is infinite there, so it
+/// is zeroed only if no gradient arrives.
 Value flat_at_vanishing_norm(const Pullback& at, Value exponent, Value gradient) {
   const auto is_smooth = [](double number) { return number >= 1; };
-  if (exponent.is_constant() &&
-      std::ranges::all_of(exponent.constant().to_vector<double>(), is_smooth)) {
+  if (is_constant_where_all(exponent, is_smooth, INT64_MAX)) {
     return gradient;
   }
   const Value vanishes = at_vanishing_norm(at.x);
   if (!vanishes) {
     return gradient;
   }
-  const Value is_root = both_hold(holds(exponent, "greater", 0), holds(exponent, "less", 1));
-  const Value is_lost = both_hold(holds(exponent, "less", 0), holds(at.g, "equal", 0));
-  return zeroed_where(both_hold(vanishes, either_holds(is_root, is_lost)), gradient);
+  const Value is_root = logical_and(compare(exponent, "greater", 0), compare(exponent, "less", 1));
+  const Value is_lost = logical_and(compare(exponent, "less", 0), compare(at.g, "equal", 0));
+  return zeroed_where(logical_and(vanishes, logical_or(is_root, is_lost)), gradient);
 }
 
 /// x^0 is flat in x, and 0^y in y, though the formulas give 0 times infinity there.
 Values power_gradient(const Pullback& at) {
   const Value given = at.node.input(1);
   const Value exponent = cast_to(given, at.x.dtype());
-  const Value is_zero = holds(at.x, "equal", 0);
-  Value is_flat = holds(exponent, "equal", 0);
+  const Value is_zero = compare(at.x, "equal", 0);
+  Value is_flat = compare(exponent, "equal", 0);
   if (!given.is_constant()) {
-    is_flat = both_hold(is_flat, is_zero);
+    is_flat = logical_and(is_flat, is_zero);
   }
   const Value lowered = at.node.add("power", {at.x, zeroed_where(is_flat, exponent - 1)});
   const Value ignores_exponent = at.node.property<bool>("tensorflow_gradient")
-                                     ? holds(at.x, "less_equal", 0)
-                                     : both_hold(is_zero, holds(exponent, "greater_equal", 0));
+                                     ? compare(at.x, "less_equal", 0)
+                                     : logical_and(is_zero, compare(exponent, "greater_equal", 0));
   const Value base = one_where(ignores_exponent, at.x);
   return {flat_at_vanishing_norm(at, exponent, at.g * exponent * lowered),
           at.g * at.y * base.apply("log")};
 }
 
+Value root_gradient(const Pullback& at) {
+  Value root = at.y;
+  // In TensorFlow a gradient of 0 stays 0, whatever the slope.
+  if (at.node.property<bool>("tensorflow_gradient")) {
+    root = one_where(logical_and(compare(at.g, "equal", 0), compare(root, "equal", 0)), root);
+  }
+  const Value gradient = at.g / (root * 2);
+  const Value vanishes = at_vanishing_norm(at.x);
+  return vanishes ? zeroed_where(vanishes, gradient) : gradient;
+}
+
 }  // namespace
 
-void define_power(Registry& registry) {
+OPDOCK_REGISTER(power, registry) {
   registry.op("power", "x^y in the dtype of x; y may have another")
       .inputs({"x", "y"})
       .property("tensorflow_gradient", false)
       .infer([](const Inference& node) {
-        supported(node.dtype(1), is_number);
-        infer_broadcast(node, supported(node.dtype(0), is_number));
+        require_dtype(node.dtype(1), is_number);
+        infer_broadcast(node, require_dtype(node.dtype(0), is_number));
       })
       .map(map_power)
       .gradient(by_formulas(power_gradient));
@@ -151,6 +164,12 @@ void define_power(Registry& registry) {
             "power",
             {x, is_single ? x.like(p) : node.graph().constant(node.property<TensorView>("p"))});
       });
+  registry.op("sqrt", "The square root")
+      .family(Family::transform)
+      .number(14)
+      .property("tensorflow_gradient", false)
+      .elementwise([](auto x) { return std::sqrt(x); })
+      .gradient(by_formula(root_gradient));
 }
 
 }  // namespace opdock::ops

@@ -1,19 +1,11 @@
 #include "singular_points.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <opdock/compose/masked_zero.hpp>
+#include <opdock/compose/value_queries.hpp>
 #include <opdock/pattern.hpp>
-#include <string_view>
 
 namespace opdock::ops {
 namespace {
-
-bool has_only(Value value, bool (*accepts)(double)) {
-  constexpr std::int64_t most_read = 1 << 16;
-  return value.is_constant() && value.constant().size() <= most_read &&
-         std::ranges::all_of(value.constant().to_vector<double>(), accepts);
-}
 
 /// Between many points, distances come from one matrix product, which is kept from falling below 0.
 bool is_clamped_product(Node node) {
@@ -36,7 +28,7 @@ class NormSearch {
     if (is_norm(x)) {
       return x;
     }
-    const Node node = before_casts(x).producer();
+    const Node node = skip_casts(x).producer();
     if (budget_ < 0 || (!node.is("mul") && !node.is("div"))) {
       return {};
     }
@@ -47,15 +39,16 @@ class NormSearch {
  private:
   /// Whether it is made of squares or magnitudes in a way that cannot be negative.
   bool is_norm(Value x) {
-    const Node node = before_casts(x).producer();
+    const Node node = skip_casts(x).producer();
     if (!node || --budget_ < 0) {
       return false;
     }
     if (node.is("abs") || is_clamped_product(node)) {
       return true;
     }
-    if (node.is("power") &&
-        has_only(node.input(1), [](double p) { return p > 0 && std::fmod(p, 2) == 0; })) {
+    if (node.is("power") && is_constant_where_all(node.input(1), [](double p) {
+          return p > 0 && std::fmod(p, 2) == 0;
+        })) {
       return true;
     }
     if (node.is("mul")) {
@@ -73,11 +66,11 @@ class NormSearch {
   }
 
   static bool is_weight(Value x) {
-    return has_only(x, [](double number) { return number >= 0; });
+    return is_constant_where_all(x, [](double number) { return number >= 0; });
   }
 
   bool is_norm_product(Value first, Value second) {
-    if (before_casts(first) == before_casts(second)) {
+    if (skip_casts(first) == skip_casts(second)) {
       return true;
     }
     return (is_weight(first) || is_norm(first)) && (is_weight(second) || is_norm(second));
@@ -96,12 +89,12 @@ class NormSearch {
 
 Value at_vanishing_norm(Value x) {
   const Value norm = NormSearch().factor_of(x);
-  return norm ? holds(norm, "equal", 0) : norm;
+  return norm ? compare(norm, "equal", 0) : norm;
 }
 
 Value arctangent_gradient_behind(Value gradient, Value quotient) {
   using namespace pattern;
-  if (const auto zero = masked_zero(gradient)) {
+  if (const auto zero = match_zero_mask(gradient)) {
     const Value inner = arctangent_gradient_behind(zero->rest, quotient);
     return inner ? zero->applied_to(inner) : inner;
   }

@@ -1,5 +1,6 @@
-// Exporters spell out norms, distances, deviations and angles. The chain rule then multiplies 0 by
-// infinity at points where the framework's own op has a finite gradient.
+// Subgradients at singular points. Exporters spell out norms, distances, deviations and angles. The
+// chain rule then multiplies 0 by infinity at points where the framework's own op has a finite
+// gradient.
 #pragma once
 
 #include <opdock/graph.hpp>

@@ -1,12 +1,12 @@
-// Deformable convolution: the displaced cells of each window are gathered, and then mixed by an
-// ordinary convolution with a window of 1.
+// Deformable convolution: the displaced pixels of each window are sampled, as in im2col, and then
+// mixed by a 1x1 convolution.
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/elements.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/window.hpp>
 #include <opdock/shapes/window_properties.hpp>
 #include <optional>
 
-#include "definitions.hpp"
 #include "sampler_graph.hpp"
 
 namespace opdock::ops {
@@ -20,7 +20,7 @@ Window deformed_window(const PropertyReader& properties, Dims input) {
 }
 
 void infer_deformed_patches(const Inference& node) {
-  const DType dtype = supported(node.common_dtype(), is_float);
+  const DType dtype = require_dtype(node.common_dtype(), is_float);
   node.set_output(0, dtype, Shape::filled(node.property<Dims>("window").size() + 2, unknown_dim));
   const Shape input = node.shape(0);
   const Window window = deformed_window(node, input);
@@ -101,14 +101,14 @@ Value decompose_deformed_patches(const Decomposition& node) {
   Values positions;
   positions.reserve(rank);
   for (std::int64_t axis = 0; axis < rank; ++axis) {
-    positions.push_back(entry_along(offsets, 2, axis) +
+    positions.push_back(gather_at(offsets, 2, axis) +
                         graph.constant(regular_positions(window, axis)));
   }
   Shape grouped = input;
   grouped[0] = images;
   grouped[1] = input[1] / groups;
   const SamplerGraph sampler({}, with_axis_moved(input_as(0, grouped), 1, rank + 1), 3);
-  Value samples = sampler.samples(counting(graph, images, 2, DType::int64), positions);
+  Value samples = sampler.samples(constant_iota(graph, images, 2, DType::int64), positions);
   if (node.input(2)) {
     samples = samples * input_as(2, {images, taps, windows, 1});
   }
@@ -134,17 +134,17 @@ Value decompose_deformable_convolution(const Decomposition& node) {
       node.add("deformed_patches", {node.input(0), node.input(2), node.input(4)}, geometry);
   Shape pointwise{shape[0], element_count(shape.slice(1, shape.size()))};
   pointwise.resize(shape.size(), 1);
-  return node.add("convolution",
-                  {patches, weights.apply("reshape", {{"shape", pointwise}}), node.input(3)},
+  return node.add("convolution", {patches, reshape(weights, pointwise), node.input(3)},
                   {{"groups", node.property<std::int64_t>("groups")}});
 }
 
 }  // namespace
 
-void define_deformable_convolution(Registry& registry) {
+OPDOCK_REGISTER(deformable_convolution, registry) {
   with_window_properties(
       registry.op("deformed_patches",
                   "The cells of each window, displaced by offsets: [batch, channels * taps, ...]"))
+      .internal()
       .inputs({"x", "offsets", "mask?"})
       .required_property("window", PropertyKind::integers)
       .at_least(1)

@@ -2,20 +2,20 @@
 #include <opdock/compose/checks.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/elements.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <string_view>
 
-#include "definitions.hpp"
 #include "sampler_graph.hpp"
 
 namespace opdock::ops {
 namespace {
 
 void infer_grid_sample(const Inference& node) {
-  const DType dtype = supported(node.dtype(0), [](DType given) {
+  const DType dtype = require_dtype(node.dtype(0), [](DType given) {
     return is_float(given) || (is_convertible(given) && bit_width(given) <= 32);
   });
-  supported(node.dtype(1), is_float);
+  require_dtype(node.dtype(1), is_float);
   node.set_output(0, dtype);
   const Shape x = node.shape(0);
   node.set_output(0, dtype, Shape::filled(x.size(), unknown_dim));
@@ -74,7 +74,7 @@ Value decompose_grid_sample(const Decomposition& node) {
   const Value grid = widened(node.input(1));
   Values positions;
   for (std::size_t axis = 0; axis < rank; ++axis) {
-    const Value shifted = entry_along(grid, -1, static_cast<std::int64_t>(rank - 1 - axis)) + 1;
+    const Value shifted = gather_at(grid, -1, static_cast<std::int64_t>(rank - 1 - axis)) + 1;
     const auto size = static_cast<double>(shape[axis + 2]);
     positions.push_back(node.property<bool>("align_corners") ? shifted / 2 * (size - 1)
                                                              : ((shifted * size) - 1) / 2);
@@ -82,7 +82,7 @@ Value decompose_grid_sample(const Decomposition& node) {
   const SamplerGraph sampler({interpolation_of(node), outside_of(node)},
                              with_axis_moved(widened(x), 1, rank + 1), rank + 1);
   const Value samples =
-      sampler.samples(counting(node.graph(), shape[0], rank, DType::int64), positions);
+      sampler.samples(constant_iota(node.graph(), shape[0], rank, DType::int64), positions);
   return cast_to(with_axis_moved(samples, rank + 1, 1), x.dtype());
 }
 
@@ -96,8 +96,8 @@ Value cell_centres(Value count, DType dtype, bool aligns_corners) {
 }
 
 Value decompose_affine_grid(const Decomposition& node) {
-  const DType dtype = supported(node.input(0).dtype(), is_float);
-  const Value size = not_negative(node.input(1), "a size");
+  const DType dtype = require_dtype(node.input(0).dtype(), is_float);
+  const Value size = checked_non_negative(node.input(1), "a size");
   const std::int64_t rank = size.dim(0) - 2;
   require(rank == 2 || rank == 3, "the size must have 4 or 5 entries, but has ", rank + 2);
   const Value theta = cast_to(node.input(0), is_half(dtype) ? DType::float32 : dtype);
@@ -105,26 +105,33 @@ Value decompose_affine_grid(const Decomposition& node) {
   require(shape.size() == 3 && may_equal(shape[1], rank) && may_equal(shape[2], rank + 1),
           "theta of shape ", shape, " does not map ", rank, " axes");
   // The reshape fails unless the size's batch is theta's.
-  const Value batch = with_trailing_axes(entry_along(size, 0, 0), 0, 1);
-  const Value matrices = node.add(
-      "reshape",
-      {theta, node.add("concat", {batch, node.graph().integers({rank, rank + 1})}, {{"axis", 0}})});
+  const Value batch = with_trailing_axes(gather_at(size, 0, 0), 0, 1);
+  const Value matrices =
+      node.add("reshape", {theta, concat({batch, node.graph().integers({rank, rank + 1})})});
   const auto column = [&](std::int64_t index) {
-    return entry_along(matrices, 2, index).apply("unsqueeze", {{"axes", axis_range(1, rank + 1)}});
+    return gather_at(matrices, 2, index).apply("unsqueeze", {{"axes", axis_range(1, rank + 1)}});
   };
   Value grid = column(rank);
   for (std::int64_t axis = 0; axis < rank; ++axis) {
-    const Value centres = cell_centres(entry_along(size, 0, axis + 2), theta.dtype(),
+    const Value centres = cell_centres(gather_at(size, 0, axis + 2), theta.dtype(),
                                        node.property<bool>("align_corners"));
-    const Value along_axis = centres.apply("unsqueeze", {{"axes", axis_range(1, rank - axis + 1)}});
+    const Value along_axis = unsqueeze(centres, axis_range(1, rank - axis + 1));
     grid = grid + (along_axis * column(rank - 1 - axis));
   }
   return cast_to(grid, dtype);
 }
 
+Value decompose_bilinear_samples(const Decomposition& node) {
+  const Value images = node.input(0);
+  require(images.rank() == 4, "expected images of rank 4, but got shape ", images.shape());
+  const Values positions{node.input(2), node.input(3)};
+  const SamplerGraph sampler({.outside = Outside::border}, images, positions[0].rank());
+  return sampler.samples(node.input(1), positions);
+}
+
 }  // namespace
 
-void define_grid_sample(Registry& registry) {
+OPDOCK_REGISTER(grid_sample, registry) {
   registry
       .op("grid_sample",
           "Reads x [batch, channels, size...] at positions in [-1, 1], each given last axis first")
@@ -141,6 +148,12 @@ void define_grid_sample(Registry& registry) {
       .inputs({"theta", "size"})
       .property("align_corners", false)
       .decompose(decompose_affine_grid);
+  registry
+      .op("bilinear_samples",
+          "Reads NHWC images at fractional rows and columns of one rank, clamped to the border")
+      .inputs({"images", "image_indices", "rows", "columns"})
+      .internal()
+      .decompose(decompose_bilinear_samples);
 }
 
 }  // namespace opdock::ops

@@ -1,15 +1,17 @@
-// Greedy selection of the best boxes that do not overlap much.
+// Greedy non-maximum suppression (NMS): takes the best box, drops those that overlap it too much,
+// and repeats. With a sigma it is Soft-NMS, which lowers their scores instead.
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 #include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/gradients.hpp>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/elements.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <optional>
-#include <span>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -40,8 +42,8 @@ Buffer<Box> read_boxes(TensorView tensor, bool are_centred) {
   const auto interval = [&](std::size_t index) {
     const float a = values[index];
     const float b = values[index + 2];
-    return are_centred ? Interval{a - (b / 2), a + (b / 2)}
-                       : Interval{std::min(a, b), std::max(a, b)};
+    const auto [low, high] = std::minmax(a, b);
+    return are_centred ? Interval{a - (b / 2), a + (b / 2)} : Interval{low, high};
   };
   Buffer<Box> boxes(values.size() / 4);
   for (std::size_t box = 0; box < boxes.size(); ++box) {
@@ -56,104 +58,177 @@ std::optional<T> optional_scalar(const Call& call, std::size_t index) {
   return is_given ? std::optional(call.input(index).scalar<T>()) : std::nullopt;
 }
 
+enum SuppressionInput : std::uint8_t { most_input = 2, overlap_input, score_input, sigma_input };
+
+struct ScoredBox {
+  std::int64_t box;
+  float score;
+  /// How many of the selected boxes the score already accounts for.
+  std::size_t compared = 0;
+};
+
 class Suppression {
  public:
   explicit Suppression(const Call& call)
-      : most_(optional_scalar<std::int64_t>(call, 2).value_or(0)),
-        overlap_threshold_(optional_scalar<float>(call, 3).value_or(0)),
-        score_threshold_(optional_scalar<float>(call, 4)) {
+      : count_(call.input(1).dim(2)),
+        most_(std::clamp<std::int64_t>(optional_scalar<std::int64_t>(call, most_input).value_or(0),
+                                       0, count_)),
+        overlap_threshold_(optional_scalar<float>(call, overlap_input).value_or(0)),
+        score_threshold_(optional_scalar<float>(call, score_input)),
+        sigma_(optional_scalar<float>(call, sigma_input).value_or(0)) {
+    require(sigma_ >= 0, "sigma cannot be ", sigma_);
+    if (call.property<bool>("overlaps")) {
+      overlaps_.emplace(call.input(0));
+      return;
+    }
     require(overlap_threshold_ >= 0 && overlap_threshold_ <= 1,
             "the overlap threshold must be in [0, 1], but is ", overlap_threshold_);
+    boxes_ = read_boxes(call.input(0), call.property<bool>("centred_boxes"));
   }
 
-  std::int64_t most_of(std::int64_t count) const {
-    return std::clamp<std::int64_t>(most_, 0, count);
-  }
+  std::int64_t most() const { return most_; }
 
-  /// Best first; of equal scores, the earlier box.
-  Buffer<std::int64_t> select(const Box* boxes, std::span<const float> scores) const {
-    Buffer<std::int64_t> heap;
-    for (std::int64_t box = 0; box < std::ssize(scores); ++box) {
-      if (score_threshold_ ? scores[box] > *score_threshold_ : !std::isnan(scores[box])) {
-        heap.push_back(box);
+  /// Best first; of equal scores, the earlier box. A box whose score falls goes back on the heap.
+  Buffer<ScoredBox> select(std::int64_t image, const float* scores) const {
+    Buffer<ScoredBox> heap;
+    for (std::int64_t box = 0; box < count_; ++box) {
+      if (is_high_enough(scores[box])) {
+        heap.push_back({box, scores[box]});
       }
     }
     StopCheck stop;
-    const auto is_worse = [&](std::int64_t left, std::int64_t right) {
-      stop.after(1);
-      return scores[left] < scores[right] || (scores[left] == scores[right] && left > right);
-    };
+    const auto is_worse = stoppable(stop, [](const ScoredBox& left, const ScoredBox& right) {
+      return left.score < right.score || (left.score == right.score && left.box > right.box);
+    });
     std::make_heap(heap.begin(), heap.end(), is_worse);
-    Buffer<std::int64_t> kept;
-    for (; !heap.empty() && std::ssize(kept) < most_; heap.pop_back()) {
-      stop.after(std::ssize(kept));
+    Buffer<ScoredBox> selected;
+    while (!heap.empty() && std::ssize(selected) < most_) {
+      stop.after(std::ssize(selected));
       std::pop_heap(heap.begin(), heap.end(), is_worse);
-      const auto suppresses = [&](std::int64_t better) {
-        return boxes[better].intersection_over_union(boxes[heap.back()]) > overlap_threshold_;
-      };
-      if (std::ranges::none_of(kept, suppresses)) {
-        kept.push_back(heap.back());
+      const ScoredBox next = heap.back();
+      heap.pop_back();
+      const float score = lowered_score(image, next, selected);
+      if (score == next.score) {
+        selected.push_back(next);
+      } else if (is_high_enough(score)) {
+        heap.push_back({next.box, score, selected.size()});
+        std::push_heap(heap.begin(), heap.end(), is_worse);
       }
     }
-    return kept;
+    return selected;
   }
 
  private:
+  bool is_high_enough(float score) const {
+    return score_threshold_ ? score > *score_threshold_ : !std::isnan(score);
+  }
+
+  /// NaN if the box is dropped.
+  float lowered_score(std::int64_t image, ScoredBox next, const Buffer<ScoredBox>& selected) const {
+    const std::int64_t first = image * count_;
+    for (std::size_t rank = selected.size(); rank > next.compared && is_high_enough(next.score);
+         --rank) {
+      const std::int64_t better = selected[rank - 1].box;
+      const float overlap =
+          overlaps_ ? (*overlaps_)[((first + next.box) * count_) + better]
+                    : boxes_[first + next.box].intersection_over_union(boxes_[first + better]);
+      if (sigma_ > 0) {
+        next.score *= std::exp(-0.5F / sigma_ * overlap * overlap);
+      } else if (overlap > overlap_threshold_) {
+        return std::numeric_limits<float>::quiet_NaN();
+      }
+    }
+    return next.score;
+  }
+
+  std::int64_t count_;
   std::int64_t most_;
   float overlap_threshold_;
   std::optional<float> score_threshold_;
+  float sigma_;
+  Buffer<Box> boxes_;
+  std::optional<Elements<float>> overlaps_;
 };
 
 void infer_non_max_suppression(const Inference& node) {
-  supported(node.dtype(0), is_float);
-  supported(node.dtype(1), is_float);
+  require_dtype(node.dtype(0), is_float);
   node.set_output(0, DType::int64, {unknown_dim, 3});
+  node.set_output(1, require_dtype(node.dtype(1), is_float), {unknown_dim});
   const Shape boxes = node.shape(0);
   const Shape scores = node.shape(1);
-  require(
-      scores.size() == 3 && std::ranges::equal(boxes, Shape{scores[0], scores[2], 4}, may_equal),
-      "expected boxes [batch, count, 4] and scores [batch, classes, count], but got ", boxes,
-      " and ", scores);
+  const bool has_overlaps = node.property<bool>("overlaps");
+  require(scores.size() == 3 &&
+              std::ranges::equal(boxes, Shape{scores[0], scores[2], has_overlaps ? scores[2] : 4},
+                                 may_equal),
+          "expected boxes [batch, count, ", has_overlaps ? "count" : "4",
+          "] and scores [batch, classes, count], but got ", boxes, " and ", scores);
 }
 
 void run_non_max_suppression(const Call& call) {
   const Suppression suppression(call);
-  const Buffer<Box> boxes = read_boxes(call.input(0), call.property<bool>("centred_boxes"));
   const Elements<float> scores(call.input(1));
   const std::int64_t classes = call.input(1).dim(1);
   const std::int64_t count = call.input(1).dim(2);
   const std::int64_t rows = count > 0 ? std::ssize(scores) / count : 0;
-  const std::int64_t most = suppression.most_of(count);
-  // Each row has room for its most, and the rest of it is -1.
+  const std::int64_t most = suppression.most();
+  // Each row has `most` slots, and an unused one holds -1.
   Buffer<std::int64_t> kept(rows * most, -1);
+  Buffer<float> kept_scores(call.output_count() > 1 ? kept.size() : 0);
   const auto select_rows = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t row = begin; row < end; ++row) {
-      std::ranges::copy(suppression.select(boxes.data() + (row / classes * count),
-                                           scores.subspan(row * count, count)),
-                        kept.begin() + (row * most));
+      const Buffer<ScoredBox> selected =
+          suppression.select(row / classes, scores.data() + (row * count));
+      std::ranges::transform(selected, kept.begin() + (row * most), &ScoredBox::box);
+      if (!kept_scores.empty()) {
+        std::ranges::transform(selected, kept_scores.begin() + (row * most), &ScoredBox::score);
+      }
     }
   };
   call.threads().parallel_for(rows, grain_for(count), select_rows);
   const std::int64_t total = std::ssize(kept) - std::ranges::count(kept, -1);
   auto* triple = call.allocate(0, DType::int64, {total, 3}).data<std::int64_t>();
+  Buffer<float> listed_scores;
   for (std::int64_t slot = 0; slot < std::ssize(kept); ++slot) {
     if (const std::int64_t row = slot / most; kept[slot] >= 0) {
       triple = std::ranges::copy(std::array{row / classes, row % classes, kept[slot]}, triple).out;
+      listed_scores.push_back(kept_scores.empty() ? 0 : kept_scores[slot]);
     }
   }
+  if (call.output_count() > 1) {
+    call.set_output(1, tensor_of(listed_scores).cast(call.input(1).dtype()));
+  }
+}
+
+/// The selection is piecewise constant, and the scores of the selected boxes are copies.
+Values non_max_suppression_gradient(const Backward& node) {
+  Values gradients(node.input_count());
+  if (node.output_count() > 1 && node.grad(1)) {
+    const Value sigma = node.input(sigma_input);
+    require(!sigma || sigma.constant().scalar<float>() == 0,
+            "scores that overlaps have lowered have no gradient");
+    gradients[1] =
+        node.add("scatter_nd", {zero_gradient_like(node.input(1)), node.output(0), node.grad(1)},
+                 {{"reduction", "add"}});
+  }
+  return gradients;
 }
 
 }  // namespace
 
-void define_non_max_suppression(Registry& registry) {
+OPDOCK_REGISTER(non_max_suppression, registry) {
   registry
       .op("non_max_suppression",
-          "The (batch, class, box) of the best boxes that no better one overlaps too much")
-      .inputs({"boxes", "scores", "most_per_class?", "overlap_threshold?", "score_threshold?"})
+          "The (batch, class, box) of the best boxes that no better one overlaps too much, and on "
+          "request their scores; with a sigma, overlaps lower the scores; with `overlaps`, boxes "
+          "holds a matrix of them for each image")
+      .inputs({"boxes", "scores", "most_per_class?", "overlap_threshold?", "score_threshold?",
+               "sigma?"})
+      .outputs(1, 2)
       .property("centred_boxes", false)
+      .property("overlaps", false)
       .infer(infer_non_max_suppression)
       .kernel(run_non_max_suppression)
-      .zero_gradient();
+      .gradient(non_max_suppression_gradient);
 }
 
 }  // namespace opdock::ops

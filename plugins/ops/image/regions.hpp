@@ -1,19 +1,18 @@
-// What the ops that pool regions of images to a fixed size share.
+// The inference and the loop over regions that roi_align and roi_max_pool share.
 #pragma once
 
 #include <cmath>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernel.hpp>
 #include <opdock/kernels/buffer.hpp>
-#include <opdock/kernels/work_limits.hpp>
 #include <opdock/shapes/interpolation.hpp>
 #include <opdock/shapes/sizes.hpp>
 
 namespace opdock::ops {
 
 inline void infer_pooled_regions(const Inference& node, std::int64_t columns, Dims bins) {
-  const DType dtype = supported(node.dtype(0), is_float);
-  supported(node.dtype(1), is_float);
+  const DType dtype = require_dtype(node.dtype(0), is_float);
+  require_dtype(node.dtype(1), is_float);
   require(bins.size() == 2, "expected a height and a width, but got ", list_text(bins));
   const auto set_outputs = [&](std::int64_t count, std::int64_t channels) {
     node.set_output(0, dtype, {count, channels, bins[0], bins[1]});

@@ -1,9 +1,10 @@
-// The one resize. Interpolation is separable, so it takes one axis after another; the nearest
-// cells are copied in a single pass.
+// The resize primitive. Interpolation is separable, so it takes one axis after another;
+// nearest-neighbour resizing is a single pass.
 #include <algorithm>
-#include <cstring>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/interpolation.hpp>
 #include <opdock/shapes/resize_taps.hpp>
 #include <opdock/shapes/sizes.hpp>
@@ -11,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "definitions.hpp"
+#include "resize_gradient.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -36,7 +37,7 @@ Shape requested_sizes(const Inference& node) {
 
 void infer_resize(const Inference& node) {
   const bool picks = interpolation_of(node) == Interpolation::nearest;
-  const DType dtype = supported(node.dtype(0), picks ? is_convertible : is_number);
+  const DType dtype = require_dtype(node.dtype(0), picks ? is_convertible : is_number);
   node.set_output(0, dtype);
   const Shape input = node.shape(0);
   const Shape listed = listed_resize_axes(node, input.size());
@@ -209,10 +210,7 @@ void extrapolate(const Call& call, std::size_t axis, Dims cells) {
       Tensor::of(call.property<double>("extrapolation_value")).cast(output.dtype());
   for (std::int64_t outer = 0; outer < split.outer; ++outer) {
     for (const std::int64_t cell : cells) {
-      dispatch_size(output.dtype(), [&]<class T>() {
-        std::fill_n(output.data_as<T>() + (((outer * split.extent) + cell) * split.inner),
-                    split.inner, *value.data_as<T>());
-      });
+      fill_elements(output, ((outer * split.extent) + cell) * split.inner, split.inner, value);
     }
   }
 }
@@ -250,7 +248,7 @@ void run_resize(const Call& call) {
 
 }  // namespace
 
-void define_resize(Registry& registry) {
+OPDOCK_REGISTER(resize, registry) {
   registry.op("resize", "Resamples x along its axes, by scales or to sizes")
       .inputs({"x", "scales?", "sizes?", "region?"})
       .property("mode", "nearest")

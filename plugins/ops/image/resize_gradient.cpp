@@ -1,11 +1,12 @@
 // A resize is linear along each axis, so its gradient reads the same taps from the other side.
+#include "resize_gradient.hpp"
+
 #include <algorithm>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/work_limits.hpp>
 #include <opdock/shapes/resize_taps.hpp>
 #include <vector>
 
-#include "definitions.hpp"
 #include "stencil.hpp"
 
 namespace opdock::ops {

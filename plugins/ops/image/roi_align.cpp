@@ -1,13 +1,13 @@
-// Pooling bilinear samples of regions.
+// RoI align: pools bilinear samples of regions of interest.
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <opdock/compose/checks.hpp>
 #include <opdock/kernels/buffer.hpp>
+#include <opdock/registration.hpp>
 #include <string_view>
 #include <vector>
 
-#include "definitions.hpp"
 #include "regions.hpp"
 #include "sampler_graph.hpp"
 
@@ -110,7 +110,7 @@ struct AlignedPoints {
   AlignedPoints(const Decomposition& node, Value corners, std::int64_t axis) {
     const Graph graph = node.graph();
     const auto corner = [&](std::int64_t index) {
-      return with_trailing_axes(entry_along(corners, 1, index), 1, 2);
+      return with_trailing_axes(gather_at(corners, 1, index), 1, 2);
     };
     const auto at_least = [&](Value x, double least) {
       return node.add("maximum", {x, x.like(least)});
@@ -128,14 +128,14 @@ struct AlignedPoints {
     const Value most = at_least(samples.apply("reduce", {{"kind", "max"}}), 1);
     const Value sample =
         with_trailing_axes(node.add("range", {most.like(0), most, most.like(1)}), 1, 4 - axis);
-    const Value exact =
-        corner(1 - axis) - (is_half_pixel ? 0.5 : 0) +
-        (step * (counting(graph, bins, 1 - axis, DType::float64) + ((sample + 0.5) / samples)));
+    const Value exact = corner(1 - axis) - (is_half_pixel ? 0.5 : 0) +
+                        (step * (constant_iota(graph, bins, 1 - axis, DType::float64) +
+                                 ((sample + 0.5) / samples)));
     const auto size = static_cast<double>(node.input(0).dim(2 + axis));
-    position = clipped(exact, 0, size - 1);
+    position = clip(exact, 0, size - 1);
     is_repeat = node.add("greater_equal", {sample, samples});
     counts = node.add("logical_and", {node.add("less", {sample, wanted}),
-                                      node.add("equal", {exact, clipped(exact, -1, size)})});
+                                      node.add("equal", {exact, clip(exact, -1, size)})});
   }
 
   Value samples;
@@ -153,13 +153,11 @@ Value decompose_roi_align(const Decomposition& node) {
   const Value corners = cast_to(cast_to(scaled, regions.dtype()), DType::float64);
   const AlignedPoints rows(node, corners, 0);
   const AlignedPoints columns(node, corners, 1);
-  const auto per_channel = [](Value points) {
-    return points.apply("unsqueeze", {{"axes", Shape{-1}}});
-  };
+  const auto per_channel = [](Value points) { return unsqueeze(points, {-1}); };
   const SamplerGraph sampler({.outside = Outside::border}, with_axis_moved(widened(x), 1, 3), 5);
-  Value terms =
-      sampler.terms(with_trailing_axes(not_negative(cast_to(node.input(2), DType::int64)), 1, 2),
-                    {rows.position, columns.position});
+  Value terms = sampler.terms(
+      with_trailing_axes(checked_non_negative(cast_to(node.input(2), DType::int64)), 1, 2),
+      {rows.position, columns.position});
   terms = node.add("where", {per_channel(node.add("logical_and", {rows.counts, columns.counts})),
                              terms, terms.like(0)});
   Value pooled;
@@ -177,7 +175,7 @@ Value decompose_roi_align(const Decomposition& node) {
 
 }  // namespace
 
-void define_roi_align(Registry& registry) {
+OPDOCK_REGISTER(roi_align, registry) {
   registry.op("roi_align", "Pools bilinear samples of regions (x1, y1, x2, y2) to a fixed size")
       .inputs({"x", "regions", "image_indices"})
       .property("kind", "average")

@@ -1,11 +1,12 @@
-// Pooling whole cells of regions by their maximum.
+// RoI pooling: the maximum over whole pixels of regions of interest.
 #include <algorithm>
 #include <cmath>
+#include <opdock/compose/gradients.hpp>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
-#include "flat_scatter.hpp"
 #include "regions.hpp"
 
 namespace opdock::ops {
@@ -86,12 +87,12 @@ void run_roi_max_pool(const Call& call) {
 Values roi_max_pool_gradient(const Backward& node) {
   const Shape shape = node.input(0).known_shape();
   const Values pooled = node.graph().add("roi_max_pool", node.inputs(), node.properties(), 2);
-  return {added_at(node.grad(0), pooled[1], shape), {}};
+  return {scatter_add_flat(node.grad(0), pooled[1], shape), {}};
 }
 
 }  // namespace
 
-void define_roi_max_pool(Registry& registry) {
+OPDOCK_REGISTER(roi_max_pool, registry) {
   registry
       .op("roi_max_pool",
           "The maxima of the bins of regions (image, x1, y1, x2, y2), and on request their flat "

@@ -1,4 +1,4 @@
-// Reading an image at arbitrary positions, which may lie outside it.
+// Samples an image at arbitrary positions, which may lie outside it.
 #pragma once
 
 #include <algorithm>
@@ -14,8 +14,7 @@
 
 namespace opdock::ops {
 
-/// What lies outside an image. A mirror stands on its outer edge, or on the centre of its last
-/// cell.
+/// The padding mode. A reflection is about the image's outer edge, or the centre of its last pixel.
 enum class Outside : std::uint8_t { zeros, border, mirror_at_edge, mirror_at_centre };
 
 struct Sampler {

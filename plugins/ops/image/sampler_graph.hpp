@@ -1,10 +1,9 @@
-// Sampler as gathers and arithmetic. The ops that sample have faster kernels, and are decomposed
-// only to be differentiated, with respect to the image and the positions alike.
+// The Sampler, written as gathers and arithmetic. The ops that sample have faster kernels, and are
+// decomposed only for autodiff, with respect to the image and the positions alike.
 #pragma once
 
 #include <cstdint>
-#include <numeric>
-#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/builders.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/graph.hpp>
 #include <vector>
@@ -12,24 +11,6 @@
 #include "sampler.hpp"
 
 namespace opdock::ops {
-
-inline Value clipped(Value x, double low, double high) {
-  return x.graph().add("clip", {x, x.like(low), x.like(high)});
-}
-
-/// Entry `index` along an axis, which is dropped.
-inline Value entry_along(Value x, std::int64_t axis, std::int64_t index) {
-  return x.graph().add("gather", {x, x.graph().constant(Tensor::of(index))}, {{"axis", axis}});
-}
-
-/// 0, 1, 2, ... as a constant that has `later_axes` axes of size 1 after its own.
-inline Value counting(Graph graph, std::int64_t count, std::size_t later_axes, DType dtype) {
-  Shape shape = Shape::filled(later_axes + 1, 1);
-  shape[0] = count;
-  const Tensor numbers(DType::int64, shape);
-  std::iota(numbers.data<std::int64_t>(), numbers.data<std::int64_t>() + count, std::int64_t{0});
-  return graph.constant(numbers.cast(dtype));
-}
 
 class SamplerGraph {
  public:
@@ -53,8 +34,7 @@ class SamplerGraph {
     const Value pads = graph.integers(Shape::filled(2 * positions.size(), border()));
     const Value table = graph.add(
         "pad", {images_, pads, Value(), graph.integers(axis_range(1, positions.size() + 1))});
-    const Value cells =
-        graph.add("gather", {table.apply("reshape", {{"shape", Shape{-1, shape.back()}}}), rows});
+    const Value cells = graph.add("gather", {reshape(table, {-1, shape.back()}), rows});
     return cells * cast_to(weights, images_.dtype()).apply("unsqueeze", {{"axes", Shape{-1}}});
   }
 
@@ -88,8 +68,8 @@ class SamplerGraph {
   Taps taps_at(Value position, std::int64_t size, std::size_t later_axes) const {
     const Graph graph = position.graph();
     if (!sampler_.mirrors()) {
-      position = clipped(position, -Sampler::beyond_any_filter,
-                         static_cast<double>(size) + Sampler::beyond_any_filter);
+      position = clip(position, -Sampler::beyond_any_filter,
+                      static_cast<double>(size) + Sampler::beyond_any_filter);
     }
     const Value before =
         position.apply(sampler_.interpolation == Interpolation::nearest ? "round_even" : "floor");
@@ -101,14 +81,14 @@ class SamplerGraph {
       const Value term = graph.constant(Tensor::of(shape, factors).cast(position.dtype()));
       weights = weights ? (weights * fraction) + term : term;
     }
-    const Value offsets = counting(graph, shape[0], later_axes, DType::int64);
+    const Value offsets = constant_iota(graph, shape[0], later_axes, DType::int64);
     return {cast_to(before, DType::int64) + (offsets - (shape[0] > 2 ? 1 : 0)), weights};
   }
 
   Value stored_cells(Value cells, std::int64_t size) const {
     if (!sampler_.mirrors()) {
       const auto shift = static_cast<double>(border());
-      return clipped(cells, -shift, static_cast<double>(size - 1) + shift) + shift;
+      return clip(cells, -shift, static_cast<double>(size - 1) + shift) + shift;
     }
     const auto period = static_cast<double>(sampler_.period(size));
     const Value phase = cells.graph().add("mod", {cells, cells.like(period)});
@@ -126,7 +106,7 @@ inline Value with_axis_moved(Value x, std::size_t from, std::size_t to) {
   Shape order = axis_range(0, x.rank());
   order.erase(from);
   order.insert(to, static_cast<std::int64_t>(from));
-  return x.apply("permute", {{"order", order}});
+  return permute(x, order);
 }
 
 }  // namespace opdock::ops

@@ -1,4 +1,4 @@
-// Weighted sums of the cells of an image, worked out once and then applied to every channel.
+// Interpolation weights for a block of sample points, computed once and applied to every channel.
 #pragma once
 
 #include <algorithm>

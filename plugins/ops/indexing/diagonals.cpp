@@ -2,8 +2,7 @@
 #include <cstdint>
 #include <opdock/compose/axis_size.hpp>
 #include <opdock/compose/dtypes.hpp>
-
-#include "definitions.hpp"
+#include <opdock/registration.hpp>
 
 namespace opdock::ops {
 namespace {
@@ -34,7 +33,7 @@ Value decompose_eye_like(const Decomposition& node) {
 
 }  // namespace
 
-void define_diagonals(Registry& registry) {
+OPDOCK_REGISTER(diagonals, registry) {
   registry.op("trilu", "Each matrix of x with zeros below diagonal k, or above it if not `upper`")
       .inputs({"x", "k?"})
       .property("upper", true)

@@ -5,8 +5,8 @@
 #include <opdock/compose/axis_size.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/compose/gradients.hpp>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
 #include "index_tuples.hpp"
 
 namespace opdock::ops {
@@ -45,14 +45,14 @@ Value gather_nd_gradient(const Backward& node) {
                           .apply("broadcast", {{"shape", column}}));
   }
   columns.push_back(indices);
-  const Value tuples = columns.size() == 1 ? indices : node.add("concat", columns, {{"axis", -1}});
-  return node.add("scatter_nd", {zeros_shaped_like(node.input(0)), tuples, node.grad(0)},
+  const Value tuples = columns.size() == 1 ? indices : concat(columns, -1);
+  return node.add("scatter_nd", {zero_gradient_like(node.input(0)), tuples, node.grad(0)},
                   {{"reduction", "add"}});
 }
 
 }  // namespace
 
-void define_gather_nd(Registry& registry) {
+OPDOCK_REGISTER(gather_nd, registry) {
   registry.op("gather_nd", "The slices of x that the tuples along the last axis of indices name")
       .inputs({"x", "indices"})
       .property("batch_dims", 0)

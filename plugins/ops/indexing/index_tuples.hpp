@@ -1,4 +1,4 @@
-// Indices from data, as gather_nd and the scatters read them.
+// Index tuples, as gather_nd and scatter_nd read them.
 #pragma once
 
 #include <cstddef>

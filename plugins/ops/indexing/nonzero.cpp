@@ -1,12 +1,11 @@
-// Selection by a condition.
+// Selection by a boolean mask.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <opdock/compose/axis_size.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <span>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -51,8 +50,7 @@ Value decompose_compress(const Decomposition& node) {
   const Type condition = node.input(1).type();
   require(condition.dtype == DType::boolean && (!condition.ranked || condition.shape.size() == 1),
           "the condition must be a list of bool, but is ", condition);
-  const Value x =
-      node.has("axis") ? node.input(0) : node.input(0).apply("reshape", {{"shape", Shape{-1}}});
+  const Value x = node.has("axis") ? node.input(0) : flattened(node.input(0));
   const auto axis = node.property_or<std::int64_t>("axis", 0);
   // Conditions beyond the end of the axis count for nothing.
   const Value within = node.add("slice", {node.input(1), node.graph().integers({0}),
@@ -63,7 +61,7 @@ Value decompose_compress(const Decomposition& node) {
 
 }  // namespace
 
-void define_nonzero(Registry& registry) {
+OPDOCK_REGISTER(nonzero, registry) {
   registry.op("nonzero", "The int64 indices, as [rank, count], of the elements that are not zero")
       .infer(infer_nonzero)
       .kernel(run_nonzero)

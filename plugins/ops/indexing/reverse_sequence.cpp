@@ -3,10 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <opdock/kernels/elements.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/indices.hpp>
 #include <opdock/shapes/sizes.hpp>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -62,7 +61,7 @@ void run_reverse_sequence(const Call& call) {
 
 }  // namespace
 
-void define_reverse_sequence(Registry& registry) {
+OPDOCK_REGISTER(reverse_sequence, registry) {
   registry.op("reverse_sequence", "Reverses the first lengths[i] time steps of batch item i")
       .inputs({"x", "lengths"})
       .property("batch_axis", 1)

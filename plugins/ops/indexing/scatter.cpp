@@ -3,14 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <opdock/compose/axis_size.hpp>
-#include <opdock/compose/checks.hpp>
 #include <opdock/kernels/extrema.hpp>
+#include <opdock/registration.hpp>
 #include <string_view>
 #include <utility>
 
-#include "definitions.hpp"
 #include "index_tuples.hpp"
+#include "scatter_gradient.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -117,34 +116,6 @@ void run_scatter_elements(const Call& call) {
   scatter_slices(call, locate_elements(data, call.input(1), indexed_axis(call, data.size())));
 }
 
-Value decompose_update_cache(const Decomposition& node) {
-  const Value cache = node.input(0);
-  const Value update = node.input(1);
-  const auto axis = static_cast<std::int64_t>(indexed_axis(node, cache.rank()));
-  require(axis != 0, "the sequence axis cannot be the batch axis");
-  Shape expected = cache.shape();
-  const std::int64_t capacity = std::exchange(expected[axis], unknown_dim);
-  check_updates(update.shape(), expected);
-  require(!is_known(capacity) || update.shape()[axis] <= capacity, "an update of shape ",
-          update.shape(), " is longer than a cache of shape ", cache.shape());
-
-  Value positions = positions_along(update, axis);
-  if (const Value starts = node.input(2)) {
-    positions =
-        positions + with_trailing_axes(reshape_to(not_negative(starts, "a start"), {{cache, 0}}), 1,
-                                       cache.rank() - 1);
-  }
-  if (node.property<std::string_view>("mode") == "circular") {
-    positions = node.add("mod", {positions, AxisSize(cache, axis).value(node.graph())});
-  }
-  std::vector<AxisSize> sizes;
-  for (const std::int64_t other : axis_range(0, cache.rank())) {
-    sizes.emplace_back(other == axis ? update : cache, other);
-  }
-  const Value indices = node.add("broadcast", {positions, AxisSize::list(node.graph(), sizes)});
-  return node.add("scatter_elements", {cache, indices, update}, {{"axis", axis}});
-}
-
 OpBuilder& declare_scatter(Registry& registry, const char* name, const char* summary) {
   return registry.op(name, summary)
       .inputs({"x", "indices", "updates"})
@@ -154,7 +125,7 @@ OpBuilder& declare_scatter(Registry& registry, const char* name, const char* sum
 
 }  // namespace
 
-void define_scatter(Registry& registry) {
+OPDOCK_REGISTER(scatter, registry) {
   declare_scatter(registry, "scatter_nd", "x with updates to the slices that gather_nd would read")
       .infer(infer_scatter_nd)
       .kernel([](const Call& call) {
@@ -167,13 +138,6 @@ void define_scatter(Registry& registry) {
       .infer(infer_scatter_elements)
       .kernel(run_scatter_elements)
       .gradient(scatter_elements_gradient);
-  registry
-      .op("update_cache", "The cache with an update along an axis, from each batch item's start")
-      .inputs({"cache", "update", "starts?"})
-      .property("axis", -2)
-      .property("mode", "linear")
-      .one_of({"linear", "circular"})
-      .decompose(decompose_update_cache);
 }
 
 }  // namespace opdock::ops

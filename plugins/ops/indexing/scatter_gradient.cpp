@@ -1,11 +1,10 @@
-// The gradients of the scatters.
+#include "scatter_gradient.hpp"
+
 #include <cstdint>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/compose/gradients.hpp>
 #include <opdock/compose/reduction_gradients.hpp>
 #include <string_view>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -29,10 +28,10 @@ struct ScatterPlaces {
 Values replacement_gradient(const ScatterPlaces& places) {
   const Value gradient = places.node.grad(0);
   const Value updates = places.node.input(2);
-  const Value numbers = in_shape_of(positions_before(updates.apply("size_of")), updates);
-  const Value survivors = places.write(repeated_like(numbers.like(0), gradient), numbers);
-  return {places.write(gradient, zeros_shaped_like(updates)), Value(),
-          kept_where(holds(places.read(survivors), "equal", numbers), places.read(gradient))};
+  const Value numbers = reshape_like(arange(updates.apply("size_of")), updates);
+  const Value survivors = places.write(broadcast_like(numbers.like(0), gradient), numbers);
+  return {places.write(gradient, zero_gradient_like(updates)), Value(),
+          kept_where(compare(places.read(survivors), "equal", numbers), places.read(gradient))};
 }
 
 /// Each element of x forms a group with its updates. The members are both, in one list.
@@ -42,19 +41,18 @@ Values combination_gradient(const ScatterPlaces& places, bool multiplies) {
   const Value updates = widened(node.input(2));
   const auto listed = [&](Value own, Value added) {
     const Properties flat{{"shape", Shape{-1}}};
-    return node.add("concat", {own.apply("reshape", flat), added.apply("reshape", flat)},
-                    {{"axis", 0}});
+    return concat({own.apply("reshape", flat), added.apply("reshape", flat)});
   };
   const auto separated = [&](Value members) {
     const Value sizes = node.graph().integers({element_count(x.known_shape()), -1});
     const Values parts = node.graph().add("split", {members, sizes}, {}, 2);
-    return Values{in_shape_of(parts[0], x), in_shape_of(parts[1], updates)};
+    return Values{reshape_like(parts[0], x), reshape_like(parts[1], updates)};
   };
-  const Membership groups{[&](std::string_view kind, Value members) {
-                            const Values parts = separated(members);
-                            return places.write(parts[0], parts[1], kind == "sum" ? "add" : "mul");
-                          },
-                          [&](Value results) { return listed(results, places.read(results)); }};
+  const Grouping groups{[&](std::string_view kind, Value members) {
+                          const Values parts = separated(members);
+                          return places.write(parts[0], parts[1], kind == "sum" ? "add" : "mul");
+                        },
+                        [&](Value results) { return listed(results, places.read(results)); }};
   const Value members = listed(x, updates);
   const Value gradient = widened(node.grad(0));
   const Value result = multiplies

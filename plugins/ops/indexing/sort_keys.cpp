@@ -1,5 +1,6 @@
 #include "sort_keys.hpp"
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>

@@ -1,4 +1,5 @@
-// One order for the elements of every dtype, so that sorting is compiled once.
+// Maps the elements of every dtype to uint64 keys of the same order, so that sorting is compiled
+// once.
 #pragma once
 
 #include <cstdint>

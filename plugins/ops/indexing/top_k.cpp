@@ -1,24 +1,25 @@
-// The largest or smallest elements along an axis.
+// Top-k selection along an axis.
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/compose/gradients.hpp>
 #include <opdock/kernels/elements.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/indices.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <optional>
 #include <utility>
 
-#include "definitions.hpp"
 #include "sort_keys.hpp"
 
 namespace opdock::ops {
 namespace {
 
 void infer_top_k(const Inference& node) {
-  const DType dtype = supported(node.dtype(0), is_number);
+  const DType dtype = require_dtype(node.dtype(0), is_number);
   require(is_integer(node.dtype(1)), "k must be an integer, but is ", node.dtype(1));
   node.set_output(0, dtype);
   node.set_output(1, DType::int64);
@@ -41,7 +42,7 @@ void infer_top_k(const Inference& node) {
 using Candidate = std::pair<std::uint64_t, std::int64_t>;
 
 /// Leaves the k best of a line at the front, best first. Whenever `best` is full, the k best stay,
-/// and the worst of those bars the elements to come.
+/// and the worst of those becomes the threshold for later elements.
 void select_best(TensorView x, const AxisSplit& split, std::int64_t line, std::int64_t k,
                  std::uint64_t inversion, Buffer<Candidate>& best) {
   StopCheck stop;
@@ -101,7 +102,7 @@ void run_top_k(const Call& call) {
 
 }  // namespace
 
-void define_top_k(Registry& registry) {
+OPDOCK_REGISTER(top_k, registry) {
   registry
       .op("top_k",
           "The k largest or smallest elements along an axis, best first, and their positions; the "
@@ -113,8 +114,8 @@ void define_top_k(Registry& registry) {
       .infer(infer_top_k)
       .kernel(run_top_k)
       .gradient([](const Backward& node) {
-        return added_back_to_elements(node.grad(0), node.output(1),
-                                      node.property<std::int64_t>("axis"), node.input(0));
+        return scatter_add_elements(node.grad(0), node.output(1),
+                                    node.property<std::int64_t>("axis"), node.input(0));
       });
 }
 

@@ -4,12 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <opdock/compose/builders.hpp>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/indices.hpp>
 #include <opdock/shapes/sizes.hpp>
 
-#include "definitions.hpp"
 #include "sort_keys.hpp"
 
 namespace opdock::ops {
@@ -91,8 +92,7 @@ void run_distinct_slices(const Call& call) {
 }
 
 Values decompose_unique(const Decomposition& node) {
-  const Value x =
-      node.has("axis") ? node.input(0) : node.input(0).apply("reshape", {{"shape", Shape{-1}}});
+  const Value x = node.has("axis") ? node.input(0) : flattened(node.input(0));
   const auto axis = node.property_or<std::int64_t>("axis", 0);
   Values results = node.graph().add("distinct_slices", {x},
                                     {{"axis", axis}, {"sorted", node.property<bool>("sorted")}}, 3);
@@ -102,7 +102,7 @@ Values decompose_unique(const Decomposition& node) {
 
 }  // namespace
 
-void define_unique(Registry& registry) {
+OPDOCK_REGISTER(unique, registry) {
   registry
       .op("distinct_slices",
           "Where each distinct slice along an axis first occurs, which of them each slice is, and "

@@ -2,19 +2,18 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <opdock/compose/builders.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <vector>
-
-#include "definitions.hpp"
-#include "matrix_algebra.hpp"
 
 namespace opdock::ops {
 namespace {
 
 void infer_determinant(const Inference& node) {
-  const DType dtype = supported(node.dtype(0), is_float);
+  const DType dtype = require_dtype(node.dtype(0), is_float);
   node.set_output(0, dtype);
   const Shape shape = node.shape(0);
   require(shape.size() >= 2 && may_equal(shape[shape.size() - 2], shape.back()),
@@ -89,7 +88,7 @@ Value cofactors_from_minors(Value x) {
 /// Both factors come from the same LU factors, so the error of a tiny pivot cancels.
 Value cofactors_from_inverse(Value x) {
   const Values parts = x.graph().add("log_determinant", {x}, {}, 2);
-  return with_axis_at(parts[0] * parts[1].apply("exp"), {-2, -1}) *
+  return unsqueeze(parts[0] * parts[1].apply("exp"), {-2, -1}) *
          x.apply("matrix_inverse", {{"adjoint", true}});
 }
 
@@ -102,12 +101,12 @@ Value determinant_gradient(const Backward& node) {
   }
   const Value cofactors =
       x.dim(-1) <= largest_by_minors ? cofactors_from_minors(x) : cofactors_from_inverse(x);
-  return with_axis_at(node.grad(0), {-2, -1}) * cast_to(cofactors, node.input(0).dtype());
+  return unsqueeze(node.grad(0), {-2, -1}) * cast_to(cofactors, node.input(0).dtype());
 }
 
 }  // namespace
 
-void define_determinant(Registry& registry) {
+OPDOCK_REGISTER(determinant, registry) {
   registry.op("determinant", "The determinant of each matrix in the last two axes")
       .infer(infer_determinant)
       .kernel(run_determinant)

@@ -5,10 +5,10 @@
 #include <initializer_list>
 #include <opdock/compose/axis_size.hpp>
 #include <opdock/compose/dtypes.hpp>
+#include <opdock/registration.hpp>
 #include <string_view>
 #include <vector>
 
-#include "definitions.hpp"
 #include "einsum_equation.hpp"
 
 namespace opdock::ops {
@@ -70,10 +70,9 @@ struct Operand {
   /// The value with its axes in this order, and an axis of size 1 for each label that it lacks.
   Value arranged(const Labels& order) const {
     const Shape axes = axes_of(order);
-    const Value permuted =
-        std::ranges::is_sorted(axes) ? value : value.apply("permute", {{"order", axes}});
+    const Value permuted = std::ranges::is_sorted(axes) ? value : permute(value, axes);
     const Shape missing = Operand{{}, order}.axes_of(without(order, labels));
-    return missing.empty() ? permuted : permuted.apply("unsqueeze", {{"axes", missing}});
+    return missing.empty() ? permuted : unsqueeze(permuted, missing);
   }
 
   /// The value as [batch..., rows, columns].
@@ -205,7 +204,7 @@ Operand take_partner(std::vector<Operand>& waiting, const Labels& labels) {
 Value decompose_einsum(const Decomposition& node) {
   std::vector<std::size_t> ranks;
   for (const Value input : node.inputs()) {
-    supported(input.dtype(), is_number);
+    require_dtype(input.dtype(), is_number);
     ranks.push_back(input.rank());
   }
   const auto equation = EinsumEquation::parse(node.property<std::string_view>("equation"), ranks);
@@ -227,7 +226,7 @@ Value decompose_einsum(const Decomposition& node) {
 
 }  // namespace
 
-void define_einsum(Registry& registry) {
+OPDOCK_REGISTER(einsum, registry) {
   registry.op("einsum", "Products summed over the letters that the output lacks, as numpy.einsum")
       .inputs({"operands..."})
       .required_property("equation", PropertyKind::string)

@@ -4,8 +4,8 @@
 #include <limits>
 #include <numeric>
 #include <opdock/compose/dtypes.hpp>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
 #include "gradients.hpp"
 #include "lapack.hpp"
 #include "matrix_batch.hpp"
@@ -30,8 +30,8 @@ Matrices factor_cholesky(const Call& /*call*/, Matrices& inputs) {
 }
 
 void infer_lu(const Inference& node) {
-  const DType dtype = supported(node.dtype(0), is_float);
-  const DType index_dtype = supported(node.property<DType>("index_dtype"), Integers::contains);
+  const DType dtype = require_dtype(node.dtype(0), is_float);
+  const DType index_dtype = require_dtype(node.property<DType>("index_dtype"), Integers::contains);
   node.set_output(0, dtype);
   node.set_output(1, index_dtype);
   const BatchShape x(node.shape(0));
@@ -157,7 +157,7 @@ Matrices symmetric_eigen(const Call& call, Matrices& inputs) {
 
 }  // namespace
 
-void define_factorizations(Registry& registry) {
+OPDOCK_REGISTER(factorizations, registry) {
   registry
       .op("cholesky", "The lower triangular l with l l^T = x; NaN unless x is positive definite")
       .infer(infer_cholesky)

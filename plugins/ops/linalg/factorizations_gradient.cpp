@@ -26,20 +26,19 @@ Value right_divided(Value x, Value upper) {
 Value mirrored_lower(Value x) { return lower_of(x) + transpose_of(lower_of(x, 1)); }
 
 Value first_along(Value x, std::int64_t axis, std::int64_t count) {
-  return padded_along(x, axis, 0, count - x.dim(axis));
+  return pad_along(x, axis, 0, count - x.dim(axis));
 }
 
-Value diagonal_matrices(Value entries) {
-  return with_axis_at(entries, {-2}) * identity_for(entries);
-}
+Value diagonal_matrices(Value entries) { return unsqueeze(entries, {-2}) * identity_for(entries); }
 
 /// How much basis vector j turns toward vector i, over values[j] - values[i]. Equal values give
 /// infinity, unless nothing depends on that turn.
 Value turns_over_gaps(Value vectors, Value gradient, Value values) {
   const Value overlaps = inner_products(vectors, gradient);
   const Value turns = overlaps - transpose_of(overlaps);
-  const Value gaps = with_axis_at(values, {-2}) - with_axis_at(values, {-1});
-  return turns / one_where(both_hold(holds(gaps, "equal", 0), holds(turns, "equal", 0)), gaps);
+  const Value gaps = unsqueeze(values, {-2}) - unsqueeze(values, {-1});
+  return turns /
+         one_where(logical_and(compare(gaps, "equal", 0), compare(turns, "equal", 0)), gaps);
 }
 
 void refuse_spare_columns(Value gradient, std::int64_t determined) {
@@ -55,13 +54,14 @@ Value thin_qr_gradient(Value q, Value r, Value of_q, Value of_r) {
 
 /// What one side's singular vectors add to the gradient of x or, for v, to that of its transpose.
 Value singular_vectors_gradient(Value own, Value other, Value values, Value gradient) {
-  const Value scales = with_axis_at(values, {-2});
+  const Value scales = unsqueeze(values, {-2});
   Value change = times(own, turns_over_gaps(own, gradient, values * values) * scales);
   if (own.dim(-2) > own.dim(-1)) {
     const Value outside = gradient - times(own, inner_products(own, gradient));
-    change = change +
-             (outside /
-              one_where(both_hold(holds(scales, "equal", 0), holds(outside, "equal", 0)), scales));
+    change =
+        change +
+        (outside /
+         one_where(logical_and(compare(scales, "equal", 0), compare(outside, "equal", 0)), scales));
   }
   return outer_products(change, other);
 }
@@ -80,16 +80,16 @@ Value lu_gradient(const Backward& node) {
   const Value u = upper_of(node.output(0));
   const Value g = node.grad(0);
   const Value middle = lower_of(inner_products(l, g), 1) + upper_of(outer_products(g, u));
-  const Value rows = with_axis_at(cast_to(node.output(1), DType::int64), {-1});
-  return added_back_to_elements(right_divided(left_divided(l, middle), u), repeated_like(rows, g),
-                                -2, node.input(0));
+  const Value rows = unsqueeze(cast_to(node.output(1), DType::int64), {-1});
+  return scatter_add_elements(right_divided(left_divided(l, middle), u), broadcast_like(rows, g),
+                              -2, node.input(0));
 }
 
 Value log_determinant_gradient(const Backward& node) {
   if (!node.grad(1)) {
     return {};
   }
-  return with_axis_at(node.grad(1), {-2, -1}) *
+  return unsqueeze(node.grad(1), {-2, -1}) *
          node.input(0).apply("matrix_inverse", {{"adjoint", true}});
 }
 
@@ -107,10 +107,10 @@ Value qr_gradient(const Backward& node) {
   if (x.dim(-1) == order) {
     return thin_qr_gradient(q, r, of_q, of_r);
   }
-  const Value of_r2 = padded_along(of_r, -1, -order, 0);
-  const Value through_r2 = outer_products(padded_along(x, -1, -order, 0), of_r2);
+  const Value of_r2 = pad_along(of_r, -1, -order, 0);
+  const Value through_r2 = outer_products(pad_along(x, -1, -order, 0), of_r2);
   const Value of_x1 = thin_qr_gradient(q, r, of_q + through_r2, first_along(of_r, -1, order));
-  return node.add("concat", {of_x1, times(q, of_r2)}, {{"axis", -1}});
+  return concat({of_x1, times(q, of_r2)}, -1);
 }
 
 Value svd_gradient(const Backward& node) {
@@ -122,7 +122,7 @@ Value svd_gradient(const Backward& node) {
   const Value values = factors[0];
   const Value u = first_along(factors[1], -1, values.dim(-1));
   const Value v = first_along(factors[2], -1, values.dim(-1));
-  Value gradient = outer_products(u * with_axis_at(gradient_or_zeros(node, 0), {-2}), v);
+  Value gradient = outer_products(u * unsqueeze(gradient_or_zeros(node, 0), {-2}), v);
   if (has_vectors && node.grad(1)) {
     refuse_spare_columns(node.grad(1), values.dim(-1));
     gradient = gradient + singular_vectors_gradient(u, v, values, node.grad(1));

@@ -1,9 +1,8 @@
-// The scaled matrix product with an addend, as BLAS and ONNX have it.
+// GEMM as BLAS and ONNX define it, built from matmul.
 #include <cmath>
 #include <opdock/compose/checks.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -45,7 +44,7 @@ Value decompose_gemm(const Decomposition& node) {
 
 }  // namespace
 
-void define_gemm(Registry& registry) {
+OPDOCK_REGISTER(gemm, registry) {
   registry.op("gemm", "alpha * matmul(a, b) + beta * c, for two matrices")
       .inputs({"a", "b", "c?"})
       .property("alpha", 1.0)

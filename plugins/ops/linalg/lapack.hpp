@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/openblas.hpp>
-#include <vector>
 
 namespace opdock::ops {
 

@@ -1,22 +1,22 @@
-// The matrix product, with NumPy's rules for vectors and batches.
+// The portable matmul: a blocked GEMM, with NumPy's rules for vectors and batches.
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/compose/gradients.hpp>
 #include <opdock/kernels/buffer.hpp>
-#include <opdock/kernels/row_product.hpp>
+#include <opdock/kernels/gemm.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/matmul.hpp>
 #include <opdock/shapes/sizes.hpp>
 
-#include "definitions.hpp"
 #include "matrix_algebra.hpp"
 
 namespace opdock::ops {
 namespace {
 
 void infer_matmul(const Inference& node) {
-  const DType dtype = supported(node.common_dtype(), is_number);
+  const DType dtype = require_dtype(node.common_dtype(), is_number);
   node.set_output(0, dtype);
   node.set_output(0, dtype,
                   product_shape(node.shape(0), node.property<bool>("transpose_a"), node.shape(1),
@@ -25,7 +25,7 @@ void infer_matmul(const Inference& node) {
 
 /// A block of one output matrix. The offsets are those of its first row in a, of its first column
 /// in b, and of its corner in the output.
-struct ProductBlock {
+struct GemmBlock {
   std::int64_t a_offset;
   std::int64_t b_offset;
   std::int64_t output_offset;
@@ -41,7 +41,7 @@ std::int64_t matrix_offset(const MatrixStack& stack, const Shape& batch, std::in
 
 template <class T>
 void multiply_block(const Call& call, const MatrixStack& a, const MatrixStack& b,
-                    const ProductBlock& block) {
+                    const GemmBlock& block) {
   const T* panel = call.input(1).data_as<T>() + block.b_offset;
   std::int64_t panel_stride = b.row_stride;
   Buffer<T> packed;
@@ -58,8 +58,8 @@ void multiply_block(const Call& call, const MatrixStack& a, const MatrixStack& b
   const T* left = call.input(0).data_as<T>() + block.a_offset;
   T* output = call.output(0).data_as<T>() + block.output_offset;
   for (std::int64_t row = 0; row < block.height; ++row) {
-    std::array<ProductSum<T>, panel_width> sums{};
-    add_row_product(left + (row * a.row_stride), a.column_stride, panel, panel_stride, a.columns,
+    std::array<GemmAccumulator<T>, panel_width> sums{};
+    gemv_accumulate(left + (row * a.row_stride), a.column_stride, panel, panel_stride, a.columns,
                     block.width, sums.data());
     std::copy_n(sums.begin(), block.width, output + (row * b.columns));
   }
@@ -77,7 +77,7 @@ void run_matmul(const Call& call) {
   const std::int64_t across = divide_rounding_up(b.columns, panel_width);
   auto* multiply = &multiply_block<float>;
   dispatch<Numbers>(call.output(0).dtype(),
-                    [&]<class T>() { multiply = &multiply_block<ProductElement<T>>; });
+                    [&]<class T>() { multiply = &multiply_block<GemmElement<T>>; });
   const auto multiply_blocks = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t task = begin; task < end; ++task) {
       const std::int64_t matrix = task / down / across;
@@ -103,21 +103,21 @@ Values matmul_gradient(const Backward& node) {
   const bool transpose_a = a.rank() > 1 && node.property<bool>("transpose_a");
   const bool transpose_b = b.rank() > 1 && node.property<bool>("transpose_b");
   if (b.rank() == 1) {
-    b = with_axis_at(b, {-1});
-    g = with_axis_at(g, {-1});
+    b = unsqueeze(b, {-1});
+    g = unsqueeze(g, {-1});
   }
   if (a.rank() == 1) {
-    a = with_axis_at(a, {0});
-    g = with_axis_at(g, {-2});
+    a = unsqueeze(a, {0});
+    g = unsqueeze(g, {-2});
   }
-  // With one matrix on the right, the batch is just more rows, which a single product sums over.
+  // With one matrix on the right, the batch is just more rows, which a single GEMM sums over.
   if (b.rank() == 2 && a.rank() > 2 && !transpose_a) {
     a = a.apply("flatten", {{"axis", -1}});
     g = g.apply("flatten", {{"axis", -1}});
   }
   const auto fitted = [&](Value gradient, Value operand, std::size_t input) {
-    const Value sum = summed_to(gradient, operand);
-    return operand == node.input(input) ? sum : in_shape_of(sum, node.input(input));
+    const Value sum = unbroadcast(gradient, operand);
+    return operand == node.input(input) ? sum : reshape_like(sum, node.input(input));
   };
   Values gradients(2);
   if (node.needs(0)) {
@@ -133,7 +133,7 @@ Values matmul_gradient(const Backward& node) {
 
 }  // namespace
 
-void define_matmul(Registry& registry) {
+OPDOCK_REGISTER(matmul, registry) {
   registry.op("matmul", "The matrix product, as numpy.matmul; a flag swaps the last two axes first")
       .inputs({"a", "b"})
       .property("transpose_a", false)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <opdock/compose/builders.hpp>
 #include <opdock/graph.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <utility>
@@ -21,11 +22,7 @@ inline Value outer_products(Value a, Value b) { return times(a, b, false, true);
 inline Value transpose_of(Value matrices) {
   Shape order = axis_range(0, matrices.rank());
   std::swap(order[order.size() - 2], order.back());
-  return matrices.apply("permute", {{"order", order}});
-}
-
-inline Value with_axis_at(Value x, const Shape& axes) {
-  return x.apply("unsqueeze", {{"axes", axes}});
+  return permute(matrices, order);
 }
 
 /// With its diagonal, or with `gap` 1 without.

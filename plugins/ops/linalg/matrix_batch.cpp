@@ -145,7 +145,7 @@ std::int64_t BatchShape::shorter_side() const {
 }
 
 DType infer_matrix_dtype(const Inference& node) {
-  const DType dtype = supported(node.common_dtype(), is_float);
+  const DType dtype = require_dtype(node.common_dtype(), is_float);
   for (std::size_t index = 0; index < node.output_count(); ++index) {
     node.set_output(index, dtype);
   }

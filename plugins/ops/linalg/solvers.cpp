@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
 #include "gradients.hpp"
 #include "lapack.hpp"
 #include "matrix_batch.hpp"
@@ -121,7 +121,7 @@ Matrices solve_least_squares(const Call& call, Matrices& inputs) {
 
 }  // namespace
 
-void define_solvers(Registry& registry) {
+OPDOCK_REGISTER(solvers, registry) {
   registry.op("matrix_inverse", "The inverse of each matrix, or with adjoint of its transpose")
       .property("adjoint", false)
       .infer(infer_square_system)

@@ -13,7 +13,7 @@ Values square_system_gradient(const Backward& node, Value of_b) {
   const Value x = node.output(0);
   const Value of_a =
       node.property<bool>("adjoint") ? outer_products(x, of_b) : outer_products(of_b, x);
-  return {-summed_to(of_a, node.input(0)), summed_to(of_b, node.input(1))};
+  return {-unbroadcast(of_a, node.input(0)), unbroadcast(of_b, node.input(1))};
 }
 
 /// The formula for a pseudo-inverse holds as long as the rank stays the same.
@@ -61,15 +61,14 @@ Values triangular_solve_gradient(const Backward& node) {
 Values tridiagonal_solve_gradient(const Backward& node) {
   const Values rows = node.graph().add("split", {node.input(0)}, {{"axis", -2}}, 3);
   const Value transposed =
-      node.add("concat", {shifted_along(rows[2], -1, 1), rows[1], shifted_along(rows[0], -1, -1)},
-               {{"axis", -2}});
+      concat({shift_along(rows[2], -1, 1), rows[1], shift_along(rows[0], -1, -1)}, -2);
   const Value of_b = node.add("tridiagonal_solve", {transposed, node.grad(0)});
   const auto diagonal = [&](std::int64_t offset) {
-    const Value terms = of_b * shifted_along(node.output(0), -2, offset);
-    return with_axis_at(terms.apply("reduce", {{"axes", Shape{-1}}}), {-2});
+    const Value terms = of_b * shift_along(node.output(0), -2, offset);
+    return unsqueeze(terms.apply("reduce", {{"axes", Shape{-1}}}), {-2});
   };
-  const Value of_a = node.add("concat", {diagonal(1), diagonal(0), diagonal(-1)}, {{"axis", -2}});
-  return {-summed_to(of_a, node.input(0)), summed_to(of_b, node.input(1))};
+  const Value of_a = concat({diagonal(1), diagonal(0), diagonal(-1)}, -2);
+  return {-unbroadcast(of_a, node.input(0)), unbroadcast(of_b, node.input(1))};
 }
 
 Values least_squares_gradient(const Backward& node) {
@@ -78,7 +77,7 @@ Values least_squares_gradient(const Backward& node) {
       node.add("least_squares", {transpose_of(node.input(0)), node.grad(0)}, node.properties());
   const Value of_a =
       penalty > 0 ? penalized_gradient(node, penalty) : unpenalized_gradient(node, of_b);
-  return {summed_to(of_a, node.input(0)), summed_to(of_b, node.input(1))};
+  return {unbroadcast(of_a, node.input(0)), unbroadcast(of_b, node.input(1))};
 }
 
 }  // namespace opdock::ops

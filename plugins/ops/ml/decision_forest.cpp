@@ -5,11 +5,11 @@
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <span>
 #include <vector>
 
-#include "definitions.hpp"
 #include "forest_tables.hpp"
 
 namespace opdock::ops {
@@ -126,7 +126,7 @@ void validate_forest(const PropertyReader& properties) {
 }
 
 void infer_forest(const Inference& node) {
-  supported(node.dtype(0), is_number);
+  require_dtype(node.dtype(0), is_number);
   const auto targets = node.property<std::int64_t>("target_count");
   node.set_output(0, DType::float64, {unknown_dim, targets});
   const Shape x = node.shape(0);
@@ -195,8 +195,9 @@ void run_forest(const Call& call) {
 
 }  // namespace
 
-void define_decision_forest(Registry& registry) {
+OPDOCK_REGISTER(decision_forest, registry) {
   registry.op("decision_forest", "For each row of x, the combined weights of the leaves it reaches")
+      .internal()
       .required_property("nodes", PropertyKind::tensor)
       .required_property("roots", PropertyKind::integers)
       .required_property("values", PropertyKind::reals)

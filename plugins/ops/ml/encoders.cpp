@@ -3,12 +3,13 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <opdock/compose/builders.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <string>
 #include <unordered_map>
 
-#include "definitions.hpp"
 #include "model_attributes.hpp"
 
 namespace opdock::ops {
@@ -76,15 +77,15 @@ Tensor default_for(const PropertyReader& properties, DType dtype) {
       .cast(dtype);
 }
 
-Value translate(Value x, TensorView keys, TensorView values, TensorView fallback) {
+Value translate(Value x, TensorView keys, TensorView values, TensorView default_value) {
   require(keys.size() == values.size(), "there are ", keys.size(), " keys, but ", values.size(),
           " values");
-  require(fallback.size() == 1, "the default must be a single value");
+  require(default_value.size() == 1, "the default must be a single value");
   const Graph graph = x.graph();
   const auto as_list = [&](TensorView tensor) {
     return graph.constant(tensor).apply("reshape", {{"shape", Shape{-1}}});
   };
-  const Value table = graph.add("concat", {as_list(values), as_list(fallback)}, {{"axis", 0}});
+  const Value table = concat({as_list(values), as_list(default_value)});
   return graph.add("gather", {table, x.apply("key_position", {{"keys", keys}})});
 }
 
@@ -132,7 +133,7 @@ Value decompose_one_hot_encoder(const Decomposition& node) {
       (is_float(x.dtype()) ? whole_categories(x) : x)
           .apply("key_position",
                  {{"keys", categories}, {"must_find", !node.property<bool>("zeros")}});
-  const Value hits = node.add("equal", {positions.apply("unsqueeze", {{"axes", Shape{-1}}}),
+  const Value hits = node.add("equal", {unsqueeze(positions, {-1}),
                                         node.graph().constant(first_integers(categories.size()))});
   return cast_to(hits, DType::float32);
 }
@@ -148,16 +149,17 @@ OpBuilder& with_categories(OpBuilder& op) {
 
 }  // namespace
 
-void define_encoders(Registry& registry) {
+OPDOCK_REGISTER(encoders, registry) {
   registry
       .op("key_position", "The last position of each element among the keys, or else their number")
+      .internal()
       .required_property("keys", PropertyKind::tensor)
       .property("must_find", false)
       .infer(infer_key_position)
       .plan(plan_key_position);
 
   OpBuilder& encoder =
-      ml_op(registry, "LabelEncoder", "The value of each element's key, or a default");
+      registry.op("onnx.LabelEncoder", "The value of each element's key, or a default");
   declare(encoder, PropertyKind::strings, {"classes_strings", "keys_strings", "values_strings"});
   declare(encoder, PropertyKind::integers, {"keys_int64s", "values_int64s"});
   declare(encoder, PropertyKind::reals, {"keys_floats", "values_floats"});
@@ -165,13 +167,13 @@ void define_encoders(Registry& registry) {
   with_defaults(encoder).property("default_float", -0.0).decompose(decompose_label_encoder);
 
   with_defaults(
-      with_categories(ml_op(registry, "CategoryMapper", "Strings as integers, or the reverse")))
+      with_categories(registry.op("onnx.CategoryMapper", "Strings as integers, or the reverse")))
       .decompose([](const Decomposition& node) {
         return translate_either_way(node, node.property<TensorView>("cats_strings"),
                                     node.property<TensorView>("cats_int64s"));
       });
   with_categories(
-      ml_op(registry, "OneHotEncoder", "A new last axis, with 1 at each element's category"))
+      registry.op("onnx.OneHotEncoder", "A new last axis, with 1 at each element's category"))
       .property("zeros", true)
       .decompose(decompose_one_hot_encoder);
 }

@@ -1,7 +1,7 @@
 // Linear regression and classification.
 #include <opdock/compose/dtypes.hpp>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
 #include "model_attributes.hpp"
 #include "scores.hpp"
 
@@ -45,8 +45,8 @@ OpBuilder& with_linear_weights(OpBuilder& op) {
 
 }  // namespace
 
-void define_linear_models(Registry& registry) {
-  with_linear_weights(ml_op(registry, "LinearRegressor", "x coefficients^T + intercepts"))
+OPDOCK_REGISTER(linear_models, registry) {
+  with_linear_weights(registry.op("onnx.LinearRegressor", "x coefficients^T + intercepts"))
       .property("targets", 1)
       .at_least(1)
       .decompose([](const Decomposition& node) {
@@ -54,7 +54,7 @@ void define_linear_models(Registry& registry) {
         return transform_targets(node, linear_scores(node, targets), targets);
       });
   with_linear_weights(
-      ml_op(registry, "LinearClassifier", "Each row's label and linear class scores"))
+      registry.op("onnx.LinearClassifier", "Each row's label and linear class scores"))
       .property("classlabels_ints", PropertyKind::integers)
       .property("classlabels_strings", PropertyKind::strings)
       .property("multi_class", 0)  // It says how the model was trained, and changes no result.

@@ -7,12 +7,6 @@
 
 namespace opdock::ops {
 
-/// Defines onnx.NAME, whose properties are the attributes of ai.onnx.ml's NAME.
-[[gnu::cold]] inline OpBuilder& ml_op(Registry& registry, const std::string& name,
-                                      const char* summary) {
-  return registry.op("onnx." + name, summary).from("onnx", "ai.onnx.ml::" + name);
-}
-
 /// Declares optional properties of one kind.
 [[gnu::cold]] inline void declare(OpBuilder& op, PropertyKind kind,
                                   std::initializer_list<std::string> names) {

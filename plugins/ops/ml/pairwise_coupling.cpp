@@ -7,10 +7,9 @@
 #include <numeric>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <span>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -103,10 +102,11 @@ void run_coupling(const Call& call) {
 
 }  // namespace
 
-void define_pairwise_coupling(Registry& registry) {
+OPDOCK_REGISTER(pairwise_coupling, registry) {
   registry
       .op("pairwise_coupling",
           "Class probabilities from the chances that class i beats class j, for each i < j")
+      .internal()
       .required_property("classes", PropertyKind::integer)
       .at_least(2)
       .infer(infer_coupling)

@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <opdock/compose/checks.hpp>
 #include <opdock/compose/dtypes.hpp>
-#include <opdock/compose/masks.hpp>
+#include <opdock/compose/norms.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 
-#include "definitions.hpp"
 #include "model_attributes.hpp"
 #include "scores.hpp"
 
@@ -24,7 +24,7 @@ Value per_feature(const Decomposition& node, const char* name, Value x) {
 
 /// float32 stays, and float64 holds all other numbers well enough.
 Value as_real(Value x) {
-  return supported(x.dtype(), is_number) == DType::float32 ? x : cast_to(x, DType::float64);
+  return require_dtype(x.dtype(), is_number) == DType::float32 ? x : cast_to(x, DType::float64);
 }
 
 Value decompose_scaler(const Decomposition& node) {
@@ -49,7 +49,7 @@ Value decompose_normalizer(const Decomposition& node) {
   } else if (kind == "L1") {
     norm = along_features(x.apply("abs"), "sum");
   } else {
-    norm = norm_of_squares(along_features(x * x, "sum"));
+    norm = safe_sqrt(along_features(x * x, "sum"));
   }
   const Value divisor = node.add("where", {node.add("equal", {norm, x.like(0)}), x.like(1), norm});
   return cast_to(x / divisor, DType::float32);
@@ -57,7 +57,7 @@ Value decompose_normalizer(const Decomposition& node) {
 
 Value decompose_imputer(const Decomposition& node) {
   const Value x = node.input(0);
-  const bool floats = is_float(supported(x.dtype(), is_number));
+  const bool floats = is_float(require_dtype(x.dtype(), is_number));
   const auto replaced =
       node.property<TensorView>(floats ? "replaced_value_float" : "replaced_value_int64");
   const Value is_missing =
@@ -76,9 +76,10 @@ Value decompose_binarizer(const Decomposition& node) {
 }
 
 Value decompose_feature_extractor(const Decomposition& node) {
-  const Value indices = not_negative(node.input(1)).apply("reshape", {{"shape", Shape{-1}}});
+  const Value indices =
+      checked_non_negative(node.input(1)).apply("reshape", {{"shape", Shape{-1}}});
   const Value picked = node.add("gather", {node.input(0), indices}, {{"axis", -1}});
-  return picked.rank() == 1 ? picked.apply("unsqueeze", {{"axes", Shape{0}}}) : picked;
+  return picked.rank() == 1 ? unsqueeze(picked, {0}) : picked;
 }
 
 Value decompose_feature_vectorizer(const Decomposition& node) {
@@ -97,7 +98,7 @@ Value decompose_feature_vectorizer(const Decomposition& node) {
     parts.push_back(node.add(
         "slice", {padded, graph.integers({0}), graph.integers({width}), graph.integers({1})}));
   }
-  return node.add("concat", parts, {{"axis", 1}});
+  return concat(parts, 1);
 }
 
 Value decompose_zip_map(const Decomposition& node) {
@@ -110,34 +111,35 @@ Value decompose_zip_map(const Decomposition& node) {
 
 }  // namespace
 
-void define_preprocessing(Registry& registry) {
-  ml_op(registry, "Scaler", "(x - offset) * scale, in float32")
+OPDOCK_REGISTER(preprocessing, registry) {
+  registry.op("onnx.Scaler", "(x - offset) * scale, in float32")
       .property("offset", PropertyKind::reals)
       .property("scale", PropertyKind::reals)
       .decompose(decompose_scaler);
-  ml_op(registry, "Normalizer", "Each row divided by its maximum or norm, unless that is 0")
+  registry.op("onnx.Normalizer", "Each row divided by its maximum or norm, unless that is 0")
       .property("norm", "MAX")
       .one_of({"MAX", "L1", "L2"})
       .decompose(decompose_normalizer);
-  ml_op(registry, "Imputer", "Replaces the value that marks a feature as missing")
+  registry.op("onnx.Imputer", "Replaces the value that marks a feature as missing")
       .property("imputed_value_floats", PropertyKind::reals)
       .property("imputed_value_int64s", PropertyKind::integers)
       .property("replaced_value_float", 0.0)
       .property("replaced_value_int64", 0)
       .decompose(decompose_imputer);
-  ml_op(registry, "Binarizer", "1 where x exceeds the threshold, else 0")
+  registry.op("onnx.Binarizer", "1 where x exceeds the threshold, else 0")
       .property("threshold", 0.0)
       .decompose(decompose_binarizer);
-  ml_op(registry, "ArrayFeatureExtractor", "The features at these positions of the last axis")
+  registry.op("onnx.ArrayFeatureExtractor", "The features at these positions of the last axis")
       .inputs({"x", "indices"})
       .decompose(decompose_feature_extractor);
-  ml_op(registry, "FeatureVectorizer", "The inputs' features side by side, in float32")
+  registry.op("onnx.FeatureVectorizer", "The inputs' features side by side, in float32")
       .inputs({"parts..."})
       .required_property("inputdimensions", PropertyKind::integers)
       .at_least(0)
       .decompose(decompose_feature_vectorizer);
-  ml_op(registry, "ZipMap",
-        "Scores [rows, classes] as they are, in place of a map from label to score for each row")
+  registry
+      .op("onnx.ZipMap",
+          "Scores [rows, classes] as they are, in place of a map from label to score for each row")
       .property("classlabels_int64s", PropertyKind::integers)
       .property("classlabels_strings", PropertyKind::strings)
       .decompose(decompose_zip_map);

@@ -1,6 +1,8 @@
 #include "scores.hpp"
 
+#include <limits>
 #include <numbers>
+#include <opdock/compose/builders.hpp>
 #include <opdock/compose/dtypes.hpp>
 
 #include "model_attributes.hpp"
@@ -45,9 +47,9 @@ OpBuilder& with_post_transform(OpBuilder& op) {
 }
 
 Value feature_rows(Value x) {
-  supported(x.dtype(), is_number);
+  require_dtype(x.dtype(), is_number);
   require(x.rank() == 1 || x.rank() == 2, "expected [rows, features], but got shape ", x.shape());
-  return x.rank() == 2 ? x : x.apply("unsqueeze", {{"axes", Shape{0}}});
+  return x.rank() == 2 ? x : unsqueeze(x, {0});
 }
 
 Value transform_scores(const Decomposition& node, Value scores) {
@@ -69,7 +71,7 @@ Value transform_targets(const Decomposition& node, Value scores, std::int64_t ta
 Value scores_of_both_classes(const Decomposition& node, Value score, bool is_probability) {
   const auto transform = node.property<std::string_view>("post_transform");
   const bool complements = transform == "PROBIT" || (is_probability && transform != "LOGISTIC");
-  const Value both = node.add("concat", {complements ? 1 - score : -score, score}, {{"axis", 1}});
+  const Value both = concat({complements ? 1 - score : -score, score}, 1);
   // ONNX Runtime applies no softmax to a single score.
   return transform.starts_with("SOFTMAX") ? both : transform_scores(node, both);
 }

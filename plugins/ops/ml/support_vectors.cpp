@@ -1,10 +1,11 @@
 // Support vector machines. They compute in float64, since the squared distances of the RBF kernel
 // come from a matrix product, and would cancel in float32.
 #include <cstdint>
+#include <opdock/compose/builders.hpp>
 #include <opdock/compose/dtypes.hpp>
+#include <opdock/registration.hpp>
 #include <vector>
 
-#include "definitions.hpp"
 #include "model_attributes.hpp"
 #include "scores.hpp"
 
@@ -105,7 +106,7 @@ Value pair_margins(const Decomposition& node, Dims vectors_per_class, const Clas
   const Values weights = by_class(weights_of(node, "coefficients", DType::float64,
                                              {std::ssize(vectors_per_class) - 1, vector_count}));
   std::ranges::transform(parts, weights, parts.begin(), row_products);
-  const Value sides = node.add("concat", parts, {{"axis", 1}});
+  const Value sides = concat(parts, 1);
   return columns_at(sides, Property(pairs.first_columns)) +
          columns_at(sides, Property(pairs.second_columns)) +
          weights_of(node, "rho", DType::float64, {std::ssize(pairs.first_columns)});
@@ -115,7 +116,7 @@ Value count_votes(Value margins, std::int64_t classes, const ClassPairs& pairs) 
   const Graph graph = margins.graph();
   const Value first_wins =
       cast_to(graph.add("greater", {margins, margins.like(0)}), DType::float32);
-  const Value wins = graph.add("concat", {first_wins, 1 - first_wins}, {{"axis", 1}});
+  const Value wins = concat({first_wins, 1 - first_wins}, 1);
   return columns_at(wins, Tensor::of({classes, classes - 1}, pairs.sides))
       .apply("reduce", {{"axes", Shape{2}}});
 }
@@ -161,15 +162,15 @@ OpBuilder& with_support_vectors(OpBuilder& op) {
 
 }  // namespace
 
-void define_support_vectors(Registry& registry) {
+OPDOCK_REGISTER(support_vectors, registry) {
   with_support_vectors(
-      ml_op(registry, "SVMRegressor", "Support vector regression, or a one-class SVM"))
+      registry.op("onnx.SVMRegressor", "Support vector regression, or a one-class SVM"))
       .property("n_supports", 0)
       .at_least(0)
       .property("one_class", false)
       .decompose(decompose_svm_regressor);
   with_support_vectors(
-      ml_op(registry, "SVMClassifier", "Each row's label and scores, from one-against-one SVMs"))
+      registry.op("onnx.SVMClassifier", "Each row's label and scores, from one-against-one SVMs"))
       .property("classlabels_ints", PropertyKind::integers)
       .property("classlabels_strings", PropertyKind::strings)
       .property("vectors_per_class", PropertyKind::integers)

@@ -5,12 +5,12 @@
 #include <limits>
 #include <map>
 #include <opdock/compose/dtypes.hpp>
+#include <opdock/registration.hpp>
 #include <set>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "definitions.hpp"
 #include "forest_tables.hpp"
 #include "model_attributes.hpp"
 #include "scores.hpp"
@@ -232,7 +232,7 @@ Value decompose_tree_ensemble(const Decomposition& node) {
   const auto targets = node.property<std::int64_t>("n_targets");
   const Value scores =
       indexed_trees(node).score(x, targets, node.property<std::string_view>("aggregate_function"));
-  return cast_to(transform_targets(node, scores, targets), supported(x.dtype(), is_float));
+  return cast_to(transform_targets(node, scores, targets), require_dtype(x.dtype(), is_float));
 }
 
 /// Adds `base_values`, of which there may be fewer than columns, and rounds to float32.
@@ -308,20 +308,20 @@ OpBuilder& with_targets(OpBuilder& op) {
 
 }  // namespace
 
-void define_tree_ensembles(Registry& registry) {
+OPDOCK_REGISTER(tree_ensembles, registry) {
   OpBuilder& ensemble =
-      ml_op(registry, "TreeEnsemble", "The scores that decision trees give each row");
+      registry.op("onnx.TreeEnsemble", "The scores that decision trees give each row");
   declare(ensemble, PropertyKind::integers,
           {"nodes_modes", "nodes_trueleafs", "nodes_falseleafs", "leaf_targetids", "tree_roots"});
   declare(ensemble, PropertyKind::reals, {"nodes_splits", "membership_values", "leaf_weights"});
   with_targets(with_branches(ensemble)).decompose(decompose_tree_ensemble);
 
-  OpBuilder& regressor = ml_op(registry, "TreeEnsembleRegressor",
-                               "The values that decision trees predict for each row");
+  OpBuilder& regressor = registry.op("onnx.TreeEnsembleRegressor",
+                                     "The values that decision trees predict for each row");
   with_targets(with_numbered_trees(regressor, "target_")).decompose(decompose_tree_regressor);
 
-  OpBuilder& classifier = ml_op(registry, "TreeEnsembleClassifier",
-                                "Each row's label and class scores, from decision trees");
+  OpBuilder& classifier = registry.op("onnx.TreeEnsembleClassifier",
+                                      "Each row's label and class scores, from decision trees");
   with_numbered_trees(classifier, "class_")
       .property("classlabels_int64s", PropertyKind::integers)
       .property("classlabels_strings", PropertyKind::strings)

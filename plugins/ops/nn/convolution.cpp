@@ -1,15 +1,17 @@
-// The one convolution: any number of spatial axes, channels first.
+// The convolution primitive: NCHW with any number of spatial axes, as im2col and GEMM on small
+// tiles.
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/buffer.hpp>
-#include <opdock/kernels/row_product.hpp>
+#include <opdock/kernels/gemm.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <opdock/shapes/window.hpp>
 #include <opdock/shapes/window_properties.hpp>
 
-#include "definitions.hpp"
+#include "convolution_gradient.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -26,7 +28,7 @@ void check_channels(const Shape& x, const Shape& w, std::int64_t groups) {
 }
 
 void infer_convolution(const Inference& node) {
-  const DType dtype = supported(node.common_dtype(), is_number);
+  const DType dtype = require_dtype(node.common_dtype(), is_number);
   node.set_output(0, dtype);
   const Type input = node.input(0);
   const Type weights = node.input(1);
@@ -46,8 +48,8 @@ void infer_convolution(const Inference& node) {
   node.set_output(0, dtype, shape);
 }
 
-/// The output cells [first, first + width) of every channel of one image.
-struct CellRun {
+/// The output pixels [first, first + width) of every channel of one image.
+struct PixelRun {
   std::int64_t image;
   std::int64_t first;
   std::int64_t width;
@@ -55,8 +57,8 @@ struct CellRun {
 
 constexpr std::int64_t in_padding = -1;
 
-/// For each tap and each cell of the run, the offset that it reads within a channel.
-Buffer<std::int64_t> tap_offsets(const Window& window, Dims input, const CellRun& run) {
+/// For each filter tap and each pixel of the run, the offset that it reads within a channel.
+Buffer<std::int64_t> tap_offsets(const Window& window, Dims input, const PixelRun& run) {
   const std::size_t rank = input.size();
   const Shape output_strides = strides_of(window.output);
   Buffer<std::int64_t> offsets(multiply_dims(element_count(window.size), run.width));
@@ -81,10 +83,10 @@ Buffer<std::int64_t> tap_offsets(const Window& window, Dims input, const CellRun
   return offsets;
 }
 
-/// For each group, gathers what the run reads into a panel [channels * taps, cells], and
-/// multiplies the group's filters by it.
+/// For each group, builds the im2col panel [channels * taps, pixels] of the run, and multiplies the
+/// group's filters by it.
 template <class T>
-void convolve_run(const Call& call, const Buffer<std::int64_t>& offsets, const CellRun& run) {
+void convolve_run(const Call& call, const Buffer<std::int64_t>& offsets, const PixelRun& run) {
   const TensorView x = call.input(0);
   const TensorView w = call.input(1);
   const TensorView output = call.output(0);
@@ -108,9 +110,9 @@ void convolve_run(const Call& call, const Buffer<std::int64_t>& offsets, const C
         }
       }
     }
-    std::array<ProductSum<T>, panel_width> sums;
+    std::array<GemmAccumulator<T>, panel_width> sums;
     sums.fill(bias != nullptr ? bias[filter] : T{0});
-    add_row_product(w.data_as<T>() + (filter * depth), 1, panel.data(), run.width, depth, run.width,
+    gemv_accumulate(w.data_as<T>() + (filter * depth), 1, panel.data(), run.width, depth, run.width,
                     sums.data());
     std::copy_n(sums.begin(), run.width, target + (filter * output_cells));
   }
@@ -129,12 +131,12 @@ void run_convolution(const Call& call) {
   const auto convolve_runs = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t task = begin; task < end; ++task) {
       const std::int64_t first = task % runs * panel_width;
-      const CellRun run{task / runs, first, std::min(panel_width, cells - first)};
+      const PixelRun run{task / runs, first, std::min(panel_width, cells - first)};
       // Weights with no channels hold nothing, however large their window.
       const auto offsets =
           w.size() > 0 ? tap_offsets(window, spatial, run) : Buffer<std::int64_t>();
       dispatch<Numbers>(x.dtype(),
-                        [&]<class T>() { convolve_run<ProductElement<T>>(call, offsets, run); });
+                        [&]<class T>() { convolve_run<GemmElement<T>>(call, offsets, run); });
     }
   };
   call.threads().parallel_for(x.dims()[0] * runs, grain_for(w.size() * panel_width), convolve_runs);
@@ -142,7 +144,7 @@ void run_convolution(const Call& call) {
 
 }  // namespace
 
-void define_convolution(Registry& registry) {
+OPDOCK_REGISTER(convolution, registry) {
   with_window_properties(registry.op("convolution",
                                      "Cross-correlates x [batch, in, size...] with "
                                      "w [out, in / groups, window...]"))

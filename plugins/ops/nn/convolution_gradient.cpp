@@ -1,21 +1,22 @@
 // A convolution, its transpose and the gradient of its weights are the three derivatives of one
 // trilinear form, so the rules of each are the other two.
+#include "convolution_gradient.hpp"
+
 #include <cstdint>
+#include <opdock/compose/builders.hpp>
 #include <opdock/compose/dtypes.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/transposed_window.hpp>
 #include <opdock/shapes/window_properties.hpp>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
 
 Shape spatial_sizes(const Shape& shape) { return shape.slice(2, shape.size()); }
 
-Value shaped(Value x, const Shape& shape) { return x.apply("reshape", {{"shape", shape}}); }
-
-/// The sum of image * weights * grid over every window, tap and pair of channels.
-struct WindowForm {
+/// The trilinear form: the sum of image * weights * grid over every window, tap and pair of
+/// channels. The grid has the shape of the convolution's output.
+struct ConvolutionForm {
   Properties placement() const {
     Properties properties = explicit_properties(window);
     properties.push_back({"groups", groups});
@@ -38,14 +39,14 @@ struct WindowForm {
   std::int64_t groups;
 };
 
-WindowForm form_on_input(const Decomposition& node, const Shape& window) {
+ConvolutionForm form_on_input(const Decomposition& node, const Shape& window) {
   return {resolve_window(WindowSettings::read(node), spatial_sizes(node.input(0).known_shape()),
                          window),
           node.property<std::int64_t>("groups")};
 }
 
-/// Where the windows of col2im or of a transposed convolution lie in its result.
-Window spread_window(const Backward& node, const Shape& size, Value sizes) {
+/// The geometry of col2im or of a transposed convolution: where its windows lie in its result.
+Window transposed_window(const Backward& node, const Shape& size, Value sizes) {
   const TransposedWindowSettings settings(node, size);
   const Shape grid = spatial_sizes(node.input(0).known_shape());
   return (sizes ? settings.over_image(grid, spatial_sizes(node.output(0).known_shape()))
@@ -53,7 +54,7 @@ Window spread_window(const Backward& node, const Shape& size, Value sizes) {
       .window;
 }
 
-/// The gradient of the result, and the pads, with which a convolution has just these windows.
+/// Crops the image and sets the end pads, so that a convolution of it has exactly these windows.
 Value covered_by(Value image, Window& window) {
   const Shape sizes = spatial_sizes(image.known_shape());
   Shape crops = Shape::filled(2 * (sizes.size() + 2), 0);
@@ -81,7 +82,7 @@ Value bias_gradient(const Backward& node) {
   }
   Shape axes = axis_range(0, node.grad(0).rank());
   axes.erase(1);
-  return shaped(node.grad(0).apply("reduce", {{"axes", axes}}), node.input(2).known_shape());
+  return reshape(node.grad(0).apply("reduce", {{"axes", axes}}), node.input(2).known_shape());
 }
 
 bool multiplies_nothing(const Backward& node) {
@@ -90,7 +91,7 @@ bool multiplies_nothing(const Backward& node) {
 }
 
 void infer_weight_gradient(const Inference& node) {
-  const DType dtype = supported(node.common_dtype(), is_float);
+  const DType dtype = require_dtype(node.common_dtype(), is_float);
   const auto window = node.property<Shape>("window");
   node.set_output(0, dtype, Shape::filled(window.size() + 2, unknown_dim));
   const Shape x = node.shape(0);
@@ -108,14 +109,14 @@ void infer_weight_gradient(const Inference& node) {
   node.set_output(0, dtype, shape);
 }
 
-/// A convolution in which the batch and the channels, and the strides and the dilations, change
-/// places.
+/// The weight gradient is itself a convolution, with the batch and the channels swapped, and the
+/// strides and the dilations too.
 Value decompose_weight_gradient(const Decomposition& node) {
   const Graph graph = node.graph();
   const Value x = node.input(0);
   const Value gradient = node.input(1);
   const Shape image = x.known_shape();
-  WindowForm form = form_on_input(node, node.property<Shape>("window"));
+  ConvolutionForm form = form_on_input(node, node.property<Shape>("window"));
   Shape shape{gradient.dim(1), image[1] / form.groups};
   shape.append(form.window.size);
   if (has_no_elements(x) || has_no_elements(gradient)) {
@@ -123,14 +124,13 @@ Value decompose_weight_gradient(const Decomposition& node) {
   }
   Shape by_channel{shape[1], form.groups * image[0]};
   by_channel.append(spatial_sizes(image));
-  const Value images = shaped(x, {image[0], form.groups, shape[1], -1})
+  const Value images = reshape(x, {image[0], form.groups, shape[1], -1})
                            .apply("permute", {{"order", Shape{2, 1, 0, 3}}});
   Shape exchange = axis_range(0, image.size());
   std::swap(exchange[0], exchange[1]);
   std::swap(form.window.strides, form.window.dilations);
   form.window.size = form.window.output;
-  const Value sums = form.grid_gradient(shaped(images, by_channel),
-                                        gradient.apply("permute", {{"order", exchange}}))
+  const Value sums = form.grid_gradient(reshape(images, by_channel), permute(gradient, exchange))
                          .apply("permute", {{"order", exchange}});
   return graph.add("slice",
                    {sums, graph.integers(Shape::filled(shape.size(), 0)), graph.integers(shape)});
@@ -140,7 +140,7 @@ Values weight_gradient_gradient(const Backward& node) {
   if (multiplies_nothing(node)) {
     return Values(2);
   }
-  const WindowForm form = form_on_input(node, node.property<Shape>("window"));
+  const ConvolutionForm form = form_on_input(node, node.property<Shape>("window"));
   const Value x = node.input(0);
   return {
       node.needs(0) ? form.image_gradient(node.input(1), node.grad(0), x.known_shape()) : Value(),
@@ -155,7 +155,7 @@ Values convolution_gradient(const Backward& node) {
   }
   const Value x = node.input(0);
   const Value weights = node.input(1);
-  const WindowForm form = form_on_input(node, spatial_sizes(weights.known_shape()));
+  const ConvolutionForm form = form_on_input(node, spatial_sizes(weights.known_shape()));
   return {node.needs(0) ? form.image_gradient(node.grad(0), weights, x.known_shape()) : Value(),
           node.needs(1) ? form.weight_gradient(x, node.grad(0)) : Value(), bias_gradient(node)};
 }
@@ -165,8 +165,8 @@ Values transposed_convolution_gradient(const Backward& node) {
     return {{}, {}, bias_gradient(node)};
   }
   const Value weights = node.input(1);
-  WindowForm form{spread_window(node, spatial_sizes(weights.known_shape()), node.input(3)),
-                  node.property<std::int64_t>("groups")};
+  ConvolutionForm form{transposed_window(node, spatial_sizes(weights.known_shape()), node.input(3)),
+                       node.property<std::int64_t>("groups")};
   const Value image = covered_by(node.grad(0), form.window);
   return {node.needs(0) ? form.grid_gradient(image, weights) : Value(),
           node.needs(1) ? form.weight_gradient(image, node.input(0)) : Value(),
@@ -179,7 +179,7 @@ Value col2im_gradient(const Backward& node) {
     return {};
   }
   const Graph graph = node.graph();
-  Window window = spread_window(node, node.property<Shape>("window"), node.input(1));
+  Window window = transposed_window(node, node.property<Shape>("window"), node.input(1));
   Value cells = covered_by(node.grad(0), window);
   const std::size_t rank = window.size.size();
   Shape pads = window.pad_begin;
@@ -199,10 +199,10 @@ Value col2im_gradient(const Backward& node) {
     order.insert(axis + 2, tap_axis);
     order.push_back(tap_axis + 1);
   }
-  return shaped(cells.apply("permute", {{"order", order}}), node.input(0).known_shape());
+  return reshape(permute(cells, order), node.input(0).known_shape());
 }
 
-void define_convolution_gradient(Registry& registry) {
+OPDOCK_REGISTER(convolution_gradient, registry) {
   with_window_properties(
       registry.op("convolution_weight_gradient",
                   "The gradient of the weights of a convolution of x, from that of its result"))

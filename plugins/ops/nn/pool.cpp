@@ -1,19 +1,19 @@
-// The one pooling. A maximum or a mean over a box can be taken along one axis after another, so
-// each channel is pooled that way, in doubles.
+// The pooling primitive. Max and average pooling are separable, so each channel is pooled along one
+// axis after another, in doubles.
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <opdock/compose/builders.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/elements.hpp>
 #include <opdock/kernels/extrema.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <opdock/shapes/window.hpp>
 #include <opdock/shapes/window_properties.hpp>
 #include <string_view>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -21,13 +21,8 @@ namespace {
 struct Pooling {
   Pooling(const PropertyReader& properties, const Shape& input)
       : averages(properties.property<std::string_view>("kind") == "average"),
-        counts_padding(properties.property<bool>("count_padding")) {
-    require(input.size() >= 3, "expected an input [batch, channels, size...], but got ", input);
-    WindowSettings settings = WindowSettings::read(properties);
-    settings.ceil_mode = properties.property<bool>("ceil_mode");
-    window =
-        resolve_window(settings, input.slice(2, input.size()), properties.property<Dims>("window"));
-  }
+        counts_padding(properties.property<bool>("count_padding")),
+        window(pool_window(properties, input)) {}
 
   bool averages;
   bool counts_padding;
@@ -74,7 +69,7 @@ struct PoolBand {
   std::int64_t size() const { return end - begin; }
 };
 
-/// Pools a band of cells along one axis, from lines that may come a band at a time.
+/// Pools a band of outputs along one axis. The input lines may arrive a band at a time.
 class AxisPool {
  public:
   AxisPool(const Pooling& pooling, std::size_t axis, const AxisSplit& split, PoolBand cells,
@@ -87,7 +82,7 @@ class AxisPool {
     output.assign(size, pooling.averages ? 0 : -std::numeric_limits<double>::infinity());
   }
 
-  /// Takes in [outer, lines, inner], and returns the next line that some window reads.
+  /// Accumulates the input [outer, lines, inner], and returns the next line that some window reads.
   std::int64_t add(PoolBand lines, const double* input) {
     const std::int64_t dilation = pooling_.window.dilations[axis_];
     std::int64_t next = split_.extent;
@@ -139,7 +134,7 @@ class AxisPool {
 /// About so many elements of a channel are held in doubles at a time.
 constexpr std::int64_t band_elements = 1 << 15;
 
-/// Leaves in `values` the results of a band of cells along the first axis of one channel.
+/// Pools a band of output rows of one channel into `values`.
 void pool_band(const Pooling& pooling, TensorView x, std::int64_t channel, PoolBand cells,
                Buffer<double>& values, Buffer<double>& spare) {
   Shape sizes = x.dims().subspan(2);
@@ -212,7 +207,7 @@ Value average_gradient(const Backward& node, const Pooling& pooling, const Shape
   for (std::size_t axis = 0; axis < image.size(); ++axis) {
     window.pad_end[axis] = std::max<std::int64_t>(overhang_of(window, axis, image[axis]), 0);
     if (window.output[axis] == 1) {
-      // Any stride places a single window, and this one gives each cell a single tap.
+      // With a single window the stride is free, and this one gives each pixel a single tap.
       window.strides[axis] = std::max(window.strides[axis], window_span(window, axis));
     }
   }
@@ -245,9 +240,16 @@ Value pool_gradient(const Backward& node) {
   return node.add("max_pool_gradient", {node.input(0), node.grad(0)}, placement);
 }
 
+Value decompose_global_pool(const Decomposition& node) {
+  const Value x = node.input(0);
+  require(x.rank() >= 3, "expected [batch, channels, size...], but got shape ", x.shape());
+  const bool averages = node.property<std::string_view>("kind") == "average";
+  return reduce_along(averages ? "mean" : "max", x, axis_range(2, x.rank()), true);
+}
+
 }  // namespace
 
-void define_pool(Registry& registry) {
+OPDOCK_REGISTER(pool, registry) {
   OpBuilder& pool =
       registry.op("pool", "The maximum or mean of each window of x [batch, channels, size...]")
           .property("kind", "max")
@@ -260,6 +262,10 @@ void define_pool(Registry& registry) {
       .infer(infer_pool)
       .kernel(run_pool)
       .gradient(pool_gradient);
+  registry.op("global_pool", "Pools each channel of [batch, channels, ...] to a single cell")
+      .property("kind", "max")
+      .one_of({"max", "average"})
+      .decompose(decompose_global_pool);
 }
 
 }  // namespace opdock::ops

@@ -1,15 +1,17 @@
-// Transposed convolution: a matrix product gives each input cell's window, and col2im adds the
-// windows into the image.
+// Transposed convolution (deconvolution): a GEMM gives each input pixel's window, and col2im adds
+// the windows into the image.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/builders.hpp>
 #include <opdock/compose/dtypes.hpp>
-#include <opdock/kernels/row_product.hpp>
+#include <opdock/kernels/gemm.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/integer_list.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <opdock/shapes/transposed_window.hpp>
 #include <opdock/shapes/window_properties.hpp>
 
-#include "definitions.hpp"
+#include "convolution_gradient.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -34,7 +36,7 @@ Shape image_shape(const Inference& node, std::size_t index, Shape leading, const
 }
 
 void infer_col2im(const Inference& node) {
-  const DType dtype = supported(node.dtype(0), is_number);
+  const DType dtype = require_dtype(node.dtype(0), is_number);
   const auto window = node.property<Shape>("window");
   node.set_output(0, dtype, Shape::filled(window.size() + 2, unknown_dim));
   const Shape columns = node.shape(0);
@@ -106,9 +108,8 @@ void run_col2im(const Call& call) {
                                         : settings.from_grid(grid);
   const std::int64_t planes = output.dim(0) * output.dim(1);
   const auto fill_planes = [&](std::int64_t begin, std::int64_t end) {
-    dispatch<Numbers>(columns.dtype(), [&]<class T>() {
-      add_windows<ProductElement<T>>(call, geometry, begin, end);
-    });
+    dispatch<Numbers>(columns.dtype(),
+                      [&]<class T>() { add_windows<GemmElement<T>>(call, geometry, begin, end); });
   };
   call.threads().parallel_for(planes, grain_for((columns.size() + output.size()) / planes),
                               fill_planes);
@@ -122,20 +123,19 @@ Value window_columns(Value x, Value w, std::int64_t groups) {
   const std::int64_t depth = weights[0] / groups;
   const std::int64_t rows = element_count(weights.slice(1, weights.size()));
   const auto batch_and = [&](const Shape& sizes, Value last) {
-    return graph.add("concat", {x.apply("shape_of", {{"end", 1}}), graph.integers(sizes), last},
-                     {{"axis", 0}});
+    return concat({x.apply("shape_of", {{"end", 1}}), graph.integers(sizes), last});
   };
   const Value grid = x.apply("shape_of", {{"start", 2}});
   const Value positions = grid.apply("reduce", {{"kind", "prod"}, {"keep_dims", true}});
-  const Value filters = w.apply("reshape", {{"shape", Shape{groups, depth, rows}}})
-                            .apply("permute", {{"order", Shape{0, 2, 1}}});
+  const Value filters =
+      reshape(w, {groups, depth, rows}).apply("permute", {{"order", Shape{0, 2, 1}}});
   const Value cells = graph.add("reshape", {x, batch_and({groups, depth}, positions)});
   return graph.add("reshape", {graph.add("matmul", {filters, cells}),
                                batch_and({multiply_dims(groups, rows)}, grid)});
 }
 
 void infer_transposed_convolution(const Inference& node) {
-  const DType dtype = supported(node.dtype(0), is_number);
+  const DType dtype = require_dtype(node.dtype(0), is_number);
   node.set_output(0, dtype);
   for (const std::size_t index : {1, 2}) {
     if (node.has_input(index)) {
@@ -180,18 +180,18 @@ Value decompose_transposed_convolution(const Decomposition& node) {
   }
   Shape per_channel = Shape::filled(w.size() - 1, 1);
   per_channel[0] = multiply_dims(w[1], groups);
-  return image + node.input(2).apply("reshape", {{"shape", per_channel}});
+  return image + reshape(node.input(2), per_channel);
 }
 
-[[gnu::cold]] OpBuilder& with_spread_properties(OpBuilder& op) {
+[[gnu::cold]] OpBuilder& with_transposed_window_properties(OpBuilder& op) {
   with_window_properties(op).property("output_padding", PropertyKind::integers).at_least(0);
   return op.property("output_shape", PropertyKind::integers).at_least(0);
 }
 
 }  // namespace
 
-void define_transposed_convolution(Registry& registry) {
-  with_spread_properties(
+OPDOCK_REGISTER(transposed_convolution, registry) {
+  with_transposed_window_properties(
       registry.op("col2im",
                   "Adds windows [batch, channels * taps, positions...] into an image: the one "
                   "they cover, or one of the given sizes, padded as for a convolution of it"))
@@ -201,10 +201,11 @@ void define_transposed_convolution(Registry& registry) {
       .infer(infer_col2im)
       .kernel(widen_halves(run_col2im))
       .gradient(col2im_gradient);
-  with_spread_properties(
-      registry.op("transposed_convolution",
-                  "Spreads x [batch, in, size...] by w [in, out / groups, window...]; with sizes, "
-                  "the gradient of a convolution of an input of those sizes"))
+  with_transposed_window_properties(
+      registry.op(
+          "transposed_convolution",
+          "Deconvolves x [batch, in, size...] by w [in, out / groups, window...]; with sizes, "
+          "the gradient of a convolution of an input of those sizes"))
       .inputs({"x", "w", "bias?", "sizes?"})
       .property("groups", 1)
       .at_least(1)

@@ -1,4 +1,5 @@
-// Which scale, or zero point, serves each element of a quantised tensor.
+// Per-tensor, per-channel and blocked quantisation: which scale or zero point applies to each
+// element.
 #pragma once
 
 #include <algorithm>
@@ -32,10 +33,10 @@ inline void check_granularity(const PropertyReader& properties, const char* name
 
 /// Parameters that passed check_granularity, as T.
 template <class T>
-class SpreadParameters {
+class BroadcastParameters {
  public:
   /// Absent parameters are a single 0.
-  SpreadParameters(const PropertyReader& properties, Dims x, TensorView parameters)
+  BroadcastParameters(const PropertyReader& properties, Dims x, TensorView parameters)
       : values_(parameters ? parameters.size() : 1) {
     if (parameters) {
       convert_real(parameters.bytes(), parameters.dtype(), values_.data(), dtype_of<T>,
@@ -50,15 +51,15 @@ class SpreadParameters {
   }
 
   /// Writes the parameter of each of `count` elements, from row-major position `first` on.
-  void spread(std::int64_t first, std::int64_t count, T* to) const {
+  void expand(std::int64_t first, std::int64_t count, T* to) const {
     for (std::int64_t done = 0; done < count;) {
-      done += spread_run(first + done, count - done, to + done);
+      done += expand_run(first + done, count - done, to + done);
     }
   }
 
  private:
   /// Handles the elements whose parameters are equal or adjacent, and says how many those were.
-  std::int64_t spread_run(std::int64_t first, std::int64_t most, T* to) const {
+  std::int64_t expand_run(std::int64_t first, std::int64_t most, T* to) const {
     const auto repeat = [&](std::int64_t source, std::int64_t length) {
       return std::fill_n(to, std::min(length, most), values_[source]) - to;
     };

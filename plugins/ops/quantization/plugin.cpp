@@ -1,9 +1,4 @@
-// Tensors stored as small codes with a scale and a zero point, and products of them.
-#include "definitions.hpp"
+// Quantisation to int8, int4 or float8, and matmul and convolution of quantised tensors.
+#include <opdock/registration.hpp>
 
-OPDOCK_PLUGIN("ops_quantization", "0.1.0", registry) {
-  opdock::ops::define_quantize(registry);
-  opdock::ops::define_integer_products(registry);
-  opdock::ops::define_dequantized_products(registry);
-  opdock::ops::define_unpack_bits(registry);
-}
+OPDOCK_PLUGIN("ops_quantization", "0.1.0", registry) { opdock::run_registrations(registry); }

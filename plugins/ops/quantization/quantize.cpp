@@ -1,13 +1,14 @@
-// The affine map between real numbers and their quantised codes, in both directions.
+// Linear quantisation and dequantisation: between floats and int8, int4, float8 and the like, by a
+// scale and a zero point.
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <opdock/compose/builders.hpp>
 #include <opdock/compose/dtypes.hpp>
-#include <opdock/compose/gradients.hpp>
 #include <opdock/kernels/narrow_formats.hpp>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
 #include "granularity.hpp"
 
 namespace opdock::ops {
@@ -28,16 +29,17 @@ template <class T, class Apply>
 void map_affine(const Call& call, Narrowing narrowing, const Apply& apply) {
   const TensorView x = call.input(0);
   const TensorView y = call.output(0);
-  const SpreadParameters<T> scales(call, x.dims(), call.input(1));
-  const SpreadParameters<T> zeros(call, x.dims(), call.has_input(2) ? call.input(2) : TensorView());
+  const BroadcastParameters<T> scales(call, x.dims(), call.input(1));
+  const BroadcastParameters<T> zeros(call, x.dims(),
+                                     call.has_input(2) ? call.input(2) : TensorView());
   call.threads().parallel_for(x.size(), grain_for(1), [&](std::int64_t begin, std::int64_t end) {
     AffineChunk<T> chunk;
     for (std::int64_t first = begin; first < end; first += affine_chunk) {
       chunk.count = std::min(affine_chunk, end - first);
       convert_real(x.bytes() + (first * size_of(x.dtype())), x.dtype(), chunk.values.data(),
                    dtype_of<T>, chunk.count);
-      scales.spread(first, chunk.count, chunk.scales.data());
-      zeros.spread(first, chunk.count, chunk.zeros.data());
+      scales.expand(first, chunk.count, chunk.scales.data());
+      zeros.expand(first, chunk.count, chunk.zeros.data());
       apply(chunk);
       convert_real(chunk.values.data(), dtype_of<T>, y.bytes() + (first * size_of(y.dtype())),
                    y.dtype(), chunk.count, narrowing);
@@ -62,20 +64,20 @@ void infer_affine(const Inference& node, DType result) {
   }
 }
 
-bool is_code(DType dtype) {
+bool is_quantized_dtype(DType dtype) {
   return (is_integer(dtype) && bit_width(dtype) <= 32) || is_narrow_float(dtype);
 }
 
 void infer_quantize(const Inference& node) {
-  supported(node.dtype(0), is_number);
-  supported(node.dtype(1), is_real);
-  supported(dtype_or(node, "precision", DType::float32), is_float);
+  require_dtype(node.dtype(0), is_number);
+  require_dtype(node.dtype(1), is_real);
+  require_dtype(dtype_or(node, "precision", DType::float32), is_float);
   const DType to = dtype_or(node, "to", node.has_input(2) ? node.dtype(2) : DType::uint8);
   if (node.has_input(2)) {
     require(node.dtype(2) == to, "the result is to be ", to, ", but the zero point is ",
             node.dtype(2));
   }
-  infer_affine(node, supported(to, is_code));
+  infer_affine(node, require_dtype(to, is_quantized_dtype));
 }
 
 /// The dtype in which x is divided by the scale.
@@ -97,16 +99,16 @@ void round_to_precision(T* values, std::int64_t count, DType precision) {
   }
 }
 
-/// Rounds to nearest even, adds the zero point and saturates. NaN gives the lowest code.
+/// Rounds to nearest even, adds the zero point and saturates. NaN gives the lowest value.
 template <class T>
-void round_to_codes(AffineChunk<T>& chunk, IntegerRange range) {
+void round_and_saturate(AffineChunk<T>& chunk, IntegerRange range) {
   // Numbers of this size are 1 apart, so that adding it rounds, in a loop that vectorises.
   constexpr T rounder = T(1.5) / std::numeric_limits<T>::epsilon();
   const auto lowest = static_cast<T>(range.lowest);
   const auto highest = static_cast<T>(range.highest);
   for (std::int64_t index = 0; index < chunk.count; ++index) {
-    const T code = ((chunk.values[index] + rounder) - rounder) + chunk.zeros[index];
-    chunk.values[index] = std::min(highest, std::max(lowest, code));
+    const T rounded = ((chunk.values[index] + rounder) - rounder) + chunk.zeros[index];
+    chunk.values[index] = std::min(highest, std::max(lowest, rounded));
   }
 }
 
@@ -120,7 +122,7 @@ void quantize_in(const Call& call, DType precision) {
     std::transform(values, values + chunk.count, chunk.scales.data(), values, std::divides());
     round_to_precision(values, chunk.count, precision);
     if (is_integer(to)) {
-      round_to_codes(chunk, range_of(to));
+      round_and_saturate(chunk, range_of(to));
     } else {
       std::transform(values, values + chunk.count, chunk.zeros.data(), values, std::plus());
     }
@@ -137,10 +139,10 @@ void run_quantize(const Call& call) {
 }
 
 void infer_dequantize(const Inference& node) {
-  supported(node.dtype(0), is_code);
-  const DType scale = supported(node.dtype(1), is_real);
+  require_dtype(node.dtype(0), is_quantized_dtype);
+  const DType scale = require_dtype(node.dtype(1), is_real);
   const DType to = dtype_or(node, "to", is_float(scale) ? scale : DType::float32);
-  infer_affine(node, supported(to, is_float));
+  infer_affine(node, require_dtype(to, is_float));
 }
 
 template <class T>
@@ -153,7 +155,7 @@ void dequantize_in(const Call& call) {
 }
 
 void run_dequantize(const Call& call) {
-  // float32 would round a large code before its zero point is taken off.
+  // float32 would round a large int32 before its zero point is taken off.
   const bool has_wide_zero = call.has_input(2) && bit_width(call.input(0).dtype()) > 16;
   if (call.output(0).dtype() == DType::float64 || has_wide_zero) {
     dequantize_in<double>(call);
@@ -172,17 +174,17 @@ Value sum_for_parameters(const Backward& node, Value terms, Value parameters) {
     summed.erase(axis);
     if (const auto block = std::min(node.property<std::int64_t>("block_size"), shape[axis]);
         block > 0) {
-      terms = padded_along(terms, given, 0, (parameters.dim(given) * block) - shape[axis]);
+      terms = pad_along(terms, given, 0, (parameters.dim(given) * block) - shape[axis]);
       shape[axis] = block;
       shape.insert(axis, parameters.dim(given));
       summed = {static_cast<std::int64_t>(axis) + 1};
     }
   }
-  const Value sums = terms.apply("reshape", {{"shape", shape}}).apply("reduce", {{"axes", summed}});
-  return cast_to(in_shape_of(sums, parameters), parameters.dtype());
+  const Value sums = reshape(terms, shape).apply("reduce", {{"axes", summed}});
+  return cast_to(reshape_like(sums, parameters), parameters.dtype());
 }
 
-/// Codes have no gradient. A zero point has one only if it is a float.
+/// The quantised input has no gradient. A zero point has one only if it is a float.
 Values dequantize_gradient(const Backward& node) {
   const Value gradient = widened(node.grad(0));
   const Properties granularity{{"axis", node.property<std::int64_t>("axis")},
@@ -195,15 +197,16 @@ Values dequantize_gradient(const Backward& node) {
     gradients[1] = sum_for_parameters(node, gradient * steps, node.input(1));
   }
   if (node.needs(2)) {
-    const Value codes = repeated_like(node.graph().constant(Tensor::of(std::int8_t{-1})), gradient);
-    const Value slopes = node.add("dequantize", {codes, node.input(1)}, granularity);
+    const Value minus_ones =
+        broadcast_like(node.graph().constant(Tensor::of(std::int8_t{-1})), gradient);
+    const Value slopes = node.add("dequantize", {minus_ones, node.input(1)}, granularity);
     gradients[2] = sum_for_parameters(node, gradient * slopes, node.input(2));
   }
   return gradients;
 }
 
 void infer_dynamic_quantize(const Inference& node) {
-  supported(node.dtype(0), is_real);
+  require_dtype(node.dtype(0), is_real);
   node.set_output(0, DType::uint8);
   node.set_output(1, DType::float32, {});
   node.set_output(2, DType::uint8, {});
@@ -231,7 +234,7 @@ OpBuilder& with_granularity(OpBuilder& op) {
 
 }  // namespace
 
-void define_quantize(Registry& registry) {
+OPDOCK_REGISTER(quantize, registry) {
   with_granularity(registry.op("quantize",
                                "round(x / scale) + zero_point, saturated; ties go to even. The "
                                "parameters are per tensor, per index of an axis or per block"))

@@ -1,15 +1,14 @@
-// Opens bytes that hold several small codes each, as files of quantised weights store them.
+// Unpacks int4, int2 or single bits from the bytes in which model files store quantised weights.
 #include <cstdint>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
 
-std::int64_t codes_per_byte(const PropertyReader& properties) {
+std::int64_t values_per_byte(const PropertyReader& properties) {
   const auto bits = properties.property<std::int64_t>("bits");
-  require(bits == 1 || bits == 2 || bits == 4 || bits == 8, "codes of ", bits,
+  require(bits == 1 || bits == 2 || bits == 4 || bits == 8, "values of ", bits,
           " bits are not supported; expected 1, 2, 4 or 8");
   return 8 / bits;
 }
@@ -19,20 +18,20 @@ void infer_unpack_bits(const Inference& node) {
   node.set_output(0, DType::uint8);
   Shape shape = node.shape(0);
   require(!shape.empty(), "expected at least one axis");
-  shape.back() = multiply_dims(shape.back(), codes_per_byte(node));
+  shape.back() = multiply_dims(shape.back(), values_per_byte(node));
   node.set_output(0, DType::uint8, shape);
 }
 
 void run_unpack_bits(const Call& call) {
-  const std::int64_t codes = codes_per_byte(call);
-  const std::int64_t bits = 8 / codes;
+  const std::int64_t per_byte = values_per_byte(call);
+  const std::int64_t bits = 8 / per_byte;
   const std::uint8_t* from = call.input(0).data<std::uint8_t>();
   auto* to = call.output(0).data<std::uint8_t>();
   call.threads().parallel_for(
-      call.input(0).size(), grain_for(codes), [=](std::int64_t begin, std::int64_t end) {
+      call.input(0).size(), grain_for(per_byte), [=](std::int64_t begin, std::int64_t end) {
         for (std::int64_t byte = begin; byte < end; ++byte) {
-          for (std::int64_t code = 0; code < codes; ++code) {
-            to[(byte * codes) + code] = (from[byte] >> (code * bits)) & ((1 << bits) - 1);
+          for (std::int64_t slot = 0; slot < per_byte; ++slot) {
+            to[(byte * per_byte) + slot] = (from[byte] >> (slot * bits)) & ((1 << bits) - 1);
           }
         }
       });
@@ -40,9 +39,11 @@ void run_unpack_bits(const Call& call) {
 
 }  // namespace
 
-void define_unpack_bits(Registry& registry) {
+OPDOCK_REGISTER(unpack_bits, registry) {
   registry
-      .op("unpack_bits", "Splits each byte into unsigned codes along the last axis, low bits first")
+      .op("unpack_bits",
+          "Splits each byte into unsigned integers, such as uint4, along the last axis, low bits "
+          "first")
       .property("bits", 4)
       .infer(infer_unpack_bits)
       .kernel(run_unpack_bits);

@@ -48,8 +48,8 @@ class ParameterQueue {
       : values_(layer.property_or<std::vector<double>>(name, {})) {}
 
   /// Nothing for a function that has no such parameter, and so no default.
-  std::optional<double> take(std::optional<double> fallback) {
-    return fallback && next_ < values_.size() ? values_[next_++] : fallback;
+  std::optional<double> take(std::optional<double> default_value) {
+    return default_value && next_ < values_.size() ? values_[next_++] : default_value;
   }
 
  private:

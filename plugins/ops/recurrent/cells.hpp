@@ -3,7 +3,6 @@
 
 #include <opdock/graph.hpp>
 #include <optional>
-#include <vector>
 
 #include "activation.hpp"
 

@@ -1,14 +1,24 @@
-#include "layer.hpp"
+// RNN, GRU and LSTM layers: one GEMM projects the inputs of all time steps, and then each direction
+// is a scan. x is [steps, batch, features], and the other tensors are laid out as in ONNX.
 
 #include <algorithm>
+#include <opdock/compose/builders.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/elements.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 
 #include "recurrence.hpp"
 
 namespace opdock::ops {
 namespace {
+
+struct CellKind {
+  std::int64_t gates;
+  std::size_t states;
+  std::vector<std::string> default_activations;
+  Values (*step)(const Step&);
+};
 
 enum LayerInput : std::uint8_t {
   x_input,
@@ -20,8 +30,6 @@ enum LayerInput : std::uint8_t {
   peepholes_input = first_initial_state + 2,
 };
 
-Value permuted(Value x, const Shape& order) { return x.apply("permute", {{"order", order}}); }
-
 /// Builds the layer time-major, and in float32 if it has halves, whose error would grow with each
 /// step. It asks for no size or rank, so one compilation serves every batch and length.
 class LayerBuilder {
@@ -30,7 +38,7 @@ class LayerBuilder {
       : node_(node),
         cell_(cell),
         graph_(node.graph()),
-        dtype_(supported(node.input(x_input).dtype(), is_float)),
+        dtype_(require_dtype(node.input(x_input).dtype(), is_float)),
         direction_(node.property<std::string>("direction")),
         directions_(direction_ == "bidirectional" ? 2 : 1),
         batch_first_(node.property<bool>("batch_first")),
@@ -53,7 +61,7 @@ class LayerBuilder {
       }
     }
     const Value all = stacked(parts[0], 1);
-    Values outputs{cast_to(batch_first_ ? permuted(all, {2, 0, 1, 3}) : all, dtype_)};
+    Values outputs{cast_to(batch_first_ ? permute(all, {2, 0, 1, 3}) : all, dtype_)};
     for (std::size_t state = 0; state < cell_.states; ++state) {
       outputs.push_back(cast_to(stacked(parts[1 + state], batch_first_ ? 1 : 0), dtype_));
     }
@@ -110,10 +118,10 @@ class LayerBuilder {
   Value time_major(std::size_t index) const {
     const Value input = wide_input(index);
     if (batch_first_) {
-      return permuted(input, {1, 0, 2});
+      return permute(input, {1, 0, 2});
     }
     // This checks a rank that only the run knows.
-    return input.type().ranked ? input : permuted(input, {0, 1, 2});
+    return input.type().ranked ? input : permute(input, {0, 1, 2});
   }
 
   Value of_direction(Value both, std::size_t direction) const {
@@ -168,7 +176,7 @@ class LayerBuilder {
             cell_.step == gru_step && node_.property<bool>("linear_before_reset")};
   }
 
-  /// The op that is all the steps, if the layer has nothing unusual.
+  /// The fused op for all time steps, if the layer has nothing unusual.
   const char* whole_op(const Recurrence& recurrence) const {
     const std::vector<std::string> names = activation_names();
     const std::vector<std::string>& defaults = cell_.default_activations;
@@ -196,7 +204,7 @@ class LayerBuilder {
 
   Value stacked(Values parts, std::int64_t axis) const {
     for (Value& part : parts) {
-      part = part.apply("unsqueeze", {{"axes", Shape{axis}}});
+      part = unsqueeze(part, {axis});
     }
     return parts.size() == 1 ? parts.front() : graph_.add("concat", parts, {{"axis", axis}});
   }
@@ -237,8 +245,8 @@ void run_step_mask(const Call& call) {
   }
 }
 
-}  // namespace
-
+/// Declares what all layers have. The inputs are x, w, r, bias, lengths, the initial states and the
+/// peepholes.
 OpBuilder& as_layer(OpBuilder& op, const CellKind& cell) {
   return op.outputs(1, 1 + cell.states)
       .property("direction", "forward")
@@ -254,12 +262,34 @@ OpBuilder& as_layer(OpBuilder& op, const CellKind& cell) {
       .decompose([cell](const Decomposition& node) { return LayerBuilder(node, cell).build(); });
 }
 
-void define_step_mask(Registry& registry) {
+}  // namespace
+
+OPDOCK_REGISTER(step_mask, registry) {
   registry.op("step_mask", "[steps, batch, 1]: whether each step of x is within its entry's length")
+      .internal()
       .inputs({"lengths", "x"})
       .infer(infer_step_mask)
       .kernel(run_step_mask)
       .zero_gradient();
+}
+
+OPDOCK_REGISTER(layers, registry) {
+  as_layer(registry.op("rnn_layer", "A plain recurrent layer: all hidden states, and the last"),
+           {.gates = 1, .states = 1, .default_activations = {"Tanh"}, .step = rnn_step})
+      .inputs({"x", "w", "r", "bias?", "lengths?", "initial_hidden?"});
+  as_layer(registry.op("gru_layer", "A GRU, gates in the order update, reset, candidate"),
+           {.gates = 3, .states = 1, .default_activations = {"Sigmoid", "Tanh"}, .step = gru_step})
+      .inputs({"x", "w", "r", "bias?", "lengths?", "initial_hidden?"})
+      .property("linear_before_reset", false);
+  as_layer(
+      registry.op("lstm_layer", "An LSTM, gates in the order input, output, forget, candidate"),
+      {.gates = 4,
+       .states = 2,
+       .default_activations = {"Sigmoid", "Tanh", "Tanh"},
+       .step = lstm_step})
+      .inputs(
+          {"x", "w", "r", "bias?", "lengths?", "initial_hidden?", "initial_cell?", "peepholes?"})
+      .property("input_forget", false);
 }
 
 }  // namespace opdock::ops

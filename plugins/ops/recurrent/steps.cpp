@@ -1,15 +1,15 @@
-// The recurrence of the usual LSTM and GRU as one op each, which a backend can take whole.
+// The recurrence of the usual LSTM and GRU as one op each, which a backend can claim whole.
 #include <opdock/compose/dtypes.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/recurrent.hpp>
 
-#include "layer.hpp"
 #include "recurrence.hpp"
 
 namespace opdock::ops {
 namespace {
 
 void infer_steps(const Inference& node, StepsKind kind) {
-  supported(node.dtype(0), is_float);
+  require_dtype(node.dtype(0), is_float);
   const std::int64_t hidden = steps_input_shape(node, 1, {unknown_dim, unknown_dim})[1];
   const std::int64_t rows = multiply_dims(kind.gates, hidden);
   steps_input_shape(node, 1, {rows, hidden});
@@ -41,17 +41,19 @@ OpBuilder& as_steps(OpBuilder& op, StepsKind kind, Values (*advance)(const Step&
 
 }  // namespace
 
-void define_steps(Registry& registry) {
+OPDOCK_REGISTER(steps, registry) {
   as_steps(registry.op("lstm_steps",
                        "The recurrence of a plain LSTM over projected inputs: the last states, and "
                        "all hidden ones"),
            lstm_steps, lstm_step)
+      .internal()
       .inputs({"projected", "r", "hidden", "cell", "bias?"});
   as_steps(
       registry.op(
           "gru_steps",
           "The recurrence of a GRU that resets after its product: the last state, and all of them"),
       gru_steps, gru_step)
+      .internal()
       .inputs({"projected", "r", "hidden", "bias?"});
 }
 

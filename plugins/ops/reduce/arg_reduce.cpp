@@ -1,18 +1,17 @@
-// The position of the largest or smallest element along an axis.
+// Argmax and argmin.
 #include <cstdint>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/extrema.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <string_view>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
 
 void infer_arg_reduce(const Inference& node) {
-  supported(node.dtype(0), is_convertible);
+  require_dtype(node.dtype(0), is_convertible);
   node.set_output(0, DType::int64);
   Shape shape = node.shape(0);
   const std::size_t axis = normalize_axis(node.property<std::int64_t>("axis"), shape.size());
@@ -25,20 +24,20 @@ void infer_arg_reduce(const Inference& node) {
   node.set_output(0, DType::int64, shape);
 }
 
-struct Contest {
+struct ArgOrder {
   bool largest;
   bool select_last;
   bool skip_nan;
 
   template <class T>
-  bool beats(T challenger, T holder) const {
-    if (is_nan(challenger)) {
-      return !skip_nan && (select_last || !is_nan(holder));
+  bool beats(T candidate, T best) const {
+    if (is_nan(candidate)) {
+      return !skip_nan && (select_last || !is_nan(best));
     }
-    if (is_nan(holder)) {
+    if (is_nan(best)) {
       return skip_nan;
     }
-    return challenger == holder ? select_last : (challenger > holder) == largest;
+    return candidate == best ? select_last : (candidate > best) == largest;
   }
 
   template <class T>
@@ -56,14 +55,14 @@ struct Contest {
 void run_arg_reduce(const Call& call) {
   const TensorView x = call.input(0);
   const AxisSplit split(x.dims(), normalize_axis(call.property<std::int64_t>("axis"), x.rank()));
-  const Contest contest{call.property<std::string_view>("kind") == "max",
-                        call.property<bool>("select_last"), call.property<bool>("skip_nan")};
+  const ArgOrder order{call.property<std::string_view>("kind") == "max",
+                       call.property<bool>("select_last"), call.property<bool>("skip_nan")};
   auto* positions = call.output(0).data<std::int64_t>();
   const auto search_lines = [&](std::int64_t begin, std::int64_t end) {
     dispatch<Numbers::With<bool>>(x.dtype(), [&]<class T>() {
       for (std::int64_t line = begin; line < end; ++line) {
         positions[line] =
-            contest.winner(x.data_as<T>() + split.line_start(line), split.extent, split.inner);
+            order.winner(x.data_as<T>() + split.line_start(line), split.extent, split.inner);
       }
     });
   };
@@ -72,7 +71,7 @@ void run_arg_reduce(const Call& call) {
 
 }  // namespace
 
-void define_arg_reduce(Registry& registry) {
+OPDOCK_REGISTER(arg_reduce, registry) {
   registry
       .op("arg_reduce",
           "The int64 position of the largest or smallest element along an axis; NaN wins, unless "

@@ -1,17 +1,18 @@
-// The one reduction.
+// The reduction primitive: sum, mean, max, min, prod, any and all along any axes.
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
 #include <functional>
 #include <limits>
+#include <opdock/compose/builders.hpp>
 #include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/reduction_gradients.hpp>
 #include <opdock/kernels/extrema.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <string_view>
 #include <type_traits>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -191,9 +192,39 @@ void run_reduce(const Call& call) {
   });
 }
 
+Value reduce_gradient(const Backward& node) {
+  const Value x = node.input(0);
+  const Shape axes = node.has("axes") ? node.property<Shape>("axes") : axis_range(0, x.rank());
+  const auto with_all_axes = [&](Value reduced) {
+    return node.property<bool>("keep_dims") ? reduced : unsqueeze(reduced, axes);
+  };
+  const Value gradient = with_all_axes(node.grad(0));
+  const auto kind = node.property<std::string_view>("kind");
+  if (kind == "sum") {
+    return broadcast_like(gradient, x);
+  }
+  if (kind == "mean") {
+    double count = 1;
+    for (const std::int64_t axis : axes) {
+      count *= static_cast<double>(x.dim(axis));
+    }
+    return broadcast_like(cast_to(widened(gradient) / count, x.dtype()), x);
+  }
+  const Grouping lines{[&](const char* combination, Value members) {
+                         return members.apply(
+                             "reduce",
+                             {{"kind", combination}, {"axes", axes}, {"keep_dims", true}});
+                       },
+                       [](Value reduced) { return reduced; }};
+  const Value result = kind == "prod" ? product_gradient(lines, widened(x), widened(gradient))
+                                      : extremum_gradient(lines, x, with_all_axes(node.output(0)),
+                                                          widened(gradient));
+  return cast_to(result, x.dtype());
+}
+
 }  // namespace
 
-void define_reduce(Registry& registry) {
+OPDOCK_REGISTER(reduce, registry) {
   registry.op("reduce", "Combines the elements along these axes: all if unset, none if empty")
       .property("kind", "sum")
       .one_of({"sum", "mean", "max", "min", "prod", "any", "all"})

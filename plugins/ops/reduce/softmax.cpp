@@ -2,13 +2,12 @@
 #include <cmath>
 #include <cstdint>
 #include <opdock/compose/dtypes.hpp>
-#include <opdock/compose/masked_zero.hpp>
 #include <opdock/compose/pullback.hpp>
+#include <opdock/compose/value_queries.hpp>
 #include <opdock/kernels/extrema.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -20,7 +19,7 @@ AxisSplit softmax_lines(const PropertyReader& properties, const Shape& shape) {
 }
 
 void infer_softmax(const Inference& node) {
-  supported(node.dtype(0), is_float);
+  require_dtype(node.dtype(0), is_float);
   node.set_output(0, node.input(0).without_contents());
   softmax_lines(node, node.shape(0));
 }
@@ -72,17 +71,17 @@ Value sum_of_each_line(const Pullback& at, Value terms) {
 
 /// The softmax of a wholly masked line is NaN. If the model replaces that, the line does not count.
 Value counted_weights(const Pullback& at) {
-  const auto zero = masked_zero(before_casts(at.g));
+  const auto zero = match_zero_mask(skip_casts(at.g));
   if (!zero) {
     return at.y;
   }
   const Node test = zero->condition.producer();
-  if (zero->where_it_holds && test.is("not_equal") && test.inputs() == Values{at.y, at.y}) {
+  if (zero->zero_if_true && test.is("not_equal") && test.inputs() == Values{at.y, at.y}) {
     return zero->applied_to(at.y);
   }
   const Value replaced =
-      zero->where_it_holds ? zero->condition : zero->condition.apply("logical_not");
-  return zeroed_where(both_hold(replaced, holds(at.y, "not_equal", at.y)), at.y);
+      zero->zero_if_true ? zero->condition : zero->condition.apply("logical_not");
+  return zeroed_where(logical_and(replaced, compare(at.y, "not_equal", at.y)), at.y);
 }
 
 Value softmax_gradient(const Pullback& at) {
@@ -106,7 +105,7 @@ Value decompose_flat_softmax(const Decomposition& node) {
 
 }  // namespace
 
-void define_softmax(Registry& registry) {
+OPDOCK_REGISTER(softmax, registry) {
   registry.op("softmax", "e^x divided by its sum along an axis")
       .family(Family::transform)
       .number(38)

@@ -1,10 +1,10 @@
 // Ops that repeat elements.
 #include <cstdint>
 #include <opdock/compose/gradients.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/integer_list.hpp>
 #include <opdock/shapes/sizes.hpp>
 
-#include "definitions.hpp"
 #include "strided_copy.hpp"
 
 namespace opdock::ops {
@@ -81,12 +81,12 @@ Value tile_gradient(const Backward& node) {
     shape.append(Shape{node.grad(0).dim(axis) / own[axis], own[axis]});
     repeated.push_back(2 * axis);
   }
-  return node.grad(0).apply("reshape", {{"shape", shape}}).apply("reduce", {{"axes", repeated}});
+  return reshape(node.grad(0), shape).apply("reduce", {{"axes", repeated}});
 }
 
 }  // namespace
 
-void define_broadcast(Registry& registry) {
+OPDOCK_REGISTER(broadcast, registry) {
   registry.op("broadcast", "x repeated to a shape; with two_way, to what both broadcast to")
       .inputs({"x", "shape?"})
       .family(Family::shape)
@@ -95,7 +95,7 @@ void define_broadcast(Registry& registry) {
       .annotate("moves_elements", true)
       .infer(infer_broadcast_to)
       .kernel(run_broadcast)
-      .gradient([](const Backward& node) { return summed_to(node.grad(0), node.input(0)); });
+      .gradient([](const Backward& node) { return unbroadcast(node.grad(0), node.input(0)); });
   registry.op("fill", "A tensor of this shape that holds one value everywhere")
       .inputs({"shape"})
       .property("value", PropertyKind::tensor, Tensor::of(0.0F))

@@ -1,13 +1,15 @@
-// Ops that fail a run on invalid input. An assertion gives a token, which `guarded` ties to a
-// result so that it is not dropped.
+// Ops that validate inputs at run time. An assertion gives a token, which `guarded` ties to a
+// result so that dead code elimination keeps it.
 #include <algorithm>
 #include <cstdint>
 #include <opdock/compose/dtypes.hpp>
+#include <opdock/compose/gradients.hpp>
+#include <opdock/kernels/elements.hpp>
+#include <opdock/registration.hpp>
 #include <optional>
 #include <string_view>
 #include <vector>
 
-#include "definitions.hpp"
 #include "shape_patterns.hpp"
 
 namespace opdock::ops {
@@ -81,18 +83,60 @@ void run_assertion(const Call& call) {
       .validate([](const PropertyReader& properties) { surely_fit(patterns_of(properties), {}); });
 }
 
+void infer_ensured_shape(const Inference& node) {
+  Type output = node.input(0);
+  output.value = {};
+  if (node.has("shape")) {
+    Shape wanted = node.property<Shape>("shape");
+    for (std::int64_t& dim : wanted) {
+      dim = std::max(dim, unknown_dim);
+    }
+    output.shape = output.ranked ? output.shape : wanted;
+    output.ranked = true;
+    require(std::ranges::equal(output.shape, wanted, may_equal), "expected shape ", wanted,
+            ", but got ", output.shape);
+    std::ranges::transform(output.shape, wanted, output.shape.begin(), better_known);
+  }
+  node.set_output(0, output);
+}
+
+void infer_not_negative(const Inference& node) {
+  require_dtype(node.dtype(0), Integers::contains);
+  Type output = node.input(0);
+  output.value = {};
+  // Known contents would let the host skip the kernel, so they are dropped if one is negative.
+  if (std::ranges::any_of(output.elements,
+                          [](std::int64_t entry) { return entry < 0 && !is_symbolic(entry); })) {
+    output.elements.clear();
+  }
+  node.set_output(0, output);
+}
+
+void run_not_negative(const Call& call) {
+  const TensorView x = call.input(0);
+  if (is_signed_integer(x.dtype())) {
+    const auto what = call.property<std::string_view>("what");
+    for_each_element<std::int64_t>(x, [&](std::int64_t entry) {
+      require(entry >= 0, what, " cannot be negative, but one is ", entry);
+    });
+  }
+  call.output(0).copy_from(x);
+}
+
 }  // namespace
 
-void define_checks(Registry& registry) {
+OPDOCK_REGISTER(checks, registry) {
   with_patterns(registry.op("check_shapes", "x itself, if the other inputs' shapes fit patterns"))
       .inputs({"x", "checked?..."})
       .annotate("mapping_key", "shapes")
       .decompose(decompose_shape_check);
   with_patterns(registry.op("assert_shapes", "True; fails unless lists of sizes fit patterns"))
+      .internal()
       .inputs({"sizes?..."})
       .infer(infer_shape_assertion)
       .kernel(run_shape_assertion);
   registry.op("assert_all", "True; fails with the message unless every bool of x is true")
+      .internal()
       .property("message", "check failed")
       .infer([](const Inference& node) {
         require(node.dtype(0) == DType::boolean, "expected bools, but got ", node.input(0));
@@ -100,6 +144,7 @@ void define_checks(Registry& registry) {
       })
       .kernel(run_assertion);
   registry.op("guarded", "x itself, in a run that also makes the assertions that give the tokens")
+      .internal()
       .inputs({"x", "tokens..."})
       .trait(Trait::view)
       .infer([](const Inference& node) { node.set_output(0, node.input(0)); })
@@ -108,6 +153,18 @@ void define_checks(Registry& registry) {
         gradients.front() = node.grad(0);
         return gradients;
       });
+  registry.op("ensure_shape", "x itself, if it has this shape; -1 stands for any size")
+      .property("shape", PropertyKind::integers)
+      .trait(Trait::view)
+      .trait(Trait::infers_contents)
+      .infer(infer_ensured_shape)
+      .gradient(identity_gradient);
+  registry.op("check_not_negative", "x itself; fails, naming `what`, if an integer is negative")
+      .internal()
+      .property("what", "an index")
+      .trait(Trait::infers_contents)
+      .infer(infer_not_negative)
+      .kernel(run_not_negative);
 }
 
 }  // namespace opdock::ops

@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <opdock/compose/gradients.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/integer_list.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <optional>
 #include <vector>
 
-#include "definitions.hpp"
 #include "strided_copy.hpp"
 
 namespace opdock::ops {
@@ -168,7 +168,7 @@ Value split_gradient(const Backward& node) {
 
 }  // namespace
 
-void define_concat(Registry& registry) {
+OPDOCK_REGISTER(concat, registry) {
   registry.op("concat", "Joins tensors along an axis")
       .inputs({"parts..."})
       .required_property("axis", PropertyKind::integer)

@@ -1,8 +1,9 @@
-// Ops that report a tensor's sizes. Inference alone answers them wherever the sizes are known.
+// Ops that report a tensor's sizes, or compute on shapes. Inference alone answers them wherever the
+// sizes are known.
 #include <algorithm>
 #include <cstdint>
-
-#include "definitions.hpp"
+#include <opdock/registration.hpp>
+#include <opdock/shapes/integer_list.hpp>
 
 namespace opdock::ops {
 namespace {
@@ -38,9 +39,35 @@ void infer_size_of(const Inference& node) {
   node.set_output(0, output);
 }
 
+template <class Context>
+Shape common_shape(const Context& node) {
+  return broadcast_shapes(IntegerList::of_input(node, 0, "a shape").dims(),
+                          IntegerList::of_input(node, 1, "a shape").dims());
+}
+
+void infer_common_shape(const Inference& node) {
+  const DType dtype = node.common_dtype();
+  node.set_output(0, dtype, {unknown_dim});
+  const Shape shape = common_shape(node);
+  Type output(dtype, {std::ssize(shape)});
+  for (const std::int64_t dim : shape) {
+    output.elements.push_back(element_of_dim(dim));
+  }
+  // Known contents would let the host skip the kernel, and with it the check of the inputs.
+  if (is_known(shape) && (!node.input(0).value || !node.input(1).value)) {
+    output.elements.clear();
+  }
+  node.set_output(0, output);
+}
+
+void run_common_shape(const Call& call) {
+  const Shape shape = common_shape(call);
+  convert(shape.data(), DType::int64, call.output(0).bytes(), call.output(0).dtype(), shape.size());
+}
+
 }  // namespace
 
-void define_measures(Registry& registry) {
+OPDOCK_REGISTER(measures, registry) {
   registry.op("shape_of", "The sizes of the axes of x from `start` up to `end`, as int64")
       .property("start", 0)
       .property("end", PropertyKind::integer)
@@ -56,6 +83,11 @@ void define_measures(Registry& registry) {
       .infer(infer_size_of)
       .kernel([](const Call& call) { *call.output(0).data<std::int64_t>() = call.input(0).size(); })
       .zero_gradient();
+  registry.op("common_shape", "The shape that two shapes broadcast to")
+      .inputs({"left", "right"})
+      .trait(Trait::infers_contents)
+      .infer(infer_common_shape)
+      .kernel(run_common_shape);
 }
 
 }  // namespace opdock::ops

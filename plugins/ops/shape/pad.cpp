@@ -1,13 +1,16 @@
 // Padding and cropping.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
 #include <opdock/compose/gradients.hpp>
 #include <opdock/compose/masks.hpp>
+#include <opdock/compose/value_queries.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/integer_list.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <string_view>
 
-#include "definitions.hpp"
 #include "strided_copy.hpp"
 
 namespace opdock::ops {
@@ -179,9 +182,9 @@ Values constant_pad_gradient(const Backward& node) {
   Values gradients{node.add("pad", {node.grad(0), -pads, Value(), axes}), Value(), Value()};
   if (node.needs(2)) {
     const Value x = node.input(0);
-    const Value border = node.add("pad", {zeros_shaped_like(x), pads, x.like(1), axes});
-    const Value sum = kept_where(holds(border, "equal", 1), node.grad(0)).apply("reduce");
-    gradients[2] = in_shape_of(sum, node.input(2));
+    const Value border = node.add("pad", {zero_gradient_like(x), pads, x.like(1), axes});
+    const Value sum = kept_where(compare(border, "equal", 1), node.grad(0)).apply("reduce");
+    gradients[2] = reshape_like(sum, node.input(2));
   }
   return gradients;
 }
@@ -193,25 +196,36 @@ Values pad_gradient(const Backward& node) {
   }
   const Value x = node.input(0);
   const Shape pads = node.input(1).constant().to_vector<std::int64_t>();
-  const Shape axes = node.input(3) ? Shape(node.input(3).constant().to_vector<std::int64_t>())
-                                   : axis_range(0, x.rank());
+  const Shape axes = node.input(3) ? constant_integers(node.input(3)) : axis_range(0, x.rank());
   Value gradient = node.grad(0);
   for (std::size_t entry = 0; entry < axes.size(); ++entry) {
     const Shape own{pads[entry], pads[entry + axes.size()]};
     if (own != Shape{0, 0}) {
       const std::size_t axis = normalize_axis(axes[entry], x.rank());
       const Value extent = extent_along(x, axis);
-      const Value sources = node.add("pad", {positions_before(extent), node.graph().integers(own)},
-                                     node.properties());
-      gradient = added_back_along(gradient, sources, axis, extent);
+      const Value sources =
+          node.add("pad", {arange(extent), node.graph().integers(own)}, node.properties());
+      gradient = scatter_add_along(gradient, sources, axis, extent);
     }
   }
   return {gradient, Value(), Value()};
 }
 
+/// Division truncates, so an odd cell is added to, or taken from, the end.
+Value decompose_center_crop_pad(const Decomposition& node) {
+  const Value x = node.input(0);
+  const Shape listed = node.has("axes") ? node.property<Shape>("axes") : axis_range(0, x.rank());
+  const Value axes = node.graph().integers(listed);
+  const Value wanted = reshape_to(cast_to(node.input(1), DType::int64), {std::ssize(listed)});
+  const Value growth = wanted - node.add("gather", {x.apply("shape_of"), axes});
+  const Value before = growth / 2;
+  const Value pads = concat({before, growth - before});
+  return node.add("pad", {x, pads, Value(), axes});
+}
+
 }  // namespace
 
-void define_pad(Registry& registry) {
+OPDOCK_REGISTER(pad, registry) {
   registry
       .op("pad", "Adds borders, given as all starts and then all ends; negative ones crop first")
       .inputs({"x", "pads", "value?", "axes?"})
@@ -220,6 +234,10 @@ void define_pad(Registry& registry) {
       .infer(infer_pad)
       .kernel(run_pad)
       .gradient(pad_gradient);
+  registry.op("center_crop_pad", "x cropped, or padded with zeros, to these sizes about its centre")
+      .inputs({"x", "sizes"})
+      .property("axes", PropertyKind::integers)
+      .decompose(decompose_center_crop_pad);
 }
 
 }  // namespace opdock::ops

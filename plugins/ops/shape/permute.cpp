@@ -1,10 +1,11 @@
 // Ops that reorder axes.
 #include <algorithm>
 #include <cstdint>
+#include <opdock/compose/builders.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/integer_list.hpp>
 #include <opdock/shapes/sizes.hpp>
 
-#include "definitions.hpp"
 #include "strided_copy.hpp"
 
 namespace opdock::ops {
@@ -51,18 +52,18 @@ Value permute_gradient(const Backward& node) {
   for (std::size_t axis = 0; axis < order.size(); ++axis) {
     inverse[normalize_axis(order[axis], order.size())] = static_cast<std::int64_t>(axis);
   }
-  return node.grad(0).apply("permute", {{"order", inverse}});
+  return permute(node.grad(0), inverse);
 }
 
 Value reverse_axes(const Decomposition& node) {
   Shape order = axis_range(0, node.input(0).rank());
   std::reverse(order.begin(), order.end());
-  return node.input(0).apply("permute", {{"order", order}});
+  return permute(node.input(0), order);
 }
 
 }  // namespace
 
-void define_permute(Registry& registry) {
+OPDOCK_REGISTER(permute, registry) {
   registry.op("permute", "Axis i of the result is axis order[i] of x")
       .family(Family::shape)
       .required_property("order", PropertyKind::integers)
@@ -72,14 +73,6 @@ void define_permute(Registry& registry) {
       .kernel(run_permute)
       .gradient(permute_gradient);
   registry.op("transpose", "Reverses the axes").family(Family::shape).decompose(reverse_axes);
-  registry.op("onnx.Transpose", "permute if there is a permutation, else transpose")
-      .property("perm", PropertyKind::integers)
-      .annotate("moves_elements", true)
-      .decompose([](const Decomposition& node) {
-        return node.has("perm")
-                   ? node.input(0).apply("permute", {{"order", node.property<Dims>("perm")}})
-                   : reverse_axes(node);
-      });
 }
 
 }  // namespace opdock::ops

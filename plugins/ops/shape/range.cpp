@@ -4,11 +4,11 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <opdock/compose/axis_size.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/compose/gradients.hpp>
+#include <opdock/registration.hpp>
 #include <type_traits>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -73,7 +73,7 @@ std::int64_t range_length(const Inference& node) {
 }
 
 void infer_range(const Inference& node) {
-  const DType dtype = supported(node.common_dtype(), is_number);
+  const DType dtype = require_dtype(node.common_dtype(), is_number);
   node.set_output(0, dtype, {unknown_dim});
   node.set_output(0, dtype, {range_length(node)});
 }
@@ -98,16 +98,32 @@ void write_range(const Call& call) {
 
 Values range_gradient(const Backward& node) {
   const Value gradient = widened(node.grad(0));
-  const Value steps = cast_to(positions_before(extent_along(gradient, 0)), gradient.dtype());
+  const Value steps = cast_to(arange(extent_along(gradient, 0)), gradient.dtype());
   const auto total = [&](Value terms, std::size_t input) {
-    return in_shape_of(cast_to(terms.apply("reduce"), node.grad(0).dtype()), node.input(input));
+    return reshape_like(cast_to(terms.apply("reduce"), node.grad(0).dtype()), node.input(input));
   };
   return {total(gradient, 0), Value(), total(gradient * steps, 2)};
 }
 
+/// The ends are `start` and `stop` themselves, which the sum of the steps may miss.
+Value decompose_linspace(const Decomposition& node) {
+  const auto count = node.property<std::int64_t>("count");
+  const Graph graph = node.graph();
+  const Value start = node.input(0);
+  const Value stop = node.input(1);
+  if (count == 1) {
+    return reshape_to(start, {1});
+  }
+  const Value last = graph.constant(Tensor::of(count - 1));
+  const DType dtype = require_dtype(start.dtype(), is_float);
+  const Value positions = cast_to(node.add("range", {last.like(1), last, last.like(1)}), dtype);
+  const Value step = (stop - start) / cast_to(last, dtype);
+  return concat({reshape_to(start, {1}), start + (positions * step), reshape_to(stop, {1})});
+}
+
 }  // namespace
 
-void define_range(Registry& registry) {
+OPDOCK_REGISTER(range, registry) {
   registry
       .op("range",
           "start, start + delta, ... up to but without limit; floats are counted in float64 or in "
@@ -121,6 +137,11 @@ void define_range(Registry& registry) {
         (is_float(call.output(0).dtype()) ? write_range<double> : write_range<std::uint64_t>)(call);
       })
       .gradient(range_gradient);
+  registry.op("linspace", "Evenly spaced numbers from start to stop, both included")
+      .inputs({"start", "stop"})
+      .required_property("count", PropertyKind::integer)
+      .at_least(1)
+      .decompose(decompose_linspace);
 }
 
 }  // namespace opdock::ops

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstdint>
 #include <map>
+#include <opdock/kernels/text.hpp>
 #include <string>
 
 namespace opdock::ops {
@@ -13,10 +14,7 @@ constexpr std::string_view ellipsis = "...";
 
 using Words = std::vector<std::string_view>;
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  return text.substr(0, text.find_last_not_of(' ') + 1);
-}
+std::string_view trimmed(std::string_view text) { return trim(text, " "); }
 
 /// Splits at the separators that lie outside brackets.
 Words split(std::string_view text, char separator) {

@@ -1,14 +1,15 @@
-// The one strided slice.
+// The slice primitive, with steps.
 #include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <numeric>
 #include <opdock/compose/gradients.hpp>
+#include <opdock/compose/value_queries.hpp>
 #include <opdock/limits.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/integer_list.hpp>
 #include <opdock/shapes/sizes.hpp>
 
-#include "definitions.hpp"
 #include "strided_copy.hpp"
 
 namespace opdock::ops {
@@ -116,14 +117,13 @@ Value one_bound(Value bounds, std::int64_t entry) {
   if (!bounds) {
     return {};
   }
-  return bounds.graph().add("gather", {bounds.apply("reshape", {{"shape", Shape{-1}}}),
-                                       bounds.graph().integers({entry})});
+  return bounds.graph().add("gather", {flattened(bounds), bounds.graph().integers({entry})});
 }
 
 /// A constant if it can be, so that a loop does not count them in every step.
 Value all_positions(Value x, std::size_t axis) {
   if (!is_known(x.shape()[axis])) {
-    return positions_before(extent_along(x, axis));
+    return arange(extent_along(x, axis));
   }
   const Tensor positions(DType::int64, {x.shape()[axis]});
   std::iota(positions.data<std::int64_t>(), positions.data<std::int64_t>() + positions.size(),
@@ -135,8 +135,7 @@ Value slice_gradient(const Backward& node) {
   const Value x = node.input(0);
   const std::int64_t count = element_count(node.input(1).known_shape());
   check_limit(Limit::rank, count, "the number of sliced axes");
-  const Shape axes = node.input(3) ? Shape(node.input(3).constant().to_vector<std::int64_t>())
-                                   : axis_range(0, count);
+  const Shape axes = node.input(3) ? constant_integers(node.input(3)) : axis_range(0, count);
   Value gradient = node.grad(0);
   for (const std::int64_t entry : axis_range(0, axes.size())) {
     const std::size_t axis = normalize_axis(axes[entry], x.rank());
@@ -149,12 +148,11 @@ Value slice_gradient(const Backward& node) {
       const std::int64_t size = x.dim(axes[entry]);
       const Progression taken = clamp_to_axis(number(start), number(end), 1, size);
       if (taken.count != size) {
-        gradient =
-            padded_along(gradient, axes[entry], taken.first, size - taken.first - taken.count);
+        gradient = pad_along(gradient, axes[entry], taken.first, size - taken.first - taken.count);
       }
     } else {
       const Value taken = node.add("slice", {all_positions(x, axis), start, end, Value(), step});
-      gradient = added_back_along(gradient, taken, axis, extent_along(x, axis));
+      gradient = scatter_add_along(gradient, taken, axis, extent_along(x, axis));
     }
   }
   return gradient;
@@ -162,7 +160,7 @@ Value slice_gradient(const Backward& node) {
 
 }  // namespace
 
-void define_slice(Registry& registry) {
+OPDOCK_REGISTER(slice, registry) {
   registry
       .op("slice",
           "x[start:end:step] along each listed axis; bounds count from the end if negative, and "

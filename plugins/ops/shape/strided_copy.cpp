@@ -1,6 +1,7 @@
 #include "strided_copy.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>

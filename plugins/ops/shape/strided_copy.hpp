@@ -1,4 +1,4 @@
-// The one loop behind every op that rearranges elements in a regular pattern.
+// The strided copy with which permute, slice, pad, concat, split, tile and broadcast move elements.
 #pragma once
 
 #include <cstdint>

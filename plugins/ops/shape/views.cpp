@@ -1,12 +1,11 @@
-// Ops that give the same elements another shape.
+// Views: ops that give the same elements another shape, with no copy.
 #include <algorithm>
 #include <cstdint>
 #include <opdock/compose/gradients.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/integer_list.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <optional>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -126,11 +125,18 @@ void infer_flatten(const Inference& node) {
   set_view(node, {element_count(input.slice(0, cut)), element_count(input.slice(cut, rank))});
 }
 
-Value view_gradient(const Backward& node) { return in_shape_of(node.grad(0), node.input(0)); }
+Value view_gradient(const Backward& node) { return reshape_like(node.grad(0), node.input(0)); }
+
+void infer_identity(const Inference& node) {
+  const Type input = node.input(0);
+  Type output = input.without_contents();
+  output.elements = input.partial_elements().value_or(output.elements);
+  node.set_output(0, output);
+}
 
 }  // namespace
 
-void define_views(Registry& registry) {
+OPDOCK_REGISTER(views, registry) {
   registry
       .op("reshape", "x in a new shape; one -1 is inferred, and with copy_zeros a 0 keeps a size")
       .inputs({"x", "shape?"})
@@ -147,13 +153,6 @@ void define_views(Registry& registry) {
       .trait(Trait::infers_contents)
       .infer(infer_squeeze)
       .gradient(view_gradient);
-  registry.op("onnx.Squeeze", "squeeze, for which an empty list of axes means all")
-      .property("axes", PropertyKind::integers)
-      .annotate("moves_elements", true)
-      .decompose([](const Decomposition& node) {
-        const bool has_axes = !node.property_or<Dims>("axes", {}).empty();
-        return node.input(0).apply("squeeze", has_axes ? node.properties() : Properties());
-      });
   registry.op("unsqueeze", "Inserts axes of size 1 at these positions of the result")
       .required_property("axes", PropertyKind::integers)
       .trait(Trait::view)
@@ -166,6 +165,13 @@ void define_views(Registry& registry) {
       .trait(Trait::infers_contents)
       .infer(infer_flatten)
       .gradient(view_gradient);
+  registry.op("identity", "x itself, which may be a sequence or an optional")
+      .family(Family::transform)
+      .number(27)
+      .trait(Trait::view)
+      .trait(Trait::infers_contents)
+      .infer(infer_identity)
+      .gradient(identity_gradient);
 }
 
 }  // namespace opdock::ops

@@ -3,15 +3,14 @@
 #include <numbers>
 #include <opdock/compose/axis_size.hpp>
 #include <opdock/compose/dtypes.hpp>
+#include <opdock/registration.hpp>
 #include <vector>
-
-#include "definitions.hpp"
 
 namespace opdock::ops {
 namespace {
 
 Value decompose_cosine_window(const Decomposition& node) {
-  supported(node.input(0).dtype(), is_integer);
+  require_dtype(node.input(0).dtype(), is_integer);
   Value window = node.add("fill", {reshape_to(node.input(0), {1})}, {{"value", Tensor::of(0.0)}});
   const Value size = cast_to(reshape_to(node.input(0), {}), DType::float64);
   const Value turns = cast_to(positions_along(window, -1), DType::float64) /
@@ -26,7 +25,7 @@ Value decompose_cosine_window(const Decomposition& node) {
 
 }  // namespace
 
-void define_cosine_window(Registry& registry) {
+OPDOCK_REGISTER(cosine_window, registry) {
   registry
       .op("cosine_window",
           "The sum of coefficients[k] * cos(2 pi k i / n) for each i; n is the size, less 1 unless "

@@ -4,12 +4,11 @@
 #include <cstdint>
 #include <opdock/compose/axis_size.hpp>
 #include <opdock/compose/dtypes.hpp>
-#include <opdock/compose/gradients.hpp>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/indices.hpp>
 
-#include "definitions.hpp"
 #include "fourier_transform.hpp"
 
 namespace opdock::ops {
@@ -41,7 +40,7 @@ std::int64_t given_length(TensorView length) {
 }
 
 void infer_dft(const Inference& node) {
-  const DType dtype = supported(node.dtype(0), is_float);
+  const DType dtype = require_dtype(node.dtype(0), is_float);
   node.set_output(0, dtype);
   Shape shape = node.shape(0);
   const Direction direction(node);
@@ -158,8 +157,8 @@ Value dft_gradient(const Backward& node) {
     const Value weights = graph.constant(tensor_of(copies).cast(result.dtype()));
     result = result * with_trailing_axes(weights, 1, x.rank() - 1 - axis);
   }
-  result = padded_along(result, axis, 0, x.dim(axis) - result.dim(axis));
-  return cast_to(padded_along(result, -1, 0, x.dim(-1) - 2), x.dtype());
+  result = pad_along(result, axis, 0, x.dim(axis) - result.dim(axis));
+  return cast_to(pad_along(result, -1, 0, x.dim(-1) - 2), x.dtype());
 }
 
 AxisSize frame_length(const Decomposition& node) {
@@ -178,8 +177,7 @@ Value decompose_stft(const Decomposition& node) {
   const AxisSize length = frame_length(node);
   const Value size = length.value(graph);
   const Value step = AxisSize(node.property<std::int64_t>("frame_step")).value(graph);
-  const Value starts =
-      node.add("range", {size.like(0), AxisSize(signal, 1).value(graph) - size + 1, step});
+  const Value starts = node.add("range", {size.like(0), size_along(signal, 1) - size + 1, step});
   const Value positions =
       with_trailing_axes(starts, 1, 1) + node.add("range", {size.like(0), size, size.like(1)});
   Value frames = node.add("gather", {signal, positions}, {{"axis", 1}});
@@ -191,7 +189,7 @@ Value decompose_stft(const Decomposition& node) {
 
 }  // namespace
 
-void define_dft(Registry& registry) {
+OPDOCK_REGISTER(dft, registry) {
   registry
       .op("dft",
           "The Fourier transform along an axis of x [..., 1 or 2], cut or padded to a length; a "

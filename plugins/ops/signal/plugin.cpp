@@ -1,8 +1,4 @@
-// Fourier transforms, windows and filter banks.
-#include "definitions.hpp"
+// Fourier transforms and window functions.
+#include <opdock/registration.hpp>
 
-OPDOCK_PLUGIN("ops_signal", "0.1.0", registry) {
-  opdock::ops::define_dft(registry);
-  opdock::ops::define_cosine_window(registry);
-  opdock::ops::define_mel_weights(registry);
-}
+OPDOCK_PLUGIN("ops_signal", "0.1.0", registry) { opdock::run_registrations(registry); }

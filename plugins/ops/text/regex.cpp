@@ -2,8 +2,8 @@
 #include <re2/re2.h>
 
 #include <memory>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
 #include "text_input.hpp"
 
 namespace opdock::ops {
@@ -27,7 +27,7 @@ Plan plan_full_match(const Inference& node) {
 
 }  // namespace
 
-void define_regex(Registry& registry) {
+OPDOCK_REGISTER(regex, registry) {
   registry.op("regex_full_match", "Whether each whole string matches a pattern in RE2's syntax")
       .required_property("pattern", PropertyKind::string)
       .infer([](const Inference& node) {

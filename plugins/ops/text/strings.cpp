@@ -2,9 +2,10 @@
 #include <algorithm>
 #include <limits>
 #include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/text.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 
-#include "definitions.hpp"
 #include "text_input.hpp"
 
 namespace opdock::ops {
@@ -34,13 +35,12 @@ Substrings split_at(std::string_view text, std::string_view delimiter, std::size
 }
 
 Substrings split_words(std::string_view text, std::size_t most_splits) {
-  constexpr std::string_view whitespace = " \t\n\v\f\r";
-  text = text.substr(0, text.find_last_not_of(whitespace) + 1);
+  text = trim(text);
   Substrings parts;
   while (!text.empty()) {
-    text.remove_prefix(text.find_first_not_of(whitespace));
-    parts.push_back(parts.size() < most_splits ? text.substr(0, text.find_first_of(whitespace))
-                                               : text);
+    text.remove_prefix(text.find_first_not_of(ascii_whitespace));
+    parts.push_back(
+        parts.size() < most_splits ? text.substr(0, text.find_first_of(ascii_whitespace)) : text);
     text.remove_prefix(parts.back().size());
   }
   return parts;
@@ -86,7 +86,7 @@ void run_string_split(const Call& call) {
 
 }  // namespace
 
-void define_strings(Registry& registry) {
+OPDOCK_REGISTER(strings, registry) {
   registry.op("string_concat", "Each string of x followed by that of y")
       .inputs({"x", "y"})
       .infer([](const Inference& node) {

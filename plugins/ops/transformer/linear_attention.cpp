@@ -2,14 +2,13 @@
 // decays, writes to and reads from.
 #include <algorithm>
 #include <cmath>
+#include <opdock/compose/attention.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/work_limits.hpp>
+#include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <string_view>
-
-#include "definitions.hpp"
-#include "heads.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -31,10 +30,10 @@ void check_gates(const Inference& node) {
 }
 
 void infer_linear_attention(const Inference& node) {
-  const DType dtype = supported(node.dtype(0), is_float);
+  const DType dtype = require_dtype(node.dtype(0), is_float);
   const DType state_dtype = node.has_input(state_input) ? node.dtype(state_input) : dtype;
   node.set_output(0, dtype, Shape::filled(3, unknown_dim));
-  node.set_output(1, supported(state_dtype, is_float), Shape::filled(4, unknown_dim));
+  node.set_output(1, require_dtype(state_dtype, is_float), Shape::filled(4, unknown_dim));
   check_gates(node);
   const auto heads = node.property<std::int64_t>("q_num_heads");
   const auto shared = node.property<std::int64_t>("kv_num_heads");
@@ -69,9 +68,9 @@ void infer_linear_attention(const Inference& node) {
 
 /// The recurrence of one key head of one item.
 template <class T>
-class HeadMemory {
+class HeadState {
  public:
-  HeadMemory(const Call& call, std::int64_t index)
+  HeadState(const Call& call, std::int64_t index)
       : call_(call),
         heads_(call.output(1).dim(1)),
         rows_(call.output(1).dim(2)),
@@ -158,7 +157,7 @@ void run_linear_attention(const Call& call) {
   const auto run_heads = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t index = begin; index < end; ++index) {
       dispatch<Floats>(state.dtype(), [&]<class T>() {
-        HeadMemory<T> memory(call, index);
+        HeadState<T> memory(call, index);
         StopCheck stop;
         for (std::int64_t time = 0; time < length; ++time) {
           memory.step((index / state.dim(1) * length) + time);
@@ -224,14 +223,13 @@ Values decompose_linear_attention(const Decomposition& node) {
                                     {"output_axes", Shape{1}}},
                                    2);
   const DType dtype = node.input(0).dtype();
-  return {
-      cast_to(results[1].apply("reshape", {{"shape", Shape{q[0], q[1], heads * columns}}}), dtype),
-      cast_to(results[0], given ? given.dtype() : dtype)};
+  return {cast_to(reshape(results[1], {q[0], q[1], heads * columns}), dtype),
+          cast_to(results[0], given ? given.dtype() : dtype)};
 }
 
 }  // namespace
 
-void define_linear_attention(Registry& registry) {
+OPDOCK_REGISTER(linear_attention, registry) {
   registry
       .op("linear_attention",
           "Attention through a state of fixed size that each token updates, and the last state")

@@ -1,10 +1,9 @@
-// Rotary position embeddings: pairs of each head's features turn by angles of their position.
+// Rotary position embeddings (RoPE): pairs of each head's features are rotated by angles that
+// depend on the position.
 #include <opdock/compose/axis_size.hpp>
 #include <opdock/compose/checks.hpp>
 #include <opdock/compose/dtypes.hpp>
-
-#include "definitions.hpp"
-#include "heads.hpp"
+#include <opdock/registration.hpp>
 
 namespace opdock::ops {
 namespace {
@@ -15,7 +14,7 @@ Value angle_table(const Decomposition& node, std::size_t index, std::int64_t hea
   if (Value positions = node.input(3)) {
     // The reshape refuses one position for several tokens.
     positions = reshape_to(positions, {AxisSize(positions, 0), AxisSize(node.input(0), -2)});
-    table = node.add("gather", {table, not_negative(positions, "a position")});
+    table = node.add("gather", {table, checked_non_negative(positions, "a position")});
   }
   require(table.rank() == 3, "expected angles [batch, length, pairs], but got shape ",
           table.shape());
@@ -63,46 +62,12 @@ Value decompose_rotary_embedding(const Decomposition& node) {
         node.graph().add("split", {x, node.graph().integers({depth, -1})}, last_axis, 2);
     x = node.add("concat", {rotate_pairs(node, parts[0], head_axis), parts[1]}, last_axis);
   }
-  return cast_to(node.add("reshape", {x, input.apply("shape_of")}), input.dtype());
-}
-
-/// A cache may be as wide as half a head though fewer features turn. ONNX Runtime then reads it as
-/// if its rows were only as wide as those need.
-Value in_narrow_rows(Value cache, std::int64_t rotated_depth) {
-  require(cache.rank() == 2, "expected a cache [positions, pairs], but got shape ", cache.shape());
-  const std::int64_t pairs = rotated_depth / 2;
-  if (pairs <= 0 || cache.dim(1) <= pairs) {
-    return cache;
-  }
-  const AxisSize rows(cache, 0);
-  const Value used = first_entries(cache.apply("reshape", {{"shape", Shape{-1}}}), 0,
-                                   (rows * pairs).value(cache.graph()));
-  return reshape_to(used, {rows, pairs});
-}
-
-Value decompose_microsoft_rotary_embedding(const Decomposition& node) {
-  const Value x = node.input(0);
-  Value positions = node.input(1);
-  if (positions.rank() < 2) {  // Only the position of the first token.
-    positions = (positions + positions_along(x, -2).apply("squeeze", {{"axes", Shape{1}}}))
-                    .apply("unsqueeze", {{"axes", Shape{0}}});
-  }
-  auto heads = node.property<std::int64_t>("num_heads");
-  if (heads == 0 && x.rank() == 3) {
-    heads = x.dim(2) / std::max<std::int64_t>(multiply_dims(2, node.input(2).dim(1)), 1);
-  }
-  const auto depth = node.property<std::int64_t>("rotary_embedding_dim");
-  return node.add(
-      "rotary_embedding",
-      {x, in_narrow_rows(node.input(2), depth), in_narrow_rows(node.input(3), depth), positions},
-      {{"heads", heads},
-       {"rotated_depth", depth},
-       {"interleaved", node.property<bool>("interleaved")}});
+  return cast_to(reshape_like(x, input), input.dtype());
 }
 
 }  // namespace
 
-void define_rotary_embedding(Registry& registry) {
+OPDOCK_REGISTER(rotary_embedding, registry) {
   registry.op("rotary_embedding", "Turns pairs of each head's features by their position's angles")
       .inputs({"x", "cosines", "sines", "positions?"})
       .property("heads", 0)
@@ -110,12 +75,6 @@ void define_rotary_embedding(Registry& registry) {
       .at_least(0)
       .property("interleaved", false)
       .decompose(decompose_rotary_embedding);
-  registry.op("microsoft.RotaryEmbedding", "rotary_embedding at these positions, or from one on")
-      .inputs({"x", "positions", "cosines", "sines"})
-      .property("num_heads", 0)
-      .property("rotary_embedding_dim", 0)
-      .property("interleaved", false)
-      .decompose(decompose_microsoft_rotary_embedding);
 }
 
 }  // namespace opdock::ops

@@ -1,4 +1,4 @@
-// Constant folding, dead code, duplicates and shape forwarding.
+// Constant folding, dead code, CSE and shape forwarding.
 #include "rewritten.hpp"
 
 namespace opdock::test {

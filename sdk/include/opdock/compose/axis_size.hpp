@@ -1,32 +1,29 @@
-// Sizes for decompositions that must serve every shape with one compilation.
+// Arithmetic on dynamic sizes, so that one compilation of a decomposition serves every input shape.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <opdock/graph.hpp>
-#include <opdock/shapes/sizes.hpp>
+#include <opdock/compose/builders.hpp>
 #include <vector>
 
 namespace opdock {
 
-/// A number where the size is known at compile time, and else a value that the graph computes.
+/// The size of an axis: a number if it is known at compile time, and else a node that computes it.
 class AxisSize {
  public:
   AxisSize(std::int64_t number) : number_(number) {}
+  /// The size of an axis of x. A negative axis counts from the end.
   AxisSize(Value x, std::int64_t axis) {
     if (const Type type = x.type(); type.ranked) {
       number_ = type.shape[normalize_axis(axis, type.shape.size())];
     }
     if (!is_known(number_)) {
-      const Graph graph = x.graph();
-      computed_ = graph.add("gather", {x.apply("shape_of"), graph.constant(Tensor::of(axis))});
+      computed_ = gather_at(x.apply("shape_of"), 0, axis);
     }
   }
 
   /// An int64 of rank 0.
-  Value value(Graph graph) const {
-    return computed_ ? computed_ : graph.constant(Tensor::of(number_));
-  }
+  Value value(Graph graph) const { return computed_ ? computed_ : int64_constant(graph, number_); }
 
   friend AxisSize operator*(const AxisSize& left, const AxisSize& right) {
     if (left.number_ == 1 || right.number_ == 1) {
@@ -55,7 +52,7 @@ class AxisSize {
     Values entries;
     entries.reserve(sizes.size());
     for (const AxisSize& size : sizes) {
-      entries.push_back(size.computed_ ? size.computed_.apply("unsqueeze", {{"axes", Shape{0}}})
+      entries.push_back(size.computed_ ? unsqueeze(size.computed_, {0})
                                        : graph.integers({size.number_}));
     }
     return graph.add("concat", entries, {{"axis", 0}});
@@ -68,18 +65,17 @@ class AxisSize {
   Value computed_;
 };
 
+/// The size of an axis of x, as an int64 of rank 0.
+inline Value size_along(Value x, std::int64_t axis) { return AxisSize(x, axis).value(x.graph()); }
+
+/// x in a shape whose sizes may be dynamic.
 inline Value reshape_to(Value x, const std::vector<AxisSize>& sizes) {
   return x.graph().add("reshape", {x, AxisSize::list(x.graph(), sizes)});
 }
 
-/// Appends axes of size 1 to a value of rank `rank`.
-inline Value with_trailing_axes(Value x, std::size_t rank, std::size_t count) {
-  return count == 0 ? x : x.apply("unsqueeze", {{"axes", axis_range(rank, rank + count)}});
-}
-
-/// 0, 1, 2, ... along one axis of x, as int64 in a shape that broadcasts against x.
+/// An iota: 0, 1, 2, ... along one axis of x, as int64 in a shape that broadcasts against x.
 inline Value positions_along(Value x, std::int64_t axis) {
-  const Value size = AxisSize(x, axis).value(x.graph());
+  const Value size = size_along(x, axis);
   const std::size_t later_axes =
       axis < 0 ? static_cast<std::size_t>(-(axis + 1)) : x.rank() - 1 - axis;
   return with_trailing_axes(x.graph().add("range", {size.like(0), size, size.like(1)}), 1,

@@ -1,5 +1,6 @@
-// For the ops that accept less than the ones that they are built from. A check that compilation
-// settles leaves nothing in the graph.
+// Input validation for an op that accepts less than the ops that it decomposes into. Use the value
+// that a check returns, or the check is dropped as dead code. A check that can be decided at
+// compile time adds no node.
 #pragma once
 
 #include <cstdint>
@@ -9,25 +10,26 @@
 
 namespace opdock {
 
-/// `result` itself, if the shapes of `checked` fit patterns such as "[m, k], [k, n]".
-inline Value if_shapes_fit(Value result, Values checked, std::string_view patterns) {
+/// Returns `result`. Fails unless the shapes of `checked` fit patterns such as "[m, k], [k, n]",
+/// which docs/mappings.md describes.
+inline Value with_shape_check(Value result, Values checked, std::string_view patterns) {
   checked.insert(checked.begin(), result);
   return result.graph().add("check_shapes", checked, {{"shapes", patterns}});
 }
 
-/// `result` itself, if all of `conditions` hold. Otherwise the run fails with the complaint.
-inline Value if_all_hold(Value result, Value conditions, std::string_view complaint) {
-  const Value token = conditions.apply("assert_all", {{"message", complaint}});
+/// Returns `result`. Fails with the text `error` unless every bool of `conditions` is true.
+inline Value with_assertion(Value result, Value conditions, std::string_view error) {
+  const Value token = conditions.apply("assert_all", {{"message", error}});
   return token.is_constant() ? result : result.graph().add("guarded", {result, token});
 }
 
-/// The integers themselves. A run fails if one is negative, and calls it `what`.
-inline Value not_negative(Value integers, const char* what = "an index") {
+/// Returns `integers`. Fails if one is negative, which the error calls `what`.
+inline Value checked_non_negative(Value integers, const char* what = "an index") {
   return integers.apply("check_not_negative", {{"what", what}});
 }
 
-/// The vector itself, which must be as long as this axis of x. An absent one stays absent.
-inline Value as_long_as(Value vector, Value x, std::int64_t axis, const char* what) {
+/// Returns `vector`, which may be absent. Fails unless it is as long as this axis of x.
+inline Value checked_length(Value vector, Value x, std::int64_t axis, const char* what) {
   if (!vector) {
     return vector;
   }
@@ -39,12 +41,25 @@ inline Value as_long_as(Value vector, Value x, std::int64_t axis, const char* wh
   return is_settled ? vector : reshape_to(vector, {AxisSize(x, axis)});
 }
 
-/// The result itself, which broadcasting must not have made larger than the model.
+/// Returns `result`. Fails if broadcasting has made it larger than `model`.
 inline Value no_larger_than(Value result, Value model) {
   const Type ours = result.type();
   const Type wanted = model.type();
   const bool is_settled = ours.ranked && wanted.ranked && same_dims(ours.shape, wanted.shape);
-  return is_settled ? result : result.graph().add("reshape", {result, model.apply("shape_of")});
+  return is_settled ? result : reshape_like(result, model);
+}
+
+/// Fails at compile time if the dtypes differ.
+inline void require_same_dtype(Value x, Value y) {
+  require(x.dtype() == y.dtype(), "the inputs must have one dtype, but got ", x.dtype(), " and ",
+          y.dtype());
+}
+
+/// Fails if the dtypes or the shapes differ. The node is then compiled for each shape.
+inline void require_same_type(Value x, Value y) {
+  require_same_dtype(x, y);
+  require(x.known_shape() == y.known_shape(), "the inputs must have one shape, but got ", x.shape(),
+          " and ", y.shape());
 }
 
 }  // namespace opdock

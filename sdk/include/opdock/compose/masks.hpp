@@ -1,30 +1,32 @@
-// Choosing between numbers by a condition. Unlike a product with 0 or 1, a choice lets no infinity
-// or NaN through from the side that is not chosen.
+// Comparisons and masking with `where`. Unlike a multiplication by 0 or 1, `where` lets no infinity
+// or NaN through from the side that it does not select, which keeps gradients finite.
 #pragma once
 
 #include <opdock/graph.hpp>
 
 namespace opdock {
 
-inline Value holds(Value x, const char* comparison, Value y) {
+/// The bools of "equal", "not_equal", "less", "less_equal", "greater" or "greater_equal".
+inline Value compare(Value x, const char* comparison, Value y) {
   return x.graph().add(comparison, {x, y});
 }
-inline Value holds(Value x, const char* comparison, double number) {
-  return holds(x, comparison, x.like(number));
+inline Value compare(Value x, const char* comparison, double number) {
+  return compare(x, comparison, x.like(number));
 }
 
-inline Value both_hold(Value first, Value second) { return holds(first, "logical_and", second); }
-inline Value either_holds(Value first, Value second) { return holds(first, "logical_or", second); }
+/// Combine two bool tensors, which broadcast.
+inline Value logical_and(Value x, Value y) { return x.graph().add("logical_and", {x, y}); }
+inline Value logical_or(Value x, Value y) { return x.graph().add("logical_or", {x, y}); }
 
-inline Value choice(Value condition, Value x, Value otherwise) {
+/// x where the condition is true, else `otherwise`.
+inline Value where(Value condition, Value x, Value otherwise) {
   return x.graph().add("where", {condition, x, otherwise});
 }
-inline Value kept_where(Value condition, Value x) { return choice(condition, x, x.like(0)); }
-inline Value zeroed_where(Value condition, Value x) { return choice(condition, x.like(0), x); }
-inline Value one_where(Value condition, Value x) { return choice(condition, x.like(1), x); }
-
-/// The square root of a sum of squares. relu changes no number here, but makes the gradient 0 and
-/// not NaN where all the terms are 0.
-inline Value norm_of_squares(Value sum) { return sum.apply("relu").apply("sqrt"); }
+/// x where the condition is true, else 0.
+inline Value kept_where(Value condition, Value x) { return where(condition, x, x.like(0)); }
+/// 0 where the condition is true, else x.
+inline Value zeroed_where(Value condition, Value x) { return where(condition, x.like(0), x); }
+/// 1 where the condition is true, else x. It makes a divisor safe.
+inline Value one_where(Value condition, Value x) { return where(condition, x.like(1), x); }
 
 }  // namespace opdock

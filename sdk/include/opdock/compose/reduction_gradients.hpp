@@ -1,5 +1,4 @@
-// The gradients of the maximum, minimum and product of groups of elements, however they are
-// grouped.
+// Gradients of max, min and prod reductions, whether they group elements by axis, segment or index.
 #pragma once
 
 #include <functional>
@@ -8,35 +7,37 @@
 
 namespace opdock {
 
-struct Membership {
-  /// Combines the members of each group by "sum" or "prod".
-  std::function<Value(const char* kind, Value members)> combine;
-  /// Gives each member the entry of its group, in a shape that broadcasts against the members.
-  std::function<Value(Value groups)> spread;
+/// Which elements are reduced together, given as two functions that add nodes.
+struct Grouping {
+  /// Reduces the members of each group by "sum" or "prod".
+  std::function<Value(const char* kind, Value members)> reduce;
+  /// Gives each member the value of its group, in a shape that broadcasts against the members.
+  std::function<Value(Value groups)> expand;
 };
 
-/// Members that tie share the gradient equally.
-inline Value extremum_gradient(const Membership& groups, Value members, Value extrema,
+/// The gradient of a max or min with the results `extrema`. Members that tie share it equally.
+inline Value extremum_gradient(const Grouping& groups, Value members, Value extrema,
                                Value gradient) {
-  const Value wins = either_holds(holds(members, "equal", groups.spread(extrema)),
-                                  holds(members, "not_equal", members));
-  const Value winners = groups.combine("sum", kept_where(wins, gradient.like(1)));
-  return kept_where(wins, groups.spread(gradient / one_where(holds(winners, "equal", 0), winners)));
+  const Value wins = logical_or(compare(members, "equal", groups.expand(extrema)),
+                                compare(members, "not_equal", members));
+  const Value winners = groups.reduce("sum", kept_where(wins, gradient.like(1)));
+  return kept_where(wins,
+                    groups.expand(gradient / one_where(compare(winners, "equal", 0), winners)));
 }
 
-/// The product of the other members, with zeros set aside so that none is divided by. A lone zero
+/// The gradient of a product: that of the other members, without dividing by a zero. A lone zero
 /// among the others stays a variable, which keeps the second derivative right.
-inline Value product_gradient(const Membership& groups, Value members, Value gradient) {
+inline Value product_gradient(const Grouping& groups, Value members, Value gradient) {
   const auto sum_of_others = [&](Value terms) {
-    return groups.spread(groups.combine("sum", terms)) - terms;
+    return groups.expand(groups.reduce("sum", terms)) - terms;
   };
-  const Value is_zero = holds(members, "equal", 0);
+  const Value is_zero = compare(members, "equal", 0);
   const Value factors = one_where(is_zero, members);
   const Value other_zeros = sum_of_others(kept_where(is_zero, members.like(1)));
   const Value lone_zero =
-      kept_where(holds(other_zeros, "equal", 1), sum_of_others(kept_where(is_zero, members)));
-  return groups.spread(gradient * groups.combine("prod", factors)) / factors *
-         one_where(holds(other_zeros, "equal", 0), lone_zero);
+      kept_where(compare(other_zeros, "equal", 1), sum_of_others(kept_where(is_zero, members)));
+  return groups.expand(gradient * groups.reduce("prod", factors)) / factors *
+         one_where(compare(other_zeros, "equal", 0), lone_zero);
 }
 
 }  // namespace opdock

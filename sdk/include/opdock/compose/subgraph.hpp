@@ -9,6 +9,7 @@ namespace opdock {
 
 using SubgraphBody = std::function<Values(Graph, const Values& arguments)>;
 
+/// Builds the value of a graph property, such as the body of a `loop` or `scan`.
 inline Tensor subgraph_of(Graph outer, std::size_t argument_count, const SubgraphBody& body) {
   return outer.subgraph([&](Graph inner) {
     Values arguments(argument_count);
@@ -21,6 +22,7 @@ inline Tensor subgraph_of(Graph outer, std::size_t argument_count, const Subgrap
   });
 }
 
+/// Both lists as one.
 inline Values followed_by(Values first, const Values& rest) {
   first.insert(first.end(), rest.begin(), rest.end());
   return first;

@@ -1,4 +1,4 @@
-// Working memory that counts against the run's memory limit.
+// A kernel's scratch memory, which counts against the run's memory limit.
 #pragma once
 
 #include <algorithm>
@@ -61,8 +61,8 @@ struct CountedAllocator {
   }
 };
 
-/// The vector for anything whose length follows from a tensor's shape or contents. Small ones are
-/// not counted, so keep many short lists in one Buffer.
+/// Use it in place of std::vector for anything whose length follows from a tensor's shape or
+/// contents. Blocks under 16 KiB are not counted, so keep many short lists in one Buffer.
 template <class T>
 using Buffer = std::vector<T, CountedAllocator<T>>;
 
@@ -74,7 +74,7 @@ Buffer<T> buffer_of(TensorView tensor) {
   return result;
 }
 
-/// A copy, at rank 1.
+/// A tensor of rank 1 with a copy of the values.
 template <class T>
 Tensor tensor_of(const Buffer<T>& values) {
   Tensor tensor(dtype_of<T>, {std::ssize(values)});

@@ -1,4 +1,5 @@
-// Reading a tensor of any number dtype as one C++ type, with no more copying than that needs.
+// Reading and writing a tensor of any number dtype as one C++ type, so that a kernel is compiled
+// once.
 #pragma once
 
 #include <algorithm>
@@ -10,20 +11,30 @@
 
 namespace opdock {
 
-/// Converts `count` elements, from position `first` on.
+/// Converts `count` elements of the tensor, from position `first` on.
 template <class T>
 void read_elements(TensorView tensor, std::int64_t first, std::int64_t count, T* to) {
   convert(tensor.bytes() + (first * size_of(tensor.dtype())), tensor.dtype(), to, dtype_of<T>,
           count);
 }
 
+/// Converts `count` elements into the tensor, from position `first` on.
 template <class T>
 void write_elements(const T* from, std::int64_t count, TensorView tensor, std::int64_t first) {
   convert(from, dtype_of<T>, tensor.bytes() + (first * size_of(tensor.dtype())), tensor.dtype(),
           count);
 }
 
-/// The length of the runs in which a tensor is converted; they stay in the L1 cache.
+/// Sets `count` elements, from position `first` on, to the only element of `value`, which has the
+/// tensor's dtype.
+inline void fill_elements(TensorView tensor, std::int64_t first, std::int64_t count,
+                          TensorView value) {
+  dispatch_size(tensor.dtype(), [&]<class T>() {
+    std::fill_n(tensor.data_as<T>() + first, count, *value.data_as<T>());
+  });
+}
+
+/// So many elements are converted at a time, since they stay in the L1 cache.
 inline constexpr std::int64_t chunk_length = 1024;
 
 /// Calls visit(element) for each in order, and polls for cancellation on the way.
@@ -39,8 +50,8 @@ void for_each_element(TensorView tensor, const Visit& visit) {
   }
 }
 
-/// All the elements: in place if they are of type T, and else in a converted tensor. The tensor
-/// that it is given must outlive it.
+/// A span of all elements as T, which copies them only if the dtype differs. The tensor must
+/// outlive it.
 template <class T>
 class Elements : public std::span<const T> {
  public:
@@ -53,7 +64,7 @@ class Elements : public std::span<const T> {
   Tensor copy_;
 };
 
-/// The elements of a tensor of floats as doubles. Those of float32 are read in place too.
+/// Reads the elements of a float tensor as doubles. Only 16-bit floats are copied.
 class RealElements {
  public:
   explicit RealElements(TensorView tensor)

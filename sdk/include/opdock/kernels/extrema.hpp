@@ -1,4 +1,4 @@
-// The larger and the smaller of two numbers, NaN if either is.
+// A maximum and a minimum that propagate NaN, which std::max and std::min do not.
 #pragma once
 
 #include <cmath>
@@ -6,6 +6,7 @@
 
 namespace opdock {
 
+/// std::isnan, and false for an integer.
 template <class T>
 bool is_nan(T x) {
   if constexpr (std::is_floating_point_v<T>) {
@@ -15,11 +16,13 @@ bool is_nan(T x) {
   }
 }
 
+/// The maximum, or NaN if either is.
 template <class T>
 T larger(T x, T y) {
   return x > y || is_nan(x) ? x : y;
 }
 
+/// The minimum, or NaN if either is.
 template <class T>
 T smaller(T x, T y) {
   return x < y || is_nan(x) ? x : y;

@@ -1,5 +1,5 @@
-// The dtypes that `convert` does not know: the 8-bit and 4-bit floats, and the 4-bit and 2-bit
-// integers. Each element takes one byte, and signed integers are sign-extended to fill it.
+// Conversion of float8, float4, int4 and int2, which `convert` does not know. Each element takes
+// one byte, and signed integers are sign-extended to fill it.
 #pragma once
 
 #include <algorithm>
@@ -12,8 +12,10 @@
 
 namespace opdock {
 
+/// int4, uint4, int2 or uint2.
 constexpr bool is_narrow_integer(DType dtype) { return is_integer(dtype) && bit_width(dtype) < 8; }
 
+/// One of the float8 formats, or float4.
 constexpr bool is_narrow_float(DType dtype) {
   return dtype == DType::float8_e4m3fn || dtype == DType::float8_e4m3fnuz ||
          dtype == DType::float8_e5m2 || dtype == DType::float8_e5m2fnuz ||
@@ -30,6 +32,7 @@ struct IntegerRange {
   double highest;
 };
 
+/// The lowest and the highest value of an integer dtype.
 inline IntegerRange range_of(DType integer) {
   const double values = std::ldexp(1.0, static_cast<int>(bit_width(integer)));
   const double lowest = is_signed_integer(integer) ? -values / 2 : 0;

@@ -1,4 +1,4 @@
-// opdock's private copy of OpenBLAS, opened on first use. See blas/CMakeLists.txt.
+// BLAS and LAPACK for kernels: opdock's private copy of OpenBLAS, which is opened on first use.
 #pragma once
 
 #include <dlfcn.h>
@@ -16,6 +16,7 @@ class OpenBlas {
     return library;
   }
 
+  /// A routine by its symbol's name, such as "dgetrf_". Fails if there is none.
   template <class Function>
   Function symbol(const char* name) const {
     void* address = dlsym(handle_, name);

@@ -1,4 +1,5 @@
-// Transposing blocks of 4-byte elements, in the 128-bit vectors that every target has.
+// Transposes a block of 4-byte elements in 4 x 4 tiles, with the 128-bit SIMD that every target
+// has.
 #pragma once
 
 #include <cstdint>

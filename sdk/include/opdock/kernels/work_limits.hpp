@@ -1,4 +1,5 @@
-// Keeps the memory and the time that a model can ask of an op within the run's limits.
+// Memory-limit checks and cancellation polling, so that no model can make a kernel exceed the run's
+// limits.
 #pragma once
 
 #include <cstddef>
@@ -8,9 +9,9 @@
 
 namespace opdock {
 
-/// Call it before making many small objects, which the host does not count; and before a Buffer
-/// whose length no existing tensor bounds, since a vector refuses a vast one without naming the
-/// limit.
+/// Fails, naming `what`, if count * bytes_each is over the memory limit. Call it before making many
+/// small objects, which the host does not count, and before a Buffer whose length no existing
+/// tensor bounds, since a vector refuses a vast one without naming the limit.
 inline void check_room(std::int64_t count, std::size_t bytes_each, const char* what) {
   require(count >= 0, "a size cannot be ", count);
   std::uint64_t bytes = 0;
@@ -18,15 +19,16 @@ inline void check_room(std::int64_t count, std::size_t bytes_each, const char* w
               what);
 }
 
-/// For making so many tensors one after another, which would take long to reach the limit.
+/// check_room for a loop that makes `count` tensors, and would take long to reach the limit.
 inline void check_room_for_tensors(std::int64_t count) {
   constexpr std::size_t least_tensor_bytes = 128;
   check_room(count, least_tensor_bytes, "a list of tensors");
 }
 
-/// Lets a deadline end a loop whose steps are too short to call check_stop in each.
+/// Polls for cancellation in a loop whose iterations are too short to call check_stop in each.
 class StopCheck {
  public:
+  /// Counts so many more operations, and calls check_stop about once in a million.
   void after(std::int64_t operations) {
     constexpr std::int64_t operations_between_checks = 1 << 20;
     unchecked_ += operations;
@@ -40,7 +42,7 @@ class StopCheck {
   std::int64_t unchecked_ = 0;
 };
 
-/// The same order, for a sort that a deadline can end.
+/// Wraps a comparator so that a sort polls for cancellation.
 template <class Less>
 auto stoppable(StopCheck& stop, Less less) {
   return [&stop, less](const auto& left, const auto& right) {

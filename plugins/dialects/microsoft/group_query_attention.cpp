@@ -1,0 +1,174 @@
+// ONNX Runtime's GroupQueryAttention (GQA), whose KV cache may have more capacity than length.
+#include <algorithm>
+#include <opdock/compose/attention.hpp>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/checks.hpp>
+#include <opdock/compose/dtypes.hpp>
+#include <opdock/registration.hpp>
+
+namespace opdock::dialects {
+namespace {
+
+enum GroupQueryInput : std::uint8_t {
+  past_keys_input = 3,
+  past_values_input,
+  last_positions_input,
+  total_length_input,
+  cosines_input,
+  sines_input,
+  positions_input,
+  score_bias_input,
+  sinks_input,
+};
+
+Values group_query_heads(const Decomposition& node) {
+  const auto heads = node.property<std::int64_t>("num_heads");
+  const auto shared = node.property<std::int64_t>("kv_num_heads");
+  if (node.input(1)) {
+    return {split_heads(node.input(0), heads), split_heads(node.input(1), shared),
+            split_heads(node.input(2), shared)};
+  }
+  const Value packed = split_heads(node.input(0), add_dims(heads, multiply_dims(2, shared)));
+  return node.graph().add("split", {packed, node.graph().integers({heads, shared, shared})},
+                          {{"axis", 1}}, 3);
+}
+
+/// The rows of the angles for each query, as [batch, length]. A first prompt, which is as long as
+/// `total`, counts on from the first given position and reads no other.
+Value given_positions(Value given, Value queries, Value total) {
+  const Graph graph = queries.graph();
+  const Value length = size_along(queries, 2);
+  const Value steps = query_positions(queries).apply("squeeze", {{"axes", Shape{1}}});
+  const Value items = positions_along(queries, 0).apply("squeeze", {{"axes", Shape{2, 3}}});
+  const Value is_prompt = cast_to(graph.add("equal", {length, total}), DType::int64);
+  const Value places = ((items * length) + steps) * (1 - is_prompt);
+  const Value listed = cast_to(given, DType::int64).apply("reshape", {{"shape", Shape{-1}}});
+  return graph.add("gather", {listed, places}) + (steps * is_prompt);
+}
+
+/// `positions` is [batch, length], and the heads are that long or empty.
+Value rotated_heads(const Decomposition& node, Value heads, Value positions) {
+  const Value cosines = node.input(cosines_input);
+  require(cosines && node.input(sines_input), "do_rotary needs cosines and sines");
+  return node.add(
+      "rotary_embedding",
+      {heads, cosines, node.input(sines_input), first_entries(positions, 1, size_along(heads, 2))},
+      {{"interleaved", node.property<bool>("rotary_interleaved")},
+       {"rotated_depth", multiply_dims(2, cosines.dim(1))}});
+}
+
+/// Where the heads begin in each item's sequence. A first prompt that is padded on the right is
+/// longer than its length, and begins at 0.
+Value starts_of(Value heads, Value lengths) {
+  return heads.graph().add("maximum", {lengths - size_along(heads, 2), lengths.like(0)});
+}
+
+/// The KV cache, grown to `total` if it is shorter, with each item's new heads and then zeros.
+/// Unused positions may come with any bits, and a NaN there would reach the result.
+Value updated_cache(Value past, Value heads, Value lengths, Value total) {
+  const Graph graph = heads.graph();
+  if (!past) {
+    return heads;
+  }
+  const Value starts = starts_of(heads, lengths).apply("reshape", {{"shape", Shape{-1}}});
+  const Value grown = graph.add("grown_cache", {past, starts, total});
+  return graph.add("update_cache", {grown, heads, starts});
+}
+
+/// A sink is one more score for each head, which takes its share of the softmax but has no value.
+Value softmax_with_sinks(const Decomposition& node, Value scores) {
+  const Value given = node.input(sinks_input);
+  const Value sinks =
+      given ? with_trailing_axes(cast_to(given, scores.dtype()), 1, 2) : scores.like(0);
+  const Value shape = AxisSize::list(
+      node.graph(), {AxisSize(scores, 0), AxisSize(scores, 1), AxisSize(scores, 2), 1});
+  const Value extended = concat({scores, node.add("broadcast", {sinks, shape})}, 3);
+  return first_entries(extended.apply("softmax"), 3, size_along(scores, 3));
+}
+
+/// Keys and values may be empty, in a layer that shares the KV cache of an earlier one.
+void check_new_heads(const Values& heads) {
+  const Shape queries = heads[0].shape();
+  const Shape keys = heads[1].shape();
+  require(may_equal(queries[0], keys[0]) &&
+              (may_equal(keys[2], 0) || may_equal(keys[2], queries[2])) &&
+              std::ranges::equal(keys, heads[2].shape(), may_equal),
+          "queries ", queries, ", keys ", keys, " and values ", heads[2].shape(),
+          " do not fit each other as [batch, heads, length, depth]");
+}
+
+/// `positions` are those of the queries.
+void restrict_keys(const Decomposition& node, MultiHeadAttention& attention, Value keys,
+                   Value positions, Value lengths) {
+  const Value places = key_positions(keys);
+  const bool is_causal = node.property<bool>("causal");
+  const Value ends = is_causal ? node.add("minimum", {positions + 1, lengths}) : lengths;
+  attention.apply_mask(node.add("less", {places, ends}));
+  if (const auto window = node.property<double>("local_window_size"); window >= 0) {
+    require(is_causal, "a local window needs causal attention");
+    attention.apply_mask(node.add("greater", {places, positions - window}));
+  }
+}
+
+Values decompose_group_query_attention(const Decomposition& node) {
+  Values heads = group_query_heads(node);
+  check_new_heads(heads);
+  const Value total =
+      cast_to(node.input(total_length_input), DType::int64).apply("reshape", {{"shape", Shape{}}});
+  const Value unused = total - (per_batch_item(node.input(last_positions_input)) + 1);
+  const Value lengths = total - checked_non_negative(unused, "the total length less a sequence's");
+  const Value positions = starts_of(heads[0], lengths) + query_positions(heads[0]);
+  if (node.property<bool>("do_rotary")) {
+    const Value given = node.input(positions_input);
+    const Value rows = given ? given_positions(given, heads[0], total)
+                             : positions.apply("squeeze", {{"axes", Shape{1, 3}}});
+    heads[0] = rotated_heads(node, heads[0], rows);
+    heads[1] = rotated_heads(node, heads[1], rows);
+  }
+  const Value key_cache = updated_cache(node.input(past_keys_input), heads[1], lengths, total);
+  const Value value_cache = updated_cache(node.input(past_values_input), heads[2], lengths, total);
+  const Value keys = first_entries(key_cache, 2, total);
+  MultiHeadAttention attention(heads[0], keys, first_entries(value_cache, 2, total),
+                               nonzero_scale(node));
+  attention.set_softcap(node.property<double>("softcap"));
+  restrict_keys(node, attention, keys, positions, lengths);
+  const Value bias = node.input(score_bias_input);
+  if (bias) {
+    attention.add_bias(first_entries(bias, 3, total));
+  }
+  Value result;
+  if (node.input(sinks_input) || node.property<std::int64_t>("smooth_softmax") == 1) {
+    result = attention.weighted_values(softmax_with_sinks(node, attention.biased_scores()));
+  } else if (bias || node.property<double>("local_window_size") >= 0) {
+    result = attention.zero_masked_rows(&MultiHeadAttention::result);
+  } else {
+    result = attention.result();
+  }
+  return {cast_to(merge_heads(result), heads[0].dtype()), key_cache, value_cache};
+}
+
+}  // namespace
+
+OPDOCK_REGISTER(group_query_attention, registry) {
+  registry
+      .op("microsoft.GroupQueryAttention",
+          "Causal attention of grouped heads, with rotary positions and a KV cache of ragged "
+          "lengths")
+      .inputs({"q", "k?", "v?", "past_keys?", "past_values?", "last_positions?", "total_length?",
+               "cosines?", "sines?", "positions?", "score_bias?", "sinks?"})
+      .outputs(1, 3)
+      .required_property("num_heads", PropertyKind::integer)
+      .at_least(1)
+      .required_property("kv_num_heads", PropertyKind::integer)
+      .at_least(1)
+      .property("scale", PropertyKind::real)
+      .property("softcap", 0.0)
+      .property("causal", true)
+      .property("local_window_size", -1)
+      .property("do_rotary", false)
+      .property("rotary_interleaved", false)
+      .property("smooth_softmax", 0)
+      .decompose(decompose_group_query_attention);
+}
+
+}  // namespace opdock::dialects
