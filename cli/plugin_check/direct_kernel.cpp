@@ -39,20 +39,20 @@ Type broadcast_type(const std::vector<Type>& inputs) {
 }
 
 /// The elements that the tiles of an elementwise op would hold.
-Tensor spread_to(const Tensor& input, const Shape& shape) {
+Tensor broadcast_to(const Tensor& input, const Shape& shape) {
   require(static_cast<bool>(input), "an input of an elementwise op is missing");
   if (broadcast_shapes(shape, input.shape()) != shape) {
     throw Fault(Check::inference, message("an input of shape ", input.shape(),
                                           " does not broadcast to the inferred shape ", shape));
   }
-  Tensor spread(input.dtype(), shape);
+  Tensor expanded(input.dtype(), shape);
   const Shape strides = broadcast_strides(input.dims(), shape.size());
   const std::size_t size = size_of(input.dtype());
-  for (std::int64_t index = 0, count = spread.size(); index < count; ++index) {
-    std::memcpy(spread.bytes() + (index * size),
+  for (std::int64_t index = 0, count = expanded.size(); index < count; ++index) {
+    std::memcpy(expanded.bytes() + (index * size),
                 input.bytes() + (offset_of(index, shape, strides) * size), size);
   }
-  return spread;
+  return expanded;
 }
 
 }  // namespace
@@ -61,8 +61,8 @@ Tensor spread_to(const Tensor& input, const Shape& shape) {
 class DirectKernel::CallMemory {
  public:
   CallMemory(const std::vector<Tensor>& originals, const Inferred& inferred,
-             const Arrangement& arrangement)
-      : inputs(originals), originals_(originals), arrangement_(arrangement) {
+             const BufferLayout& layout)
+      : inputs(originals), originals_(originals), layout_(layout) {
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       if (const Tensor& original = originals[index]; original) {
         inputs[index] = guarded(message("input ", index), original.dtype(), original.shape());
@@ -72,8 +72,8 @@ class DirectKernel::CallMemory {
     }
     outputs.resize(inferred.types.size());
     raw_outputs.resize(outputs.size());
-    if (arrangement.overwritten) {
-      set_output(0, inputs[*arrangement.overwritten]);
+    if (layout.overwritten) {
+      set_output(0, inputs[*layout.overwritten]);
     }
     for (std::size_t index = 0; index < outputs.size(); ++index) {
       if (const Type& type = inferred.types[index]; type.is_concrete()) {
@@ -90,8 +90,8 @@ class DirectKernel::CallMemory {
     require(is_known(shape), "shape ", list_text(shape), " has a negative size");
     const std::size_t size = multiply_dims(element_count(shape), size_of(dtype));
     const auto& buffer = buffers_.emplace_back(std::make_shared<GuardedBuffer>(
-        message(name, " (", dtype, shape, ")"), size, arrangement_.placement, alignment));
-    std::memset(buffer->data(), arrangement_.filling, size);
+        message(name, " (", dtype, shape, ")"), size, layout_.placement, alignment));
+    std::memset(buffer->data(), layout_.fill_byte, size);
     return Tensor::wrap(dtype, shape, buffer->data(), buffer);
   }
 
@@ -115,7 +115,7 @@ class DirectKernel::CallMemory {
   }
 
   /// Also after a call that failed.
-  void check_conduct() const {
+  void check_memory_use() const {
     for (const auto& buffer : buffers_) {
       buffer->check_margins();
     }
@@ -124,7 +124,7 @@ class DirectKernel::CallMemory {
     }
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       const Tensor& input = inputs[index];
-      if (input && !holds_pointers(input.dtype()) && arrangement_.overwritten != index &&
+      if (input && !holds_pointers(input.dtype()) && layout_.overwritten != index &&
           std::memcmp(input.bytes(), originals_[index].bytes(), input.byte_size()) != 0) {
         throw Fault(Check::buffers, message("it modifies input ", index));
       }
@@ -157,7 +157,7 @@ class DirectKernel::CallMemory {
   }
 
   const std::vector<Tensor>& originals_;
-  Arrangement arrangement_;
+  BufferLayout layout_;
   std::vector<std::shared_ptr<GuardedBuffer>> buffers_;
   std::string contradiction_;
 };
@@ -174,10 +174,10 @@ std::vector<Type> types_of(const std::vector<Tensor>& tensors) {
 }
 
 DirectKernel::DirectKernel(const Runtime& runtime, const OpInfo& info, const RawOp& op,
-                           const Trial& trial)
+                           const OpCase& test_case)
     : kernel_(op.kernel),
-      output_count_(trial.output_count),
-      values_(runtime.factory().op(info.name).set_properties(trial.properties).properties()) {
+      output_count_(test_case.output_count),
+      values_(runtime.factory().op(info.name).set_properties(test_case.properties).properties()) {
   properties_.reserve(info.properties.size());
   for (const PropertySpec& spec : info.properties) {
     const auto found = std::ranges::find(values_, spec.name, &NamedProperty::name);
@@ -203,8 +203,8 @@ Inferred DirectKernel::infer(const std::vector<Type>& inputs) const {
     inferred.types[index].value = TensorView(inferred.contents[index].raw());
   }};
   const RawTypes raw(inputs, true);
-  const opdock_inference inference{sizeof(inference),   stand_in_context(), properties(),
-                                   raw.pointers.data(), inputs.size(),      nullptr,
+  const opdock_inference inference{sizeof(inference),   proxy_context(), properties(),
+                                   raw.pointers.data(), inputs.size(),   nullptr,
                                    output_count_,       &receiver};
   const opdock_status status = kernel_.infer(kernel_.state, &inference);
   inferred.deferred = status == OPDOCK_DEFERRED;
@@ -213,7 +213,7 @@ Inferred DirectKernel::infer(const std::vector<Type>& inputs) const {
 }
 
 std::vector<Tensor> DirectKernel::run(const std::vector<Tensor>& inputs, const Inferred& inferred,
-                                      const Arrangement& arrangement) const {
+                                      const BufferLayout& layout) const {
   const bool is_tile = kernel_.run == nullptr;
   std::vector<Tensor> given = inputs;
   if (is_tile) {
@@ -222,12 +222,12 @@ std::vector<Tensor> DirectKernel::run(const std::vector<Tensor>& inputs, const I
       throw Fault(Check::inference, "shape inference gives no shape for an elementwise op");
     }
     for (Tensor& input : given) {
-      input = spread_to(input, output.shape);
+      input = broadcast_to(input, output.shape);
     }
   }
-  CallMemory memory(given, inferred, arrangement);
+  CallMemory memory(given, inferred, layout);
   const opdock_status status = is_tile ? call_map(memory) : call_run(memory, inferred);
-  memory.check_conduct();
+  memory.check_memory_use();
   detail::check(status);
   return memory.results();
 }
@@ -261,7 +261,7 @@ opdock_status DirectKernel::call_run(CallMemory& memory, const Inferred& inferre
     const RawTypes inputs(types, true);
     const RawTypes outputs(inferred.types, false);
     const opdock_inference inference{
-        sizeof(inference), stand_in_context(),      properties(),  inputs.pointers.data(),
+        sizeof(inference), proxy_context(),         properties(),  inputs.pointers.data(),
         types.size(),      outputs.pointers.data(), output_count_, &receiver};
     detail::check(kernel_.plan(kernel_.state, &inference, &plan, &scratch_bytes));
   }
@@ -271,7 +271,7 @@ opdock_status DirectKernel::call_run(CallMemory& memory, const Inferred& inferre
           : memory.guarded("the scratch", DType::uint8, {static_cast<std::int64_t>(scratch_bytes)},
                            scratch_alignment);
   const opdock_call call{sizeof(call),
-                         stand_in_context(),
+                         proxy_context(),
                          properties(),
                          memory.raw_inputs.data(),
                          memory.raw_inputs.size(),

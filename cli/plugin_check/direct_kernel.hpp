@@ -1,4 +1,4 @@
-// An op's inference and kernel, called through the stand-in host.
+// An op's inference and kernel, called through the proxy host.
 #pragma once
 
 #include <cstddef>
@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "guarded_buffer.hpp"
-#include "stand_in_host.hpp"
-#include "trial.hpp"
+#include "op_case.hpp"
+#include "proxy_host.hpp"
 
 namespace opdock::cli::checker {
 
@@ -22,10 +22,10 @@ struct Inferred {
 };
 
 /// How the memory of a call is arranged.
-struct Arrangement {
+struct BufferLayout {
   Placement placement = Placement::middle;
   /// Every byte of the outputs and the scratch, before the call.
-  int filling = 0xA5;
+  int fill_byte = 0xA5;
   /// The input whose memory output 0 takes.
   std::optional<std::size_t> overwritten = std::nullopt;
 };
@@ -33,13 +33,14 @@ struct Arrangement {
 /// Its methods throw an Error where the op refuses, and a Fault where it misbehaves.
 class DirectKernel {
  public:
-  /// Fails if the op does not accept the trial's properties.
-  DirectKernel(const Runtime& runtime, const OpInfo& info, const RawOp& op, const Trial& trial);
+  /// Fails if the op does not accept the test case's properties.
+  DirectKernel(const Runtime& runtime, const OpInfo& info, const RawOp& op,
+               const OpCase& test_case);
 
   Inferred infer(const std::vector<Type>& inputs) const;
   /// Runs on guarded copies of the inputs. `inferred` is what `infer` answered for them.
   std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Inferred& inferred,
-                          const Arrangement& arrangement) const;
+                          const BufferLayout& layout) const;
 
  private:
   class CallMemory;

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <limits>
 
-#include "made_up_values.hpp"
+#include "random_inputs.hpp"
 
 namespace opdock::cli::checker {
 
-WeightedSum::WeightedSum(const TrialModel& model, const std::vector<Tensor>& inputs)
+WeightedSum::WeightedSum(const OpModel& model, const std::vector<Tensor>& inputs)
     : model_(model), inputs_(inputs), outputs_(model.run(inputs)), cotangents_(outputs_.size()) {
   Random random;
   bool is_sound = !output_difference(model.run(inputs), outputs_, no_tolerance);
@@ -18,7 +18,7 @@ WeightedSum::WeightedSum(const TrialModel& model, const std::vector<Tensor>& inp
     if (!is_float(output.dtype())) {
       continue;
     }
-    cotangents_[index] = made_up_tensor(output.dtype(), output.shape(), {}, random);
+    cotangents_[index] = random_tensor(output.dtype(), output.shape(), {}, random);
     is_measurable_ = is_measurable_ || output.size() > 0;
     is_double_ = is_double_ && output.dtype() == DType::float64;
     is_sound = is_sound && !is_half(output.dtype()) &&
@@ -101,9 +101,9 @@ std::optional<Slope> WeightedSum::slope_by(std::size_t input, std::int64_t posit
   const double wide = (far_right - far_left) / (2 * step);
   const double from_left = (far_left - (4 * near_left)) / step;
   const double from_right = ((4 * near_right) - far_right) / step;
-  const double spread = std::max(
+  const double expanded = std::max(
       {std::abs(wide - narrow), std::abs(from_left - narrow), std::abs(from_right - narrow)});
-  return Slope{narrow, (3 * spread) + (2 * rounding / step)};
+  return Slope{narrow, (3 * expanded) + (2 * rounding / step)};
 }
 
 }  // namespace opdock::cli::checker

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "trial.hpp"
+#include "op_case.hpp"
 
 namespace opdock::cli::checker {
 
@@ -15,10 +15,10 @@ struct Slope {
   double uncertainty;
 };
 
-/// The sum of an op's float outputs, each element weighted by a made-up cotangent.
+/// The sum of an op's float outputs, each element weighted by a random cotangent.
 class WeightedSum {
  public:
-  WeightedSum(const TrialModel& model, const std::vector<Tensor>& inputs);
+  WeightedSum(const OpModel& model, const std::vector<Tensor>& inputs);
 
   /// False if no float output has elements, or one is not finite, not precise or not repeatable.
   bool is_measurable() const { return is_measurable_; }
@@ -36,7 +36,7 @@ class WeightedSum {
   std::optional<Change> change_by(std::size_t input, std::int64_t position, double step) const;
   std::optional<Slope> slope_by(std::size_t input, std::int64_t position, double step) const;
 
-  const TrialModel& model_;
+  const OpModel& model_;
   const std::vector<Tensor>& inputs_;
   std::vector<Tensor> outputs_;
   std::vector<Tensor> cotangents_;

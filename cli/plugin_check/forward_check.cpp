@@ -9,20 +9,20 @@
 namespace opdock::cli::checker {
 namespace {
 
-constexpr int other_filling = 0x5A;
+constexpr int other_fill_byte = 0x5A;
 
-bool is_filled(TensorView tensor, std::int64_t index, int filling) {
+bool is_filled(TensorView tensor, std::int64_t index, int fill_byte) {
   const std::size_t size = size_of(tensor.dtype());
   const std::byte* element = tensor.bytes() + (index * size);
   return std::all_of(element, element + size,
-                     [&](std::byte byte) { return byte == static_cast<std::byte>(filling); });
+                     [&](std::byte byte) { return byte == static_cast<std::byte>(fill_byte); });
 }
 
 void check_written(std::size_t index, TensorView first, TensorView second) {
   std::int64_t unwritten = 0;
   for (std::int64_t position = 0; position < std::min(first.size(), second.size()); ++position) {
-    if (is_filled(first, position, Arrangement().filling) &&
-        is_filled(second, position, other_filling)) {
+    if (is_filled(first, position, BufferLayout().fill_byte) &&
+        is_filled(second, position, other_fill_byte)) {
       ++unwritten;
     }
   }
@@ -40,14 +40,14 @@ void expect_same(Check check, const char* fault, const std::optional<std::string
 
 }  // namespace
 
-void ForwardCheck::examine(const Trial& trial) {
-  journal_.begin(Check::inference);
+void ForwardCheck::check_case(const OpCase& test_case) {
+  log_.begin(Check::inference);
   if (!op_.infers()) {
-    examine_decomposition(trial);
+    check_decomposition(test_case);
     return;
   }
-  const DirectKernel kernel(runtime_, info_, op_, trial);
-  Baseline baseline{kernel, trial, kernel.infer(types_of(trial.inputs))};
+  const DirectKernel kernel(runtime_, info_, op_, test_case);
+  Baseline baseline{kernel, test_case, kernel.infer(types_of(test_case.inputs))};
   if (baseline.inferred.deferred) {
     throw Fault(Check::inference, "shape inference defers, although everything is known");
   }
@@ -55,7 +55,7 @@ void ForwardCheck::examine(const Trial& trial) {
     baseline.outputs = first_outputs(baseline);
   } catch (const Error& error) {
     if (op_.computes()) {
-      kernel_refusals_.try_emplace(error.what(), trial_text(info_, trial));
+      kernel_refusals_.try_emplace(error.what(), case_text(info_, test_case));
     }
     throw;
   }
@@ -67,19 +67,20 @@ void ForwardCheck::examine(const Trial& trial) {
     check_in_place(baseline);
     check_commutative(baseline);
   }
-  journal_.begin(Check::inference);
-  check_inference(kernel, trial.inputs, baseline.outputs);
+  log_.begin(Check::inference);
+  check_inference(kernel, test_case.inputs, baseline.outputs);
   count(Check::inference);
 }
 
 /// With no inference of its own, what can go wrong is the decomposition's use of sizes.
-void ForwardCheck::examine_decomposition(const Trial& trial) {
-  const TrialModel model(runtime_, info_.name, trial);
-  const std::vector<Tensor> outputs = model.run(trial.inputs);
+void ForwardCheck::check_decomposition(const OpCase& test_case) {
+  const OpModel model(runtime_, info_.name, test_case);
+  const std::vector<Tensor> outputs = model.run(test_case.inputs);
   try {
-    const TrialModel dynamic(runtime_, info_.name, trial, TrialModel::Sizes::dynamic);
-    const auto difference = output_difference(dynamic.run(trial.inputs), outputs);
-    if (difference && model.is_repeatable(trial.inputs) && dynamic.is_repeatable(trial.inputs)) {
+    const OpModel dynamic(runtime_, info_.name, test_case, OpModel::Sizes::dynamic);
+    const auto difference = output_difference(dynamic.run(test_case.inputs), outputs);
+    if (difference && model.is_repeatable(test_case.inputs) &&
+        dynamic.is_repeatable(test_case.inputs)) {
       expect_same(Check::inference, "its decomposition differs when the sizes are symbols",
                   difference);
     }
@@ -91,16 +92,16 @@ void ForwardCheck::examine_decomposition(const Trial& trial) {
 }
 
 std::vector<Tensor> ForwardCheck::first_outputs(const Baseline& baseline) {
-  journal_.begin(op_.computes() ? Check::results : Check::inference);
+  log_.begin(op_.computes() ? Check::results : Check::inference);
   if (op_.has_trait(OPDOCK_TRAIT_VIEW)) {
     return viewed_output(baseline);
   }
-  return op_.computes() ? baseline.kernel.run(baseline.trial.inputs, baseline.inferred, {})
-                        : decomposed_outputs(baseline.trial);
+  return op_.computes() ? baseline.kernel.run(baseline.test_case.inputs, baseline.inferred, {})
+                        : decomposed_outputs(baseline.test_case);
 }
 
 std::vector<Tensor> ForwardCheck::viewed_output(const Baseline& baseline) {
-  const Tensor& input = baseline.trial.inputs.front();
+  const Tensor& input = baseline.test_case.inputs.front();
   const Type& type = baseline.inferred.types.front();
   if (!type.is_concrete() || type.dtype != input.dtype() ||
       element_count(type.shape) != input.size()) {
@@ -109,17 +110,18 @@ std::vector<Tensor> ForwardCheck::viewed_output(const Baseline& baseline) {
   std::vector<Tensor> outputs{Tensor(type.dtype, type.shape)};
   outputs.front().copy_from(input);
   if (op_.computes()) {
-    expect_same(Check::traits, "it claims to be a view, but its kernel gives other elements",
-                output_difference(baseline.kernel.run(baseline.trial.inputs, baseline.inferred, {}),
-                                  outputs, no_tolerance));
+    expect_same(
+        Check::traits, "it claims to be a view, but its kernel gives other elements",
+        output_difference(baseline.kernel.run(baseline.test_case.inputs, baseline.inferred, {}),
+                          outputs, no_tolerance));
   }
   traits_tried_ |= OPDOCK_TRAIT_VIEW;
   return outputs;
 }
 
-std::vector<Tensor> ForwardCheck::decomposed_outputs(const Trial& trial) const {
+std::vector<Tensor> ForwardCheck::decomposed_outputs(const OpCase& test_case) const {
   try {
-    return TrialModel(runtime_, info_.name, trial).run(trial.inputs);
+    return OpModel(runtime_, info_.name, test_case).run(test_case.inputs);
   } catch (const Error& error) {
     // The core compares the two as it puts the decomposition in the node's place.
     if (std::strstr(error.what(), "cannot be replaced by") != nullptr) {
@@ -131,10 +133,10 @@ std::vector<Tensor> ForwardCheck::decomposed_outputs(const Trial& trial) const {
 }
 
 std::vector<Tensor> ForwardCheck::run_again(Check check, const Baseline& baseline,
-                                            const Arrangement& arrangement) {
-  journal_.begin(check);
+                                            const BufferLayout& layout) {
+  log_.begin(check);
   try {
-    return baseline.kernel.run(baseline.trial.inputs, baseline.inferred, arrangement);
+    return baseline.kernel.run(baseline.test_case.inputs, baseline.inferred, layout);
   } catch (const Error& error) {
     throw Fault(check, message("it fails on inputs that it took before: ", error.what()));
   }
@@ -142,7 +144,7 @@ std::vector<Tensor> ForwardCheck::run_again(Check check, const Baseline& baselin
 
 void ForwardCheck::check_results(const Baseline& baseline) {
   const std::vector<Tensor> refilled =
-      run_again(Check::results, baseline, {.filling = other_filling});
+      run_again(Check::results, baseline, {.fill_byte = other_fill_byte});
   for (std::size_t index = 0; index < refilled.size(); ++index) {
     check_written(index, baseline.outputs[index], refilled[index]);
   }
@@ -161,7 +163,7 @@ void ForwardCheck::check_results(const Baseline& baseline) {
 }
 
 void ForwardCheck::check_in_place(const Baseline& baseline) {
-  const std::vector<Tensor>& inputs = baseline.trial.inputs;
+  const std::vector<Tensor>& inputs = baseline.test_case.inputs;
   const Type& output = baseline.inferred.types.front();
   const bool is_elementwise = op_.kernel.run == nullptr;
   const std::size_t claimed = op_.has_trait(OPDOCK_TRAIT_IN_PLACE) ? 1 : 0;
@@ -182,11 +184,11 @@ void ForwardCheck::check_in_place(const Baseline& baseline) {
 }
 
 void ForwardCheck::check_commutative(const Baseline& baseline) {
-  const std::vector<Tensor>& inputs = baseline.trial.inputs;
+  const std::vector<Tensor>& inputs = baseline.test_case.inputs;
   if (!op_.has_trait(OPDOCK_TRAIT_COMMUTATIVE) || inputs.size() != 2 || info_.is_random) {
     return;
   }
-  journal_.begin(Check::traits);
+  log_.begin(Check::traits);
   constexpr const char* fault = "it has the trait `commutative`, but swapping the inputs matters";
   const std::vector<Tensor> swapped{inputs[1], inputs[0]};
   try {
@@ -205,8 +207,8 @@ void ForwardCheck::blame_refusals() const {
     const bool is_of_dtype = refusal.find(" data, but got ") != std::string::npos;
     if (is_of_dtype || kernel_refusals_.size() == 1) {
       throw Fault(Check::inference,
-                  message("the kernel fails on every trial that shape inference accepts: ", refusal,
-                          "; given ", inputs));
+                  message("the kernel fails on every test case that shape inference accepts: ",
+                          refusal, "; given ", inputs));
     }
   }
 }
@@ -214,17 +216,17 @@ void ForwardCheck::blame_refusals() const {
 void ForwardCheck::conclude() const {
   for (const Check check : {Check::inference, Check::buffers, Check::results}) {
     const std::size_t count = counts_.at(static_cast<std::size_t>(check));
-    journal_.record(count > 0 ? Finding{check, Status::passed, counted(count, "trial")}
-                              : Finding{check, Status::not_applicable, "it has no kernel"});
+    log_.record(count > 0 ? Finding{check, Status::passed, counted(count, "test case")}
+                          : Finding{check, Status::not_applicable, "it has no kernel"});
   }
   const std::uint32_t claimed =
       op_.kernel.traits & (OPDOCK_TRAIT_VIEW | OPDOCK_TRAIT_IN_PLACE | OPDOCK_TRAIT_COMMUTATIVE);
   if ((claimed & ~traits_tried_) != 0) {
-    journal_.record({Check::traits, Status::not_run, "no trial could test each of its traits"});
+    log_.record({Check::traits, Status::not_run, "no test case could test each of its traits"});
   } else if (traits_tried_ != 0) {
-    journal_.record({Check::traits, Status::passed, ""});
+    log_.record({Check::traits, Status::passed, ""});
   } else {
-    journal_.record({Check::traits, Status::not_applicable, "it claims none that can be tested"});
+    log_.record({Check::traits, Status::not_applicable, "it claims none that can be tested"});
   }
 }
 

@@ -7,39 +7,39 @@
 #include <string>
 #include <vector>
 
+#include "crash_log.hpp"
 #include "direct_kernel.hpp"
-#include "journal.hpp"
-#include "trial.hpp"
+#include "op_case.hpp"
 
 namespace opdock::cli::checker {
 
 class ForwardCheck {
  public:
-  ForwardCheck(const Runtime& runtime, const OpInfo& info, const RawOp& op, Journal& journal)
-      : runtime_(runtime), info_(info), op_(op), journal_(journal) {}
+  ForwardCheck(const Runtime& runtime, const OpInfo& info, const RawOp& op, CrashLog& log)
+      : runtime_(runtime), info_(info), op_(op), log_(log) {}
 
-  /// Throws an Error if the op refuses the trial, and a Fault if it misbehaves.
-  void examine(const Trial& trial);
-  /// Records what all the trials have shown.
+  /// Throws an Error if the op refuses the test case, and a Fault if it misbehaves.
+  void check_case(const OpCase& test_case);
+  /// Records what all the test cases have shown.
   void conclude() const;
-  /// For an op that took no trial. Throws a Fault unless its kernel seems to want other contents.
+  /// For an op that took no test case. Throws a Fault unless its kernel seems to want other
+  /// contents.
   void blame_refusals() const;
 
  private:
-  /// A trial that has run once.
+  /// A test case that has run once.
   struct Baseline {
     const DirectKernel& kernel;
-    const Trial& trial;
+    const OpCase& test_case;
     Inferred inferred;
     std::vector<Tensor> outputs = {};
   };
 
-  void examine_decomposition(const Trial& trial);
+  void check_decomposition(const OpCase& test_case);
   std::vector<Tensor> first_outputs(const Baseline& baseline);
   std::vector<Tensor> viewed_output(const Baseline& baseline);
-  std::vector<Tensor> decomposed_outputs(const Trial& trial) const;
-  std::vector<Tensor> run_again(Check check, const Baseline& baseline,
-                                const Arrangement& arrangement);
+  std::vector<Tensor> decomposed_outputs(const OpCase& test_case) const;
+  std::vector<Tensor> run_again(Check check, const Baseline& baseline, const BufferLayout& layout);
   void check_results(const Baseline& baseline);
   void check_in_place(const Baseline& baseline);
   void check_commutative(const Baseline& baseline);
@@ -48,10 +48,10 @@ class ForwardCheck {
   const Runtime& runtime_;
   const OpInfo& info_;
   const RawOp& op_;
-  Journal& journal_;
+  CrashLog& log_;
   std::array<std::size_t, check_count> counts_{};
   std::uint32_t traits_tried_ = 0;
-  /// Each message with which the kernel failed, and the first trial that gave it.
+  /// Each message with which the kernel failed, and the first test case that gave it.
   std::map<std::string, std::string> kernel_refusals_;
 };
 

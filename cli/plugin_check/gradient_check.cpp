@@ -11,7 +11,7 @@
 namespace opdock::cli::checker {
 namespace {
 
-constexpr std::size_t most_gradient_trials = 80;
+constexpr std::size_t most_gradient_cases = 80;
 constexpr std::int64_t most_positions = 6;
 constexpr double relative_tolerance = 1e-3;
 constexpr double absolute_tolerance = 1e-6;
@@ -20,9 +20,10 @@ bool can_vary(TensorView input) {
   return input && is_float(input.dtype()) && !is_half(input.dtype()) && input.size() > 0;
 }
 
-bool has_input_of(const Trial& trial, DType dtype) {
-  return std::ranges::any_of(
-      trial.inputs, [&](const Tensor& input) { return can_vary(input) && input.dtype() == dtype; });
+bool has_input_of(const OpCase& test_case, DType dtype) {
+  return std::ranges::any_of(test_case.inputs, [&](const Tensor& input) {
+    return can_vary(input) && input.dtype() == dtype;
+  });
 }
 
 /// The second is the core's, for an input whose contents a decomposition reads, such as sizes.
@@ -43,22 +44,22 @@ bool is_sharp(const Slope& slope) {
 
 class GradientCheck {
  public:
-  GradientCheck(const Runtime& runtime, const OpInfo& info, Journal& journal)
-      : runtime_(runtime), info_(info), journal_(journal) {}
+  GradientCheck(const Runtime& runtime, const OpInfo& info, CrashLog& log)
+      : runtime_(runtime), info_(info), log_(log) {}
 
-  /// Takes the trials that have inputs of this dtype, with an input that is yet to be compared.
-  void examine(const std::vector<Trial>& trials, DType dtype) {
+  /// Takes the test cases that have inputs of this dtype, with an input that is yet to be compared.
+  void check_cases(const std::vector<OpCase>& cases, DType dtype) {
     const std::map<std::size_t, std::size_t> earlier = compared_;
     std::size_t done = 0;
-    for (const Trial& trial : trials) {
+    for (const OpCase& test_case : cases) {
       std::vector<std::size_t> inputs;
-      for (std::size_t index = 0; index < trial.inputs.size(); ++index) {
-        if (can_vary(trial.inputs[index]) && !earlier.contains(index)) {
+      for (std::size_t index = 0; index < test_case.inputs.size(); ++index) {
+        if (can_vary(test_case.inputs[index]) && !earlier.contains(index)) {
           inputs.push_back(index);
         }
       }
-      if (done < most_gradient_trials && !inputs.empty() && has_input_of(trial, dtype)) {
-        done += examine(trial, inputs) ? 1 : 0;
+      if (done < most_gradient_cases && !inputs.empty() && has_input_of(test_case, dtype)) {
+        done += check_case(test_case, inputs) ? 1 : 0;
       }
     }
   }
@@ -78,7 +79,7 @@ class GradientCheck {
       }
     }
     if (varied_.empty()) {
-      return {Check::gradient, Status::not_applicable, "no trial took floats and gave floats"};
+      return {Check::gradient, Status::not_applicable, "no test case took floats and gave floats"};
     }
     if (total > 0) {
       notes.insert(notes.begin(), counted(total, "slope"));
@@ -89,12 +90,12 @@ class GradientCheck {
 
  private:
   /// False if nothing could be measured.
-  bool examine(const Trial& trial, const std::vector<std::size_t>& inputs) {
-    journal_.set_inputs(trial_text(info_, trial));
-    journal_.begin(Check::gradient);
+  bool check_case(const OpCase& test_case, const std::vector<std::size_t>& inputs) {
+    log_.set_inputs(case_text(info_, test_case));
+    log_.begin(Check::gradient);
     try {
-      const TrialModel model(runtime_, info_.name, trial);
-      const WeightedSum sum(model, trial.inputs);
+      const OpModel model(runtime_, info_.name, test_case);
+      const WeightedSum sum(model, test_case.inputs);
       if (std::ranges::any_of(sum.cotangents(), [](TensorView one) { return bool(one); })) {
         varied_.insert(inputs.begin(), inputs.end());
       }
@@ -102,7 +103,7 @@ class GradientCheck {
         return false;
       }
       for (const std::size_t input : inputs) {
-        compare(model, sum, trial, input);
+        compare(model, sum, test_case, input);
       }
       return true;
     } catch (const Error& error) {
@@ -110,11 +111,11 @@ class GradientCheck {
     }
   }
 
-  void compare(const TrialModel& model, const WeightedSum& sum, const Trial& trial,
+  void compare(const OpModel& model, const WeightedSum& sum, const OpCase& test_case,
                std::size_t input) {
     std::vector<double> gradient;
     try {
-      gradient = model.gradient(trial.inputs, input, sum.cotangents()).to_vector<double>();
+      gradient = model.gradient(test_case.inputs, input, sum.cotangents()).to_vector<double>();
     } catch (const Error& error) {
       if (!says_there_is_none(error.what())) {
         throw;
@@ -122,11 +123,11 @@ class GradientCheck {
       without_gradient_.insert(input);
       return;
     }
-    const std::int64_t size = trial.inputs[input].size();
+    const std::int64_t size = test_case.inputs[input].size();
     require(std::ssize(gradient) == size, "that of input ", input, " has the wrong size");
     const std::int64_t count = std::min(size, most_positions);
     for (std::int64_t index = 0; index < count; ++index) {
-      journal_.begin(Check::gradient);
+      log_.begin(Check::gradient);
       const std::int64_t position = index * (size - 1) / std::max<std::int64_t>(count - 1, 1);
       const std::vector<Slope> slopes = sum.slopes(input, position);
       const auto is_right = [&](const Slope& slope) { return agrees(gradient[position], slope); };
@@ -135,12 +136,12 @@ class GradientCheck {
       if (std::ranges::any_of(sharp, is_right)) {
         ++compared_[input];
       } else if (!sharp.empty() && std::ranges::none_of(slopes, is_right) &&
-                 model.is_repeatable(trial.inputs)) {
+                 model.is_repeatable(test_case.inputs)) {
         throw Fault(
             Check::gradient,
             message("the gradient of input ", input, " is ", static_cast<float>(gradient[position]),
                     " at element ", position, ", which is ",
-                    static_cast<float>(trial.inputs[input].to_vector<double>()[position]),
+                    static_cast<float>(test_case.inputs[input].to_vector<double>()[position]),
                     ", but finite differences give ", static_cast<float>(sharp.back().value)));
       }
     }
@@ -148,7 +149,7 @@ class GradientCheck {
 
   const Runtime& runtime_;
   const OpInfo& info_;
-  Journal& journal_;
+  CrashLog& log_;
   // By the position of an input.
   std::set<std::size_t> varied_;
   std::set<std::size_t> without_gradient_;
@@ -158,16 +159,16 @@ class GradientCheck {
 }  // namespace
 
 Finding check_gradient(const Runtime& runtime, const OpInfo& info, const RawOp& op,
-                       const std::vector<Trial>& trials, Journal& journal) {
+                       const std::vector<OpCase>& cases, CrashLog& log) {
   if (!info.has_gradient && !info.has_decomposition) {
     return {Check::gradient, Status::not_applicable, "it has none"};
   }
   if (op.has_surrogate_gradient) {
     return {Check::gradient, Status::not_run, "it is declared not to be the derivative"};
   }
-  GradientCheck check(runtime, info, journal);
-  check.examine(trials, DType::float64);
-  check.examine(trials, DType::float32);
+  GradientCheck check(runtime, info, log);
+  check.check_cases(cases, DType::float64);
+  check.check_cases(cases, DType::float32);
   return check.finding();
 }
 

@@ -4,14 +4,14 @@
 #include <opdock/runtime.hpp>
 #include <vector>
 
-#include "journal.hpp"
-#include "stand_in_host.hpp"
-#include "trial.hpp"
+#include "crash_log.hpp"
+#include "op_case.hpp"
+#include "proxy_host.hpp"
 
 namespace opdock::cli::checker {
 
-/// The op must have accepted these trials. Throws a Fault if a gradient is wrong.
+/// The op must have accepted these test cases. Throws a Fault if a gradient is wrong.
 Finding check_gradient(const Runtime& runtime, const OpInfo& info, const RawOp& op,
-                       const std::vector<Trial>& trials, Journal& journal);
+                       const std::vector<OpCase>& cases, CrashLog& log);
 
 }  // namespace opdock::cli::checker

@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t guard_size = std::size_t{1} << 20U;
 
 std::vector<const GuardedBuffer*> live_buffers;
-Journal* crash_journal = nullptr;
+CrashLog* crash_log = nullptr;
 
 std::size_t rounded_up(std::size_t size, std::size_t unit) {
   return (size + unit - 1) / unit * unit;
@@ -25,13 +25,13 @@ std::size_t rounded_up(std::size_t size, std::size_t unit) {
 
 }  // namespace
 
-void GuardedBuffer::explain_crashes_in(Journal& journal) {
-  crash_journal = &journal;
+void GuardedBuffer::explain_crashes_in(CrashLog& log) {
+  crash_log = &log;
   struct sigaction action{};
   action.sa_flags = SA_SIGINFO | SA_RESETHAND;
   action.sa_sigaction = [](int number, siginfo_t* info, void* /*context*/) {
     for (const GuardedBuffer* buffer : live_buffers) {
-      if (buffer->explain(static_cast<const std::byte*>(info->si_addr), *crash_journal)) {
+      if (buffer->explain(static_cast<const std::byte*>(info->si_addr), *crash_log)) {
         break;
       }
     }
@@ -78,16 +78,15 @@ void GuardedBuffer::check_margins() const {
   }
 }
 
-bool GuardedBuffer::explain(const std::byte* address, Journal& journal) const {
+bool GuardedBuffer::explain(const std::byte* address, CrashLog& log) const {
   if (address < open_ - guard_size || address >= open_ + open_size_ + guard_size) {
     return false;
   }
   // The middle is tried first, so a write that is near would have been found by now.
   const bool is_before = address < data_;
-  journal.blame(Check::buffers,
-                {is_before ? "underrun" : "overrun", ": it reads",
-                 placement_ == Placement::middle ? " or writes far" : "",
-                 is_before ? " before the start of " : " past the end of ", label_});
+  log.blame(Check::buffers, {is_before ? "underrun" : "overrun", ": it reads",
+                             placement_ == Placement::middle ? " or writes far" : "",
+                             is_before ? " before the start of " : " past the end of ", label_});
   return true;
 }
 

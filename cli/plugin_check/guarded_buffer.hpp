@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "journal.hpp"
+#include "crash_log.hpp"
 
 namespace opdock::cli::checker {
 
@@ -15,8 +15,8 @@ enum class Placement : std::uint8_t { middle, at_end, at_start };
 
 class GuardedBuffer {
  public:
-  /// Has the journal name the buffer whose guard pages a crash is in.
-  static void explain_crashes_in(Journal& journal);
+  /// Has the crash log name the buffer whose guard pages a crash is in.
+  static void explain_crashes_in(CrashLog& log);
 
   /// `alignment` is that of a buffer at the end; the others start a page.
   GuardedBuffer(std::string label, std::size_t size, Placement placement, std::size_t alignment);
@@ -29,7 +29,7 @@ class GuardedBuffer {
   void check_margins() const;
 
  private:
-  bool explain(const std::byte* address, Journal& journal) const;
+  bool explain(const std::byte* address, CrashLog& log) const;
 
   std::string label_;
   std::size_t size_;

@@ -34,7 +34,7 @@ class PartialInputs {
         type = hidden == Hidden::ranks ? Type(type.dtype) : type.without_contents();
       }
       for (std::size_t axis = 0; axis < type.shape.size(); ++axis) {
-        type.shape[axis] = disguised(type.shape[axis], axis, hidden);
+        type.shape[axis] = masked(type.shape[axis], axis, hidden);
       }
     }
   }
@@ -48,7 +48,7 @@ class PartialInputs {
   }
 
  private:
-  std::int64_t disguised(std::int64_t size, std::size_t axis, Hidden hidden) {
+  std::int64_t masked(std::int64_t size, std::size_t axis, Hidden hidden) {
     // They lie apart, so that arithmetic on one gives none of the others.
     constexpr std::int64_t first_symbol = -1'000'003;
     constexpr std::int64_t spacing = 101;

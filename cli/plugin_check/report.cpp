@@ -3,38 +3,37 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "case_search.hpp"
+#include "crash_log.hpp"
 #include "exports.hpp"
 #include "forward_check.hpp"
 #include "gradient_check.hpp"
-#include "journal.hpp"
+#include "loaded_plugin.hpp"
 #include "printing/progress_bar.hpp"
 #include "printing/terminal.hpp"
 #include "setup/input_arguments.hpp"
 #include "setup/settings.hpp"
-#include "subject.hpp"
-#include "trial_search.hpp"
 
 namespace opdock::cli::checker {
 namespace {
 
-using Fact = Journal::Fact;
+using Fact = CrashLog::Fact;
 
-void survey_plugin(const Subject& subject, const CheckPluginArguments& arguments,
-                   Journal& journal) {
-  const PluginInfo& info = subject.info;
-  journal.add(Fact::name, info.name);
-  journal.add(Fact::version, info.version);
-  journal.record({Check::abi, Status::passed, message("version ", OPDOCK_ABI_VERSION)});
-  journal.record(check_exports(arguments.file));
+void list_contents(const LoadedPlugin& plugin, const CheckPluginArguments& arguments,
+                   CrashLog& log) {
+  const PluginInfo& info = plugin.info;
+  log.add(Fact::name, info.name);
+  log.add(Fact::version, info.version);
+  log.record({Check::abi, Status::passed, message("version ", OPDOCK_ABI_VERSION)});
+  log.record(check_exports(arguments.file));
   for (const std::string& name : arguments.ops.empty() ? info.ops : arguments.ops) {
-    const OpInfo op = subject.runtime.op(name);
+    const OpInfo op = plugin.runtime.op(name);
     if (op.plugin == info.name) {
-      journal.add(Fact::op, op.name);
+      log.add(Fact::op, op.name);
     } else {
       require(arguments.ops.empty(), arguments.file, ": op '", name, "' is not its own, but from ",
               op.plugin);
-      journal.add(Fact::unchecked,
-                  message("op ", name, ", for which ", op.plugin, " is preferred"));
+      log.add(Fact::unchecked, message("op ", name, ", for which ", op.plugin, " is preferred"));
     }
   }
   for (const auto& [kind, names] : {std::pair("adapter ", &info.adapters),
@@ -42,14 +41,15 @@ void survey_plugin(const Subject& subject, const CheckPluginArguments& arguments
                                     {"pass ", &info.passes},
                                     {"backend ", &info.backends}}) {
     for (const std::string& name : *names) {
-      journal.add(Fact::unchecked, kind + name);
+      log.add(Fact::unchecked, kind + name);
     }
   }
 }
 
-Given read_given(const Runtime& runtime, const OpInfo& info, const RawOp& op,
-                 const CheckPluginArguments& arguments) {
-  Given given{std::nullopt, op_with_settings(runtime, info.name, arguments.settings).properties()};
+UserChoices read_user_choices(const Runtime& runtime, const OpInfo& info, const RawOp& op,
+                              const CheckPluginArguments& arguments) {
+  UserChoices given{std::nullopt,
+                    op_with_settings(runtime, info.name, arguments.settings).properties()};
   std::erase_if(given.properties, [&](const NamedProperty& property) {
     return std::ranges::none_of(arguments.settings, [&](const std::string& setting) {
       return setting.starts_with(property.name + "=");
@@ -66,64 +66,63 @@ Given read_given(const Runtime& runtime, const OpInfo& info, const RawOp& op,
   return given;
 }
 
-void examine_op(const Subject& subject, const std::string& name,
-                const CheckPluginArguments& arguments, Journal& journal) {
-  const OpInfo info = subject.runtime.op(name);
-  const RawOp& op = subject.ops.at(name);
-  const Given given = read_given(subject.runtime, info, op, arguments);
-  GuardedBuffer::explain_crashes_in(journal);
-  ForwardCheck forward(subject.runtime, info, op, journal);
-  const Trials trials =
-      search_trials(info, op, given, journal, [&](const Trial& trial) { forward.examine(trial); });
-  journal.set_inputs("");
-  if (!trials.accepted.empty()) {
+void check_op(const LoadedPlugin& plugin, const std::string& name,
+              const CheckPluginArguments& arguments, CrashLog& log) {
+  const OpInfo info = plugin.runtime.op(name);
+  const RawOp& op = plugin.ops.at(name);
+  const UserChoices given = read_user_choices(plugin.runtime, info, op, arguments);
+  GuardedBuffer::explain_crashes_in(log);
+  ForwardCheck forward(plugin.runtime, info, op, log);
+  const FoundCases cases = search_cases(
+      info, op, given, log, [&](const OpCase& test_case) { forward.check_case(test_case); });
+  log.set_inputs("");
+  if (!cases.accepted.empty()) {
     forward.conclude();
-    journal.record(check_gradient(subject.runtime, info, op, trials.accepted, journal));
+    log.record(check_gradient(plugin.runtime, info, op, cases.accepted, log));
     return;
   }
   if (given.inputs) {
-    throw Fault(Check::inference, "it refuses --input: " + trials.first_refusal);
+    throw Fault(Check::inference, "it refuses --input: " + cases.first_refusal);
   }
   forward.blame_refusals();
   for (const Check check :
        {Check::inference, Check::buffers, Check::results, Check::traits, Check::gradient}) {
-    journal.record({check, Status::not_run,
-                    "it refused every trial, so give --op with --input and --set. The first: " +
-                        trials.first_refusal});
+    log.record({check, Status::not_run,
+                "it refused every test case, so give --op with --input and --set. The first: " +
+                    cases.first_refusal});
   }
 }
 
 }  // namespace
 
-PluginReport examine_plugin(const Config& config, const CheckPluginArguments& arguments,
-                            double patience) {
+PluginReport run_checks(const Config& config, const CheckPluginArguments& arguments,
+                        double timeout) {
   require(std::filesystem::is_regular_file(arguments.file), arguments.file,
           std::filesystem::exists(arguments.file) ? ": it is not a file" : ": it does not exist");
-  const auto in_child = [&](const std::function<void(const Subject&, Journal&)>& work) {
-    return Journal::of_child(patience, [&](Journal& journal) {
-      const Subject subject = load_subject(config, arguments.file);
-      work(subject, journal);
-      journal.set_inputs("");
-      journal.begin(Check::abi);  // The runtime now destroys what the plugin registered.
+  const auto in_child = [&](const std::function<void(const LoadedPlugin&, CrashLog&)>& work) {
+    return CrashLog::run_in_child(timeout, [&](CrashLog& log) {
+      const LoadedPlugin plugin = load_plugin(config, arguments.file);
+      work(plugin, log);
+      log.set_inputs("");
+      log.begin(Check::abi);  // The runtime now destroys what the plugin registered.
     });
   };
-  const auto survey = in_child([&](const Subject& subject, Journal& journal) {
-    survey_plugin(subject, arguments, journal);
-  });
-  PluginReport report{joined(survey->facts(Fact::name)),
-                      joined(survey->facts(Fact::version)),
-                      survey->findings(Check::abi, Check::exports),
+  const auto contents = in_child(
+      [&](const LoadedPlugin& plugin, CrashLog& log) { list_contents(plugin, arguments, log); });
+  PluginReport report{joined(contents->facts(Fact::name)),
+                      joined(contents->facts(Fact::version)),
+                      contents->findings(Check::abi, Check::exports),
                       {},
-                      survey->facts(Fact::unchecked)};
-  const std::vector<std::string> names = survey->facts(Fact::op);
+                      contents->facts(Fact::unchecked)};
+  const std::vector<std::string> names = contents->facts(Fact::op);
   ProgressBar progress;
   for (const std::string& name : names) {
     progress.show(report.ops.size(), names.size(), name);
-    const auto journal = in_child([&](const Subject& subject, Journal& written) {
-      examine_op(subject, name, arguments, written);
+    const auto log = in_child([&](const LoadedPlugin& plugin, CrashLog& written) {
+      check_op(plugin, name, arguments, written);
     });
-    report.ops.push_back({name, journal->findings(Check::inference, Check::gradient)});
-    if (const Finding abi = journal->findings(Check::abi, Check::abi).front();
+    report.ops.push_back({name, log->findings(Check::inference, Check::gradient)});
+    if (const Finding abi = log->findings(Check::abi, Check::abi).front();
         abi.status == Status::failed) {
       report.findings.front() = abi;
     }

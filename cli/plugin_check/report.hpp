@@ -49,8 +49,8 @@ struct PluginReport {
 };
 
 /// Only child processes load the plugin, and this process must not have started threads. A child
-/// is ended when one call into the plugin takes `patience` seconds.
-PluginReport examine_plugin(const Config& config, const CheckPluginArguments& arguments,
-                            double patience);
+/// is ended when one call into the plugin takes `timeout` seconds.
+PluginReport run_checks(const Config& config, const CheckPluginArguments& arguments,
+                        double timeout);
 
 }  // namespace opdock::cli::checker

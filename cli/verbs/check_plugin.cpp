@@ -15,7 +15,7 @@ namespace {
 using checker::Finding;
 using checker::Status;
 
-constexpr double default_patience = 10;
+constexpr double default_timeout = 10;
 
 const char* name_of(checker::Check check) {
   constexpr std::array<const char*, checker::check_count> names{
@@ -112,8 +112,8 @@ std::vector<std::string> failures_in(const checker::PluginReport& found) {
 }  // namespace
 
 void check_plugin(const CommonArguments& common, const CheckPluginArguments& arguments) {
-  const checker::PluginReport found = checker::examine_plugin(
-      make_config(common), arguments, common.timeout.value_or(default_patience));
+  const checker::PluginReport found =
+      checker::run_checks(make_config(common), arguments, common.timeout.value_or(default_timeout));
   const std::vector<std::string> failures = failures_in(found);
   if (common.json) {
     print_json(plugin_report_json(found, !failures.empty()));

@@ -1,4 +1,4 @@
-#include "journal.hpp"
+#include "crash_log.hpp"
 
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -22,32 +22,32 @@ void BoundedText::assign(std::initializer_list<std::string_view> parts) {
   }
 }
 
-std::shared_ptr<const Journal> Journal::of_child(double patience,
-                                                 const std::function<void(Journal&)>& work) {
+std::shared_ptr<const CrashLog> CrashLog::run_in_child(double timeout,
+                                                       const std::function<void(CrashLog&)>& work) {
   void* memory =
-      mmap(nullptr, sizeof(Journal), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+      mmap(nullptr, sizeof(CrashLog), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   require(memory != MAP_FAILED, "out of memory");
-  std::shared_ptr<Journal> journal(new (memory) Journal,
-                                   [](Journal* shared) { munmap(shared, sizeof(Journal)); });
-  journal->patience_ = patience;
+  std::shared_ptr<CrashLog> log(new (memory) CrashLog,
+                                [](CrashLog* shared) { munmap(shared, sizeof(CrashLog)); });
+  log->timeout_ = timeout;
   std::fflush(nullptr);
   std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, the child's status would be lost.
   const pid_t child = fork();
   if (child == 0) {
-    journal->work_and_exit(work);
+    log->work_and_exit(work);
   }
   int status = 0;
   if (child < 0 || waitpid(child, &status, 0) != child) {
     fail("cannot run a child process: ", std::strerror(errno));
   }
-  if (!journal->finished_) {
-    journal->record_failure(journal->current_, journal->cause_of_death(status));
+  if (!log->finished_) {
+    log->record_failure(log->current_, log->cause_of_death(status));
   }
-  require(journal->error_.view().empty(), journal->error_.view());
-  return journal;
+  require(log->error_.view().empty(), log->error_.view());
+  return log;
 }
 
-void Journal::work_and_exit(const std::function<void(Journal&)>& work) {
+void CrashLog::work_and_exit(const std::function<void(CrashLog&)>& work) {
   const rlimit no_core_files{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_files);
   dup2(STDERR_FILENO, STDOUT_FILENO);  // What a plugin prints stays out of the report.
@@ -67,31 +67,31 @@ void Journal::work_and_exit(const std::function<void(Journal&)>& work) {
   _exit(0);
 }
 
-void Journal::begin(Check check) {
+void CrashLog::begin(Check check) {
   current_ = check;
-  const auto microseconds = std::max<std::int64_t>(static_cast<std::int64_t>(patience_ * 1e6), 1);
+  const auto microseconds = std::max<std::int64_t>(static_cast<std::int64_t>(timeout_ * 1e6), 1);
   const itimerval timer{{}, {microseconds / 1'000'000, microseconds % 1'000'000}};
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
-void Journal::blame(Check check, std::initializer_list<std::string_view> parts) {
+void CrashLog::blame(Check check, std::initializer_list<std::string_view> parts) {
   current_ = check;
   blamed_.assign(parts);
 }
 
-void Journal::record(const Finding& finding) {
+void CrashLog::record(const Finding& finding) {
   Entry& entry = entries_.at(static_cast<std::size_t>(finding.check));
   entry.status = finding.status;
   entry.detail.assign({finding.detail});
 }
 
-void Journal::add(Fact fact, std::string_view text) {
+void CrashLog::add(Fact fact, std::string_view text) {
   const std::string entry = static_cast<char>(fact) + std::string(text) + '\0';
   require(entry.size() <= facts_.size() - facts_size_, "the plugin provides too much to list");
   facts_size_ += entry.copy(facts_.data() + facts_size_, entry.size());
 }
 
-std::vector<Finding> Journal::findings(Check first, Check last) const {
+std::vector<Finding> CrashLog::findings(Check first, Check last) const {
   std::vector<Finding> all;
   for (auto index = static_cast<std::size_t>(first); index <= static_cast<std::size_t>(last);
        ++index) {
@@ -103,7 +103,7 @@ std::vector<Finding> Journal::findings(Check first, Check last) const {
   return all;
 }
 
-std::vector<std::string> Journal::facts(Fact fact) const {
+std::vector<std::string> CrashLog::facts(Fact fact) const {
   std::vector<std::string> texts;
   for (std::size_t start = 0; start < facts_size_; start += std::strlen(&facts_[start]) + 1) {
     if (facts_[start] == static_cast<char>(fact)) {
@@ -113,12 +113,12 @@ std::vector<std::string> Journal::facts(Fact fact) const {
   return texts;
 }
 
-void Journal::record_failure(Check check, std::string_view cause) {
+void CrashLog::record_failure(Check check, std::string_view cause) {
   record({check, Status::failed,
           message(cause, inputs_.view().empty() ? "" : "; given ", inputs_.view())});
 }
 
-std::string Journal::cause_of_death(int status) const {
+std::string CrashLog::cause_of_death(int status) const {
   if (!blamed_.view().empty()) {
     return std::string(blamed_.view());
   }
@@ -126,7 +126,7 @@ std::string Journal::cause_of_death(int status) const {
     return message("it ends the process, with status ", WEXITSTATUS(status));
   }
   return WTERMSIG(status) == SIGALRM
-             ? message("it hangs: one call took more than the --timeout of ", patience_, " s")
+             ? message("it hangs: one call took more than the --timeout of ", timeout_, " s")
              : message("it crashes (", strsignal(WTERMSIG(status)), ")");
 }
 

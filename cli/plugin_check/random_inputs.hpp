@@ -17,7 +17,7 @@ struct Ranges {
   std::size_t integers = 0;
 };
 
-Tensor made_up_tensor(DType dtype, const Shape& shape, const Ranges& ranges, Random& random);
+Tensor random_tensor(DType dtype, const Shape& shape, const Ranges& ranges, Random& random);
 
 /// Some of them may be ones that the op refuses. There are none for a subgraph.
 std::vector<Property> candidate_values(const PropertySpec& spec);

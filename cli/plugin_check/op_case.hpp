@@ -10,22 +10,22 @@
 
 namespace opdock::cli::checker {
 
-struct Trial {
+struct OpCase {
   std::vector<Tensor> inputs;  ///< an absent one is empty
   Properties properties;       ///< those that are set
   std::size_t output_count = 1;
 };
 
 /// "float32[2, 3], int64[2] = [1, 0] with axis=1".
-std::string trial_text(const OpInfo& op, const Trial& trial);
+std::string case_text(const OpInfo& op, const OpCase& test_case);
 
-/// The trial as a model of the runtime, in which the core calls or decomposes the op.
-class TrialModel {
+/// The test case as a model of the runtime, in which the core calls or decomposes the op.
+class OpModel {
  public:
   enum class Sizes : bool { fixed, dynamic };
 
-  TrialModel(const Runtime& runtime, const std::string& op, const Trial& trial,
-             Sizes sizes = Sizes::fixed);
+  OpModel(const Runtime& runtime, const std::string& op, const OpCase& test_case,
+          Sizes sizes = Sizes::fixed);
 
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) const;
   /// False if one of many runs differs. A decomposition can be random with no trait that says so.

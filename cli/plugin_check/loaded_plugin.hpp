@@ -5,11 +5,11 @@
 #include <opdock/runtime.hpp>
 #include <string>
 
-#include "stand_in_host.hpp"
+#include "proxy_host.hpp"
 
 namespace opdock::cli::checker {
 
-struct Subject {
+struct LoadedPlugin {
   /// With portable kernels only, and no passes.
   Runtime runtime;
   PluginInfo info;
@@ -17,6 +17,6 @@ struct Subject {
 };
 
 /// It takes the place of another file of the same plugin. Throws a Fault if it does not load.
-Subject load_subject(Config config, const std::string& file);
+LoadedPlugin load_plugin(Config config, const std::string& file);
 
 }  // namespace opdock::cli::checker

@@ -1,4 +1,4 @@
-#include "stand_in_host.hpp"
+#include "proxy_host.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -10,9 +10,7 @@ namespace {
 
 std::map<std::string, RawOp> registered_ops;
 
-opdock_registrar* stand_in_registrar() {
-  return reinterpret_cast<opdock_registrar*>(&registered_ops);
-}
+opdock_registrar* proxy_registrar() { return reinterpret_cast<opdock_registrar*>(&registered_ops); }
 
 /// The fields that an older plugin does not know are zero.
 template <class Struct>
@@ -26,7 +24,7 @@ Struct whole_struct(const Struct* given) {
 
 /// The core is given the same op, and says what is wrong with it.
 opdock_status keep_op(opdock_registrar* registrar, const opdock_op* given) {
-  if (registrar != stand_in_registrar()) {
+  if (registrar != proxy_registrar()) {
     return detail::host().add_op(registrar, given);
   }
   return detail::guard([&] {
@@ -42,12 +40,12 @@ opdock_status keep_op(opdock_registrar* registrar, const opdock_op* given) {
 
 template <auto Add, class Struct>
 opdock_status pass_on_or_drop(opdock_registrar* registrar, const Struct* given) {
-  return registrar == stand_in_registrar() ? OPDOCK_OK : (detail::host().*Add)(registrar, given);
+  return registrar == proxy_registrar() ? OPDOCK_OK : (detail::host().*Add)(registrar, given);
 }
 
 template <class Request>
 const OutputReceiver* receiver_of(const Request* request) {
-  return request->context == stand_in_context()
+  return request->context == proxy_context()
              ? static_cast<const OutputReceiver*>(request->host_state)
              : nullptr;
 }
@@ -85,7 +83,7 @@ void receive_outputs(opdock_host& host) {
 void schedule_backwards(opdock_host& host) {
   host.parallel_for = [](opdock_context* context, std::size_t count, std::size_t grain,
                          opdock_task task, void* state) {
-    if (context != stand_in_context()) {
+    if (context != proxy_context()) {
       return detail::host().parallel_for(context, count, grain, task, state);
     }
     const std::size_t piece = std::max(grain, (count / 3) + 1);
@@ -96,11 +94,11 @@ void schedule_backwards(opdock_host& host) {
     return status;
   };
   host.thread_count = [](opdock_context* context) {
-    return context == stand_in_context() ? std::size_t{3} : detail::host().thread_count(context);
+    return context == proxy_context() ? std::size_t{3} : detail::host().thread_count(context);
   };
 }
 
-opdock_host make_stand_in() {
+opdock_host make_proxy() {
   opdock_host host = detail::host();
   host.add_op = keep_op;
   host.add_mapping = pass_on_or_drop<&opdock_host::add_mapping, opdock_mapping>;
@@ -115,11 +113,11 @@ opdock_host make_stand_in() {
 
 }  // namespace
 
-opdock_context* stand_in_context() { return reinterpret_cast<opdock_context*>(&registered_ops); }
+opdock_context* proxy_context() { return reinterpret_cast<opdock_context*>(&registered_ops); }
 
-std::map<std::string, RawOp> introduce_stand_in(const opdock_plugin& plugin) {
-  static const opdock_host host = make_stand_in();
-  plugin.initialize(&host, stand_in_registrar());
+std::map<std::string, RawOp> initialize_with_proxy(const opdock_plugin& plugin) {
+  static const opdock_host host = make_proxy();
+  plugin.initialize(&host, proxy_registrar());
   return std::exchange(registered_ops, {});
 }
 

@@ -1,4 +1,4 @@
-#include "made_up_values.hpp"
+#include "random_inputs.hpp"
 
 #include <array>
 #include <string>
@@ -11,14 +11,14 @@ struct Interval {
   double high;
 };
 
-double made_up_float(std::size_t range, Random& random) {
+double random_float(std::size_t range, Random& random) {
   constexpr std::array<Interval, range_count> intervals{{{-2, 2}, {0.1, 0.9}, {1.1, 3}, {-8, 8}}};
   const auto [low, high] = intervals.at(range);
   return low + ((high - low) * static_cast<double>(random()) / Random::max());
 }
 
 /// They often stand for indices, axes or sizes, so they are small.
-std::int64_t made_up_integer(std::size_t range, std::int64_t position, Random& random) {
+std::int64_t random_integer(std::size_t range, std::int64_t position, Random& random) {
   const auto draw = static_cast<std::int64_t>(random());
   const std::array<std::int64_t, range_count> choices{draw % 2, 1 + (draw % 3), position % 5,
                                                       (draw % 7) - 2};
@@ -27,11 +27,11 @@ std::int64_t made_up_integer(std::size_t range, std::int64_t position, Random& r
 
 }  // namespace
 
-Tensor made_up_tensor(DType dtype, const Shape& shape, const Ranges& ranges, Random& random) {
+Tensor random_tensor(DType dtype, const Shape& shape, const Ranges& ranges, Random& random) {
   const std::int64_t count = element_count(shape);
   if (dtype == DType::complex64) {
     const auto parts =
-        std::make_shared<Tensor>(made_up_tensor(DType::float32, {2 * count}, ranges, random));
+        std::make_shared<Tensor>(random_tensor(DType::float32, {2 * count}, ranges, random));
     return Tensor::wrap(dtype, shape, parts->bytes(), parts);
   }
   Tensor numbers(DType::float64, shape);
@@ -39,8 +39,8 @@ Tensor made_up_tensor(DType dtype, const Shape& shape, const Ranges& ranges, Ran
   auto* elements = numbers.data<double>();
   for (std::int64_t index = 0; index < count; ++index) {
     elements[index] = is_float(dtype)
-                          ? made_up_float(ranges.floats, random)
-                          : static_cast<double>(made_up_integer(ranges.integers, index, random));
+                          ? random_float(ranges.floats, random)
+                          : static_cast<double>(random_integer(ranges.integers, index, random));
     if (texts) {
       texts.set_string(index, message(elements[index]));
     }

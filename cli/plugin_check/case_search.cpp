@@ -2,7 +2,7 @@
 // at random. One that is refused with a new message has passed a further check of the op, so it is
 // kept to be changed again; that is what finds the shapes of an op with many inputs. Last, each
 // property is varied in turn.
-#include "trial_search.hpp"
+#include "case_search.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,20 +11,20 @@
 #include <span>
 #include <utility>
 
-#include "made_up_values.hpp"
+#include "random_inputs.hpp"
 
 namespace opdock::cli::checker {
 namespace {
 
-constexpr std::size_t most_changed_attempts = 1500;
-constexpr std::size_t enough_changed_trials = 60;
+constexpr std::size_t most_mutations = 1500;
+constexpr std::size_t enough_mutated_cases = 60;
 constexpr std::int64_t most_input_elements = 5000;
 constexpr std::int64_t most_plain_elements = 200;
 
 /// The first few are the likeliest for one input to differ by.
-constexpr std::array trial_dtypes{DType::float32,  DType::int64,     DType::float64, DType::int32,
-                                  DType::boolean,  DType::uint8,     DType::int8,    DType::float16,
-                                  DType::bfloat16, DType::complex64, DType::string};
+constexpr std::array case_dtypes{DType::float32,  DType::int64,     DType::float64, DType::int32,
+                                 DType::boolean,  DType::uint8,     DType::int8,    DType::float16,
+                                 DType::bfloat16, DType::complex64, DType::string};
 
 /// 1031 is longer than a kernel's block is likely to be, and no multiple of it.
 std::vector<Shape> table_of_shapes() {
@@ -32,8 +32,8 @@ std::vector<Shape> table_of_shapes() {
           {2, 2, 2, 2}, {1}, {0}, {2, 0}, {0, 3},    {1031}};
 }
 
-/// What a trial is made from.
-struct Outline {
+/// What a test case is made from.
+struct CaseSpec {
   std::vector<Type> inputs;
   Properties properties = {};
   std::size_t output_count = 1;
@@ -41,52 +41,52 @@ struct Outline {
 };
 
 /// Small, but with something in it.
-bool is_plain(const Outline& outline) {
-  return std::ranges::all_of(outline.inputs, [](const Type& input) {
+bool is_plain(const CaseSpec& spec) {
+  return std::ranges::all_of(spec.inputs, [](const Type& input) {
     return element_count(input.shape) > 0 && element_count(input.shape) <= most_plain_elements;
   });
 }
 
 /// The more, the more a gradient check can tell from it.
-std::int64_t worth(const Outline& outline) {
+std::int64_t gradient_score(const CaseSpec& spec) {
   std::int64_t points = 0;
-  for (const Type& input : outline.inputs) {
+  for (const Type& input : spec.inputs) {
     const std::int64_t for_dtype = input.dtype == DType::float64 ? 100 : 0;
     points += for_dtype + (input.dtype == DType::float32 ? 50 : 0) +
               std::min<std::int64_t>(element_count(input.shape), 12);
   }
-  return is_plain(outline) ? points - std::ssize(outline.properties) : -1000;
+  return is_plain(spec) ? points - std::ssize(spec.properties) : -1000;
 }
 
-void set_property(Outline& outline, const std::string& name, const Property& value) {
-  std::erase_if(outline.properties, [&](const NamedProperty& set) { return set.name == name; });
-  outline.properties.push_back({name, value});
+void set_property(CaseSpec& spec, const std::string& name, const Property& value) {
+  std::erase_if(spec.properties, [&](const NamedProperty& set) { return set.name == name; });
+  spec.properties.push_back({name, value});
 }
 
-class TrialSearch {
+class CaseSearch {
  public:
-  TrialSearch(const OpInfo& info, const RawOp& op, const Given& given, Journal& journal,
-              const std::function<void(const Trial&)>& examine)
-      : info_(info), op_(op), given_(given), journal_(journal), examine_(examine) {
-    for (const PropertySpec& spec : info.properties) {
-      std::vector<Property> values = candidate_values(spec);
+  CaseSearch(const OpInfo& info, const RawOp& op, const UserChoices& given, CrashLog& log,
+             const std::function<void(const OpCase&)>& check_case)
+      : info_(info), op_(op), given_(given), log_(log), check_case_(check_case) {
+    for (const PropertySpec& declared : info.properties) {
+      std::vector<Property> values = candidate_values(declared);
       if (!values.empty() &&
-          std::ranges::count(given.properties, spec.name, &NamedProperty::name) == 0) {
-        free_properties_.push_back({&spec, std::move(values)});
+          std::ranges::count(given.properties, declared.name, &NamedProperty::name) == 0) {
+        free_properties_.push_back({&declared, std::move(values)});
       }
     }
   }
 
-  Trials run() {
+  FoundCases run() {
     try_table();
-    const std::size_t enough = accepted_.size() + enough_changed_trials;
-    for (std::size_t done = 0; done < most_changed_attempts && accepted_.size() < enough; ++done) {
-      attempt(changed(pick_parent()));
+    const std::size_t enough = accepted_.size() + enough_mutated_cases;
+    for (std::size_t done = 0; done < most_mutations && accepted_.size() < enough; ++done) {
+      attempt(mutated(pick_parent()));
     }
-    const std::ptrdiff_t found = std::ssize(trials_.accepted);
+    const std::ptrdiff_t found = std::ssize(found_.accepted);
     vary_best();
-    std::ranges::rotate(trials_.accepted, trials_.accepted.begin() + found);
-    return std::move(trials_);
+    std::ranges::rotate(found_.accepted, found_.accepted.begin() + found);
+    return std::move(found_);
   }
 
  private:
@@ -105,52 +105,52 @@ class TrialSearch {
   }
   std::size_t least_outputs() const { return std::max<std::size_t>(info_.min_outputs, 1); }
 
-  Trial make_trial(const Outline& outline) {
-    Trial trial{given_.inputs.value_or(std::vector<Tensor>()), outline.properties,
-                outline.output_count};
-    for (const Type& input : outline.inputs) {
-      trial.inputs.push_back(made_up_tensor(input.dtype, input.shape, outline.ranges, random_));
+  OpCase make_case(const CaseSpec& spec) {
+    OpCase test_case{given_.inputs.value_or(std::vector<Tensor>()), spec.properties,
+                     spec.output_count};
+    for (const Type& input : spec.inputs) {
+      test_case.inputs.push_back(random_tensor(input.dtype, input.shape, spec.ranges, random_));
     }
-    return trial;
+    return test_case;
   }
 
-  void attempt(const Outline& outline) {
-    if (std::ranges::any_of(outline.inputs, [](const Type& input) {
+  void attempt(const CaseSpec& spec) {
+    if (std::ranges::any_of(spec.inputs, [](const Type& input) {
           return element_count(input.shape) > most_input_elements;
         })) {
       return;
     }
-    Trial trial = make_trial(outline);
-    const std::string text = trial_text(info_, trial);
-    if (!tried_.insert(message(text, given_.inputs ? 0 : outline.ranges.floats)).second) {
+    OpCase test_case = make_case(spec);
+    const std::string text = case_text(info_, test_case);
+    if (!tried_.insert(message(text, given_.inputs ? 0 : spec.ranges.floats)).second) {
       return;
     }
-    journal_.set_inputs(text);
+    log_.set_inputs(text);
     try {
-      examine_(trial);
-      accepted_.push_back(outline);
-      trials_.accepted.push_back(std::move(trial));
+      check_case_(test_case);
+      accepted_.push_back(spec);
+      found_.accepted.push_back(std::move(test_case));
     } catch (const Error& error) {
       std::string kind = error.what();
       std::erase_if(kind, [](unsigned char letter) { return std::isalpha(letter) == 0; });
       if (refusals_.insert(kind).second) {
-        promising_.push_back(outline);
+        promising_.push_back(spec);
       }
-      if (trials_.first_refusal.empty()) {
-        trials_.first_refusal = message(error.what(), "; given ", text);
+      if (found_.first_refusal.empty()) {
+        found_.first_refusal = message(error.what(), "; given ", text);
       }
     }
   }
 
-  Outline uniform(std::size_t input_count, const Type& type) {
-    Outline outline{std::vector<Type>(input_count, type), given_.properties, least_outputs()};
+  CaseSpec uniform(std::size_t input_count, const Type& type) {
+    CaseSpec spec{std::vector<Type>(input_count, type), given_.properties, least_outputs()};
     for (const FreeProperty& property : free_properties_) {
       if (property.spec->required) {
-        set_property(outline, property.spec->name, any_of(property.values));
+        set_property(spec, property.spec->name, any_of(property.values));
       }
     }
-    outline.ranges = {below(2), below(2)};
-    return outline;
+    spec.ranges = {below(2), below(2)};
+    return spec;
   }
 
   void try_table() {
@@ -159,7 +159,7 @@ class TrialSearch {
       return;
     }
     for (const std::size_t count : std::set{op_.min_inputs, most_inputs()}) {
-      for (const DType dtype : trial_dtypes) {
+      for (const DType dtype : case_dtypes) {
         for (const Shape& shape : table_of_shapes()) {
           attempt(uniform(count, Type(dtype, shape)));
         }
@@ -167,16 +167,16 @@ class TrialSearch {
     }
   }
 
-  Outline pick_parent() {
+  CaseSpec pick_parent() {
     if (!promising_.empty() && (accepted_.empty() || below(4) == 0)) {
       return promising_[std::max(below(promising_.size()), below(promising_.size()))];
     }
-    const Outline& first = any_of(accepted_);
-    const Outline& second = any_of(accepted_);
-    return worth(first) >= worth(second) ? first : second;
+    const CaseSpec& first = any_of(accepted_);
+    const CaseSpec& second = any_of(accepted_);
+    return gradient_score(first) >= gradient_score(second) ? first : second;
   }
 
-  Shape changed_shape(Shape shape, const Shape& other) {
+  Shape mutated_shape(Shape shape, const Shape& other) {
     const auto any_size = [&] {
       return !other.empty() && below(2) == 0 ? any_of(other)
                                              : static_cast<std::int64_t>(1 + below(4));
@@ -197,10 +197,10 @@ class TrialSearch {
   }
 
   /// Changes one input, or every input that has something in common with it.
-  void change_inputs(std::vector<Type>& inputs) {
+  void mutate_inputs(std::vector<Type>& inputs) {
     Type& chosen = any_of(inputs);
     const Type before = chosen;
-    const DType dtype = trial_dtypes.at(below(below(3) == 0 ? trial_dtypes.size() : 3));
+    const DType dtype = case_dtypes.at(below(below(3) == 0 ? case_dtypes.size() : 3));
     const std::size_t kind = below(8);
     if (kind == 0) {
       for (Type& input : inputs) {
@@ -213,7 +213,7 @@ class TrialSearch {
         std::ranges::replace(input.shape, from, to);
       }
     } else if (kind == 2) {
-      const Shape shape = changed_shape(before.shape, any_of(inputs).shape);
+      const Shape shape = mutated_shape(before.shape, any_of(inputs).shape);
       for (Type& input : std::span(inputs).subspan(&chosen - inputs.data())) {
         input.shape = shape;
       }
@@ -222,37 +222,37 @@ class TrialSearch {
     } else if (kind == 4) {
       chosen = Type(DType::int64, Shape::filled(below(2), static_cast<std::int64_t>(1 + below(4))));
     } else {
-      chosen.shape = changed_shape(before.shape, any_of(inputs).shape);
+      chosen.shape = mutated_shape(before.shape, any_of(inputs).shape);
     }
   }
 
-  Outline changed(Outline outline) {
+  CaseSpec mutated(CaseSpec spec) {
     for (std::size_t left = 1 + below(2); left > 0; --left) {
       const std::size_t kind = below(12);
       if (kind < 3 && !free_properties_.empty()) {
         const FreeProperty& property = any_of(free_properties_);
-        set_property(outline, property.spec->name, any_of(property.values));
+        set_property(spec, property.spec->name, any_of(property.values));
       } else if (kind == 3) {
-        outline.ranges = {below(range_count), below(range_count)};
+        spec.ranges = {below(range_count), below(range_count)};
       } else if (kind == 4 && info_.max_outputs > least_outputs()) {
-        outline.output_count = std::min(least_outputs() + below(4), info_.max_outputs);
+        spec.output_count = std::min(least_outputs() + below(4), info_.max_outputs);
       } else if (kind == 5 && most_inputs() > op_.min_inputs && !given_.inputs) {
-        outline.inputs.resize(
+        spec.inputs.resize(
             op_.min_inputs + below(most_inputs() - op_.min_inputs + 1),
-            outline.inputs.empty() ? Type(DType::float32, {2}) : Type(any_of(outline.inputs)));
-      } else if (!outline.inputs.empty()) {
-        change_inputs(outline.inputs);
+            spec.inputs.empty() ? Type(DType::float32, {2}) : Type(any_of(spec.inputs)));
+      } else if (!spec.inputs.empty()) {
+        mutate_inputs(spec.inputs);
       }
     }
-    return outline;
+    return spec;
   }
 
   void vary_best() {
     if (accepted_.empty()) {
       return;
     }
-    const Outline best = *std::ranges::max_element(accepted_, {}, worth);
-    Outline varied = best;
+    const CaseSpec best = *std::ranges::max_element(accepted_, {}, gradient_score);
+    CaseSpec varied = best;
     for (std::size_t range = 0; range < range_count; ++range) {
       varied.ranges.floats = range;
       attempt(varied);
@@ -271,23 +271,23 @@ class TrialSearch {
 
   const OpInfo& info_;
   const RawOp& op_;
-  const Given& given_;
-  Journal& journal_;
-  const std::function<void(const Trial&)>& examine_;
+  const UserChoices& given_;
+  CrashLog& log_;
+  const std::function<void(const OpCase&)>& check_case_;
   std::vector<FreeProperty> free_properties_;
   Random random_;
   std::set<std::string> tried_;
   std::set<std::string> refusals_;
-  std::vector<Outline> accepted_;
-  std::vector<Outline> promising_;
-  Trials trials_;
+  std::vector<CaseSpec> accepted_;
+  std::vector<CaseSpec> promising_;
+  FoundCases found_;
 };
 
 }  // namespace
 
-Trials search_trials(const OpInfo& info, const RawOp& op, const Given& given, Journal& journal,
-                     const std::function<void(const Trial&)>& examine) {
-  return TrialSearch(info, op, given, journal, examine).run();
+FoundCases search_cases(const OpInfo& info, const RawOp& op, const UserChoices& given,
+                        CrashLog& log, const std::function<void(const OpCase&)>& check_case) {
+  return CaseSearch(info, op, given, log, check_case).run();
 }
 
 }  // namespace opdock::cli::checker

@@ -1,4 +1,4 @@
-#include "trial.hpp"
+#include "op_case.hpp"
 
 #include <algorithm>
 #include <opdock/compare.hpp>
@@ -32,17 +32,16 @@ Tensors named_inputs(const std::vector<Tensor>& inputs) {
   return named;
 }
 
-void add_trial(Graph graph, const std::string& op, const Trial& trial, TrialModel::Sizes sizes) {
-  Values inputs(trial.inputs.size());
+void add_case(Graph graph, const std::string& op, const OpCase& test_case, OpModel::Sizes sizes) {
+  Values inputs(test_case.inputs.size());
   for (std::size_t index = 0; index < inputs.size(); ++index) {
-    if (const Tensor& input = trial.inputs[index]) {
-      const Shape shape = sizes == TrialModel::Sizes::fixed
-                              ? input.shape()
-                              : Shape::filled(input.rank(), unknown_dim);
+    if (const Tensor& input = test_case.inputs[index]) {
+      const Shape shape =
+          sizes == OpModel::Sizes::fixed ? input.shape() : Shape::filled(input.rank(), unknown_dim);
       inputs[index] = graph.add_input(input_name(index), Type(input.dtype(), shape));
     }
   }
-  const Values outputs = graph.add(op, inputs, trial.properties, trial.output_count);
+  const Values outputs = graph.add(op, inputs, test_case.properties, test_case.output_count);
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     graph.add_output(output_name(index), outputs[index]);
   }
@@ -50,27 +49,27 @@ void add_trial(Graph graph, const std::string& op, const Trial& trial, TrialMode
 
 }  // namespace
 
-std::string trial_text(const OpInfo& op, const Trial& trial) {
-  std::vector<std::string> inputs(trial.inputs.size());
-  std::ranges::transform(trial.inputs, inputs.begin(), input_text);
+std::string case_text(const OpInfo& op, const OpCase& test_case) {
+  std::vector<std::string> inputs(test_case.inputs.size());
+  std::ranges::transform(test_case.inputs, inputs.begin(), input_text);
   std::vector<std::string> settings;
-  settings.reserve(trial.properties.size() + 1);
-  for (const auto& [name, value] : trial.properties) {
+  settings.reserve(test_case.properties.size() + 1);
+  for (const auto& [name, value] : test_case.properties) {
     const auto spec = std::ranges::find(op.properties, name, &PropertySpec::name);
     settings.push_back(name + "=" + property_text(spec->kind, value));
   }
-  if (trial.output_count > 1) {
-    settings.push_back(counted(trial.output_count, "output"));
+  if (test_case.output_count > 1) {
+    settings.push_back(counted(test_case.output_count, "output"));
   }
   return message(inputs.empty() ? "no inputs" : joined(inputs), settings.empty() ? "" : " with ",
                  joined(settings));
 }
 
-TrialModel::TrialModel(const Runtime& runtime, const std::string& op, const Trial& trial,
-                       Sizes sizes)
-    : model_(runtime.build([&](Graph graph) { add_trial(graph, op, trial, sizes); })) {}
+OpModel::OpModel(const Runtime& runtime, const std::string& op, const OpCase& test_case,
+                 Sizes sizes)
+    : model_(runtime.build([&](Graph graph) { add_case(graph, op, test_case, sizes); })) {}
 
-std::vector<Tensor> TrialModel::run(const std::vector<Tensor>& inputs) const {
+std::vector<Tensor> OpModel::run(const std::vector<Tensor>& inputs) const {
   const Tensors named = model_.run(named_inputs(inputs));
   std::vector<Tensor> outputs(named.size());
   for (std::size_t index = 0; index < outputs.size(); ++index) {
@@ -79,7 +78,7 @@ std::vector<Tensor> TrialModel::run(const std::vector<Tensor>& inputs) const {
   return outputs;
 }
 
-bool TrialModel::is_repeatable(const std::vector<Tensor>& inputs) const {
+bool OpModel::is_repeatable(const std::vector<Tensor>& inputs) const {
   constexpr int runs = 200;
   const std::vector<Tensor> first = run(inputs);
   for (int done = 1; done < runs; ++done) {
@@ -90,8 +89,8 @@ bool TrialModel::is_repeatable(const std::vector<Tensor>& inputs) const {
   return true;
 }
 
-Tensor TrialModel::gradient(const std::vector<Tensor>& inputs, std::size_t input,
-                            const std::vector<Tensor>& cotangents) const {
+Tensor OpModel::gradient(const std::vector<Tensor>& inputs, std::size_t input,
+                         const std::vector<Tensor>& cotangents) const {
   GradientOptions options{.of = {}, .wrt = {input_name(input)}};
   for (std::size_t index = 0; index < cotangents.size(); ++index) {
     if (cotangents[index]) {

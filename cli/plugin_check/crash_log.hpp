@@ -24,14 +24,14 @@ class BoundedText {
   std::size_t size_ = 0;
 };
 
-class Journal {
+class CrashLog {
  public:
   enum class Fact : char { name = 'n', version = 'v', op = 'o', unchecked = 'u' };
 
   /// Returns what `work` wrote. A Fault, crash or hang in it is recorded as a failure, and any
   /// other exception is thrown again here.
-  static std::shared_ptr<const Journal> of_child(double patience,
-                                                 const std::function<void(Journal&)>& work);
+  static std::shared_ptr<const CrashLog> run_in_child(double timeout,
+                                                      const std::function<void(CrashLog&)>& work);
 
   /// Says which check a crash or hang would fail, and restarts the clock.
   void begin(Check check);
@@ -51,11 +51,11 @@ class Journal {
     BoundedText detail;
   };
 
-  [[noreturn]] void work_and_exit(const std::function<void(Journal&)>& work);
+  [[noreturn]] void work_and_exit(const std::function<void(CrashLog&)>& work);
   void record_failure(Check check, std::string_view cause);
   std::string cause_of_death(int status) const;
 
-  double patience_ = 0;
+  double timeout_ = 0;
   bool finished_ = false;
   Check current_ = Check::abi;
   BoundedText inputs_;

@@ -1,4 +1,4 @@
-#include "subject.hpp"
+#include "loaded_plugin.hpp"
 
 #include <dlfcn.h>
 
@@ -11,7 +11,7 @@
 namespace opdock::cli::checker {
 namespace {
 
-/// Made-up inputs can stand for sizes, and so ask for any amount.
+/// Random inputs can stand for sizes, and so ask for any amount.
 constexpr std::uint64_t default_memory_limit = std::uint64_t{1} << 28U;
 
 /// Nothing if the core would refuse the file. It then says why.
@@ -52,16 +52,16 @@ Runtime runtime_with(Config config, const std::filesystem::path& file) {
 
 }  // namespace
 
-Subject load_subject(Config config, const std::string& file) {
+LoadedPlugin load_plugin(Config config, const std::string& file) {
   const std::filesystem::path path = std::filesystem::absolute(file);
   config.backends.clear();
   config.optimize = false;
   config.limits.memory = config.limits.memory != 0 ? config.limits.memory : default_memory_limit;
   // A plugin keeps either the first host table that it is given or the latest, so it meets the
-  // stand-in both before the core and after it.
+  // proxy both before the core and after it.
   const opdock_plugin* plugin = usable_entry(path);
   if (plugin != nullptr) {
-    introduce_stand_in(*plugin);
+    initialize_with_proxy(*plugin);
     // A config that prefers the plugin cannot start without it.
     if (std::ranges::count(config.prefer, plugin->name) == 0) {
       config = without_plugin(config, plugin->name);
@@ -74,7 +74,7 @@ Subject load_subject(Config config, const std::string& file) {
   if (!info->error.empty() || plugin == nullptr) {
     throw Fault(Check::abi, info->error);
   }
-  return {runtime, *info, introduce_stand_in(*plugin)};
+  return {runtime, *info, initialize_with_proxy(*plugin)};
 }
 
 }  // namespace opdock::cli::checker

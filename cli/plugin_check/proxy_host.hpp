@@ -25,11 +25,11 @@ struct RawOp {
   bool computes() const { return kernel.run != nullptr || kernel.map != nullptr; }
 };
 
-/// Initialises the plugin with the stand-in, and returns its ops by name.
-std::map<std::string, RawOp> introduce_stand_in(const opdock_plugin& plugin);
+/// Initialises the plugin with the proxy, and returns its ops by name.
+std::map<std::string, RawOp> initialize_with_proxy(const opdock_plugin& plugin);
 
 /// The `context` that marks an inference or call as the checker's.
-opdock_context* stand_in_context();
+opdock_context* proxy_context();
 
 /// The `host_state` of such an inference or call.
 struct OutputReceiver {
