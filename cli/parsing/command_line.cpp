@@ -230,10 +230,11 @@ class CommandLine {
   }
 
   void add_check_plugin() {
-    CLI::App& verb = add_verb("check-plugin", "Test a plugin's exports, kernels and gradients",
+    CLI::App& verb = add_verb("check-plugin", "Test a plugin's exports, ops and backends",
                               [this] { check_plugin(common_, check_plugin_); });
     verb.add_option("FILE", check_plugin_.file, "The plugin's .so file")->type_name("")->required();
-    CLI::Option* op = add_list(verb, "--op", "NAME", check_plugin_.ops, "Test only this op");
+    CLI::Option* op =
+        add_list(verb, "--op", "NAME", check_plugin_.ops, "Test only this op, or backends on it");
     add_assignments(verb, "--set", "PROPERTY=VALUE", check_plugin_.settings,
                     "Fix a property of the op")
         ->needs(op);

@@ -1,7 +1,7 @@
-// First every input gets the same dtype and shape, from a table. Then earlier attempts are changed
+// First every input gets the same dtype and shape, from a table. Then earlier attempts are mutated
 // at random. One that is refused with a new message has passed a further check of the op, so it is
-// kept to be changed again; that is what finds the shapes of an op with many inputs. Last, each
-// property is varied in turn.
+// kept to be mutated again; that is what finds the shapes of an op with many inputs. Then each
+// property is varied in turn. Last, the accepted cases are tried with mismatched shapes.
 #include "case_search.hpp"
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 #include <span>
 #include <utility>
 
+#include "mismatched_shapes.hpp"
 #include "random_inputs.hpp"
 
 namespace opdock::cli::checker {
@@ -28,7 +29,7 @@ constexpr std::array case_dtypes{DType::float32,  DType::int64,     DType::float
 
 /// 1031 is longer than a kernel's block is likely to be, and no multiple of it.
 std::vector<Shape> table_of_shapes() {
-  return {{2, 3},       {5}, {},  {3, 3}, {2, 3, 4}, {1, 2, 4, 3},
+  return {{2, 3},       {5}, {},  {3, 3}, {2, 3, 4}, {1, 2, 4, 3}, {3, 3, 3},
           {2, 2, 2, 2}, {1}, {0}, {2, 0}, {0, 3},    {1031}};
 }
 
@@ -47,7 +48,7 @@ bool is_plain(const CaseSpec& spec) {
   });
 }
 
-/// The more, the more a gradient check can tell from it.
+/// Higher for a case that suits finite differences: float64, with several elements.
 std::int64_t gradient_score(const CaseSpec& spec) {
   std::int64_t points = 0;
   for (const Type& input : spec.inputs) {
@@ -86,6 +87,9 @@ class CaseSearch {
     const std::ptrdiff_t found = std::ssize(found_.accepted);
     vary_best();
     std::ranges::rotate(found_.accepted, found_.accepted.begin() + found);
+    if (op_.computes()) {
+      try_mismatched_shapes();
+    }
     return std::move(found_);
   }
 
@@ -266,6 +270,34 @@ class CaseSearch {
           attempt(varied);
         }
       }
+    }
+  }
+
+  /// Starts from one accepted case for each combination of ranks and properties, since either may
+  /// choose the code that reads an input.
+  void try_mismatched_shapes() {
+    std::set<std::string> combinations;
+    for (const OpCase& valid : found_.accepted) {
+      std::string combination = case_text(info_, {{}, valid.properties, valid.output_count});
+      bool is_usable = true;
+      for (const Tensor& input : valid.inputs) {
+        combination += input ? message(" ", input.rank()) : " -";
+        is_usable = is_usable && (!input || input.size() > 0);
+      }
+      if (is_usable && combinations.insert(combination).second) {
+        for (std::vector<Tensor>& inputs : mismatched_inputs(valid.inputs)) {
+          try_unless_refused({std::move(inputs), valid.properties, valid.output_count});
+        }
+      }
+    }
+  }
+
+  void try_unless_refused(const OpCase& test_case) {
+    log_.set_inputs(case_text(info_, test_case));
+    try {
+      check_case_(test_case);
+    } catch (const Error&) {
+      return;  // That is the right answer to shapes that do not fit.
     }
   }
 

@@ -1,4 +1,4 @@
-// Finding inputs and properties that an op accepts, when nothing describes them.
+// A small fuzzer that finds inputs and properties which an op accepts.
 #pragma once
 
 #include <functional>
@@ -20,12 +20,13 @@ struct UserChoices {
 };
 
 struct FoundCases {
-  /// First those that vary one property of a plain test case.
+  /// Those that vary one property come first. Cases with mismatched shapes are not kept.
   std::vector<OpCase> accepted;
   std::string first_refusal;
 };
 
-/// Has `check_case`, which throws Error to refuse, try a repeatable series of test cases.
+/// Calls `check_case` on a series of test cases that is the same on every run. It throws Error for
+/// a case that the op refuses.
 FoundCases search_cases(const OpInfo& info, const RawOp& op, const UserChoices& given,
                         CrashLog& log, const std::function<void(const OpCase&)>& check_case);
 

@@ -114,8 +114,11 @@ std::vector<std::string> CrashLog::facts(Fact fact) const {
 }
 
 void CrashLog::record_failure(Check check, std::string_view cause) {
+  const char* advice = cause.starts_with("overrun")
+                           ? ". Make `infer` refuse these shapes, or else keep the kernel in bounds"
+                           : "";
   record({check, Status::failed,
-          message(cause, inputs_.view().empty() ? "" : "; given ", inputs_.view())});
+          message(cause, inputs_.view().empty() ? "" : "; given ", inputs_.view(), advice)});
 }
 
 std::string CrashLog::cause_of_death(int status) const {

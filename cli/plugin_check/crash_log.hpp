@@ -1,4 +1,4 @@
-// Work in a child process, and the memory in which its findings outlast a crash.
+// Runs checks in a child process, which logs its findings to shared memory that survives a crash.
 #pragma once
 
 #include <array>
@@ -13,7 +13,7 @@
 
 namespace opdock::cli::checker {
 
-/// Text that allocates nothing. What does not fit is cut off.
+/// A fixed-size string, safe in shared memory and in a signal handler. It truncates.
 class BoundedText {
  public:
   void assign(std::initializer_list<std::string_view> parts);
@@ -26,7 +26,7 @@ class BoundedText {
 
 class CrashLog {
  public:
-  enum class Fact : char { name = 'n', version = 'v', op = 'o', unchecked = 'u' };
+  enum class Fact : char { name = 'n', version = 'v', op = 'o', backend = 'b', unchecked = 'u' };
 
   /// Returns what `work` wrote. A Fault, crash or hang in it is recorded as a failure, and any
   /// other exception is thrown again here.

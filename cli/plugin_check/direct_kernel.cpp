@@ -38,7 +38,7 @@ Type broadcast_type(const std::vector<Type>& inputs) {
   return result;
 }
 
-/// The elements that the tiles of an elementwise op would hold.
+/// The input of an elementwise op as its tiles would hold it.
 Tensor broadcast_to(const Tensor& input, const Shape& shape) {
   require(static_cast<bool>(input), "an input of an elementwise op is missing");
   if (broadcast_shapes(shape, input.shape()) != shape) {
@@ -114,7 +114,7 @@ class DirectKernel::CallMemory {
     allocate(index, tensor.dtype(), tensor.shape()).copy_from(tensor);
   }
 
-  /// Also after a call that failed.
+  /// Checks the margins, the output types and the inputs. Call it after a failed call too.
   void check_memory_use() const {
     for (const auto& buffer : buffers_) {
       buffer->check_margins();

@@ -21,7 +21,7 @@ struct Inferred {
   bool deferred = false;
 };
 
-/// How the memory of a call is arranged.
+/// Where the buffers of a call lie, and what they hold beforehand.
 struct BufferLayout {
   Placement placement = Placement::middle;
   /// Every byte of the outputs and the scratch, before the call.
@@ -36,6 +36,11 @@ class DirectKernel {
   /// Fails if the op does not accept the test case's properties.
   DirectKernel(const Runtime& runtime, const OpInfo& info, const RawOp& op,
                const OpCase& test_case);
+  /// For a kernel that a backend compiled. It borrows both arguments.
+  DirectKernel(const opdock_kernel& kernel, opdock_properties properties, std::size_t output_count)
+      : kernel_(kernel),
+        output_count_(output_count),
+        properties_(properties.items, properties.items + properties.count) {}
 
   Inferred infer(const std::vector<Type>& inputs) const;
   /// Runs on guarded copies of the inputs. `inferred` is what `infer` answered for them.

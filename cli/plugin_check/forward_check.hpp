@@ -22,7 +22,7 @@ class ForwardCheck {
   void check_case(const OpCase& test_case);
   /// Records what all the test cases have shown.
   void conclude() const;
-  /// For an op that took no test case. Throws a Fault unless its kernel seems to want other
+  /// For an op that accepted no test case. Throws a Fault unless its kernel seems to need other
   /// contents.
   void blame_refusals() const;
 

@@ -1,4 +1,4 @@
-// Memory between pages that cannot be touched.
+// A buffer between guard pages, with canary bytes in the margins around it.
 #pragma once
 
 #include <cstddef>

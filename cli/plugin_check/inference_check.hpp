@@ -1,4 +1,4 @@
-// Whether shape inference tells the truth, however little it is told.
+// Checks shape inference against real outputs, also with partly unknown inputs.
 #pragma once
 
 #include <vector>

@@ -41,8 +41,7 @@ Config without_plugin(Config config, const std::string& name) {
   return config;
 }
 
-Runtime runtime_with(Config config, const std::filesystem::path& file) {
-  config.plugin_files.push_back(file);
+Runtime runtime_or_fault(const Config& config) {
   try {
     return Runtime(config);
   } catch (const Error& error) {
@@ -67,14 +66,26 @@ LoadedPlugin load_plugin(Config config, const std::string& file) {
       config = without_plugin(config, plugin->name);
     }
   }
-  const Runtime runtime = runtime_with(config, path);
+  config.plugin_files.push_back(path);
+  const Runtime runtime = runtime_or_fault(config);
   const auto info = std::ranges::find_if(runtime.plugins(), [&](const PluginInfo& loaded) {
     return weakly_canonical(loaded.path) == weakly_canonical(path);
   });
   if (!info->error.empty() || plugin == nullptr) {
     throw Fault(Check::abi, info->error);
   }
-  return {runtime, *info, initialize_with_proxy(*plugin)};
+  return {runtime, *info, initialize_with_proxy(*plugin), config, plugin};
+}
+
+Runtime start_backend(const LoadedPlugin& plugin, BackendChoice backend) {
+  Config config = plugin.config;
+  backend.optional = true;
+  config.backends = {std::move(backend)};
+  Runtime runtime(config);
+  initialize_with_proxy(*plugin.entry);
+  const std::string& error = runtime.backends().front().error;
+  require(error.empty(), error);
+  return runtime;
 }
 
 }  // namespace opdock::cli::checker

@@ -14,9 +14,14 @@ struct LoadedPlugin {
   Runtime runtime;
   PluginInfo info;
   std::map<std::string, RawOp> ops;
+  Config config;  ///< that of `runtime`
+  const opdock_plugin* entry;
 };
 
 /// It takes the place of another file of the same plugin. Throws a Fault if it does not load.
 LoadedPlugin load_plugin(Config config, const std::string& file);
+
+/// Another runtime, with this backend alone. Throws an Error if the backend cannot start.
+Runtime start_backend(const LoadedPlugin& plugin, BackendChoice backend);
 
 }  // namespace opdock::cli::checker

@@ -1,9 +1,10 @@
 #include "proxy_host.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <span>
 #include <utility>
+
+#include "compiled_kernels.hpp"
 
 namespace opdock::cli::checker {
 namespace {
@@ -11,16 +12,6 @@ namespace {
 std::map<std::string, RawOp> registered_ops;
 
 opdock_registrar* proxy_registrar() { return reinterpret_cast<opdock_registrar*>(&registered_ops); }
-
-/// The fields that an older plugin does not know are zero.
-template <class Struct>
-Struct whole_struct(const Struct* given) {
-  Struct copy{};
-  if (given != nullptr) {
-    std::memcpy(&copy, given, std::min(given->size, sizeof(copy)));
-  }
-  return copy;
-}
 
 /// The core is given the same op, and says what is wrong with it.
 opdock_status keep_op(opdock_registrar* registrar, const opdock_op* given) {
@@ -108,6 +99,7 @@ opdock_host make_proxy() {
   host.add_backend = pass_on_or_drop<&opdock_host::add_backend, opdock_backend>;
   receive_outputs(host);
   schedule_backwards(host);
+  wrap_compiled_kernels(host);
   return host;
 }
 

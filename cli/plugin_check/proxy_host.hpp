@@ -1,9 +1,11 @@
-// A host table through which the checker, and not the core, calls a plugin's kernels. That lets it
-// choose every buffer. Whatever comes from a real runtime is passed on to the core.
+// A proxy for the core's host table. Through it the checker calls a plugin's kernels itself, and so
+// chooses every buffer. Requests that belong to a real runtime are forwarded to the core.
 #pragma once
 
 #include <opdock/abi.h>
 
+#include <algorithm>
+#include <cstring>
 #include <functional>
 #include <map>
 #include <opdock/api.hpp>
@@ -12,7 +14,17 @@
 
 namespace opdock::cli::checker {
 
-/// What the registry does not tell of an op.
+/// The fields that an older plugin does not know are zero.
+template <class Struct>
+Struct whole_struct(const Struct* given) {
+  Struct copy{};
+  if (given != nullptr) {
+    std::memcpy(&copy, given, std::min(given->size, sizeof(copy)));
+  }
+  return copy;
+}
+
+/// The parts of an op's definition that OpInfo lacks.
 struct RawOp {
   opdock_kernel kernel{};
   std::size_t min_inputs = 0;

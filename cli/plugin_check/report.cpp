@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "backend_check.hpp"
 #include "case_search.hpp"
 #include "crash_log.hpp"
 #include "exports.hpp"
@@ -19,6 +20,13 @@ namespace {
 
 using Fact = CrashLog::Fact;
 
+/// --op may also name a primitive on which to test the plugin's backends.
+bool is_for_backends(const PluginInfo& info, const std::string& op,
+                     const CheckPluginArguments& arguments) {
+  return !info.backends.empty() && !arguments.ops.empty() && arguments.inputs.empty() &&
+         arguments.settings.empty() && !primitive_groups({op}).empty();
+}
+
 void list_contents(const LoadedPlugin& plugin, const CheckPluginArguments& arguments,
                    CrashLog& log) {
   const PluginInfo& info = plugin.info;
@@ -30,7 +38,7 @@ void list_contents(const LoadedPlugin& plugin, const CheckPluginArguments& argum
     const OpInfo op = plugin.runtime.op(name);
     if (op.plugin == info.name) {
       log.add(Fact::op, op.name);
-    } else {
+    } else if (!is_for_backends(info, name, arguments)) {
       require(arguments.ops.empty(), arguments.file, ": op '", name, "' is not its own, but from ",
               op.plugin);
       log.add(Fact::unchecked, message("op ", name, ", for which ", op.plugin, " is preferred"));
@@ -38,11 +46,13 @@ void list_contents(const LoadedPlugin& plugin, const CheckPluginArguments& argum
   }
   for (const auto& [kind, names] : {std::pair("adapter ", &info.adapters),
                                     {"importer ", &info.importers},
-                                    {"pass ", &info.passes},
-                                    {"backend ", &info.backends}}) {
+                                    {"pass ", &info.passes}}) {
     for (const std::string& name : *names) {
       log.add(Fact::unchecked, kind + name);
     }
+  }
+  for (const std::string& name : info.backends) {
+    log.add(Fact::backend, name);
   }
 }
 
@@ -71,7 +81,6 @@ void check_op(const LoadedPlugin& plugin, const std::string& name,
   const OpInfo info = plugin.runtime.op(name);
   const RawOp& op = plugin.ops.at(name);
   const UserChoices given = read_user_choices(plugin.runtime, info, op, arguments);
-  GuardedBuffer::explain_crashes_in(log);
   ForwardCheck forward(plugin.runtime, info, op, log);
   const FoundCases cases = search_cases(
       info, op, given, log, [&](const OpCase& test_case) { forward.check_case(test_case); });
@@ -93,38 +102,110 @@ void check_op(const LoadedPlugin& plugin, const std::string& name,
   }
 }
 
+/// Runs each piece of work in a child process of its own, which loads the plugin first.
+struct ChildRunner {
+  using Work = std::function<void(const LoadedPlugin&, CrashLog&)>;
+
+  std::shared_ptr<const CrashLog> run(const Work& work) const {
+    return CrashLog::run_in_child(timeout, [&](CrashLog& log) {
+      const LoadedPlugin plugin = load_plugin(config, file);
+      GuardedBuffer::explain_crashes_in(log);
+      work(plugin, log);
+      log.set_inputs("");
+      log.begin(Check::abi);  // The runtime now destroys what the plugin registered.
+    });
+  }
+
+  const Config& config;
+  const std::string& file;
+  double timeout;
+};
+
+/// The failure of a child, whichever check it came in, or else the finding of this one.
+Finding failure_or(const CrashLog& log, Check check) {
+  const std::vector<Finding> all = log.findings(Check::abi, Check::start);
+  const auto failure = std::ranges::find(all, Status::failed, &Finding::status);
+  return failure != all.end() ? *failure : log.findings(check, check).front();
+}
+
+/// Its options are those of its entry in the config, if it has one.
+PartReport report_backend(const ChildRunner& child, const std::string& name,
+                          const std::vector<PrimitiveGroup>& groups, ProgressBar& progress) {
+  const auto configured = std::ranges::find(child.config.backends, name, &BackendChoice::name);
+  const BackendChoice choice =
+      configured != child.config.backends.end() ? *configured : BackendChoice{.name = name};
+  const auto start = child.run([&](const LoadedPlugin& plugin, CrashLog& log) {
+    log.begin(Check::start);
+    try {
+      start_backend(plugin, choice);
+      log.record({Check::start, Status::passed, ""});
+    } catch (const Error& error) {
+      log.record({Check::start, Status::not_run, message("it cannot start here: ", error.what())});
+    }
+  });
+  PartReport report{name, {failure_or(*start, Check::start)}};
+  if (report.findings.front().status != Status::passed) {
+    return report;
+  }
+  for (const PrimitiveGroup& group : groups) {
+    progress.show(&group - groups.data(), groups.size(), message(name, ": ", group.name));
+    const auto log = child.run([&](const LoadedPlugin& plugin, CrashLog& written) {
+      written.begin(Check::start);
+      written.record(check_backend(start_backend(plugin, choice), plugin.runtime, group, written));
+    });
+    report.findings.push_back(failure_or(*log, Check::results));
+    report.findings.back().group = group.name;
+  }
+  return report;
+}
+
+/// False for a backend that did not start, or claimed nothing.
+bool is_checked(const PartReport& backend) {
+  return has_status(backend.findings, Status::failed) ||
+         std::ranges::any_of(backend.findings, [](const Finding& finding) {
+           return !finding.group.empty() && finding.status == Status::passed;
+         });
+}
+
 }  // namespace
+
+bool has_status(const std::vector<Finding>& findings, Status status) {
+  return std::ranges::count(findings, status, &Finding::status) > 0;
+}
 
 PluginReport run_checks(const Config& config, const CheckPluginArguments& arguments,
                         double timeout) {
   require(std::filesystem::is_regular_file(arguments.file), arguments.file,
           std::filesystem::exists(arguments.file) ? ": it is not a file" : ": it does not exist");
-  const auto in_child = [&](const std::function<void(const LoadedPlugin&, CrashLog&)>& work) {
-    return CrashLog::run_in_child(timeout, [&](CrashLog& log) {
-      const LoadedPlugin plugin = load_plugin(config, arguments.file);
-      work(plugin, log);
-      log.set_inputs("");
-      log.begin(Check::abi);  // The runtime now destroys what the plugin registered.
-    });
-  };
-  const auto contents = in_child(
+  const ChildRunner child{config, arguments.file, timeout};
+  const auto contents = child.run(
       [&](const LoadedPlugin& plugin, CrashLog& log) { list_contents(plugin, arguments, log); });
   PluginReport report{joined(contents->facts(Fact::name)),
                       joined(contents->facts(Fact::version)),
                       contents->findings(Check::abi, Check::exports),
+                      {},
                       {},
                       contents->facts(Fact::unchecked)};
   const std::vector<std::string> names = contents->facts(Fact::op);
   ProgressBar progress;
   for (const std::string& name : names) {
     progress.show(report.ops.size(), names.size(), name);
-    const auto log = in_child([&](const LoadedPlugin& plugin, CrashLog& written) {
+    const auto log = child.run([&](const LoadedPlugin& plugin, CrashLog& written) {
       check_op(plugin, name, arguments, written);
     });
     report.ops.push_back({name, log->findings(Check::inference, Check::gradient)});
     if (const Finding abi = log->findings(Check::abi, Check::abi).front();
         abi.status == Status::failed) {
       report.findings.front() = abi;
+    }
+  }
+  const std::vector<PrimitiveGroup> groups = primitive_groups(arguments.ops);
+  for (const std::string& name : contents->facts(Fact::backend)) {
+    if (!groups.empty()) {
+      report.backends.push_back(report_backend(child, name, groups, progress));
+    }
+    if (groups.empty() || !is_checked(report.backends.back())) {
+      report.unchecked.push_back("backend " + name);
     }
   }
   return report;

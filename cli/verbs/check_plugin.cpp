@@ -17,10 +17,10 @@ using checker::Status;
 
 constexpr double default_timeout = 10;
 
-const char* name_of(checker::Check check) {
+std::string name_of(const Finding& finding) {
   constexpr std::array<const char*, checker::check_count> names{
-      "abi", "exports", "inference", "buffers", "results", "traits", "gradient"};
-  return names.at(static_cast<std::size_t>(check));
+      "abi", "exports", "inference", "buffers", "results", "traits", "gradient", "start"};
+  return finding.group.empty() ? names.at(static_cast<std::size_t>(finding.check)) : finding.group;
 }
 
 const char* name_of(Status status) {
@@ -31,22 +31,27 @@ const char* name_of(Status status) {
 Json checks_json(const std::vector<Finding>& findings) {
   Json checks = Json::object();
   for (const Finding& finding : findings) {
-    checks[name_of(finding.check)] = {{"status", name_of(finding.status)},
-                                      {"detail", text_or_null(finding.detail)}};
+    checks[name_of(finding)] = {{"status", name_of(finding.status)},
+                                {"detail", text_or_null(finding.detail)}};
   }
   return checks;
 }
 
-Json plugin_report_json(const checker::PluginReport& found, bool failed) {
-  Json by_op = Json::object();
-  for (const checker::OpReport& op : found.ops) {
-    by_op[op.name] = checks_json(op.findings);
+Json parts_json(const std::vector<checker::PartReport>& parts) {
+  Json by_name = Json::object();
+  for (const checker::PartReport& part : parts) {
+    by_name[part.name] = checks_json(part.findings);
   }
+  return by_name;
+}
+
+Json plugin_report_json(const checker::PluginReport& found, bool failed) {
   return {{"name", text_or_null(found.name)},
           {"version", text_or_null(found.version)},
           {"failed", failed},
           {"checks", checks_json(found.findings)},
-          {"ops", std::move(by_op)},
+          {"ops", parts_json(found.ops)},
+          {"backends", parts_json(found.backends)},
           {"unchecked", found.unchecked}};
 }
 
@@ -57,14 +62,9 @@ void print_checks(const std::string& title, const std::vector<Finding>& findings
     const Finding& finding = findings[index];
     const bool repeats = index > 0 && finding.status == Status::not_run &&
                          finding.detail == findings[index - 1].detail;
-    rows.push_back(
-        {name_of(finding.check), name_of(finding.status), repeats ? "" : finding.detail});
+    rows.push_back({name_of(finding), name_of(finding.status), repeats ? "" : finding.detail});
   }
   print_section(title, rows);
-}
-
-bool has_status(const std::vector<Finding>& findings, Status status) {
-  return std::ranges::count(findings, status, &Finding::status) > 0;
 }
 
 void print_plugin_report(const checker::PluginReport& found, const std::string& file) {
@@ -72,13 +72,16 @@ void print_plugin_report(const checker::PluginReport& found, const std::string& 
                found.findings);
   std::size_t faulty = 0;
   std::vector<std::string> incomplete;
-  for (const checker::OpReport& op : found.ops) {
+  for (const checker::PartReport& op : found.ops) {
     print_checks("Op " + op.name, op.findings);
     if (has_status(op.findings, Status::failed)) {
       ++faulty;
     } else if (has_status(op.findings, Status::not_run)) {
       incomplete.push_back(op.name);
     }
+  }
+  for (const checker::PartReport& backend : found.backends) {
+    print_checks("Backend " + backend.name, backend.findings);
   }
   if (!found.unchecked.empty()) {
     print_line("No check covers: " + joined(found.unchecked));
@@ -98,13 +101,16 @@ std::vector<std::string> failures_in(const checker::PluginReport& found) {
   const auto gather = [&](const std::string& where, const std::vector<Finding>& findings) {
     for (const Finding& finding : findings) {
       if (finding.status == Status::failed) {
-        failures.push_back(message(where, name_of(finding.check), ": ", finding.detail));
+        failures.push_back(message(where, name_of(finding), ": ", finding.detail));
       }
     }
   };
   gather("", found.findings);
-  for (const checker::OpReport& op : found.ops) {
+  for (const checker::PartReport& op : found.ops) {
     gather(op.name + ": ", op.findings);
+  }
+  for (const checker::PartReport& backend : found.backends) {
+    gather("backend " + backend.name + ": ", backend.findings);
   }
   return failures;
 }

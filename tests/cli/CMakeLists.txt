@@ -6,14 +6,16 @@ set_target_properties(faulty_pass PROPERTIES LIBRARY_OUTPUT_DIRECTORY
                                              ${CMAKE_CURRENT_BINARY_DIR}/faulty_pass)
 
 opdock_add_plugin(examined_ops mocks/examined_ops.cpp)
+opdock_add_plugin(mock_backend mocks/mock_backend.cpp)
 # check-plugin must find these faults by itself.
 target_compile_options(examined_ops PRIVATE -O0 -fno-sanitize=all)
+target_compile_options(mock_backend PRIVATE -O1 -fno-sanitize=all)
 opdock_add_plugin(odd_plugin mocks/odd_plugin.c)
 opdock_add_plugin(linked_plugin mocks/odd_plugin.c)
 target_link_libraries(linked_plugin PRIVATE "-Wl,--no-as-needed" opdock::core)
 add_library(leaky_plugin MODULE mocks/odd_plugin.c)
 target_link_libraries(leaky_plugin PRIVATE opdock::sdk)
-set(mocks examined_ops odd_plugin linked_plugin leaky_plugin)
+set(mocks examined_ops mock_backend odd_plugin linked_plugin leaky_plugin)
 set_target_properties(${mocks} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY
                                                     ${CMAKE_CURRENT_BINARY_DIR}/mocks)
 

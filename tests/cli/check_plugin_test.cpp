@@ -10,6 +10,7 @@ class CheckPlugin : public Program {
  protected:
   void TearDown() override {
     unsetenv("ODDITY");
+    unsetenv("MISTAKE");
     Program::TearDown();
   }
 
@@ -25,6 +26,7 @@ class CheckPlugin : public Program {
   }
 
   const std::string examined_ = mock_plugin("examined_ops");
+  const std::string backend_ = mock_plugin("mock_backend");
   const std::string odd_ = mock_plugin("odd_plugin");
 };
 
@@ -53,6 +55,11 @@ TEST_F(CheckPlugin, EachFaultIsCaughtAndNamed) {
       {"faulty.reads_past", "buffers", "reads past the end of input 0"},
       {"faulty.reads_before", "buffers", "reads before the start of input 0"},
       {"faulty.reads_empty", "buffers", "reads past the end of input 0 (float32[0])"},
+      {"faulty.assumes_equal_shapes", "buffers", "reads past the end of input 1"},
+      {"faulty.assumes_bias_length", "buffers", "Make `infer` refuse these shapes"},
+      {"faulty.assumes_some_bias", "buffers", "reads past the end of input 1"},
+      {"faulty.assumes_optional_bias", "buffers", "with use_bias=true"},
+      {"faulty.assumes_batch", "buffers", "given float32[3, 3, 3], float32[1, 3, 3]"},
       {"faulty.modifies_input", "buffers", "modifies input 0"},
       {"faulty.skips_last", "results", "leaves 1 element of output 0 unwritten"},
       {"faulty.accumulates", "results", "held before"},
@@ -115,6 +122,64 @@ TEST_F(CheckPlugin, APickyOpIsGivenItsInputs) {
   EXPECT_THAT(refusal({"check-plugin", examined_, "--op", "special.picky", "--set", "kye=1"}),
               HasSubstr("kye"));
   EXPECT_THAT(refusal({"check-plugin", examined_, "--set", "key=1"}, 2), HasSubstr("--op"));
+}
+
+TEST_F(CheckPlugin, GivenInputsAreTriedWithMismatchedShapesToo) {
+  write_npy("x.npy", noise({7, 11}, 1));
+  write_npy("bias.npy", noise({11}, 2));
+  const Arguments given{"--op",    "faulty.assumes_bias_length", "--input", "x.npy", "--input",
+                        "bias.npy"};
+  EXPECT_THAT(summary(report(examined_, given, 1)["ops"].front()["buffers"]),
+              HasSubstr("given float32[7, 12], float32[11]"));
+}
+
+TEST_F(CheckPlugin, EachMistakeOfABackendIsCaughtAndNamed) {
+  for (const auto& [mistake, text] : {
+           std::pair("same padding", "differs from the reference.* padding=same_lower"),
+           {"default strides", "differs from the reference"},
+           {"relu cutoff", "differs from the reference.*cutoff=0.5"},
+           {"fuses a fetched value", "differs from the reference.*and y itself"},
+           {"skips last", "differs from the reference.*NaN"},
+           {"keeps sizes", "dynamic"},
+           {"own inference", "accepts inputs that the ops refuse"},
+           {"any dtype", "fails on inputs that the ops accept.*float64"},
+           {"reads past", "reads past the end of input 2"},
+           {"writes past", "writes past the end of output 0"},
+           {"crashes", "crashes .Aborted.; given y = convolution of float32"},
+       }) {
+    setenv("MISTAKE", mistake, 1);
+    const Json found = report(backend_, {"--op", "convolution"}, 1);
+    EXPECT_THAT(summary(found["backends"]["mock"]["convolution"]),
+                testing::AllOf(testing::StartsWith("failed"), testing::ContainsRegex(text)))
+        << mistake;
+  }
+}
+
+TEST_F(CheckPlugin, ASoundBackendPassesOnWhatItClaims) {
+  const Json found = report(backend_, {"--op", "convolution", "--op", "softmax"}, 0);
+  EXPECT_EQ(found["backends"]["mock"]["convolution"]["status"], "passed");
+  EXPECT_EQ(found["backends"]["mock"]["softmax"]["status"], "not applicable");
+  EXPECT_EQ(found["unchecked"], Json::array());
+}
+
+TEST_F(CheckPlugin, TheCpuBackendPassesOnEveryPrimitive) {
+  const Json checks =
+      report(prefix_folder() / "lib/opdock/plugins/backend_cpu.so", {}, 0)["backends"]["cpu"];
+  EXPECT_EQ(checks.size(), 10);
+  for (const Json& check : checks) {
+    EXPECT_EQ(check["status"], "passed") << checks;
+  }
+}
+
+TEST_F(CheckPlugin, ABackendThatClaimsNothingOrCannotStartIsUnchecked) {
+  setenv("MISTAKE", "claims nothing", 1);
+  EXPECT_THAT(printed({"check-plugin", backend_, "--op", "convolution"}),
+              HasSubstr("No check covers: backend mock"));
+  write_file("absent.yaml", "backends: [{name: mock, device: absent}]");
+  const Json found = report(backend_, {"--config", "absent.yaml"}, 0);
+  EXPECT_THAT(summary(found["backends"]["mock"]["start"]),
+              HasSubstr("not run: \"it cannot start here: there is no device"));
+  EXPECT_EQ(found["unchecked"], Json::array({"backend mock"}));
 }
 
 TEST_F(CheckPlugin, AHangIsAFailure) {

@@ -101,6 +101,68 @@ void add_memory_faults(Registry& registry) {
   });
 }
 
+void infer_first(const Inference& node) {
+  require(node.common_dtype() == DType::float32, "expected float32");
+  require(!node.shape(0).empty(), "expected an axis");
+  node.set_output(0, DType::float32, node.shape(0));
+}
+
+/// Adds element `index % period` of input 1 to each element of input 0.
+void add_periodically(const Call& call, std::int64_t period) {
+  const std::span<float> x = call.input(0).values<float>();
+  for (std::int64_t index = 0; index < std::ssize(x); ++index) {
+    call.output(0).data<float>()[index] = x[index] + call.input(1).data<float>()[index % period];
+  }
+}
+
+void add_bias(const Call& call) { add_periodically(call, call.input(0).shape().back()); }
+
+/// Checks the inner size, but not the batch.
+void infer_batched_matmul(const Inference& node) {
+  require(node.common_dtype() == DType::float32, "expected float32");
+  const Shape a = node.shape(0);
+  const Shape b = node.shape(1);
+  require(a.size() == 3 && b.size() == 3 && may_equal(a[2], b[1]), "the shapes do not fit");
+  node.set_output(0, DType::float32, {a[0], a[1], b[2]});
+}
+
+void run_batched_matmul(const Call& call) {
+  const Shape a = call.input(0).shape();
+  const std::int64_t columns = call.input(1).dim(2);
+  for (std::int64_t index = 0; index < call.output(0).size(); ++index) {
+    const std::int64_t row = index / columns;
+    float sum = 0;
+    for (std::int64_t step = 0; step < a[2]; ++step) {
+      sum +=
+          call.input(0).data<float>()[(row * a[2]) + step] *
+          call.input(1).data<float>()[(((row / a[1] * a[2]) + step) * columns) + (index % columns)];
+    }
+    call.output(0).data<float>()[index] = sum;
+  }
+}
+
+/// Their inference accepts inputs that do not fit each other.
+void add_shape_faults(Registry& registry) {
+  const auto add = [&](const char* name) -> OpBuilder& {
+    return registry.op(name, "").inputs({"x", "y"}).infer(infer_first);
+  };
+  add("faulty.assumes_equal_shapes").kernel([](const Call& call) {
+    add_periodically(call, call.input(0).size());
+  });
+  add("faulty.assumes_bias_length").kernel(add_bias);
+  add("faulty.assumes_some_bias").kernel([](const Call& call) {
+    add_periodically(call, std::max<std::int64_t>(call.input(1).size(), 1));
+  });
+  add("faulty.assumes_optional_bias")
+      .inputs({"x", "bias?"})
+      .property("use_bias", false)
+      .kernel([](const Call& call) {
+        const bool has_bias = call.property<bool>("use_bias") && call.input_count() > 1;
+        has_bias ? add_bias(call) : copy_input(call);
+      });
+  add("faulty.assumes_batch").infer(infer_batched_matmul).kernel(run_batched_matmul);
+}
+
 void add_result_faults(Registry& registry) {
   add_loop(registry, "faulty.skips_last",
            [](float* x, float* y, std::int64_t count) { negate(x, y, count - (count > 0)); });
@@ -196,6 +258,7 @@ void add_special_ops(Registry& registry) {
 
 OPDOCK_PLUGIN("examined", "1.0.0", registry) {
   add_memory_faults(registry);
+  add_shape_faults(registry);
   add_result_faults(registry);
   add_inference_faults(registry);
   add_gradient_faults(registry);
