@@ -24,7 +24,7 @@ include(cmake/PluginManifest.cmake)
 include(cmake/ProductTarget.cmake)
 include(cmake/InstallLayout.cmake)
 include(cmake/DebianPackage.cmake)
-add_subdirectory(python)
+add_subdirectory(bindings/python)
 
 if(OPDOCK_BUILD_TESTS)
   enable_testing()

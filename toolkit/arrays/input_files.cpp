@@ -111,7 +111,9 @@ Tensors read_archive(const Runtime& runtime, const std::filesystem::path& file,
 }
 
 Tensors convert_inputs(const Model& model, Tensors arrays) {
-  return convert_arrays({model, declared_input_type, "input"}, std::move(arrays));
+  Tensors inputs = convert_arrays({model, declared_input_type, "input"}, std::move(arrays));
+  gather_containers(inputs, model.inputs());
+  return inputs;
 }
 
 }  // namespace opdock::toolkit

@@ -11,7 +11,7 @@ namespace opdock::toolkit {
 Tensors read_archive(const Runtime& runtime, const std::filesystem::path& file,
                      const DeclaredDTypes& declared);
 
-/// Gives each array the dtype that the model declares for it.
+/// As read_inputs, for arrays that are in memory.
 Tensors convert_inputs(const Model& model, Tensors arrays);
 
 }  // namespace opdock::toolkit

@@ -84,7 +84,9 @@ Examples read_examples(const Runtime& runtime, const Model& model, const Dataset
   }
   with_context(examples.source, [&] {
     examples.label_key = find_label_key(model, examples.inputs, label_key);
-    examples.labels = examples.inputs.at(examples.label_key);
+    // Class indices are checked only once, so a progress callback must not be able to change them.
+    const Tensor& labels = examples.inputs.at(examples.label_key);
+    examples.labels = is_integer(labels.dtype()) ? labels.clone() : labels;
     std::erase_if(examples.inputs, [&](const auto& entry) {
       return !is_input_of(model, entry.first) || is_container(entry.second.dtype());
     });

@@ -1,0 +1,80 @@
+"""Runs ONNX and TensorFlow models, and single ops by name. docs/python.md is the manual.
+
+outputs = opdock.load("resnet50.onnx").run({"input": image})
+"""
+
+from . import _native
+from ._compare import CaseResult, Comparison, Divergence, check, compare, find_difference
+from ._config import BackendChoice, Config, Limits
+from ._factory import Factory, Op
+from ._finetune import FinetuneResult, TrainingProgress, ValidationScore, finetune
+from ._info import (
+    BackendInfo,
+    Inspection,
+    OpInfo,
+    PluginInfo,
+    PropertyInfo,
+    TensorInfo,
+    UnsupportedOp,
+)
+from ._model import Gradients, Model
+from ._native import Error, Stopped
+from ._runtime import Runtime, load, prefix
+from ._session import InferenceSession, ModelMetadata, NodeArg
+from ._session_options import (
+    ExecutionMode,
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+    get_available_providers,
+    get_device,
+    set_default_logger_severity,
+)
+from ._weights import read_weights, read_weights_metadata, write_weights
+
+__version__ = _native.version()
+
+__all__ = [
+    "BackendChoice",
+    "BackendInfo",
+    "CaseResult",
+    "Comparison",
+    "Config",
+    "Divergence",
+    "Error",
+    "ExecutionMode",
+    "Factory",
+    "FinetuneResult",
+    "Gradients",
+    "GraphOptimizationLevel",
+    "InferenceSession",
+    "Inspection",
+    "Limits",
+    "Model",
+    "ModelMetadata",
+    "NodeArg",
+    "Op",
+    "OpInfo",
+    "PluginInfo",
+    "PropertyInfo",
+    "RunOptions",
+    "Runtime",
+    "SessionOptions",
+    "Stopped",
+    "TensorInfo",
+    "TrainingProgress",
+    "UnsupportedOp",
+    "ValidationScore",
+    "check",
+    "compare",
+    "find_difference",
+    "finetune",
+    "get_available_providers",
+    "get_device",
+    "load",
+    "prefix",
+    "read_weights",
+    "read_weights_metadata",
+    "set_default_logger_severity",
+    "write_weights",
+]

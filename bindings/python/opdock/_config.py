@@ -1,0 +1,80 @@
+"""The settings of a Runtime. docs/configuration.md says what each one means."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from . import _native
+from ._arguments import PathName, checked_count, name_list, option_text, path_list, path_text
+
+_PATH_LISTS = ("plugin_dirs", "plugin_files", "mapping_dirs")
+
+
+@dataclass(slots=True)
+class BackendChoice:
+    name: str
+    options: dict[str, object] = field(default_factory=dict)
+    optional: bool = False
+    # Where a file had the entry and each option, for errors.
+    _source: str = field(default="", kw_only=True, repr=False, compare=False)
+    _option_sources: dict[str, str] = field(
+        default_factory=dict, kw_only=True, repr=False, compare=False
+    )
+
+
+@dataclass(slots=True, kw_only=True)
+class Limits:
+    """What a model may ask for. `memory` is in bytes, and 0 means what the machine has."""
+
+    memory: int = 0
+    rank: int = 64
+    nesting: int = 64
+    expansion: int = 1_000_000
+
+
+@dataclass(slots=True, kw_only=True)
+class Config:
+    plugin_dirs: list[PathName] = field(default_factory=list)
+    plugin_files: list[PathName] = field(default_factory=list)
+    mapping_dirs: list[PathName] = field(default_factory=list)
+    prefer: list[str] = field(default_factory=list)
+    builtins: bool = True
+    backends: list[BackendChoice] = field(
+        default_factory=lambda: [BackendChoice("cpu", optional=True)]
+    )
+    threads: int = 0
+    optimize: bool = True
+    limits: Limits = field(default_factory=Limits)
+
+    @classmethod
+    def load(cls, file: PathName) -> Self:
+        """Reads a YAML file. Relative paths in it start at its folder."""
+        fields = _native.read_config(path_text(file))
+        for key in _PATH_LISTS:
+            fields[key] = [Path(path).absolute() for path in fields[key]]
+        fields["backends"] = [BackendChoice(**backend) for backend in fields["backends"]]
+        fields["limits"] = Limits(**fields["limits"])
+        return cls(**fields)
+
+
+def _backend_fields(backend: BackendChoice) -> dict[str, Any]:
+    if not isinstance(backend, BackendChoice):
+        raise TypeError(f"a backend must be a BackendChoice, not {type(backend).__name__}")
+    options = {name: option_text(value) for name, value in backend.options.items()}
+    fields = {key: getattr(backend, key) for key in BackendChoice.__slots__}
+    return fields | {"options": options, "optional": bool(backend.optional)}
+
+
+def config_fields(config: Config) -> dict[str, Any]:
+    """The config as the compiled module takes it."""
+    return {
+        **{key: path_list(getattr(config, key)) for key in _PATH_LISTS},
+        "prefer": name_list(config.prefer),
+        "builtins": bool(config.builtins),
+        "backends": [_backend_fields(backend) for backend in config.backends],
+        "threads": checked_count("threads", config.threads),
+        "optimize": bool(config.optimize),
+        "limits": {
+            key: checked_count(key, getattr(config.limits, key)) for key in Limits.__slots__
+        },
+    }

@@ -1,0 +1,131 @@
+"""A loaded model."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from numpy import ndarray
+
+from . import _native
+from ._arguments import PathName, checked_name, name_list, path_text
+from ._info import Inspection, TensorInfo, UnsupportedOp
+from ._native import Error, Flag, Tensor, borrow
+from ._tensors import from_tensor, from_tensors, named_items, to_tensor
+
+
+class Gradients(NamedTuple):
+    values: dict[str, Any]
+    """By the names in `of`."""
+    gradients: dict[str, Any]
+    """By the names in `wrt`."""
+
+
+class Model:
+    """Made by `load` or `Runtime.load`. Any number of threads may use it at once."""
+
+    def __init__(self, native: _native.Model) -> None:
+        self._native = native
+        self._output_names = [output["name"] for output in native.outputs()]
+        self._containers = {
+            info["name"] for info in native.inputs() if info["dtype"] in ("sequence", "optional")
+        }
+
+    def __repr__(self) -> str:
+        return f"<opdock.Model {self._native.title!r}>"
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return [TensorInfo(**fields) for fields in self._native.inputs()]
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return [TensorInfo(**fields) for fields in self._native.outputs()]
+
+    @property
+    def weights(self) -> list[TensorInfo]:
+        """The named constants. `run` fetches or overrides them by these names."""
+        return [TensorInfo(**fields) for fields in self._native.weights()]
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """The free text of the file, such as ONNX's metadata_props."""
+        return self._native.metadata()
+
+    def run(
+        self,
+        inputs: Mapping[str, Any],
+        fetch: str | Iterable[str] | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> dict[str, Any]:
+        """The outputs, or the tensors named in `fetch`, as arrays that are the caller's own.
+
+        `inputs` may also override weights. A run of more than `timeout` seconds raises Stopped.
+        """
+        names = self._output_names if fetch is None else name_list(fetch)
+        if not names:
+            return {}
+        results = self._run(inputs, [] if fetch is None else names, timeout, None)
+        return {name: from_tensor(results[position]) for position, name in enumerate(names)}
+
+    def gradients(
+        self,
+        inputs: Mapping[str, Any],
+        of: str | Iterable[str],
+        wrt: str | Iterable[str],
+        cotangents: Mapping[str, Any] | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> Gradients:
+        """The gradients of the sum of the tensors `of` with respect to the tensors `wrt`.
+
+        `cotangents`, by the names in `of`, give the factor of each element in that sum.
+        """
+        dtypes = {output.name: output.dtype for output in self.outputs}
+        factors = {
+            name: to_tensor(value, dtypes.get(name))
+            for name, value in named_items(cotangents or {}, "the cotangents").items()
+        }
+        values, gradients = self._native.gradients(
+            self._feeds(inputs), name_list(of), name_list(wrt), factors, timeout
+        )
+        return Gradients(from_tensors(values), from_tensors(gradients))
+
+    def with_weights(self, weights: Mapping[str, Any] | PathName) -> "Model":
+        """Another model, with copies of these weights, or with those of a safetensors file."""
+        if isinstance(weights, str | os.PathLike):
+            return Model(self._native.with_weights_file(path_text(weights)))
+        return Model(self._native.with_weights(self._feeds(weights)))
+
+    def read_inputs(self, file: PathName) -> dict[str, Any]:
+        """The arrays of a .npz as `opdock run` reads them: as declared, sequences included."""
+        return from_tensors(self._native.read_inputs(path_text(file)))
+
+    def inspect(self) -> Inspection:
+        """Compiles the model, if it can, for its declared inputs and outputs."""
+        fields = self._native.inspect()
+        fields["unsupported"] = [UnsupportedOp(**op) for op in fields["unsupported"]]
+        return Inspection(**fields)
+
+    def _run(
+        self, inputs: Mapping[str, Any], fetch: list[str], timeout: float | None, stop: Flag | None
+    ) -> list[Tensor]:
+        return self._native.run(self._feeds(inputs), fetch, timeout, stop)
+
+    def _feeds(self, values: Mapping[str, Any]) -> dict[str, Tensor]:
+        """The compiled module converts a plain array to its declared dtype by itself."""
+        if type(values) is not dict:
+            values = named_items(values, "the inputs")
+        feeds = {}
+        for name, value in values.items():
+            is_plain = type(value) is ndarray and type(name) is str and name not in self._containers
+            tensor = borrow(value, None) if is_plain else None
+            feeds[name] = self._feed(checked_name(name), value) if tensor is None else tensor
+        return feeds
+
+    def _feed(self, name: str, value: Any) -> Tensor:
+        try:
+            return to_tensor(value, *self._native.input_dtypes(name))
+        except (Error, TypeError) as error:
+            kind = Error if isinstance(error, Error) else TypeError
+            raise kind(f"{self._native.title}: input '{name}': {error}") from None
