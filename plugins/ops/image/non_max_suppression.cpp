@@ -61,10 +61,10 @@ std::optional<T> optional_scalar(const Call& call, std::size_t index) {
 enum SuppressionInput : std::uint8_t { most_input = 2, overlap_input, score_input, sigma_input };
 
 struct ScoredBox {
-  std::int64_t box;
+  std::int32_t box;
   float score;
   /// How many of the selected boxes the score already accounts for.
-  std::size_t compared = 0;
+  std::int32_t compared = 0;
 };
 
 class Suppression {
@@ -76,6 +76,7 @@ class Suppression {
         overlap_threshold_(optional_scalar<float>(call, overlap_input).value_or(0)),
         score_threshold_(optional_scalar<float>(call, score_input)),
         sigma_(optional_scalar<float>(call, sigma_input).value_or(0)) {
+    require(count_ <= INT32_MAX || call.input(1).size() == 0, count_, " boxes are too many");
     require(sigma_ >= 0, "sigma cannot be ", sigma_);
     if (call.property<bool>("overlaps")) {
       overlaps_.emplace(call.input(0));
@@ -91,7 +92,8 @@ class Suppression {
   /// Best first; of equal scores, the earlier box. A box whose score falls goes back on the heap.
   Buffer<ScoredBox> select(std::int64_t image, const float* scores) const {
     Buffer<ScoredBox> heap;
-    for (std::int64_t box = 0; box < count_; ++box) {
+    heap.reserve(count_);
+    for (std::int32_t box = 0; box < count_; ++box) {
       if (is_high_enough(scores[box])) {
         heap.push_back({box, scores[box]});
       }
@@ -111,7 +113,7 @@ class Suppression {
       if (score == next.score) {
         selected.push_back(next);
       } else if (is_high_enough(score)) {
-        heap.push_back({next.box, score, selected.size()});
+        heap.push_back({next.box, score, static_cast<std::int32_t>(selected.size())});
         std::push_heap(heap.begin(), heap.end(), is_worse);
       }
     }
@@ -123,22 +125,34 @@ class Suppression {
     return score_threshold_ ? score > *score_threshold_ : !std::isnan(score);
   }
 
-  /// NaN if the box is dropped.
-  float lowered_score(std::int64_t image, ScoredBox next, const Buffer<ScoredBox>& selected) const {
-    const std::int64_t first = image * count_;
-    for (std::size_t rank = selected.size(); rank > next.compared && is_high_enough(next.score);
+  /// NaN if the box is dropped. overlap_with(box) compares it with a selected one.
+  template <class Overlap>
+  float lowered_score(ScoredBox next, const Buffer<ScoredBox>& selected,
+                      const Overlap& overlap_with) const {
+    if (sigma_ == 0) {
+      const auto suppresses = [&](const ScoredBox& better) {
+        return overlap_with(better.box) > overlap_threshold_;
+      };
+      return std::ranges::any_of(selected, suppresses) ? std::numeric_limits<float>::quiet_NaN()
+                                                       : next.score;
+    }
+    for (auto rank = std::ssize(selected); rank > next.compared && is_high_enough(next.score);
          --rank) {
-      const std::int64_t better = selected[rank - 1].box;
-      const float overlap =
-          overlaps_ ? (*overlaps_)[((first + next.box) * count_) + better]
-                    : boxes_[first + next.box].intersection_over_union(boxes_[first + better]);
-      if (sigma_ > 0) {
-        next.score *= std::exp(-0.5F / sigma_ * overlap * overlap);
-      } else if (overlap > overlap_threshold_) {
-        return std::numeric_limits<float>::quiet_NaN();
-      }
+      const float overlap = overlap_with(selected[rank - 1].box);
+      next.score *= std::exp(-0.5F / sigma_ * overlap * overlap);
     }
     return next.score;
+  }
+
+  float lowered_score(std::int64_t image, ScoredBox next, const Buffer<ScoredBox>& selected) const {
+    if (overlaps_) {
+      const float* row = overlaps_->data() + (((image * count_) + next.box) * count_);
+      return lowered_score(next, selected, [row](std::int32_t other) { return row[other]; });
+    }
+    const Box* boxes = boxes_.data() + (image * count_);
+    return lowered_score(next, selected, [boxes, own = boxes[next.box]](std::int32_t other) {
+      return own.intersection_over_union(boxes[other]);
+    });
   }
 
   std::int64_t count_;

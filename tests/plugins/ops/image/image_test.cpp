@@ -106,6 +106,20 @@ TEST(NonMaxSuppression, SelectsNothingByDefaultAndNeverNaN) {
   EXPECT_TRUE(suppress.gives({boxes, scores, list({int64_highest})}, integers({1, 3}, {0, 0, 0})));
 }
 
+TEST(NonMaxSuppression, ReadsEachImagesOverlapsAndLowersScoresWithASigma) {
+  const Tensor overlaps = floats({2, 2, 2}, {1, 0.8F, 0.8F, 1, 1, 0.1F, 0.1F, 1});
+  const Tensor scores = floats({2, 1, 2}, {0.5, 0.9F, 0.9F, 0.5});
+  const SingleOp suppress = op("non_max_suppression", {{"overlaps", true}});
+  std::vector<Tensor> inputs{overlaps, scores, int64_scalar(2), Tensor::of(0.5F)};
+  EXPECT_TRUE(suppress.gives_all(
+      inputs, {integers({3, 3}, {0, 0, 1, 1, 0, 0, 1, 0, 1}), vec({0.9F, 0.9F, 0.5})}));
+  // The weaker box keeps 0.5 * exp(-overlap^2 / (2 * sigma)).
+  inputs.insert(inputs.end(), {Tensor(), Tensor::of(0.5F)});
+  EXPECT_TRUE(suppress.gives_all(inputs, {integers({4, 3}, {0, 0, 1, 0, 0, 0, 1, 0, 0, 1, 0, 1}),
+                                          vec({0.9F, 0.263646F, 0.9F, 0.495025F})}));
+  EXPECT_TRUE(suppress.refuses({filled({2, 2, 4}, 0), scores}, "[batch, count, count]"));
+}
+
 TEST(DeformConv, WithoutOffsetsIsAConvolution) {
   const Tensor x = noise({2, 4, 3, 4, 5}, 1);
   const Tensor w = noise({2, 2, 2, 1, 2}, 2);
