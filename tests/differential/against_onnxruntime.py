@@ -8,11 +8,9 @@ import re
 import sys
 
 import driver
-from onnx_cases.node import GENERATORS, MICROSOFT, ML
+from onnx_cases.node import GENERATORS, MICROSOFT
 from onnx_rules import RULES
 from suite import MAPPINGS, Suite
-
-import opdock
 
 NO_KERNEL = "ONNX Runtime has no CPU kernel for it"
 OMITTED = {
