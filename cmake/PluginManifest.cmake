@@ -16,8 +16,9 @@ if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
 endif()
 
 # A build folder of an earlier release holds plugins that are gone, whose ops would clash.
-file(STRINGS plugins/successors.yaml earlier_plugins REGEX "^[a-z0-9_]+:")
-list(TRANSFORM earlier_plugins REPLACE ":.*" "")
+file(READ plugins/successors.yaml successors)
+string(REGEX MATCHALL "\n[a-z0-9_]+:" earlier_plugins "${successors}")
+list(TRANSFORM earlier_plugins REPLACE "[\n:]" "")
 list(REMOVE_ITEM earlier_plugins ${plugins})
 foreach(plugin IN LISTS earlier_plugins)
   file(REMOVE ${PROJECT_BINARY_DIR}/lib/opdock/plugins/${plugin}.so)
