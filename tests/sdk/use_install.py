@@ -198,6 +198,9 @@ def headers(opdock):
 
     installed = list(include.rglob("*.h*"))
     assert include / "opdock/shapes/window.hpp" in installed
+    page = (opdock.prefix / "share/opdock/docs/sdk.md").read_text()
+    for header in installed:
+        assert f"`{header.relative_to(include / 'opdock')}`" in page, f"sdk.md lacks {header}"
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(check, installed))
     Path("common.hpp.gch").unlink()

@@ -26,14 +26,14 @@ Shape seen_shape(const Inference& inference, const Orders& orders, Operand opera
 
 /// The scores with the mask added, [..., queries, keys].
 Shape scores_shape(const Inference& inference, const Orders& orders) {
-  const Shape scores = product_shape(seen_shape(inference, orders, queries), false,
-                                     seen_shape(inference, orders, keys), true);
+  const Shape scores = matmul_shape(seen_shape(inference, orders, queries), false,
+                                    seen_shape(inference, orders, keys), true);
   return inference.has_input(mask) ? broadcast_shapes(scores, inference.shape(mask)) : scores;
 }
 
 Shape result_shape(const Inference& inference, const Orders& orders) {
-  return product_shape(scores_shape(inference, orders), false,
-                       seen_shape(inference, orders, values), false);
+  return matmul_shape(scores_shape(inference, orders), false, seen_shape(inference, orders, values),
+                      false);
 }
 
 class AttentionPlan {

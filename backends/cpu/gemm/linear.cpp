@@ -60,7 +60,7 @@ void claim_linear(Node node, const Kernels& kernels, PackedMatrices& shared) {
   }
   Layer layer;
   layer.output_shape = [=](const Shape& input) {
-    return product_shape(input, false, {depth, columns}, false);
+    return matmul_shape(input, false, {depth, columns}, false);
   };
   // It runs as a 1x1 convolution whose pixels are the rows.
   layer.plan = [depth, plan = filters.plan](const Shape& input) {

@@ -276,7 +276,7 @@ void claim_int4_matmul(Node node, Target target) {
   Layer layer;
   layer.packing = int4_packing(node, layout);
   layer.output_shape = [layout](const Shape& input) {
-    return product_shape(input, false, {layout.depth, layout.columns}, false);
+    return matmul_shape(input, false, {layout.depth, layout.columns}, false);
   };
   layer.plan = [layout](const Shape& input) {
     const Int4Plan plan(layout, element_count(input) / layout.depth);

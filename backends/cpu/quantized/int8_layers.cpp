@@ -186,7 +186,7 @@ void claim_int8_matmul(Node node, Target target) {
   layer.weights = std::make_shared<PackedInt8Weights>(matrix, *target.integers,
                                                       node.output().graph().threads());
   layer.output_shape = [weights](const Shape& input) {
-    return product_shape(input, false, weights, false);
+    return matmul_shape(input, false, weights, false);
   };
   layer.locate_rows = [depth](const Shape& input, std::uint8_t flip) {
     return InputRows{

@@ -34,11 +34,11 @@ struct HeadOrders {
 struct AttentionShapes {
   AttentionShapes(const Inference& node, const HeadOrders& orders) {
     const Shape q = orders.seen(node.shape(0), 0);
-    scores = product_shape(q, false, orders.seen(node.shape(1), 1), true);
+    scores = matmul_shape(q, false, orders.seen(node.shape(1), 1), true);
     if (node.has_input(mask_input)) {
       scores = broadcast_shapes(scores, node.shape(mask_input));
     }
-    result = product_shape(scores, false, orders.seen(node.shape(2), 2), false);
+    result = matmul_shape(scores, false, orders.seen(node.shape(2), 2), false);
     queries = result[result.size() - 2];
     keys = scores.back();
     depth = q.back();

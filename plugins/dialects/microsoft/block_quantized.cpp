@@ -85,7 +85,7 @@ Value unpacked_weights(const Decomposition& node) {
 void infer_matmul_n_bits(const Inference& node) {
   node.set_output(0, node.dtype(0));
   const Shape weights{node.property<std::int64_t>("K"), node.property<std::int64_t>("N")};
-  const Shape product = product_shape(node.shape(0), false, weights, false);
+  const Shape product = matmul_shape(node.shape(0), false, weights, false);
   node.set_output(0, node.dtype(0),
                   node.has_input(5) ? broadcast_shapes(product, node.shape(5)) : product);
 }

@@ -31,7 +31,7 @@ struct Sampler {
     } else if (interpolation == Interpolation::nearest) {
       append_cell(std::llrint(position), 1, size, cells);
     } else {
-      const Filter filter{.is_cubic = interpolation == Interpolation::cubic};
+      const InterpolationKernel filter{.is_cubic = interpolation == Interpolation::cubic};
       const auto before = static_cast<std::int64_t>(std::floor(position));
       for (std::int64_t cell = before - filter.radius() + 1; cell <= before + filter.radius();
            ++cell) {

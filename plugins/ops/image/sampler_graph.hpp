@@ -54,7 +54,7 @@ class SamplerGraph {
 
   /// Each tap's weight as a polynomial in the distance from the cell before, highest power first.
   std::vector<std::vector<double>> weight_polynomials() const {
-    const double a = Filter().coefficient;
+    const double a = InterpolationKernel().coefficient;
     if (sampler_.interpolation == Interpolation::cubic) {
       return {
           {a, a + 2, -a - 2, -a}, {-2 * a, -a - 3, (2 * a) + 3, a}, {a, 0, -a, 0}, {0, 1, 0, 0}};

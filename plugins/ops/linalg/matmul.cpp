@@ -19,8 +19,8 @@ void infer_matmul(const Inference& node) {
   const DType dtype = require_dtype(node.common_dtype(), is_number);
   node.set_output(0, dtype);
   node.set_output(0, dtype,
-                  product_shape(node.shape(0), node.property<bool>("transpose_a"), node.shape(1),
-                                node.property<bool>("transpose_b")));
+                  matmul_shape(node.shape(0), node.property<bool>("transpose_a"), node.shape(1),
+                               node.property<bool>("transpose_b")));
 }
 
 /// A block of one output matrix. The offsets are those of its first row in a, of its first column

@@ -139,7 +139,7 @@ void check_matrix_zero_point(std::size_t side, const Shape& matrix, const Shape&
 void infer_integer_matmul(const Inference& node) {
   check_quantized_inputs(node);
   node.set_output(0, DType::int32);
-  node.set_output(0, DType::int32, product_shape(node.shape(0), false, node.shape(1), false));
+  node.set_output(0, DType::int32, matmul_shape(node.shape(0), false, node.shape(1), false));
   for (const std::size_t side : {0, 1}) {
     if (node.has_input(side + 2)) {
       check_matrix_zero_point(side, node.shape(side), node.shape(side + 2));

@@ -15,11 +15,11 @@ void infer_attention(const Inference& node) {
   const Shape v = node.shape(2);
   require(q.size() >= 2 && k.size() >= 2 && v.size() >= 2,
           "q, k and v must have rank 2 or more, but their shapes are ", q, ", ", k, " and ", v);
-  Shape scores = product_shape(q, false, k, true);
+  Shape scores = matmul_shape(q, false, k, true);
   if (node.has_input(3)) {
     scores = broadcast_shapes(scores, node.shape(3));
   }
-  node.set_output(0, dtype, product_shape(scores, false, v, false));
+  node.set_output(0, dtype, matmul_shape(scores, false, v, false));
 }
 
 Value decompose_attention(const Decomposition& node) {

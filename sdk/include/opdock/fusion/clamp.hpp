@@ -39,7 +39,7 @@ inline float clamp_bound(Value value, const char* op) {
 }  // namespace detail
 
 /// Finds a `relu` or a `maximum` with a scalar constant after a float32 value, and then a `minimum`
-/// with one, which is how `clip` and `relu6` reach a backend. Each is fused only if nothing else
+/// with one, which is how a clip or a ReLU6 reaches a backend. Each is fused only if nothing else
 /// reads or fetches its input. With neither, `result` is `value` itself. It never defers.
 inline FusedClamp find_clamp(Value value) {
   FusedClamp clamp{value};

@@ -21,7 +21,7 @@ inline Interpolation interpolation_of(const PropertyReader& properties) {
 }
 
 /// The linear or cubic interpolation kernel: the weight of a pixel at a given distance.
-struct Filter {
+struct InterpolationKernel {
   bool is_cubic = false;
   double coefficient = -0.75;  ///< the slope of the cubic at a distance of 1
 

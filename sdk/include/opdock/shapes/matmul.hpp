@@ -38,7 +38,7 @@ struct MatrixStack {
 
 /// The shape of numpy.matmul(a, b). A flag swaps the last two axes of its operand first. Sizes may
 /// be symbolic. Fails if the inner sizes differ or the batches do not broadcast.
-inline Shape product_shape(const Shape& a, bool transpose_a, const Shape& b, bool transpose_b) {
+inline Shape matmul_shape(const Shape& a, bool transpose_a, const Shape& b, bool transpose_b) {
   const MatrixStack left = MatrixStack::left(a, transpose_a);
   const MatrixStack right = MatrixStack::right(b, transpose_b);
   require(may_equal(left.columns, right.rows), "cannot multiply shapes ", a, " and ", b,

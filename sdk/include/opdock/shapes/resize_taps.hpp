@@ -111,7 +111,7 @@ class AxisFilter {
   }
 
  private:
-  Filter filter_;
+  InterpolationKernel filter_;
   double narrowing_;
   std::int64_t reach_;
   std::int64_t last_cell_;
