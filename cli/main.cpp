@@ -16,7 +16,7 @@ namespace {
 constexpr int exit_failure = 1;
 
 /// A write that cannot be done must fail, and neither end the program nor land in another file.
-void make_writes_fail_plainly() {
+void turn_bad_writes_into_errors() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
@@ -27,7 +27,7 @@ void make_writes_fail_plainly() {
 }
 
 int guarded_main(int count, char** arguments) {
-  make_writes_fail_plainly();
+  turn_bad_writes_into_errors();
   try {
     const int status = execute_command_line(count, arguments);
     if (std::cout.flush()) {

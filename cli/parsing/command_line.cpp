@@ -1,8 +1,10 @@
 #include "command_line.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <iostream>
 #include <limits>
+#include <string_view>
 
 #include "options.hpp"
 #include "printing/terminal.hpp"
@@ -51,22 +53,31 @@ void add_schedule(CLI::App& verb, FinetuneArguments& arguments) {
 
 class CommandLine {
  public:
-  CommandLine() {
+  /// `first` is the first argument. Declaring every verb's options takes about a millisecond, so if
+  /// it names a verb, the others are left out.
+  explicit CommandLine(std::string_view first) {
+    using Verb = std::pair<std::string_view, void (CommandLine::*)()>;
+    const std::initializer_list<Verb> verbs{{"run", &CommandLine::add_run},
+                                            {"bench", &CommandLine::add_bench},
+                                            {"inspect", &CommandLine::add_inspect},
+                                            {"check", &CommandLine::add_check},
+                                            {"compare", &CommandLine::add_compare},
+                                            {"ops", &CommandLine::add_ops},
+                                            {"call", &CommandLine::add_call},
+                                            {"grad", &CommandLine::add_grad},
+                                            {"finetune", &CommandLine::add_finetune},
+                                            {"plugins", &CommandLine::add_plugins},
+                                            {"new-plugin", &CommandLine::add_new_plugin},
+                                            {"check-plugin", &CommandLine::add_check_plugin}};
     add_version(app_);
     app_.require_subcommand(0, 1);
     app_.get_formatter()->label("SUBCOMMAND", "VERB");
-    add_run();
-    add_bench();
-    add_inspect();
-    add_check();
-    add_compare();
-    add_ops();
-    add_call();
-    add_grad();
-    add_finetune();
-    add_verb("plugins", "Show which plugins loaded and which failed", [this] { plugins(common_); });
-    add_new_plugin();
-    add_check_plugin();
+    const bool names_verb = std::ranges::count(verbs, first, &Verb::first) > 0;
+    for (const auto& [name, add] : verbs) {
+      if (!names_verb || name == first) {
+        (this->*add)();
+      }
+    }
     for (CLI::App* verb : app_.get_subcommands(nullptr)) {
       add_common_options(*verb, common_);
     }
@@ -221,6 +232,10 @@ class CommandLine {
     add_required("--output", "FILE", finetune_.output, "The safetensors file to write");
   }
 
+  void add_plugins() {
+    add_verb("plugins", "Show which plugins loaded and which failed", [this] { plugins(common_); });
+  }
+
   void add_new_plugin() {
     CLI::App& verb = add_verb("new-plugin", "Write the project of a plugin with one op",
                               [this] { new_plugin(common_, plugin_name_); });
@@ -265,7 +280,7 @@ class CommandLine {
 }  // namespace
 
 int execute_command_line(int count, char** arguments) {
-  return CommandLine().execute(count, arguments);
+  return CommandLine(count > 1 ? arguments[1] : "").execute(count, arguments);
 }
 
 }  // namespace opdock::cli

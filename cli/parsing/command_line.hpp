@@ -1,4 +1,4 @@
-// From the program's arguments to a verb.
+// Parses the program's arguments, and calls the verb that they name.
 #pragma once
 
 namespace opdock::cli {

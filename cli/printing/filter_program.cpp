@@ -17,7 +17,7 @@ namespace {
 
 using Stream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
-/// Files stand in for pipes, which would have to be written and read at the same time.
+/// A temporary file in place of a pipe, which would deadlock unless it were read while written.
 Stream unnamed_file(std::string_view contents) {
   Stream file(std::tmpfile(), std::fclose);
   if (!file || std::fwrite(contents.data(), 1, contents.size(), file.get()) != contents.size() ||

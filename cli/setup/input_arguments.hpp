@@ -1,4 +1,4 @@
-// From arguments of the form [NAME=]FILE to tensors.
+// Reads the tensors that arguments of the form [NAME=]FILE name.
 #pragma once
 
 #include <opdock/runtime.hpp>

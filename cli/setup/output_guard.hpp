@@ -11,8 +11,8 @@
 
 namespace opdock::cli {
 
-/// Each method fails if the output is one of the files that it is told of, under whichever name,
-/// symlink or hard link. With no output, none does.
+/// Each method fails if the output is one of the files that it is given, even through a symlink or
+/// a hard link. With no output, nothing is checked.
 class OutputGuard {
  public:
   /// Protects the config, the plugins and the mappings.

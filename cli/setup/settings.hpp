@@ -1,4 +1,4 @@
-// The values of --set.
+// Parses the values of --set as an op's properties.
 #pragma once
 
 #include <opdock/runtime.hpp>

@@ -1,4 +1,4 @@
-// From the common options to a runtime and a model.
+// Makes the runtime and loads the model that the common options ask for.
 #pragma once
 
 #include <chrono>
@@ -18,7 +18,7 @@ Runtime start_runtime(const CommonArguments& common);
 
 LoadOptions load_options(const CommonArguments& common);
 
-/// With the weights of --weights laid over it.
+/// With its weights replaced by those of --weights.
 Model load_model(const Runtime& runtime, const CommonArguments& common, const std::string& path);
 
 /// As the toolkit's options take it.

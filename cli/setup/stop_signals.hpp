@@ -1,4 +1,4 @@
-// Stopping between two steps, in place of being killed.
+// Graceful shutdown: a signal stops training between two steps, and does not kill the program.
 #pragma once
 
 namespace opdock::cli {

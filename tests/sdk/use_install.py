@@ -228,7 +228,7 @@ def core_target(opdock):
     opdock.build(TESTS / "sdk/core_target")
     run("build/with_toolkit")
     run("build/without_toolkit")
-    assert "toolkit" not in run("ldd", "build/without_toolkit")
+    assert "libopdock_toolkit" not in run("ldd", "build/without_toolkit")
     # It is slow to load, so it waits for the first .npz.
     assert "libzip" not in run("ldd", "build/with_toolkit", opdock.program)
 
@@ -253,7 +253,12 @@ def pkg_config(opdock):
     build(opdock.digits / "classify.cpp", "opdock", "-o", "classify")
     expect_digits_right(opdock, "./classify")
     build(TESTS / "sdk/core_target/without_toolkit.cpp", "opdock", "-o", "small")
-    assert "toolkit" not in run("ldd", "small")
+    assert "libopdock_toolkit" not in run("ldd", "small")
+
+    manual = (opdock.prefix / "share/opdock/docs/cpp.md").read_text()
+    Path("manual.cpp").write_text(re.findall(r"## The toolkit.*?```cpp\n(.*?)```", manual, re.S)[0])
+    build("manual.cpp", "opdock", "-o", "manual")
+    expect_in("90% after 4 epochs", run("./manual", opdock.digits))
 
 
 def has_libcxx(compiler):

@@ -141,12 +141,12 @@ std::vector<Batch> cut_into_batches(Rows order, const Batching& batching) {
   std::vector<Batch> batches;
   const std::int64_t count = std::ssize(order);
   for (std::int64_t first = 0; first < count; first += batching.size) {
-    const std::int64_t own = std::min(batching.size, count - first);
-    std::vector<std::int64_t> rows(batching.is_fixed ? batching.size : own);
+    const std::int64_t unpadded = std::min(batching.size, count - first);
+    std::vector<std::int64_t> rows(batching.is_fixed ? batching.size : unpadded);
     for (std::int64_t index = 0; index < std::ssize(rows); ++index) {
       rows[index] = order[(first + index) % count];
     }
-    batches.push_back({std::move(rows), own});
+    batches.push_back({std::move(rows), unpadded});
   }
   return batches;
 }

@@ -47,8 +47,8 @@ Batching choose_batching(const Model& model, const Examples& examples, std::int6
 
 struct Batch {
   std::vector<std::int64_t> rows;
-  /// How many of them are its own. The rest repeat earlier ones, to fill a fixed size.
-  std::int64_t own;
+  /// The number of rows before the padding, which repeats earlier examples to fill a fixed size.
+  std::int64_t unpadded;
 };
 
 /// 0, 1, 2 and so on.

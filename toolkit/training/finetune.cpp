@@ -128,8 +128,8 @@ class TrainingLoop {
   void train_on(const Batch& batch) {
     const double loss =
         step_.run(examples_.inputs_for(batch.rows), objective_.labels_for(examples_, batch.rows));
-    loss_sum_ += static_cast<double>(batch.own) * loss;
-    examples_seen_ += static_cast<double>(batch.own);
+    loss_sum_ += static_cast<double>(batch.unpadded) * loss;
+    examples_seen_ += static_cast<double>(batch.unpadded);
     progress_.loss = loss_sum_ / examples_seen_;
     ++progress_.batch;
 

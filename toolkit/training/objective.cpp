@@ -75,7 +75,7 @@ Objective::Objective(const Runtime& runtime, const Model& model, const FinetuneO
   row_shape_ = predictions.shape().slice(1, predictions.rank());
   check_predictions(predictions);
   check_labels(examples);
-  loss_of(labels_for(examples, Rows(batch.rows).first(batch.own)), predictions);
+  loss_of(labels_for(examples, Rows(batch.rows).first(batch.unpadded)), predictions);
 }
 
 std::string_view Objective::takes() const {
@@ -184,7 +184,7 @@ Tensor Objective::predict(const Model& model, const Examples& examples, const Ba
               all.size() > 0,
           "a loss needs floats with a row for each example, but in a batch of ", batch.rows.size(),
           " '", output_, "' is ", all.dtype(), all.shape());
-  return take_rows(all, first_rows(batch.own)).cast(training_dtype(all.dtype()));
+  return take_rows(all, first_rows(batch.unpadded)).cast(training_dtype(all.dtype()));
 }
 
 double Objective::loss_of(const Tensor& labels, const Tensor& predictions) const {
@@ -200,12 +200,13 @@ ValidationScore Objective::score(const Model& model, const Examples& examples,
   ValidationScore score;
   for (const Batch& batch : cut_into_batches(first_rows(examples.count()), batching)) {
     before_batch();
-    const Rows own = Rows(batch.rows).first(batch.own);
+    const Rows unpadded = Rows(batch.rows).first(batch.unpadded);
     const Tensor predictions = predict(model, examples, batch);
-    const double share = static_cast<double>(batch.own) / static_cast<double>(examples.count());
-    score.loss += share * loss_of(labels_for(examples, own), predictions);
+    const double share =
+        static_cast<double>(batch.unpadded) / static_cast<double>(examples.count());
+    score.loss += share * loss_of(labels_for(examples, unpadded), predictions);
     if (has_class_indices(examples)) {
-      const Tensor indices = take_rows(examples.labels, own);
+      const Tensor indices = take_rows(examples.labels, unpadded);
       score.correct += count_correct(predictions, indices);
       score.total += indices.size();
     }

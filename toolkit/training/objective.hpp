@@ -37,7 +37,7 @@ class Objective {
                         const std::function<void()>& before_batch) const;
 
  private:
-  /// For the batch's own rows.
+  /// For the batch's rows without its padding.
   Tensor predict(const Model& model, const Examples& examples, const Batch& batch) const;
   double loss_of(const Tensor& labels, const Tensor& predictions) const;
   void check_predictions(const Tensor& predictions);

@@ -45,7 +45,7 @@ class UpdateWriter {
 
   void add(const std::string& name, const Tensor& start, Value weight, Value gradient) {
     const DType dtype = training_dtype(start.dtype());
-    // The inputs that the results replace. A 16-bit weight is rounded from a float32 copy.
+    // The inputs that the results replace. A 16-bit weight is rounded from a float32 master copy.
     std::vector<std::string> replaced{name};
     if (dtype != start.dtype()) {
       replaced.front() = "finetune copy " + name;

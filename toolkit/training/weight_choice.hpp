@@ -1,4 +1,4 @@
-// From the patterns of `train` and `freeze` to the weights that are trained.
+// Matches the patterns of `train` and `freeze` against the weights.
 #pragma once
 
 #include <map>

@@ -74,7 +74,7 @@ std::string WeightSurvey::why_left_out(Value weight, const TensorInfo& info) con
   }
   if (has_role({"mean", "variance"}) ||
       fits_any(info.name, {"*running_mean*", "*running_var*", "*moving_mean*", "*moving_var*"}) ||
-      (is_per_channel(shape) && std::ranges::any_of(uses, is_normalising_use))) {
+      (is_per_channel(shape) && std::ranges::any_of(uses, is_normalizing_use))) {
     return "a mean or variance";
   }
   const bool sets = std::ranges::any_of(uses, [&](const Use& use) { return is_setting(use); });
@@ -100,8 +100,9 @@ std::vector<WeightSurvey::Use> WeightSurvey::uses_of(Value value) {
   return uses;
 }
 
-/// As arithmetic, a norm is (x - mean) / sqrt(variance + epsilon), or it has bias - mean * factor.
-bool WeightSurvey::is_normalising_use(const Use& use) {
+/// Spelled out in arithmetic, a norm is (x - mean) / sqrt(variance + epsilon), or it has bias -
+/// mean * factor.
+bool WeightSurvey::is_normalizing_use(const Use& use) {
   const auto is_root = [](const Use& next) { return next.node.op() == "sqrt"; };
   const auto is_subtracted = [](const Use& next) {
     return next.node.op() == "neg" || (next.node.op() == "sub" && next.position == 1);

@@ -31,7 +31,7 @@ class WeightSurvey {
   };
 
   static std::vector<Use> uses_of(Value value);
-  static bool is_normalising_use(const Use& use);
+  static bool is_normalizing_use(const Use& use);
   /// The input's name in the registry, or an empty one.
   std::string role_of(const Use& use) const;
   bool is_setting(const Use& use) const;

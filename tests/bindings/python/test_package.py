@@ -4,6 +4,7 @@ import ast
 import re
 import tomllib
 
+import pytest
 from support import ROOT, run_program
 
 from opdock import _native
@@ -52,7 +53,8 @@ def test_a_failed_build_names_every_package():
     assert needed - named <= {"make", "ccache", "python3", "libgtest-dev", "libgmock-dev"}
 
 
-def test_the_manuals_examples_run(tmp_path):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/gradients.md"])
+def test_the_manuals_examples_run(tmp_path, page):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
     assert examples
     run_program(f"import os\nos.chdir({str(tmp_path)!r})\n" + "".join(examples))

@@ -1,4 +1,4 @@
-"""Which files travel, and loading from them, with no JVM."""
+"""Which files are sent, and loading from them, with no JVM."""
 
 import shutil
 
