@@ -1,4 +1,5 @@
 // tests/cli/array_files_test.cpp has the layouts and the damaged files.
+#include <cstring>
 #include <opdock/arrays.hpp>
 #include <opdock/inputs.hpp>
 
@@ -30,6 +31,16 @@ TEST_F(Arrays, StringsAreUnicodeOnlyIfTheyAreUtf8) {
     write_npy("text.npy", Tensor::of(std::vector{text}));
     EXPECT_THAT(read_file("text.npy"), HasSubstr(descr));
     EXPECT_EQ(read_npy("text.npy").string(0), text);
+  }
+}
+
+TEST_F(Arrays, AValueThatIsNoCharacterIsRefused) {
+  write_npy("a.npy", Tensor::of(std::vector{std::string("a")}));
+  std::string bytes = read_file("a.npy");
+  for (const char32_t point : {0xD800, 0x110000}) {
+    std::memcpy(&bytes[bytes.size() - sizeof(point)], &point, sizeof(point));
+    write_file("bad.npy", bytes);
+    EXPECT_THAT(error_of([] { read_npy("bad.npy"); }), HasSubstr("no Unicode character"));
   }
 }
 

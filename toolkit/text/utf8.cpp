@@ -2,12 +2,18 @@
 
 #include <iconv.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <opdock/error.hpp>
 
 namespace opdock {
 namespace {
+
+/// glibc's WCHAR_T, unlike its UTF-32, needs no module to be loaded, but it goes beyond Unicode.
+bool is_unicode(std::u32string_view code_points) {
+  return std::ranges::all_of(code_points, [](char32_t point) { return point <= 0x10FFFF; });
+}
 
 /// Nothing if the text is invalid. No character takes more than four bytes in either encoding.
 template <class To, class From>
@@ -33,13 +39,14 @@ std::optional<std::basic_string<To>> transcode(std::basic_string_view<From> text
 }  // namespace
 
 std::string encode_utf8(std::u32string_view code_points) {
-  const std::optional<std::string> bytes = transcode<char>(code_points, "UTF-8", "UTF-32LE");
-  require(bytes.has_value(), "a string holds a value that is no Unicode character");
+  const std::optional<std::string> bytes = transcode<char>(code_points, "UTF-8", "WCHAR_T");
+  require(bytes && is_unicode(code_points), "a string holds a value that is no Unicode character");
   return *bytes;
 }
 
 std::optional<std::u32string> decode_utf8(std::string_view bytes) {
-  return transcode<char32_t>(bytes, "UTF-32LE", "UTF-8");
+  std::optional<std::u32string> code_points = transcode<char32_t>(bytes, "WCHAR_T", "UTF-8");
+  return code_points && is_unicode(*code_points) ? code_points : std::nullopt;
 }
 
 }  // namespace opdock

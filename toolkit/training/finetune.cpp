@@ -148,20 +148,24 @@ class TrainingLoop {
                             before_batch);
   }
 
-  /// After an Error, saves the last good weights, and adds to the message where they are.
+  /// After an exception, saves the last good weights, and adds to an Error where they are.
   template <class Body>
   std::invoke_result_t<Body> saving_on_error(const Body& body) {
-    require(result_.stopped.empty(), "the training has stopped: ", result_.stopped);
+    require(!has_failed_, "the training has stopped, after an error");
     try {
       return body();
     } catch (const Stopped& error) {
       throw Stopped(stop_with(error.what()));
     } catch (const Error& error) {
       throw Error(stop_with(error.what()));
+    } catch (...) {
+      stop_with("an exception was thrown");
+      throw;
     }
   }
 
   std::string stop_with(const std::string& cause) {
+    has_failed_ = true;
     save();
     result_.stopped = cause;
     if (const std::optional<std::int64_t> steps = checkpoints_.saved_steps()) {
@@ -181,6 +185,7 @@ class TrainingLoop {
   TrainingStep step_;
   Checkpoints checkpoints_;
   FinetuneResult result_;
+  bool has_failed_ = false;
 
   std::mt19937_64 generator_;
   std::vector<std::int64_t> order_;

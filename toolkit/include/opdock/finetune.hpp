@@ -134,7 +134,7 @@ OPDOCK_API FinetuneResult finetune(
     const std::function<bool(const TrainingProgress&)>& progress = nullptr);
 
 /// `finetune` one step at a time, for a caller that has its own loop. It is for one thread at a
-/// time. Where `step` or `finish` throws an Error, it has saved the last good weights.
+/// time. Where `step` or `finish` throws, it has saved the last good weights, and cannot go on.
 class Training {
  public:
   /// Checks the options, the examples and the output's path, and scores the starting weights.
