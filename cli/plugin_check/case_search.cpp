@@ -29,7 +29,7 @@ constexpr std::array case_dtypes{DType::float32,  DType::int64,     DType::float
 
 /// 1031 is longer than a kernel's block is likely to be, and no multiple of it.
 std::vector<Shape> table_of_shapes() {
-  return {{2, 3},       {5}, {},  {3, 3}, {2, 3, 4}, {1, 2, 4, 3}, {3, 3, 3},
+  return {{2, 3},       {5}, {},  {3, 3}, {2, 3, 4}, {1, 2, 4, 3},
           {2, 2, 2, 2}, {1}, {0}, {2, 0}, {0, 3},    {1031}};
 }
 
@@ -79,10 +79,10 @@ class CaseSearch {
   }
 
   FoundCases run() {
-    try_table();
-    const std::size_t enough = accepted_.size() + enough_mutated_cases;
-    for (std::size_t done = 0; done < most_mutations && accepted_.size() < enough; ++done) {
-      attempt(mutated(pick_parent()));
+    search_from(table_of_shapes());
+    if (accepted_.empty()) {
+      // Equal sizes fit however an op pairs its axes, as a batched matmul does.
+      search_from({{3, 3, 3}, {2, 2, 2, 2, 2}});
     }
     const std::ptrdiff_t found = std::ssize(found_.accepted);
     vary_best();
@@ -157,14 +157,22 @@ class CaseSearch {
     return spec;
   }
 
-  void try_table() {
+  void search_from(const std::vector<Shape>& shapes) {
+    try_table(shapes);
+    const std::size_t enough = accepted_.size() + enough_mutated_cases;
+    for (std::size_t done = 0; done < most_mutations && accepted_.size() < enough; ++done) {
+      attempt(mutated(pick_parent()));
+    }
+  }
+
+  void try_table(const std::vector<Shape>& shapes) {
     if (given_.inputs) {
       attempt(uniform(0, {}));
       return;
     }
     for (const std::size_t count : std::set{op_.min_inputs, most_inputs()}) {
       for (const DType dtype : case_dtypes) {
-        for (const Shape& shape : table_of_shapes()) {
+        for (const Shape& shape : shapes) {
           attempt(uniform(count, Type(dtype, shape)));
         }
       }

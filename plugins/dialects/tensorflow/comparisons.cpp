@@ -31,6 +31,8 @@ Value decompose_equal(const Decomposition& node) {
     return node.add(negate ? "not_equal" : "equal", node.inputs());
   }
   if (x.is_concrete() && y.is_concrete()) {
+    require(x.dtype == y.dtype, "the inputs must have one dtype, but got ", x.dtype, " and ",
+            y.dtype);
     return node.graph().constant(Tensor::of(negate));
   }
   return node.add("tensorflow.EqualAtRun", node.inputs(), {{"negate", negate}});

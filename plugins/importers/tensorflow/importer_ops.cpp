@@ -90,6 +90,7 @@ void define_importer_ops(Registry& registry) {
       .property("refusal", "")
       .decompose([](const Decomposition& node) { return node.inputs(); })
       .gradient(custom_gradient)
+      .annotate("surrogate_gradient", true)
       .from("tensorflow", "CustomGradient");
   // It is never valid, so the host lists it with the unsupported ops of a run that needs it.
   registry.op("tensorflow.Refused", "Stands for a node that must not run, and gives the reason")
