@@ -12,6 +12,18 @@ function(opdock_add_test name folder)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
+# Makes a test count towards tests/value_coverage, which then runs after it and reads its log.
+set(OPDOCK_VALUE_LOGS ${CMAKE_CURRENT_BINARY_DIR}/value_logs)
+file(REMOVE_RECURSE ${OPDOCK_VALUE_LOGS})
+file(MAKE_DIRECTORY ${OPDOCK_VALUE_LOGS})
+function(opdock_log_tested_ops name)
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT OPDOCK_VALUE_LOG=${OPDOCK_VALUE_LOGS}/${name})
+  set_property(TEST ${name} PROPERTY FIXTURES_SETUP value_tests)
+  if(TARGET ${name})
+    target_link_libraries(${name} PRIVATE op_recorder)
+  endif()
+endfunction()
+
 # Adds each subfolder of the current one that has a CMakeLists.txt.
 function(opdock_add_test_folders)
   file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -7,6 +7,7 @@ endif()
 add_test(NAME onnx_conformance COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_onnx.py
                                        --program $<TARGET_FILE:opdock_cli>)
 set_property(TEST onnx_conformance PROPERTY SKIP_RETURN_CODE 77)
+opdock_log_tested_ops(onnx_conformance)
 
 foreach(mode optimised plain)
   add_test(NAME tensorflow_conformance_${mode}

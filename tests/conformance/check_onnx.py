@@ -88,6 +88,13 @@ def print_counts(mode: str, results: dict[str, Result], known: dict[str, KnownFa
         print(f"{mode:9}  {name:21}  {passed:4} of {len(cases):4} pass")
 
 
+def log_passed_models(data: Path, results: dict[str, Result]) -> None:
+    """For tests/value_coverage, which counts the ops of these models as tested."""
+    if log := os.environ.get("OPDOCK_VALUE_LOG"):
+        passed = [name for name, result in results.items() if result.verdict == "passed"]
+        Path(log).write_text("".join(f"{data / name / 'model.onnx'}\n" for name in passed))
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fetch", action="store_true", help="only put the data into the cache")
@@ -115,6 +122,7 @@ def main() -> int:
                 print(f"FAILED {name} ({mode}): {text}")
                 status = 1
         print_counts(mode, results, known)
+    log_passed_models(arguments.data, results)
     return status
 
 

@@ -6,6 +6,7 @@
 
 #include "gradient_check.hpp"
 #include "support/runtimes.hpp"
+#include "support/tensors.hpp"
 
 namespace opdock::test {
 namespace {
@@ -29,6 +30,7 @@ class TableTest : public testing::Test {
       SCOPED_TRACE(message(row.op, ", its row ", ++seen[row.op]));
       if (!row.inputs.empty() && (only == nullptr || row.op == only)) {
         EXPECT_NO_THROW(check_gradient_case(row));
+        on_comparison();
       }
     }
   }

@@ -21,6 +21,10 @@ inline constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 inline constexpr std::int64_t int64_lowest = std::numeric_limits<std::int64_t>::min();
 inline constexpr std::int64_t int64_highest = std::numeric_limits<std::int64_t>::max();
 
+// Codes of TensorFlow's DataType, for attributes.
+inline constexpr std::int64_t tensorflow_float = 1;
+inline constexpr std::int64_t tensorflow_int32 = 3;
+
 inline Tensor vec(const std::vector<float>& values) { return Tensor::of(values); }
 inline Tensor list(const std::vector<std::int64_t>& values) { return Tensor::of(values); }
 inline Tensor int32s(const std::vector<std::int32_t>& values) { return Tensor::of(values); }
@@ -52,7 +56,7 @@ inline Tensor counting(const Shape& shape) {
 /// An empty Tensor among the inputs is an absent one.
 class SingleOp {
  public:
-  /// Opset 0 stands for a registry op.
+  /// Opset 0 stands for a registry op. A foreign name may be "domain::Name".
   SingleOp(std::string name, std::int64_t opset, Properties properties,
            const char* framework = "onnx")
       : name_(std::move(name)),
@@ -88,9 +92,11 @@ class SingleOp {
     return testing::AssertionSuccess();
   }
 
-  /// What the portable kernel answers.
+  /// What the portable kernel answers, for a test that checks it in its own way.
   Tensor result(const std::vector<Tensor>& inputs) const {
-    return run({"plain", plain_runtime(), true}, inputs, 1).front();
+    Tensor answer = run({"plain", plain_runtime(), true}, inputs, 1).front();
+    on_comparison();
+    return answer;
   }
 
  private:
@@ -122,10 +128,11 @@ class SingleOp {
           values.push_back(input ? graph.constant(input) : Value());
         }
       }
-      const Values outputs = opset_ == 0
-                                 ? graph.add(name_, values, properties_, output_count)
-                                 : graph.add_foreign({framework_, "", name_, opset_, "node"},
-                                                     values, properties_, output_count);
+      const Mapping foreign(framework_, name_, "");
+      const Values outputs =
+          opset_ == 0 ? graph.add(name_, values, properties_, output_count)
+                      : graph.add_foreign({framework_, foreign.domain, foreign.op, opset_, "node"},
+                                          values, properties_, output_count);
       for (std::size_t index = 0; index < output_count; ++index) {
         graph.add_output(message("output", index), outputs[index]);
       }
@@ -150,6 +157,10 @@ inline SingleOp op(const char* name, const Properties& properties = {}) {
 
 inline SingleOp onnx(const char* name, std::int64_t opset, const Properties& attributes = {}) {
   return {name, opset, attributes};
+}
+
+inline SingleOp microsoft(const char* name, const Properties& attributes = {}) {
+  return {message("com.microsoft::", name), 1, attributes};
 }
 
 inline SingleOp tensorflow(const char* name, const Properties& attributes = {}) {

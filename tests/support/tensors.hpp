@@ -11,6 +11,11 @@
 
 namespace opdock::test {
 
+/// tests/value_coverage sets these, to tell the ops whose results a test compares from those that
+/// it only expects to fail.
+inline void (*on_comparison)() = [] {};
+inline void (*on_expected_error)() = [] {};
+
 inline Tensor floats(const Shape& shape, const std::vector<float>& values) {
   return Tensor::of(shape, values);
 }
@@ -33,6 +38,7 @@ inline Tensor noise(const Shape& shape, std::uint32_t seed, float low = -1, floa
 /// Equal in dtype, shape and integers, with floats within 1e-4 + 1e-3 * |expected| (ten times
 /// that for 16-bit floats) and NaN matching NaN.
 inline testing::AssertionResult matches(TensorView actual, TensorView expected) {
+  on_comparison();
   if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape()) {
     return testing::AssertionFailure()
            << message("got ", actual.dtype(), actual.shape(), ", expected ", expected.dtype(),
@@ -68,6 +74,7 @@ std::string error_of(const Body& body) {
   try {
     body();
   } catch (const Error& error) {
+    on_expected_error();
     return error.what();
   }
   return "(nothing was thrown)";

@@ -2,3 +2,4 @@
 opdock_add_test(ops_test ${CMAKE_CURRENT_SOURCE_DIR}/*)
 target_link_libraries(ops_test PRIVATE mock_plugin_user)
 add_dependencies(ops_test opdock_product)
+opdock_log_tested_ops(ops_test)

@@ -152,5 +152,54 @@ TEST(RotaryEmbedding, CountsOnFromAFirstPosition) {
   EXPECT_TRUE(rotary.refuses(inputs, "negative"));
 }
 
+// The expected values below are from ONNX Runtime 1.32.
+
+TEST(MicrosoftAttention, EachKindGivesOnnxRuntimesNumbers) {
+  EXPECT_TRUE(microsoft("Attention", {{"num_heads", 2}, {"unidirectional", 1}})
+                  .gives({noise({1, 2, 2}, 1), noise({2, 12}, 2), noise({12}, 3)},
+                         floats({1, 2, 4}, {1.5357, -1.0215, -0.096798, -0.76138, 0.98103, -1.081,
+                                            0.068373, -0.44084})));
+  EXPECT_TRUE(microsoft("QAttention", {{"num_heads", 1}})
+                  .gives({uint8s({1, 2, 2}, {3, 120, 200, 255}),
+                          uint8s({2, 6}, {130, 110, 90, 140, 20, 250, 100, 160, 125, 80, 200, 70}),
+                          noise({6}, 3),
+                          Tensor::of(0.01F),
+                          Tensor::of(0.02F),
+                          {},
+                          uint8_scalar(120),
+                          uint8_scalar(128)},
+                         floats({1, 2, 2}, {1.1479, -0.497, 0.76685, 0.037351})));
+  EXPECT_TRUE(microsoft("MultiHeadAttention", {{"num_heads", 2}, {"scale", 1.5}})
+                  .gives({noise({1, 2, 4}, 1), noise({1, 3, 4}, 2), noise({1, 3, 4}, 3)},
+                         floats({1, 2, 4}, {0.21259, -0.064112, 0.2738, -0.2683, 0.27532, -0.18871,
+                                            0.065182, -0.2935})));
+  EXPECT_TRUE(
+      microsoft("GroupQueryAttention", {{"num_heads", 2}, {"kv_num_heads", 1}})
+          .gives_all({noise({1, 2, 16}, 1),
+                      noise({1, 2, 8}, 2),
+                      noise({1, 2, 8}, 3),
+                      {},
+                      {},
+                      int32s({1}),
+                      Tensor::of(2)},
+                     {floats({1, 2, 16},
+                             {0.42992,  -0.59524, 0.87809,  -0.22563, -0.41052, 0.9994,   -0.59109,
+                              -0.62034, 0.42992,  -0.59524, 0.87809,  -0.22563, -0.41052, 0.9994,
+                              -0.59109, -0.62034, 0.56806,  -0.72248, 0.61143,  -0.10561, -0.15253,
+                              0.90186,  -0.42354, 0.048686, 0.56965,  -0.72395, 0.60836,  -0.10423,
+                              -0.14957, 0.90074,  -0.42161, 0.056374}),
+                      floats({1, 1, 2, 8}, {0.23542, 0.27611, 0.6843, -0.89518, -0.076714, -0.66673,
+                                            -0.3581, -0.036615, 0.68437, -0.75563, -0.24806,
+                                            0.022233, -0.43135, -0.24331, 0.30941, 0.58258}),
+                      floats({1, 1, 2, 8}, {0.42992, -0.59524, 0.87809, -0.22563, -0.41052, 0.9994,
+                                            -0.59109, -0.62034, 0.68684, -0.83189, 0.38214,
+                                            -0.0024087, 0.069297, 0.81799, -0.27947, 0.62394})}));
+  EXPECT_TRUE(microsoft("RotaryEmbedding", {{"interleaved", 1}})
+                  .gives({noise({1, 1, 2, 4}, 1), integers({1, 2}, {2, 0}), noise({3, 2}, 2),
+                          noise({3, 2}, 3)},
+                         floats({1, 1, 2, 4}, {-0.35312, 0.048603, -0.76205, 0.2, 0.20363, 0.032169,
+                                               0.29112, 0.22554})));
+}
+
 }  // namespace
 }  // namespace opdock::test

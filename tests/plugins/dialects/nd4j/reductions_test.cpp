@@ -100,7 +100,7 @@ TEST_P(Nd4j, IndexAccumulations) {
     };
     const Tensor z = int64_scalar(-1);
     factory.index_accumulation(name, vec({1, -4, 3, 3}), {}, z).run();
-    EXPECT_EQ(z.scalar<double>(), example.result);
+    EXPECT_TRUE(matches(z, Tensor::of(example.result).cast(DType::int64)));
     EXPECT_EQ(position(integers({2, 2}, {1, int64_lowest, 3, 3})), example.result);
     EXPECT_EQ(position(vec({not_a_number, 1})), 1);
     EXPECT_EQ(position(vec({not_a_number, not_a_number})), 0);

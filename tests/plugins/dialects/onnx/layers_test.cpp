@@ -45,5 +45,26 @@ TEST(LikelihoodLoss, ChecksOnlyTheLabelsThatCount) {
   EXPECT_TRUE(onnx("NegativeLogLikelihoodLoss", 13).refuses(inputs, "out of range"));
 }
 
+// The expected values below are from ONNX Runtime 1.32.
+
+TEST(OnnxLayers, NormsOfChannelsAndRows) {
+  EXPECT_TRUE(onnx("GlobalLpPool", 2, {{"p", 3}})
+                  .gives({counting({1, 2, 3})}, floats({1, 2, 1}, {2.0801, 6})));
+  EXPECT_TRUE(
+      onnx("SimplifiedLayerNormalization", 1, {{"epsilon", 0.5}})
+          .gives({counting({2, 2}), vec({2, -1})}, floats({2, 2}, {0, -1, 1.5119, -1.1339})));
+  EXPECT_TRUE(
+      microsoft("SimplifiedLayerNormalization", {{"epsilon", 0.5}})
+          .gives({counting({2, 2}), vec({2, -1})}, floats({2, 2}, {0, -1, 1.5119, -1.1339})));
+}
+
+TEST(OnnxLayers, GruResetsAfterItsProduct) {
+  EXPECT_TRUE(onnx("GRU", 14, {{"hidden_size", 2}, {"linear_before_reset", 1}})
+                  .gives_all({noise({2, 1, 3}, 1), noise({1, 6, 3}, 2), noise({1, 6, 2}, 3),
+                              noise({1, 12}, 4)},
+                             {floats({2, 1, 1, 2}, {-0.38036, 0.086311, -0.71611, 0.30302}),
+                              floats({1, 1, 2}, {-0.71611, 0.30302})}));
+}
+
 }  // namespace
 }  // namespace opdock::test

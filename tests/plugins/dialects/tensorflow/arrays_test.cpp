@@ -148,5 +148,94 @@ TEST(Strings, AreJoinedMatchedAndRead) {
   EXPECT_TRUE(tensorflow("ZerosLike").gives({texts({"a"})}, texts({""})));
 }
 
+// The expected values below are from TensorFlow 2.22.
+
+TEST(TensorFlowArrays, CopiesAndDescriptions) {
+  const Tensor x = counting({2, 3});
+  EXPECT_TRUE(tensorflow("DeepCopy").gives({x}, floats({2, 3}, {0, 1, 2, 3, 4, 5})));
+  EXPECT_TRUE(tensorflow("Identity").gives({x}, floats({2, 3}, {0, 1, 2, 3, 4, 5})));
+  EXPECT_TRUE(tensorflow("Snapshot").gives({x}, floats({2, 3}, {0, 1, 2, 3, 4, 5})));
+  EXPECT_TRUE(tensorflow("OnesLike").gives({x}, floats({2, 3}, {1, 1, 1, 1, 1, 1})));
+  EXPECT_TRUE(tensorflow("Rank").gives({x}, Tensor::of(2)));
+  EXPECT_TRUE(tensorflow("Size").gives({x}, Tensor::of(6)));
+  EXPECT_TRUE(tensorflow("CheckNumericsV2", {{"message", "x"}})
+                  .gives({x}, floats({2, 3}, {0, 1, 2, 3, 4, 5})));
+  EXPECT_TRUE(tensorflow("IdentityN")
+                  .gives_all({x, int32s({5})}, {floats({2, 3}, {0, 1, 2, 3, 4, 5}), int32s({5})}));
+  EXPECT_TRUE(tensorflow("ShapeN").gives_all({x, vec({1})}, {int32s({2, 3}), int32s({1})}));
+  EXPECT_TRUE(tensorflow("Empty", {{"dtype", tensorflow_float}, {"init", true}})
+                  .gives({int32s({2})}, vec({0, 0})));
+  EXPECT_TRUE(tensorflow("Where").gives({Tensor::of<bool>({2, 2}, {false, true, true, false})},
+                                        integers({2, 2}, {0, 1, 1, 0})));
+  EXPECT_TRUE(tensorflow("InvertPermutation").gives({int32s({2, 0, 1})}, int32s({1, 2, 0})));
+}
+
+TEST(TensorFlowArrays, ChangesOfShape) {
+  const Tensor x = counting({2, 3});
+  EXPECT_TRUE(
+      tensorflow("BroadcastTo").gives({vec({1, 2}), int32s({2, 2})}, floats({2, 2}, {1, 2, 1, 2})));
+  EXPECT_TRUE(
+      tensorflow("ExpandDims").gives({x, Tensor::of(-2)}, floats({2, 1, 3}, {0, 1, 2, 3, 4, 5})));
+  EXPECT_TRUE(tensorflow("Squeeze", {{"squeeze_dims", Shape{2}}})
+                  .gives({counting({1, 2, 1})}, floats({1, 2}, {0, 1})));
+  EXPECT_TRUE(tensorflow("Concat").gives({Tensor::of(1), x, floats({2, 1}, {8, 9})},
+                                         floats({2, 4}, {0, 1, 2, 8, 3, 4, 5, 9})));
+  EXPECT_TRUE(
+      tensorflow("ParallelConcat", {{"shape", Shape{2, 2}}})
+          .gives({floats({1, 2}, {1, 2}), floats({1, 2}, {3, 4})}, floats({2, 2}, {1, 2, 3, 4})));
+  EXPECT_TRUE(tensorflow("Unpack", {{"num", 3}, {"axis", 1}})
+                  .gives_all({x}, {vec({0, 3}), vec({1, 4}), vec({2, 5})}));
+  EXPECT_TRUE(tensorflow("PadV2").gives(
+      {x, Tensor::of<std::int32_t>({2, 2}, {0, 1, 1, 0}), Tensor::of(9.0F)},
+      floats({3, 4}, {9, 0, 1, 2, 9, 3, 4, 5, 9, 9, 9, 9})));
+}
+
+TEST(TensorFlowArrays, Rearrangements) {
+  const Tensor x = counting({2, 3});
+  EXPECT_TRUE(
+      tensorflow("Reverse").gives({x, bools({false, true})}, floats({2, 3}, {2, 1, 0, 5, 4, 3})));
+  EXPECT_TRUE(tensorflow("ReverseV2").gives({x, int32s({0})}, floats({2, 3}, {3, 4, 5, 0, 1, 2})));
+  EXPECT_TRUE(tensorflow("ReverseSequence", {{"seq_dim", 1}})
+                  .gives({x, list({2, 3})}, floats({2, 3}, {1, 0, 2, 5, 4, 3})));
+  EXPECT_TRUE(tensorflow("DepthToSpace", {{"block_size", 2}})
+                  .gives({counting({1, 1, 2, 4})}, floats({1, 2, 4, 1}, {0, 1, 4, 5, 2, 3, 6, 7})));
+  EXPECT_TRUE(tensorflow("SpaceToDepth", {{"block_size", 2}})
+                  .gives({counting({1, 2, 4, 1})}, floats({1, 1, 2, 4}, {0, 1, 4, 5, 2, 3, 6, 7})));
+  EXPECT_TRUE(tensorflow("SpaceToBatch", {{"block_size", 2}})
+                  .gives({counting({1, 2, 3, 1}), Tensor::of<std::int32_t>({2, 2}, {0, 0, 1, 0})},
+                         floats({4, 1, 2, 1}, {0, 1, 0, 2, 0, 4, 3, 5})));
+  EXPECT_TRUE(tensorflow("BatchToSpace", {{"block_size", 2}})
+                  .gives({counting({4, 1, 2, 1}), Tensor::of<std::int32_t>({2, 2}, {0, 0, 1, 0})},
+                         floats({1, 2, 3, 1}, {2, 1, 3, 6, 5, 7})));
+}
+
+TEST(TensorFlowArrays, GathersAndScatters) {
+  const Tensor x = counting({2, 3});
+  const Tensor at = Tensor::of<std::int32_t>({2, 2}, {1, 2, 0, 1});
+  const Tensor updates = vec({-4, 9});
+  EXPECT_TRUE(tensorflow("Gather").gives({x, int32s({1, 0})}, floats({2, 3}, {3, 4, 5, 0, 1, 2})));
+  EXPECT_TRUE(tensorflow("GatherNd").gives({x, at}, vec({5, 1})));
+  EXPECT_TRUE(tensorflow("ScatterNdNonAliasingAdd")
+                  .gives({x, at, updates}, floats({2, 3}, {0, 10, 2, 3, 4, 1})));
+  EXPECT_TRUE(
+      tensorflow("TensorScatterAdd").gives({x, at, updates}, floats({2, 3}, {0, 10, 2, 3, 4, 1})));
+  EXPECT_TRUE(
+      tensorflow("TensorScatterMax").gives({x, at, updates}, floats({2, 3}, {0, 9, 2, 3, 4, 5})));
+  EXPECT_TRUE(
+      tensorflow("TensorScatterMin").gives({x, at, updates}, floats({2, 3}, {0, 1, 2, 3, 4, -4})));
+  EXPECT_TRUE(
+      tensorflow("TensorScatterSub").gives({x, at, updates}, floats({2, 3}, {0, -8, 2, 3, 4, 9})));
+  EXPECT_TRUE(tensorflow("TensorScatterUpdate")
+                  .gives({x, at, updates}, floats({2, 3}, {0, 9, 2, 3, 4, -4})));
+  EXPECT_TRUE(tensorflow("SparseTensorDenseAdd")
+                  .gives({integers({2, 2}, {1, 2, 0, 1}), updates, list({2, 3}), x},
+                         floats({2, 3}, {0, 10, 2, 3, 4, 1})));
+  EXPECT_TRUE(tensorflow("ParallelDynamicStitch")
+                  .gives({int32s({2, 0}), int32s({1}), updates, vec({5})}, vec({9, 5, -4})));
+  EXPECT_TRUE(tensorflow("StridedSliceGrad")
+                  .gives({int32s({5}), int32s({3}), int32s({0}), int32s({-2}), updates},
+                         vec({0, 9, 0, -4, 0})));
+}
+
 }  // namespace
 }  // namespace opdock::test

@@ -141,5 +141,114 @@ TEST(NonMaxSuppression, LowersScoresWithASigmaAndElseRemovesBoxes) {
                   .gives_all(inputs, {int32s({1, 0}), vec({1, 0.5F * std::exp(-1.0F)})}));
 }
 
+// The expected values below are from TensorFlow 2.22.
+
+TEST(TensorFlowLayers, ConvolutionsOfVolumes) {
+  const Tensor x = counting({1, 2, 3, 1, 1});
+  const Tensor filter = noise({2, 2, 1, 1, 2}, 1);
+  const Tensor gradient = noise({1, 2, 2, 1, 2}, 2);
+  EXPECT_TRUE(
+      tensorflow("Conv3D", {{"strides", Shape{1, 1, 2, 1, 1}}, {"padding", "SAME"}})
+          .gives({x, filter}, floats({1, 2, 2, 1, 2}, {0.76132, 1.6252, 1.3673, -3.3693, 2.0848,
+                                                       -0.81652, 0.2046, -4.2627})));
+  EXPECT_TRUE(
+      tensorflow("Conv3DBackpropFilterV2", {{"strides", Shape{1, 1, 2, 1, 1}}, {"padding", "SAME"}})
+          .gives({x, int32s({2, 2, 1, 1, 2}), gradient},
+                 floats({2, 2, 1, 1, 2}, {-0.65206, -3.9736, -0.071434, -2.3908, 4.1278, -3.6476,
+                                          0.94169, 1.1044})));
+  EXPECT_TRUE(
+      tensorflow("Conv3DBackpropInputV2", {{"strides", Shape{1, 1, 2, 1, 1}}, {"padding", "SAME"}})
+          .gives(
+              {int32s({1, 2, 3, 1, 1}), filter, gradient},
+              floats({1, 2, 3, 1, 1}, {-0.22576, 0.23566, 0.79118, 0.53389, -0.20623, 0.49045})));
+}
+
+TEST(TensorFlowLayers, GradientsOfADepthwiseConvolution) {
+  const Tensor gradient = noise({1, 1, 3, 4}, 2);
+  EXPECT_TRUE(tensorflow("DepthwiseConv2dNativeBackpropFilter",
+                         {{"strides", Shape{1, 1, 1, 1}}, {"padding", "SAME"}})
+                  .gives({counting({1, 1, 3, 2}), int32s({1, 2, 2, 2}), gradient},
+                         floats({1, 2, 2, 2}, {2.5841, -4.356, -1.6303, -0.89386, 0.16399, -2.1147,
+                                               0.26238, -2.8686})));
+  EXPECT_TRUE(tensorflow("DepthwiseConv2dNativeBackpropInput",
+                         {{"strides", Shape{1, 1, 1, 1}}, {"padding", "SAME"}})
+                  .gives({int32s({1, 1, 3, 2}), noise({1, 2, 2, 2}, 1), gradient},
+                         floats({1, 1, 3, 2},
+                                {-0.22576, -0.053994, 0.53389, -0.76697, 0.87441, -0.087227})));
+}
+
+TEST(TensorFlowLayers, PoolsAndPatches) {
+  const Tensor volume = counting({1, 2, 3, 2, 1});
+  const Tensor image = counting({1, 2, 3, 1});
+  EXPECT_TRUE(tensorflow("AvgPool3D", {{"ksize", Shape{1, 2, 2, 1, 1}},
+                                       {"strides", Shape{1, 2, 2, 1, 1}},
+                                       {"padding", "SAME"}})
+                  .gives({volume}, floats({1, 1, 2, 2, 1}, {4, 5, 7, 8})));
+  EXPECT_TRUE(tensorflow("MaxPool3D", {{"ksize", Shape{1, 2, 2, 1, 1}},
+                                       {"strides", Shape{1, 2, 2, 1, 1}},
+                                       {"padding", "SAME"}})
+                  .gives({volume}, floats({1, 1, 2, 2, 1}, {8, 9, 10, 11})));
+  EXPECT_TRUE(tensorflow("MaxPoolV2", {{"padding", "SAME"}})
+                  .gives({image, int32s({1, 2, 2, 1}), int32s({1, 1, 2, 1})},
+                         floats({1, 2, 2, 1}, {4, 5, 4, 5})));
+  EXPECT_TRUE(tensorflow("ExtractImagePatches", {{"ksizes", Shape{1, 2, 2, 1}},
+                                                 {"strides", Shape{1, 1, 1, 1}},
+                                                 {"rates", Shape{1, 1, 2, 1}},
+                                                 {"padding", "VALID"}})
+                  .gives({image}, floats({1, 1, 1, 4}, {0, 2, 3, 5})));
+  EXPECT_TRUE(tensorflow("ExtractVolumePatches", {{"ksizes", Shape{1, 2, 1, 2, 1}},
+                                                  {"strides", Shape{1, 1, 2, 1, 1}},
+                                                  {"padding", "VALID"}})
+                  .gives({volume}, floats({1, 1, 2, 1, 4}, {0, 1, 6, 7, 4, 5, 10, 11})));
+}
+
+TEST(TensorFlowLayers, NormalizationsAndLosses) {
+  const Tensor x = counting({1, 1, 2, 2});
+  EXPECT_TRUE(tensorflow("FusedBatchNorm", {{"epsilon", 0.5}, {"is_training", false}})
+                  .gives({x, vec({2, -1}), vec({0.5, 1}), vec({1, 0}), vec({4, 0.25})},
+                         floats({1, 1, 2, 2}, {-0.44281, -0.1547, 1.4428, -2.4641})));
+  EXPECT_TRUE(tensorflow("FusedBatchNormV2", {{"epsilon", 0.5}, {"is_training", false}})
+                  .gives({x, vec({2, -1}), vec({0.5, 1}), vec({1, 0}), vec({4, 0.25})},
+                         floats({1, 1, 2, 2}, {-0.44281, -0.1547, 1.4428, -2.4641})));
+  EXPECT_TRUE(
+      tensorflow("LRN", {{"depth_radius", 1}, {"bias", 2.0}, {"alpha", 0.5}, {"beta", 0.75}})
+          .gives({counting({1, 1, 1, 4})}, floats({1, 1, 1, 4}, {0, 0.32366, 0.3849, 0.60264})));
+  EXPECT_TRUE(tensorflow("SoftmaxCrossEntropyWithLogits")
+                  .gives_all({floats({1, 3}, {1, 2, -1}), floats({1, 3}, {0.25, 0.75, 0})},
+                             {vec({0.59901}), floats({1, 3}, {0.0094965, -0.044615, 0.035119})}));
+}
+
+TEST(TensorFlowLayers, RecurrentCells) {
+  const Tensor x = noise({1, 3}, 1);
+  const Tensor cell = noise({1, 2}, 2);
+  const Tensor hidden = noise({1, 2}, 3);
+  const Tensor w = noise({5, 8}, 4);
+  const Tensor bias = noise({8}, 8);
+  EXPECT_TRUE(
+      tensorflow("LSTMBlockCell",
+                 {{"forget_bias", 0.5}, {"cell_clip", 3.0}, {"use_peephole", true}})
+          .gives_all({x, cell, hidden, w, noise({2}, 5), noise({2}, 6), noise({2}, 7), bias},
+                     {floats({1, 2}, {0.4304, 0.6199}), floats({1, 2}, {0.35021, -0.45565}),
+                      floats({1, 2}, {0.26199, 0.29079}), floats({1, 2}, {0.53716, 0.34555}),
+                      floats({1, 2}, {0.67037, -0.86457}), floats({1, 2}, {0.33656, -0.42653}),
+                      floats({1, 2}, {0.18078, -0.14739})}));
+  EXPECT_TRUE(
+      tensorflow("BlockLSTM", {{"forget_bias", 0.5}, {"cell_clip", 3.0}, {"use_peephole", false}})
+          .gives_all({int64_scalar(2), noise({2, 1, 3}, 9), cell, hidden, w, noise({2}, 5),
+                      noise({2}, 6), noise({2}, 7), bias},
+                     {floats({2, 1, 2}, {0.44142, 0.26378, 0.37136, 0.58709}),
+                      floats({2, 1, 2}, {0.19542, -0.17502, 0.28041, -0.53651}),
+                      floats({2, 1, 2}, {0.60093, 0.22, 0.40371, 0.27123}),
+                      floats({2, 1, 2}, {0.58614, 0.46582, 0.43979, 0.38602}),
+                      floats({2, 1, 2}, {0.12221, -0.89377, 0.54263, -0.83299}),
+                      floats({2, 1, 2}, {0.19297, -0.17325, 0.27328, -0.49034}),
+                      floats({2, 1, 2}, {0.11311, -0.080704, 0.12019, -0.18928})}));
+  EXPECT_TRUE(
+      tensorflow("GRUBlockCell")
+          .gives_all({x, hidden, noise({5, 4}, 4), noise({5, 2}, 5), noise({4}, 6), noise({2}, 7)},
+                     {floats({1, 2}, {0.49978, 0.30341}), floats({1, 2}, {0.30045, 0.38274}),
+                      floats({1, 2}, {0.37768, 0.78079}), floats({1, 2}, {0.39338, 0.25412})}));
+}
+
 }  // namespace
 }  // namespace opdock::test

@@ -6,8 +6,6 @@
 namespace opdock::test {
 namespace {
 
-constexpr std::int64_t code_of_float = 1;
-
 /// Adds TensorFlow's ops on lists of floats.
 struct Lists {
   Values add(const char* name, const Values& inputs, const Properties& attributes = {},
@@ -15,7 +13,7 @@ struct Lists {
     return graph.add_foreign({"tensorflow", "", name, 0, name}, inputs, attributes, count);
   }
   Value typed(const char* name, const Values& inputs, Properties attributes = {}) const {
-    attributes.push_back({"element_dtype", code_of_float});
+    attributes.push_back({"element_dtype", tensorflow_float});
     return add(name, inputs, attributes).front();
   }
   Value number(std::int32_t value) const { return graph.constant(Tensor::of(value)); }
@@ -27,7 +25,7 @@ struct Lists {
   }
   /// The flow of such an array.
   Value half_written(bool identical_shapes) const {
-    const Properties attributes{{"dtype", code_of_float},
+    const Properties attributes{{"dtype", tensorflow_float},
                                 {"identical_element_shapes", identical_shapes}};
     return written(add("TensorArrayV3", {number(2)}, attributes, 2).back());
   }
@@ -35,7 +33,7 @@ struct Lists {
     return add("TensorArrayWriteV3", {flow, number(0), row(), flow}).front();
   }
   Value read(Value flow, std::int32_t index) const {
-    return add("TensorArrayReadV3", {flow, number(index), flow}, {{"dtype", code_of_float}})[0];
+    return add("TensorArrayReadV3", {flow, number(index), flow}, {{"dtype", tensorflow_float}})[0];
   }
 
   Graph graph;
@@ -90,6 +88,51 @@ TEST(TensorFlowLists, RefuseWhatTheyWereDeclaredNotToHold) {
               testing::HasSubstr("expected a list of 3 items"));
   EXPECT_THAT(refusal_of([](const Lists& l) { return l.read(l.written(l.half_written(true)), 0); }),
               testing::HasSubstr("set already"));
+}
+
+TEST(TensorFlowLists, ScatterAndGatherItems) {
+  const auto scattered = [](const Lists& l) {
+    return l.typed("TensorListScatter", {l.graph.constant(floats({2, 2}, {1, 2, 3, 4})),
+                                         l.graph.constant(int32s({2, 0})), l.number(-1)});
+  };
+  EXPECT_TRUE(matches(
+      result_of([&](const Lists& l) { return l.add("TensorListLength", {scattered(l)})[0]; }),
+      Tensor::of(3)));
+  const Tensor gathered = result_of([&](const Lists& l) {
+    const Value list = l.typed(
+        "TensorListScatterIntoExistingList",
+        {scattered(l), l.graph.constant(floats({1, 2}, {5, 6})), l.graph.constant(int32s({1}))});
+    return l.typed("TensorListGather", {list, l.graph.constant(int32s({1, 2})), l.number(-1)});
+  });
+  EXPECT_TRUE(matches(gathered, floats({2, 2}, {5, 6, 1, 2})));
+}
+
+TEST(TensorFlowLists, SplitCutsByLengths) {
+  const Tensor item = result_of([](const Lists& l) {
+    const Value list = l.typed("TensorListSplit", {l.graph.constant(vec({1, 2, 3})), l.number(-1),
+                                                   l.graph.integers({1, 2})});
+    return l.typed("TensorListGetItem", {list, l.number(1), l.number(-1)});
+  });
+  EXPECT_TRUE(matches(item, vec({2, 3})));
+}
+
+TEST(TensorFlowLists, ATensorArrayIsFilledByScatterOrSplit) {
+  const auto filled_by = [](const Lists& l, const char* op, const Tensor& first,
+                            const Tensor& second) {
+    const Value flow =
+        l.add("TensorArrayV3", {l.number(2)}, {{"dtype", tensorflow_float}}, 2).back();
+    return l.add(op, {flow, l.graph.constant(first), l.graph.constant(second), flow})[0];
+  };
+  const Tensor joined = result_of([&](const Lists& l) {
+    const Value flow =
+        filled_by(l, "TensorArrayScatterV3", int32s({1, 0}), floats({2, 2}, {1, 2, 3, 4}));
+    return l.add("TensorArrayConcatV3", {flow, flow}, {{"dtype", tensorflow_float}})[0];
+  });
+  EXPECT_TRUE(matches(joined, vec({3, 4, 1, 2})));
+  const Tensor item = result_of([&](const Lists& l) {
+    return l.read(filled_by(l, "TensorArraySplitV3", vec({1, 2, 3}), list({1, 2})), 1);
+  });
+  EXPECT_TRUE(matches(item, vec({2, 3})));
 }
 
 }  // namespace

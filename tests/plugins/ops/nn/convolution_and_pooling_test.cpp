@@ -155,5 +155,17 @@ TEST(CausalConvolution, RefusesAStateOfAnotherLength) {
                            "[1, 1, 1]", 2));
 }
 
+TEST(ConvolutionWeightGradient, SumsEachTapOverThePositions) {
+  EXPECT_TRUE(op("convolution_weight_gradient", {{"window", Shape{2}}})
+                  .gives({floats({1, 1, 3}, {1, 2, 3}), floats({1, 1, 2}, {1, 10})},
+                         floats({1, 1, 2}, {21, 32})));
+}
+
+TEST(MaxPoolGradient, AddsUpWhereWindowsShareAMaximum) {
+  EXPECT_TRUE(op("max_pool_gradient", {{"window", Shape{2}}})
+                  .gives({floats({1, 1, 4}, {1, 3, 2, 0}), floats({1, 1, 3}, {1, 10, 100})},
+                         floats({1, 1, 4}, {0, 11, 100, 0})));
+}
+
 }  // namespace
 }  // namespace opdock::test

@@ -42,6 +42,8 @@ TEST(Random, FollowsItsDistribution) {
       onnx("RandomUniformLike", 1, {{"low", -3.0}, {"high", 3.0}, {"seed", 0.0}}).result({like});
   EXPECT_NEAR(moment(uniform, 1), 0, 0.05);
   EXPECT_NEAR(moment(uniform, 2), 3, 0.1);
+  const Properties range{{"shape", Shape{draw_count}}, {"low", 1.0}, {"high", 4.0}, {"seed", 0.0}};
+  EXPECT_NEAR(moment(onnx("RandomUniform", 1, range).result({}), 2), 7, 0.1);
   EXPECT_NEAR(moment(onnx("Bernoulli", 15, {{"seed", 0.0}}).result({like}), 1), 0.25, 0.01);
 }
 
