@@ -59,7 +59,7 @@ TEST_F(CheckPlugin, EachFaultIsCaughtAndNamed) {
       {"faulty.assumes_bias_length", "buffers", "Make `infer` refuse these shapes"},
       {"faulty.assumes_some_bias", "buffers", "reads past the end of input 1"},
       {"faulty.assumes_optional_bias", "buffers", "with use_bias=true"},
-      {"faulty.assumes_batch", "buffers", "given float32[3, 3, 3], float32[1, 3, 3]"},
+      {"faulty.assumes_batch", "buffers", "reads past the end of input 1"},
       {"faulty.modifies_input", "buffers", "modifies input 0"},
       {"faulty.skips_last", "results", "leaves 1 element of output 0 unwritten"},
       {"faulty.accumulates", "results", "held before"},
