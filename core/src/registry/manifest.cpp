@@ -4,7 +4,10 @@
 #include <fmt/ranges.h>
 #include <link.h>
 
+#include <algorithm>
+#include <array>
 #include <fstream>
+#include <span>
 #include <sstream>
 
 namespace opdock::core {
@@ -40,8 +43,10 @@ Manifest manifest_of(const opdock_registrar& plugin) {
 }
 
 std::string build_id_of(const std::filesystem::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  const auto read = [&](std::uint64_t offset, auto& value) -> bool {
+  std::ifstream stream;
+  stream.rdbuf()->pubsetbuf(nullptr, 0);
+  stream.open(file, std::ios::binary);
+  const auto read = [&](std::uint64_t offset, auto& value) {
     stream.seekg(static_cast<std::streamoff>(offset));
     return stream.read(reinterpret_cast<char*>(&value), sizeof(value)).good();
   };
@@ -52,12 +57,13 @@ std::string build_id_of(const std::filesystem::path& file) {
     std::array<unsigned char, 16> start;
   };
   ElfW(Ehdr) header{};
-  ElfW(Phdr) segment{};
+  std::array<ElfW(Phdr), 32> segments{};
+  if (!read(0, header) || !read(header.e_phoff, segments)) {
+    return "";
+  }
   Note note{};
-  read(0, header);
-  for (std::size_t index = 0;
-       index < header.e_phnum && read(header.e_phoff + (index * sizeof(segment)), segment);
-       ++index) {
+  for (const auto& segment :
+       std::span(segments).first(std::min<std::size_t>(header.e_phnum, segments.size()))) {
     for (std::uint64_t at = 0;
          segment.p_type == PT_NOTE && at < segment.p_filesz && read(segment.p_offset + at, note);
          at += sizeof(note.header) + padded(note.header.n_namesz) + padded(note.header.n_descsz)) {

@@ -1,5 +1,7 @@
 #include "plugin_search.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <set>
@@ -54,9 +56,10 @@ std::deque<Plugin> find_plugins(const Config& config) {
   const fs::path install = library_folder() / "opdock";
   NameMap<Manifest> manifests = read_manifests(install / "plugins.manifest");
   std::deque<Plugin> plugins;
-  std::set<fs::path> seen;
+  std::set<std::pair<dev_t, ino_t>> seen;
   for (const fs::path& file : plugin_files(config)) {
-    if (seen.insert(fs::weakly_canonical(file)).second) {
+    struct stat status{};
+    if (stat(file.c_str(), &status) != 0 || seen.emplace(status.st_dev, status.st_ino).second) {
       const bool is_builtin = file.parent_path() == install / "plugins";
       plugins.emplace_back(fs::absolute(file), is_builtin
                                                    ? std::exchange(manifests[build_id_of(file)], {})
