@@ -5,7 +5,6 @@
 
 #include "base/folders.hpp"
 #include "property_resolution.hpp"
-#include "registry/plugin_search.hpp"
 
 namespace opdock::core {
 namespace {
@@ -64,8 +63,7 @@ std::optional<std::int64_t> MappingTable::Entry::fit(const IrValues& inputs) con
   return 1 + std::ranges::count_if(when->shape, [](std::int64_t dim) { return is_known(dim); });
 }
 
-MappingTable::MappingTable(const Config& config, const Registry& registry)
-    : registry_(registry), prefer_(preferred_plugins(config)) {
+MappingTable::MappingTable(const Config& config, const Registry& registry) : registry_(registry) {
   if (config.builtins) {
     builtin_folder_ = library_folder().parent_path() / "share" / "opdock" / "mappings";
   }
@@ -222,8 +220,7 @@ const Translation* MappingTable::find(const ForeignOp& op, const IrValues& input
     return nullptr;
   }
   const auto rank = [&](const Entry* entry) {
-    return std::tuple(entry->precedence,
-                      std::ranges::find(prefer_, entry->source) - prefer_.begin(),
+    return std::tuple(entry->precedence, registry_.preference_of(entry->source),
                       -*entry->fit(inputs));
   };
   Entry* best = nullptr;

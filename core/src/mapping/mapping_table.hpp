@@ -66,7 +66,6 @@ class MappingTable {
   void read_builtin_files_for(const std::string& framework, const std::string& op);
 
   const Registry& registry_;
-  std::vector<std::string> prefer_;
   std::filesystem::path builtin_folder_;
   std::vector<std::filesystem::path> user_files_;
   std::mutex mutex_;

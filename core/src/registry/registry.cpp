@@ -1,6 +1,7 @@
 #include "registry.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "plugin_search.hpp"
 
@@ -84,27 +85,19 @@ template class Catalog<Importer>;
 template class Catalog<Pass>;
 template class Catalog<Backend>;
 
-Registry::Registry(const Config& config) : plugins_(find_plugins(config)) {
-  std::vector<std::string> names;
-  std::vector<const Plugin*> ranked;
+Registry::Registry(const Config& config)
+    : plugins_(find_plugins(config)), preferred_(preferred_plugins(config, plugins_)) {
+  std::multimap<std::size_t, const Plugin*> ranked;
   for (const Plugin& plugin : plugins_) {
-    names.push_back(plugin.manifest().plugin);
-    ranked.push_back(&plugin);
+    ranked.emplace(preference_of(plugin.manifest().plugin), &plugin);
   }
-  const std::vector<std::string> prefer = preferred_plugins(config);
-  for (const std::string& name : prefer) {
-    if (std::ranges::count(names, name) == 0) {
-      fail("`prefer` names plugin '", name, "', which is in no plugin folder",
-           suggestion(name, names));
-    }
+  for (const auto& [rank, plugin] : ranked) {
+    add(*plugin, rank < preferred_.size());
   }
-  const auto rank = [&](const Plugin* plugin) {
-    return std::ranges::find(prefer, plugin->manifest().plugin);
-  };
-  std::ranges::stable_sort(ranked, {}, rank);
-  for (const Plugin* plugin : ranked) {
-    add(*plugin, rank(plugin) != prefer.end());
-  }
+}
+
+std::size_t Registry::preference_of(const std::string& plugin) const {
+  return std::ranges::find(preferred_, plugin) - preferred_.begin();
 }
 
 void Registry::add(const Plugin& plugin, bool preferred) {

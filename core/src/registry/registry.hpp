@@ -56,6 +56,8 @@ class Registry {
   explicit Registry(const Config& config);
 
   const std::deque<Plugin>& plugins() const { return plugins_; }
+  /// A plugin's position in the config's `prefer`; all others come after those.
+  std::size_t preference_of(const std::string& plugin) const;
   /// Those that have failed to load so far.
   std::vector<PluginInfo> failed_plugins() const;
   /// A line for each of those, to end an error about something missing.
@@ -76,6 +78,7 @@ class Registry {
   void add(const Plugin& plugin, bool preferred);
 
   std::deque<Plugin> plugins_;
+  std::vector<std::string> preferred_;
   NameMap<std::string> roles_;
 };
 
