@@ -244,6 +244,13 @@ Value centered_matmul(const Decomposition& node, Value a, Value b) {
 Value decompose_quantized_matmul(const Decomposition& node) {
   const Value a = node.input(0);
   const Value b = node.input(1);
+  // Only its sizes tell whether a scale or zero point of a higher rank is one number.
+  for (std::size_t index = 2; index <= 5; ++index) {
+    const Value parameter = node.input(index);
+    if (parameter && parameter.rank() > std::max<std::size_t>(node.input(index % 2).rank(), 2)) {
+      parameter.known_shape();
+    }
+  }
   // Vectors become matrices, so that the scales of rows and columns line up with the result.
   Shape added;
   const auto as_matrix = [&](Value operand, std::int64_t axis) {

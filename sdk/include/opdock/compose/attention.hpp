@@ -66,7 +66,7 @@ class MultiHeadAttention {
     check_heads(shape, keys.shape(), values.shape());
     has_groups_ = shape[1] != keys.shape()[1] || shape[1] == unknown_dim;
     if (scale || is_known(shape[3])) {
-      scale_ = scale.value_or(1 / std::sqrt(static_cast<double>(shape[3])));
+      scale_ = scale.value_or(1 / std::sqrt(std::max(static_cast<double>(shape[3]), 1.0)));
     } else {
       queries_ = queries_ / cast_to(size_along(queries, 3), queries_.dtype()).apply("sqrt");
     }

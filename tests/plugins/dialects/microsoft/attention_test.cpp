@@ -25,6 +25,12 @@ TEST(MultiHeadAttention, ReadsEveryFormOfPadding) {
   EXPECT_TRUE(gives(integers({1, 1, 3}, {0, 0, 1}).cast(DType::int32), 8));
 }
 
+TEST(MultiHeadAttention, WeighsAllValuesAlikeForHeadsOfNoDepth) {
+  EXPECT_TRUE(op("microsoft.MultiHeadAttention", {{"num_heads", 1}})
+                  .gives({floats({1, 1, 0}, {}), floats({1, 2, 0}, {}), one_sequence({1, 3})},
+                         one_sequence({2})));
+}
+
 TEST(MultiHeadAttention, UnpacksItsOperands) {
   const SingleOp attention = op("microsoft.MultiHeadAttention", {{"num_heads", 1}});
   EXPECT_TRUE(attention.gives({floats({1, 2, 1, 3, 1}, {0, 5, 2, 0, 7, 4})}, one_sequence({3, 3})));

@@ -80,5 +80,12 @@ TEST(IntegerProducts, PaddingStandsForTheZeroPoint) {
                          uint8s({1, 2, 3}, {101, 103, 102, 94, 102, 98})));
 }
 
+TEST(QuantizedMatmul, TakesOneScaleOfAnyRankAsANumber) {
+  EXPECT_TRUE(op("quantized_matmul")
+                  .gives({int8s({2}, {1, 2}), int8s({2}, {3, 4}), floats({1, 1, 1}, {0.5}),
+                          floats({1}, {4})},
+                         floats({}, {22})));
+}
+
 }  // namespace
 }  // namespace opdock::test
