@@ -1,5 +1,6 @@
 opdock_add_test(core_tests ${CMAKE_CURRENT_SOURCE_DIR})
-target_sources(core_tests PRIVATE ${PROJECT_SOURCE_DIR}/core/src/base/cgroup.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+target_sources(core_tests PRIVATE ${sources} ${PROJECT_SOURCE_DIR}/core/src/base/cgroup.cpp)
 target_include_directories(core_tests PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
 target_link_libraries(core_tests PRIVATE mock_plugin_user)
 target_compile_definitions(core_tests PRIVATE OPDOCK_CORE_SOURCES="${PROJECT_SOURCE_DIR}/core")
@@ -15,5 +16,5 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME includes_follow_the_layers
          COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/check_includes.py)
 add_test(NAME lazy_plugins
-         COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/check_lazy_plugins.py
-                 ${PROJECT_BINARY_DIR} $<TARGET_FILE:mock_third_party>)
+         COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/registry/check_lazy_plugins.py
+                 ${PROJECT_BINARY_DIR} $<TARGET_FILE:mock_rival>)

@@ -41,9 +41,11 @@ const Importer& importer_for(const Context& context, const std::filesystem::path
   std::int32_t best_score = 0;
   const Catalog<Importer>& importers = context.registry().importers;
   for (const std::string& name : importers.names()) {
-    // No built-in importer outbids another's sure score, so it need not be opened to be asked.
-    constexpr std::int32_t sure_score = 90;
-    const bool is_needless = best_score >= sure_score && !importers.provider(name).is_open() &&
+    // A built-in importer answers 90 or more only for a file name that is its format's alone. The
+    // other built-in ones then need not be opened.
+    constexpr std::int32_t certain_score = 90;
+    const bool is_needless = best_score >= certain_score &&
+                             importers.provider(name).is_in_manifest() &&
                              importers.provider(best->name).is_in_manifest();
     const Importer* importer = is_needless ? nullptr : importers.find(name);
     const std::int32_t score =

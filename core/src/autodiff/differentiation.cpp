@@ -25,7 +25,8 @@ IrValue* watched(Ir& graph, IrValue* value) {
   return node.outputs.front();
 }
 
-/// After `graph` has deferred: tells `target` which of its own values must be known better.
+/// `graph` deferred because it needed to know some values. Asks `target` for those of its own from
+/// which they are computed.
 void pass_on_wanted(const Ir& graph, const Bindings& bound, Ir& target) {
   for (IrValue* wanted : graph.wanted) {
     for (const IrValue* source : graph.sources_of(wanted)) {

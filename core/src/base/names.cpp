@@ -42,7 +42,7 @@ bool equal_ignoring_case(std::string_view left, std::string_view right) {
 
 std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
   constexpr std::size_t longest_name = 200;
-  constexpr std::size_t most_listed = 16;
+  constexpr std::size_t max_listed = 16;
   const std::string* nearest = nullptr;
   std::size_t least = (name.size() / 3) + 2;
   for (const std::string& candidate : known) {
@@ -58,7 +58,7 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& kn
   if (nearest != nullptr) {
     return "; did you mean '" + *nearest + "'?";
   }
-  return known.empty() || known.size() > most_listed ? "" : "; expected one of " + joined(known);
+  return known.empty() || known.size() > max_listed ? "" : "; expected one of " + joined(known);
 }
 
 }  // namespace opdock::core

@@ -61,8 +61,8 @@ std::string byte_text(std::uint64_t bytes) {
 }
 
 Limits resolved_limits(Limits limits) {
-  require(limits.rank >= least_rank_limit && limits.rank <= max_rank,
-          "the rank limit must be from ", least_rank_limit, " to ", max_rank);
+  require(limits.rank >= min_rank_limit && limits.rank <= max_rank, "the rank limit must be from ",
+          min_rank_limit, " to ", max_rank);
   require(limits.nesting <= deepest_safe_nesting, "the nesting limit can be at most ",
           deepest_safe_nesting);
   limits.memory = limits.memory != 0 ? limits.memory : available_memory();

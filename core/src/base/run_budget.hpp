@@ -17,7 +17,7 @@ class RandomCounters;
 
 /// The lowest rank limit allowed. Decompositions add axes, and tensors up to this rank skip the
 /// check.
-inline constexpr std::size_t least_rank_limit = 8;
+inline constexpr std::size_t min_rank_limit = 8;
 inline constexpr std::size_t max_rank = 64;
 
 /// "1.5 GiB".

@@ -11,7 +11,7 @@ namespace {
 using DTypes = std::vector<DType>;
 
 /// A larger constant stays narrow until a pass folds its cast.
-constexpr std::int64_t most_elements_widened_at_once = 1 << 16;
+constexpr std::int64_t max_elements_widened_at_once = 1 << 16;
 
 bool is_half_value(const IrValue* value) { return value != nullptr && is_half(value->type->dtype); }
 
@@ -35,22 +35,22 @@ bool is_stored_variable(const IrValue* value) {
 
 /// The dtypes that the expansion gives when nothing is widened. It may throw Deferred.
 DTypes stored_dtypes(const Ir& graph, const Expansion& expansion, const IrValues& inputs) {
-  Ir trial(graph.context(), Ir::Kind::typed);
-  trial.widens_halves = false;
-  trial.expansion_depth = graph.expansion_depth;
-  trial.reserve_symbols_of(graph);
+  Ir scratch(graph.context(), Ir::Kind::typed);
+  scratch.widens_halves = false;
+  scratch.expansion_depth = graph.expansion_depth;
+  scratch.reserve_symbols_of(graph);
   IrValues copies;
   for (const IrValue* input : inputs) {
     IrValue*& copy = copies.emplace_back();
     if (input != nullptr && input->type.value()) {
-      copy = trial.add_constant(input->type.value());
+      copy = scratch.add_constant(input->type.value());
     } else if (input != nullptr) {
-      copy = trial.add_input({});
-      trial.set_type(*copy, *input->type);
+      copy = scratch.add_input({});
+      scratch.set_type(*copy, *input->type);
     }
   }
   DTypes dtypes;
-  for (const IrValue* output : expansion(trial, copies)) {
+  for (const IrValue* output : expansion(scratch, copies)) {
     dtypes.push_back(output->type->dtype);
   }
   return dtypes;
@@ -257,7 +257,7 @@ IrValue* widened(Ir& graph, IrValue* value) {
   }
   if (!has_wide_form(*value)) {
     const Tensor& constant = value->type.value();
-    value->wide = constant && constant.size() <= most_elements_widened_at_once
+    value->wide = constant && constant.size() <= max_elements_widened_at_once
                       ? graph.add_constant(constant.cast(DType::float32))
                       : add_cast(graph, value, DType::float32);
   }

@@ -53,7 +53,7 @@ class Instantiation {
 
   /// Fails with each different fault, and the first node that had it.
   void report_faults() const {
-    constexpr std::size_t most_listed = 20;
+    constexpr std::size_t max_listed = 20;
     std::vector<std::string> lines(faults_.size());
     for (const auto& [cause, first] : faults_) {
       lines[first.first] = first.second + cause;
@@ -62,7 +62,7 @@ class Instantiation {
       fail(lines.front());
     }
     std::string text = message("the model cannot run, for ", lines.size(), " reasons");
-    for (std::size_t index = 0; index < std::min(lines.size(), most_listed); ++index) {
+    for (std::size_t index = 0; index < std::min(lines.size(), max_listed); ++index) {
       text += "\n  " + lines[index];
     }
     require(lines.empty(), text);

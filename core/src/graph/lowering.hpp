@@ -36,8 +36,9 @@ void decompose_node(Ir& graph, IrNode& node);
 IrValues add_subgraph(Ir& graph, const Tensor& holder, const IrValues& inputs,
                       std::size_t output_count);
 
-/// Infers the open nodes of Ir::refined again, and fails if their inputs no longer fit. Constant
-/// folding can reveal a size after a node was added, and a backend trusts the sizes that it sees.
+/// Infers the unclaimed nodes of Ir::refined again, and fails if their inputs no longer fit.
+/// Constant folding can reveal a size after a node was added, and a backend trusts the sizes that
+/// it sees.
 void check_refined_nodes(Ir& graph);
 
 /// Whether each value that is present has a known dtype.

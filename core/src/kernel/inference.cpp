@@ -64,7 +64,7 @@ ActualTypes::ActualTypes(InputTensors tensors) {
 
 Type read_type(const opdock_type* given) {
   const opdock_type raw = read_struct(given);
-  if (raw.rank > static_cast<std::int32_t>(least_rank_limit)) {
+  if (raw.rank > static_cast<std::int32_t>(min_rank_limit)) {
     check_amount(OPDOCK_LIMIT_RANK, static_cast<std::uint64_t>(raw.rank), "a tensor's rank");
   }
   require(

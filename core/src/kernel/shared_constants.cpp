@@ -11,7 +11,7 @@
 namespace opdock::core {
 namespace {
 
-constexpr std::size_t least_shared_bytes = 4096;
+constexpr std::size_t min_shared_bytes = 4096;
 
 class ConstantTable {
  public:
@@ -51,7 +51,7 @@ Tensor placed_in(const Engine* memory, const Tensor& constant) {
 
 Tensor shared_constant(const Tensor& constant, const Engine* memory) {
   require(static_cast<bool>(constant), "there is no tensor to share");
-  if (constant.byte_size() < least_shared_bytes ||
+  if (constant.byte_size() < min_shared_bytes ||
       detail::code_of(constant.dtype()) >= detail::code_of(DType::string)) {
     return placed_in(memory, constant);
   }

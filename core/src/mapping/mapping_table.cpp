@@ -119,7 +119,7 @@ std::vector<std::filesystem::path> MappingTable::files() const {
 void MappingTable::add_file(const std::filesystem::path& path, const std::string& text,
                             const std::string& framework, Precedence precedence) {
   // A mapping is read once for each op that it lists.
-  constexpr std::size_t most_values = 1'000'000;
+  constexpr std::size_t max_values = 1'000'000;
   std::size_t values = 0;
   for (const YamlNode& document : YamlNode::parse(text, path)) {
     for (const YamlNode& node : document.items()) {
@@ -127,8 +127,8 @@ void MappingTable::add_file(const std::filesystem::path& path, const std::string
         continue;
       }
       values += count_values(node) * node["op"].items().size();
-      if (values > most_values) {
-        node.reject("the mappings up to here expand to more than ", most_values, " values");
+      if (values > max_values) {
+        node.reject("the mappings up to here expand to more than ", max_values, " values");
       }
       add_entry(node, framework, precedence);
     }
@@ -220,7 +220,7 @@ const Translation* MappingTable::find(const ForeignOp& op, const IrValues& input
     return nullptr;
   }
   const auto rank = [&](const Entry* entry) {
-    return std::tuple(entry->precedence, registry_.preference_of(entry->source),
+    return std::tuple(entry->precedence, registry_.preference().rank(entry->source),
                       -*entry->fit(inputs));
   };
   Entry* best = nullptr;

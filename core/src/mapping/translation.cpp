@@ -194,17 +194,17 @@ void read_expansion(const YamlNode& entry, ExpansionReader& reader, Translation&
     }
   }
   const std::span<const YamlNode> steps = entry["expand"].items();
-  constexpr std::int64_t most_parts = 1000;
-  if (steps.empty() || std::ssize(steps) > most_parts) {
-    entry["expand"].reject("'expand' needs a step, and takes at most ", most_parts);
+  constexpr std::int64_t max_parts = 1000;
+  if (steps.empty() || std::ssize(steps) > max_parts) {
+    entry["expand"].reject("'expand' needs a step, and takes at most ", max_parts);
   }
   for (const YamlNode& step : steps) {
     step.allow_keys({"name", "to", "inputs", "properties", "attributes", "outputs"});
     step.required("inputs");
     const bool gives_results = &step == &steps.back() && !entry["outputs"];
     const std::int64_t count = step["outputs"] ? step["outputs"].integer() : 1;
-    if (count < 1 || count > most_parts) {
-      step["outputs"].reject("a step has at least one output, and at most ", most_parts);
+    if (count < 1 || count > max_parts) {
+      step["outputs"].reject("a step has at least one output, and at most ", max_parts);
     }
     reader.read_step(step, gives_results && !step["outputs"] ? 0 : static_cast<std::size_t>(count));
   }

@@ -77,7 +77,7 @@ class FileWeight : public std::enable_shared_from_this<FileWeight> {
 namespace {
 
 /// A smaller weight always stays in memory.
-constexpr std::size_t least_released_bytes = std::size_t{64} << 10U;
+constexpr std::size_t min_released_bytes = std::size_t{64} << 10U;
 
 std::atomic<std::uint64_t> kept_descriptors = 0;
 
@@ -155,7 +155,7 @@ Tensor read_weight(const std::shared_ptr<WeightFile>& file, std::uint64_t offset
   Tensor memory = allocate_tensor(dtype, dims);
   require(file->read(offset, {memory.bytes(), bytes}), "the file ", file->path(),
           " changed while it was being loaded");
-  return bytes < least_released_bytes
+  return bytes < min_released_bytes
              ? memory
              : std::make_shared<FileWeight>(file, offset, std::move(memory))->pinned_view();
 }

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t smallest_pooled = std::size_t{64} << 10U;
 constexpr std::size_t largest_pooled = std::size_t{16} << 20U;
-constexpr std::size_t most_idle_bytes = std::size_t{64} << 20U;
+constexpr std::size_t max_idle_bytes = std::size_t{64} << 20U;
 
 /// The lock is only ever tried, so neither contention nor a fork while it is held can stall a run.
 /// It has no destructor, since results can outlive static objects.
@@ -34,7 +34,7 @@ class ResultPool {
     if (!lock) {
       return;
     }
-    while (count_ == idle_.size() || bytes_ + block.byte_size() > most_idle_bytes) {
+    while (count_ == idle_.size() || bytes_ + block.byte_size() > max_idle_bytes) {
       remove(0);
     }
     bytes_ += block.byte_size();

@@ -74,7 +74,7 @@ Storage* new_storage(DType dtype, Dims dims, std::size_t bytes) {
 
 std::size_t byte_size(DType dtype, Dims dims) {
   require(to_string(dtype) != "unknown", "a tensor needs a valid dtype");
-  if (dims.size() > least_rank_limit) {
+  if (dims.size() > min_rank_limit) {
     check_amount(OPDOCK_LIMIT_RANK, dims.size(), "a tensor's rank");
   }
   // The sizes other than 0 must not overflow either, since kernels multiply them for strides.

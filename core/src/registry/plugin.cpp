@@ -78,14 +78,19 @@ Plugin::Plugin(fs::path path, Manifest known)
 
 const opdock_registrar& Plugin::open() const {
   static std::mutex one_at_a_time;
-  if (!is_open_) {
+  const auto is_due = [&] {
+    const opdock_registrar* last = last_attempt_;
+    return last == nullptr || (is_in_manifest_ && !last->info.error.empty());
+  };
+  if (is_due()) {
     const std::lock_guard lock(one_at_a_time);
-    if (!is_open_) {
-      registered_ = load_plugin(path_, manifest_);
-      is_open_ = true;
+    if (is_due()) {
+      opdock_registrar attempt = load_plugin(path_, manifest_);
+      last_attempt_ =
+          &attempts_.try_emplace(std::string(attempt.info.error), std::move(attempt)).first->second;
     }
   }
-  return registered_;
+  return *last_attempt_;
 }
 
 }  // namespace opdock::core

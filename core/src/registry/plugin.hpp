@@ -17,16 +17,20 @@ class Plugin {
   const std::filesystem::path& path() const { return path_; }
   const Manifest& manifest() const { return manifest_; }
   bool is_in_manifest() const { return is_in_manifest_; }
-  bool is_open() const { return is_open_; }
   /// What it registers. If it fails to load, that is nothing, and `info.error` says why.
+  /// One of the manifest is then tried again each time, since the cause, such as too many open
+  /// files, may pass.
   const opdock_registrar& open() const;
+  /// What `open` last gave, or null.
+  const opdock_registrar* last_attempt() const { return last_attempt_; }
 
  private:
   std::filesystem::path path_;
   Manifest manifest_;
   bool is_in_manifest_ = !manifest_.plugin.empty();
-  mutable std::atomic<bool> is_open_ = false;
-  mutable opdock_registrar registered_;
+  mutable std::atomic<const opdock_registrar*> last_attempt_ = nullptr;
+  /// By error. Other threads may still be reading an earlier one.
+  mutable NameMap<opdock_registrar> attempts_;
 };
 
 }  // namespace opdock::core

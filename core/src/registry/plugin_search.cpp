@@ -7,7 +7,6 @@
 #include <set>
 
 #include "base/folders.hpp"
-#include "yaml_node.hpp"
 
 namespace opdock::core {
 namespace {
@@ -67,29 +66,6 @@ std::deque<Plugin> find_plugins(const Config& config) {
     }
   }
   return plugins;
-}
-
-std::vector<std::string> preferred_plugins(const Config& config,
-                                           const std::deque<Plugin>& plugins) {
-  if (config.prefer.empty()) {
-    return {};
-  }
-  std::vector<std::string> found(plugins.size());
-  std::ranges::transform(plugins, found.begin(),
-                         [](const Plugin& plugin) { return plugin.manifest().plugin; });
-  const fs::path file = library_folder() / "opdock" / "successors.yaml";
-  const YamlNode successors = YamlNode::parse(read_text_file(file), file).at(0);
-  std::vector<std::string> names;
-  for (const std::string& name : config.prefer) {
-    std::vector<std::string> meant = successors[name].texts();
-    meant.insert(meant.begin(), name);
-    if (std::ranges::find_first_of(meant, found) == meant.end()) {
-      fail("`prefer` names plugin '", name, "', which is in no plugin folder",
-           suggestion(name, found));
-    }
-    names.insert(names.end(), meant.begin(), meant.end());
-  }
-  return names;
 }
 
 }  // namespace opdock::core

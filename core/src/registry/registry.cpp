@@ -28,7 +28,7 @@ const T& Catalog<T>::at(std::string_view name) const {
     return *item;
   }
   if (const auto found = claims_.find(name); found != claims_.end()) {
-    const PluginInfo& plugin = found->second.plugin->open().info;
+    const PluginInfo& plugin = found->second.plugin->last_attempt()->info;
     fail(kind_, " '", name, "' is in the plugin ", plugin.path.native(),
          ", which did not load: ", plugin.error);
   }
@@ -58,24 +58,21 @@ std::vector<std::string> Catalog<T>::names_and_aliases() const {
 }
 
 template <class T>
-void Catalog<T>::add(const Plugin& plugin, bool preferred) {
-  for (const ManifestEntry& entry : plugin.manifest().entries) {
-    const auto claim = [&](const std::string& name) {
-      const auto [found, is_new] =
-          claims_.try_emplace(name, &plugin, entry.names.data(), preferred);
-      const Plugin& earlier = *found->second.plugin;
-      require(is_new || (found->second.preferred &&
-                         earlier.manifest().plugin != plugin.manifest().plugin),
-              "duplicate ", kind_, " '", name, "': plugins '", earlier.manifest().plugin, "' (",
-              earlier.path().native(), ") and '", plugin.manifest().plugin, "' (",
-              plugin.path().native(),
-              ") both provide it. Remove one, or name the winner under `prefer` in the config");
-      return is_new;
-    };
-    if (entry.kind == kind_ && claim(entry.names.front())) {
-      names_.push_back(entry.names.front());
-      std::for_each(entry.names.begin() + 1, entry.names.end(), claim);
-    }
+void Catalog<T>::add(const Plugin& plugin, const ManifestEntry& entry, bool preferred) {
+  const auto claim = [&](const std::string& name) {
+    const auto [found, is_new] = claims_.try_emplace(name, &plugin, entry.names.data(), preferred);
+    const Plugin& earlier = *found->second.plugin;
+    require(is_new ||
+                (found->second.preferred && earlier.manifest().plugin != plugin.manifest().plugin),
+            "duplicate ", kind_, " '", name, "': plugins '", earlier.manifest().plugin, "' (",
+            earlier.path().native(), ") and '", plugin.manifest().plugin, "' (",
+            plugin.path().native(),
+            ") both provide it. Remove one, or name the winner under `prefer` in the config");
+    return is_new;
+  };
+  if (entry.kind == kind_ && claim(entry.names.front())) {
+    names_.push_back(entry.names.front());
+    std::for_each(entry.names.begin() + 1, entry.names.end(), claim);
   }
 }
 
@@ -86,30 +83,26 @@ template class Catalog<Pass>;
 template class Catalog<Backend>;
 
 Registry::Registry(const Config& config)
-    : plugins_(find_plugins(config)), preferred_(preferred_plugins(config, plugins_)) {
-  std::multimap<std::size_t, const Plugin*> ranked;
+    : plugins_(find_plugins(config)), preference_(config.prefer, plugins_) {
+  std::multimap<std::size_t, std::pair<const Plugin&, const ManifestEntry&>> ranked;
   for (const Plugin& plugin : plugins_) {
-    ranked.emplace(preference_of(plugin.manifest().plugin), &plugin);
-  }
-  for (const auto& [rank, plugin] : ranked) {
-    add(*plugin, rank < preferred_.size());
-  }
-}
-
-std::size_t Registry::preference_of(const std::string& plugin) const {
-  return std::ranges::find(preferred_, plugin) - preferred_.begin();
-}
-
-void Registry::add(const Plugin& plugin, bool preferred) {
-  ops.add(plugin, preferred);
-  adapters.add(plugin, preferred);
-  importers.add(plugin, preferred);
-  passes.add(plugin, preferred);
-  backends.add(plugin, preferred);
-  for (const ManifestEntry& entry : plugin.manifest().entries) {
-    if (entry.kind == "role" && &ops.provider(entry.names.back()) == &plugin) {
-      roles_.try_emplace(entry.names.front(), entry.names.back());
+    for (const ManifestEntry& entry : plugin.manifest().entries) {
+      ranked.insert({preference_.rank(plugin.manifest().plugin, entry), {plugin, entry}});
     }
+  }
+  for (const auto& [rank, provided] : ranked) {
+    add(provided.first, provided.second, preference_.is_listed(rank));
+  }
+}
+
+void Registry::add(const Plugin& plugin, const ManifestEntry& entry, bool preferred) {
+  ops.add(plugin, entry, preferred);
+  adapters.add(plugin, entry, preferred);
+  importers.add(plugin, entry, preferred);
+  passes.add(plugin, entry, preferred);
+  backends.add(plugin, entry, preferred);
+  if (entry.kind == "role" && &ops.provider(entry.names.back()) == &plugin) {
+    roles_.try_emplace(entry.names.front(), entry.names.back());
   }
 }
 
@@ -122,8 +115,9 @@ const Op& Registry::op_for(const std::string& key) const {
 std::vector<PluginInfo> Registry::failed_plugins() const {
   std::vector<PluginInfo> failed;
   for (const Plugin& plugin : plugins_) {
-    if (plugin.is_open() && !plugin.open().info.error.empty()) {
-      failed.push_back(plugin.open().info);
+    if (const opdock_registrar* last = plugin.last_attempt();
+        last != nullptr && !last->info.error.empty()) {
+      failed.push_back(last->info);
     }
   }
   return failed;

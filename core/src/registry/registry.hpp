@@ -11,6 +11,7 @@
 
 #include "base/names.hpp"
 #include "plugin.hpp"
+#include "preference.hpp"
 
 namespace opdock::core {
 
@@ -32,9 +33,9 @@ class Catalog {
   std::vector<std::string> names_and_aliases() const;
   const Plugin& provider(const std::string& name) const { return *claims_.at(name).plugin; }
 
-  /// Plugins come in order of preference. A name that a preferred plugin has taken is skipped,
-  /// and any other that is taken is an error.
-  void add(const Plugin& plugin, bool preferred);
+  /// Entries come in order of preference, and those of another kind are ignored. A name that a
+  /// preferred plugin has taken is skipped, and any other that is taken is an error.
+  void add(const Plugin& plugin, const ManifestEntry& entry, bool preferred);
 
  private:
   struct Claim {
@@ -56,8 +57,7 @@ class Registry {
   explicit Registry(const Config& config);
 
   const std::deque<Plugin>& plugins() const { return plugins_; }
-  /// A plugin's position in the config's `prefer`; all others come after those.
-  std::size_t preference_of(const std::string& plugin) const;
+  const Preference& preference() const { return preference_; }
   /// Those that have failed to load so far.
   std::vector<PluginInfo> failed_plugins() const;
   /// A line for each of those, to end an error about something missing.
@@ -75,10 +75,10 @@ class Registry {
   Catalog<Backend> backends{"backend", &opdock_registrar::backends};
 
  private:
-  void add(const Plugin& plugin, bool preferred);
+  void add(const Plugin& plugin, const ManifestEntry& entry, bool preferred);
 
   std::deque<Plugin> plugins_;
-  std::vector<std::string> preferred_;
+  Preference preference_;
   NameMap<std::string> roles_;
 };
 

@@ -162,7 +162,7 @@ class YamlBuilder final : public YAML::EventHandler {
 
 std::string read_text_file(const std::filesystem::path& file) {
   // Parsing takes a hundred times the memory of the text, and a device may never end.
-  constexpr std::size_t most_mebibytes = 2;
+  constexpr std::size_t max_mebibytes = 2;
   std::error_code ignored;
   require(!is_directory(file, ignored), file.native(), ": this is a folder, not a file");
   std::ifstream stream(file, std::ios::binary);
@@ -173,8 +173,8 @@ std::string read_text_file(const std::filesystem::path& file) {
   for (std::array<char, 8192> piece{}; stream;) {
     stream.read(piece.data(), piece.size());
     text.append(piece.data(), static_cast<std::size_t>(stream.gcount()));
-    require(text.size() <= most_mebibytes << 20U, file.native(),
-            ": this is too large for a config or mappings: it has more than ", most_mebibytes,
+    require(text.size() <= max_mebibytes << 20U, file.native(),
+            ": this is too large for a config or mappings: it has more than ", max_mebibytes,
             " MiB");
   }
   require(!stream.bad(), file.native(), ": cannot read all of it");

@@ -113,3 +113,21 @@ def test_exit_while_daemon_threads_work(save, attempt):
     time.sleep(0.1)
     """
     assert run_program(program, save(ENDLESS), DIGITS / "digits.onnx") == "1.0\n"
+
+
+def test_a_plugin_that_could_not_be_opened_is_tried_again():
+    program = """
+    import resource
+    import opdock
+
+    runtime = opdock.Runtime()
+    usual = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, usual[1]))
+    try:
+        runtime.op("top_k")
+    except opdock.Error as error:
+        print("Too many open files" in str(error))
+    resource.setrlimit(resource.RLIMIT_NOFILE, usual)
+    print(runtime.op("top_k").plugin)
+    """
+    assert run_program(program) == "True\nops_indexing\n"

@@ -1,7 +1,7 @@
 // Inputs of a neighbouring dtype, and what a model declares.
 #include <limits>
 
-#include "core_fixture.hpp"
+#include "core/core_fixture.hpp"
 
 namespace opdock::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "core_fixture.hpp"
+#include "core/core_fixture.hpp"
 
 namespace opdock::test {
 namespace {

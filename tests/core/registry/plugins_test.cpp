@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core_fixture.hpp"
+#include "core/core_fixture.hpp"
 
 namespace opdock::test {
 namespace {

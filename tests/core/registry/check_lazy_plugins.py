@@ -14,7 +14,7 @@ import unittest
 from pathlib import Path
 
 BUILD, THIRD_PARTY = map(Path, sys.argv[1:3])
-DIGITS = Path(__file__).resolve().parents[2] / "examples/digits"
+DIGITS = Path(__file__).resolve().parents[3] / "examples/digits"
 RUN_DIGITS = ("run", DIGITS / "digits.onnx", "--input", DIGITS / "image.npy")
 OPS_PLUGINS_OF_0_1 = """control elementwise image indexing linalg math microsoft ml nd4j nn
 normalization quantization recurrent reduce shape signal tensor_list tensorflow_array
@@ -91,6 +91,31 @@ class LazyPlugins(unittest.TestCase):
         config = self.prefix / "opdock.yaml"
         config.write_text(f"prefer: {['ops_' + name for name in OPS_PLUGINS_OF_0_1.split()]}")
         self.assertEqual(self.opdock(*RUN_DIGITS, "--config", config), self.opdock(*RUN_DIGITS))
+
+    def winner(self, op, *prefer):
+        """The plugin that provides an op which a third party's plugin has too."""
+        rival = THIRD_PARTY.read_bytes().replace(b"mock.scale", op.encode().ljust(10, b"\0"))
+        (self.prefix / "rival.so").write_bytes(rival)
+        config = self.prefix / "opdock.yaml"
+        config.write_text(f"{{plugin_files: [rival.so], prefer: {list(prefer)}}}")
+        return json.loads(self.opdock("ops", op, "--json", "--config", config)[0])["plugin"]
+
+    def test_a_plugin_of_0_1_is_preferred_for_the_ops_that_it_had_and_no_others(self):
+        self.assertEqual(self.winner("tan", "ops_math", "mock_rival"), "ops_elementwise")
+        self.assertEqual(self.winner("tan", "mock_rival", "ops_math"), "mock_rival")
+        self.assertEqual(self.winner("sin", "ops_math", "mock_rival"), "mock_rival")
+        self.assertEqual(self.winner("onnx.Cast", "ops_control", "mock_rival"), "mock_rival")
+        self.assertEqual(self.winner("onnx.Cast", "ops_elementwise"), "dialect_onnx")
+
+    def test_each_moved_op_is_where_the_table_says(self):
+        listed = json.loads(self.opdock("ops", "--all", "--json")[0])["ops"]
+        plugin_of = {op["name"]: op["plugin"] for op in listed}
+        table = (self.prefix / "lib/opdock/successors.yaml").read_text()
+        moves = re.findall(r"(\w+): \[([^]]+)", table)
+        self.assertTrue(moves)
+        for plugin, names in moves:
+            for name in names.split(","):
+                self.assertEqual(plugin_of[name.strip()], plugin, name)
 
 
 if __name__ == "__main__":

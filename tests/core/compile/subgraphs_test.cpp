@@ -1,6 +1,6 @@
 #include <functional>
 
-#include "core_fixture.hpp"
+#include "core/core_fixture.hpp"
 
 namespace opdock::test {
 namespace {
