@@ -13,6 +13,7 @@ ops_indexing:
   ops_reduce: [cumprod, cumsum]
   ops_shape: [center_crop_pad, check_not_negative, depth_to_space, space_to_depth]
   ops_transformer: [update_cache]
+ops_linalg: {}
 ops_math:
   dialect_onnx: [onnx.AxisBroadcast, onnx.BitShift, onnx.PRelu]
   ops_elementwise: [acosh, asinh, atanh, bitwise_and, bitwise_not, bitwise_or, bitwise_xor, celu,
@@ -50,6 +51,7 @@ ops_normalization:
   dialect_onnx: [onnx.BatchNormalization, onnx.NegativeLogLikelihoodLoss,
     onnx.SoftmaxCrossEntropyLoss]
   ops_nn: [global_lp_pool, lp_pool]
+ops_quantization: {}
 ops_reduce:
   dialect_onnx: [onnx.Reduce]
   ops_nn: [global_pool]

@@ -11,6 +11,11 @@ using PrimitiveCases = std::vector<PrimitiveCase>;
 
 constexpr Ranges positive_floats{.floats = 2};
 
+PrimitiveCase with_nan(PrimitiveCase primitive) {
+  primitive.has_nan = true;
+  return primitive;
+}
+
 /// The strides, dilations and padding modes of a 3×2 window. On an 8×7 image SAME padding is
 /// uneven.
 std::vector<Properties> window_settings() {
@@ -35,16 +40,20 @@ PrimitiveCases convolution_cases() {
   for (const Properties& settings : window_settings()) {
     cases.push_back({"convolution", {x, {6, 4, 3, 2}, {6}}, settings});
   }
-  cases.insert(cases.end(), {{"convolution", {x, {6, 4, 3, 2}}},
-                             {"convolution", {x, {6, 4, 1, 1}, {6}}},
-                             {"convolution", {x, {6, 4, 1, 1}}, {{"strides", Shape{2, 2}}}},
-                             {"convolution", {x, {6, 2, 3, 3}, {6}}, {{"groups", 2}}},
-                             {"convolution", {x, {4, 1, 3, 3}, {4}}, {{"groups", 4}, pads}},
-                             {"convolution", {x, {8, 1, 3, 3}}, {{"groups", 4}}},
-                             {"convolution", {{1, 16, 9, 10}, {19, 16, 3, 3}, {19}}, {pads}},
-                             {"convolution", {{2, 4, 9}, {6, 4, 3}, {6}}},
-                             {"convolution", {{1, 2, 4, 5, 6}, {3, 2, 2, 3, 2}}},
-                             {"convolution", {x, {6, 4, 3, 2}}, {}, DType::float64}});
+  cases.insert(cases.end(),
+               {{"convolution", {x, {6, 4, 3, 2}}},
+                {"convolution", {x, {6, 4, 1, 1}, {6}}},
+                {"convolution", {x, {6, 4, 1, 1}}, {{"strides", Shape{2, 2}}}},
+                {"convolution", {x, {6, 2, 3, 3}, {6}}, {{"groups", 2}}},
+                {"convolution", {x, {4, 1, 3, 3}, {4}}, {{"groups", 4}, pads}},
+                {"convolution", {x, {8, 1, 3, 3}}, {{"groups", 4}}},
+                {"convolution", {{1, 35, 9, 10}, {19, 35, 3, 3}, {19}}, {pads}},
+                {"convolution", {{1, 67, 3, 5}, {67, 67, 1, 1}}},
+                {"convolution", {{1, 35, 5, 6}, {35, 1, 3, 3}}, {{"groups", 35}, pads}},
+                with_nan({"convolution", {x, {6, 4, 3, 2}, {6}}}),
+                {"convolution", {{2, 4, 9}, {6, 4, 3}, {6}}},
+                {"convolution", {{1, 2, 4, 5, 6}, {3, 2, 2, 3, 2}}},
+                {"convolution", {x, {6, 4, 3, 2}}, {}, DType::float64}});
   return cases;
 }
 
@@ -60,6 +69,7 @@ PrimitiveCases transposed_convolution_cases() {
   cases.insert(cases.end(), {{op, {x, w}, {strides, {"output_padding", Shape{1, 0}}}},
                              {op, {x, w}, {strides, {"output_shape", Shape{10, 6}}}},
                              {op, {x, w, {12}}, {strides, {"groups", 2}}},
+                             {op, {{1, 35, 3, 2}, {35, 19, 2, 2}}, {strides}},
                              {op, {{2, 4, 5}, {4, 6, 3}}},
                              {op, {x, w}, {}, DType::float64}});
   return cases;
@@ -82,6 +92,9 @@ PrimitiveCases pool_cases() {
       {{"pool", {x}, {window, strides, {"ceil_mode", true}}},
        {"pool", {x}, {window, strides, average, {"ceil_mode", true}}},
        {"pool", {x}, {window, average, {"pads", Shape{1, 1, 1, 1}}, {"count_padding", true}}},
+       {"pool", {x}, {window, strides, average, {"ceil_mode", true}, {"count_padding", true}}},
+       {"pool", {{1, 35, 5, 6}}, {window}},
+       with_nan({"pool", {x}, {window}}),
        {"pool", {{2, 4, 9}}, {{"window", Shape{3}}}},
        {"pool", {x}, {window}, DType::float64}});
   return cases;
@@ -102,6 +115,8 @@ PrimitiveCases matmul_cases() {
           {"matmul", {{5, 7}, {7}}},
           {"matmul", {{1, 37}, {37, 70}}},
           {"matmul", {{19, 37}, {37, 70}}},
+          {"matmul", {{2, 301}, {301, 3}}},
+          with_nan({"matmul", {{5, 7}, {7, 3}}}),
           {"matmul", {{5, 7}, {7, 3}}, {}, DType::float64},
           {"matmul", {{5, 7}, {7, 3}}, {}, DType::int32}};
 }
@@ -152,6 +167,7 @@ PrimitiveCases reduction_cases() {
                        {"reduce", {x}},
                        {"reduce", {x}, {{"axes", Shape{}}}},
                        {"reduce", {{3, 37}}, {{"axes", Shape{1}}}},
+                       with_nan({"reduce", {x}, {{"kind", "max"}, {"axes", Shape{3}}}}),
                        {"reduce", {x}, {{"axes", Shape{3}}}, DType::int32}};
   for (const char* kind : {"sum", "mean", "max", "min", "prod"}) {
     cases.push_back({"reduce", {x}, {{"kind", kind}, {"axes", Shape{-1}}}});
@@ -163,7 +179,11 @@ PrimitiveCases reduction_cases() {
 
 PrimitiveCases elementwise_cases() {
   const Shape x{2, 5, 7};
-  PrimitiveCases cases{{"relu", {x}}, {"relu", {x}, {{"cutoff", 0.5}}}, {"clip", {x, {}, {}}}};
+  PrimitiveCases cases{{"relu", {x}},
+                       {"relu", {x}, {{"cutoff", 0.5}}},
+                       {"clip", {x, {}, {}}},
+                       with_nan({"relu", {x}}),
+                       with_nan({"maximum", {x, x}})};
   for (const char* op : {"sigmoid", "tanh", "gelu", "exp", "abs"}) {
     cases.push_back({op, {x}});
   }

@@ -18,6 +18,8 @@ struct PrimitiveCase {
   Properties properties = {};
   DType dtype = DType::float32;
   Ranges ranges = {.floats = 0, .integers = 3};
+  /// Whether one element of its first input is NaN, which fused activations often lose.
+  bool has_nan = false;
 };
 
 /// One row of the report. The first case of each op is also tried with mismatched shapes.

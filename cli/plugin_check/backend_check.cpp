@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <map>
 #include <set>
 #include <span>
@@ -188,8 +189,12 @@ class BackendCheck {
     const bool tries_mismatches = op_.name != primitive.op;
     op_ = reference_.op(primitive.op);
     std::vector<Tensor> inputs;
+    inputs.reserve(primitive.inputs.size());
     for (const Shape& shape : primitive.inputs) {
       inputs.push_back(random_tensor(primitive.dtype, shape, primitive.ranges, random_));
+    }
+    if (primitive.has_nan) {
+      inputs[0].data<float>()[inputs[0].size() / 3] = std::numeric_limits<float>::quiet_NaN();
     }
     const RunOutcome alone = GraphRunner(reference_).run({primitive, epilogues_.front(), inputs});
     require(!alone.refusal, alone.refusal.value_or(""));

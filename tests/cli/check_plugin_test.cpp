@@ -140,6 +140,8 @@ TEST_F(CheckPlugin, EachMistakeOfABackendIsCaughtAndNamed) {
            {"relu cutoff", "differs from the reference.*cutoff=0.5"},
            {"fuses a fetched value", "differs from the reference.*and y itself"},
            {"skips last", "differs from the reference.*NaN"},
+           {"loses nan", "differs from the reference.*expected NaN"},
+           {"one block", "differs from the reference.*1, 35, 9, 10"},
            {"keeps sizes", "dynamic"},
            {"own inference", "accepts inputs that the ops refuse"},
            {"any dtype", "fails on inputs that the ops accept.*float64"},

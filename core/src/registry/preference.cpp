@@ -23,16 +23,20 @@ Preference::Preference(std::vector<std::string> prefer, const std::deque<Plugin>
 }
 
 std::size_t Preference::rank(const std::string& plugin) const {
-  return std::ranges::find(prefer_, plugin) - prefer_.begin();
+  const auto found = std::ranges::find(prefer_, plugin);
+  return found != prefer_.end() ? found - prefer_.begin() : prefer_.size() + 1;
 }
 
 std::size_t Preference::rank(const std::string& plugin, const ManifestEntry& entry) const {
-  const auto stands_for_it = [&](const std::string& name) {
-    return name == plugin ||
-           (entry.kind == "op" && std::ranges::count(moved_[name][plugin].items(),
-                                                     entry.names.front(), &YamlNode::text) > 0);
-  };
-  return std::ranges::find_if(prefer_, stands_for_it) - prefer_.begin();
+  for (const YamlNode& former : moved_.entries()) {
+    if (entry.kind == "op" &&
+        std::ranges::count(former[plugin].items(), entry.names.front(), &YamlNode::text) > 0) {
+      const std::size_t own =
+          moved_[plugin] ? std::max(rank(plugin), prefer_.size()) : rank(plugin);
+      return std::min(rank(former.key()), own);
+    }
+  }
+  return rank(plugin);
 }
 
 }  // namespace opdock::core

@@ -17,9 +17,10 @@ class Preference {
 
   /// The position in `prefer`. The lowest wins, and a plugin that is not listed comes last.
   std::size_t rank(const std::string& plugin) const;
-  /// The same for one name. An op that has moved also goes by the plugin that it was released in.
+  /// The same for one name. An op that has moved keeps the rank of the plugin that it was released
+  /// in. If only a released plugin that has since gained it is listed, it follows all listed ones.
   std::size_t rank(const std::string& plugin, const ManifestEntry& entry) const;
-  bool is_listed(std::size_t rank) const { return rank < prefer_.size(); }
+  bool is_listed(std::size_t rank) const { return rank <= prefer_.size(); }
 
  private:
   std::vector<std::string> prefer_;

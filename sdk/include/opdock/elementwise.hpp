@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>  // for the functions that plugins pass to `elementwise`
 #include <cstddef>
 #include <opdock/dtype.hpp>
 #include <opdock/kernel.hpp>
@@ -39,7 +40,7 @@ constexpr bool takes(std::index_sequence<Index...> /*arguments*/) {
 template <class Function, class T, std::size_t Count = 1>
 constexpr std::size_t arity_of() {
   static_assert(Count <= max_arity, "an elementwise function takes 1 to 6 numbers");
-  if constexpr (takes<Function, T>(std::make_index_sequence<Count>{})) {
+  if constexpr (Count > max_arity || takes<Function, T>(std::make_index_sequence<Count>{})) {
     return Count;
   } else {
     return arity_of<Function, T, Count + 1>();

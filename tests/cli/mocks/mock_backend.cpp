@@ -35,7 +35,8 @@ Window mock_window(const Call& call) {
 float window_sum(const float* image, const Shape& x, const float* filter, const Window& window,
                  std::int64_t cell, std::int64_t width) {
   float sum = 0;
-  for (std::int64_t tap = 0, taps = window.size[0] * window.size[1]; tap < x[1] * taps; ++tap) {
+  const std::int64_t channels = makes("one block") ? std::min<std::int64_t>(x[1], 32) : x[1];
+  for (std::int64_t tap = 0, taps = window.size[0] * window.size[1]; tap < channels * taps; ++tap) {
     const std::int64_t row = (cell / width * window.strides[0]) - window.pad_begin[0] +
                              (tap % taps / window.size[1] * window.dilations[0]);
     const std::int64_t column = (cell % width * window.strides[1]) - window.pad_begin[1] +
@@ -65,7 +66,8 @@ void convolve(const Call& call, const Shape& x, float least) {
     // The stray element changes no result, so only a guard page shows the read.
     const volatile float stray = bias != nullptr ? bias[filter + first_bias] : 0;
     static_cast<void>(stray);
-    result[index] = std::max(least, sum + (bias != nullptr ? bias[filter] : 0));
+    const float biased = sum + (bias != nullptr ? bias[filter] : 0);
+    result[index] = makes("loses nan") ? std::fmax(biased, least) : std::max(biased, least);
   }
   if (makes("writes past")) {
     result[count] = 0;

@@ -103,6 +103,9 @@ class LazyPlugins(unittest.TestCase):
     def test_a_plugin_of_0_1_is_preferred_for_the_ops_that_it_had_and_no_others(self):
         self.assertEqual(self.winner("tan", "ops_math", "mock_rival"), "ops_elementwise")
         self.assertEqual(self.winner("tan", "mock_rival", "ops_math"), "mock_rival")
+        self.assertEqual(self.winner("tan", "ops_elementwise", "mock_rival"), "mock_rival")
+        self.assertEqual(self.winner("tan", "ops_elementwise"), "ops_elementwise")
+        self.assertEqual(self.winner("onnx.Cast", "dialect_onnx", "mock_rival"), "dialect_onnx")
         self.assertEqual(self.winner("sin", "ops_math", "mock_rival"), "mock_rival")
         self.assertEqual(self.winner("onnx.Cast", "ops_control", "mock_rival"), "mock_rival")
         self.assertEqual(self.winner("onnx.Cast", "ops_elementwise"), "dialect_onnx")
