@@ -7,6 +7,7 @@ foreach(entry IN LISTS entries)
     add_subdirectory(${folder})
   else()
     file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${folder})
+    string(REPLACE "dialects/onnx_ml" "ops_ml" name ${name}) # the name that configs know it by
     string(REPLACE "dialects/" "dialect_" name ${name})
     string(REPLACE "/" "_" name ${name})
     opdock_builtin_plugin(${name} ${folder})

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <opdock/runtime.hpp>
 #include <string>
 #include <vector>
 

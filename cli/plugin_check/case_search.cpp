@@ -17,10 +17,10 @@
 namespace opdock::cli::checker {
 namespace {
 
-constexpr std::size_t most_mutations = 1500;
+constexpr std::size_t max_mutations = 1500;
 constexpr std::size_t enough_mutated_cases = 60;
-constexpr std::int64_t most_input_elements = 5000;
-constexpr std::int64_t most_plain_elements = 200;
+constexpr std::int64_t max_input_elements = 5000;
+constexpr std::int64_t max_plain_elements = 200;
 
 /// The first few are the likeliest for one input to differ by.
 constexpr std::array case_dtypes{DType::float32,  DType::int64,     DType::float64, DType::int32,
@@ -44,7 +44,7 @@ struct CaseSpec {
 /// Small, but with something in it.
 bool is_plain(const CaseSpec& spec) {
   return std::ranges::all_of(spec.inputs, [](const Type& input) {
-    return element_count(input.shape) > 0 && element_count(input.shape) <= most_plain_elements;
+    return element_count(input.shape) > 0 && element_count(input.shape) <= max_plain_elements;
   });
 }
 
@@ -104,10 +104,10 @@ class CaseSearch {
   decltype(auto) any_of(List& list) {
     return list[below(list.size())];
   }
-  std::size_t most_inputs() const {
+  std::size_t max_inputs() const {
     return op_.max_inputs == SIZE_MAX ? op_.min_inputs + 3 : op_.max_inputs;
   }
-  std::size_t least_outputs() const { return std::max<std::size_t>(info_.min_outputs, 1); }
+  std::size_t min_output_count() const { return std::max<std::size_t>(info_.min_outputs, 1); }
 
   OpCase make_case(const CaseSpec& spec) {
     OpCase test_case{given_.inputs.value_or(std::vector<Tensor>()), spec.properties,
@@ -120,7 +120,7 @@ class CaseSearch {
 
   void attempt(const CaseSpec& spec) {
     if (std::ranges::any_of(spec.inputs, [](const Type& input) {
-          return element_count(input.shape) > most_input_elements;
+          return element_count(input.shape) > max_input_elements;
         })) {
       return;
     }
@@ -147,7 +147,7 @@ class CaseSearch {
   }
 
   CaseSpec uniform(std::size_t input_count, const Type& type) {
-    CaseSpec spec{std::vector<Type>(input_count, type), given_.properties, least_outputs()};
+    CaseSpec spec{std::vector<Type>(input_count, type), given_.properties, min_output_count()};
     for (const FreeProperty& property : free_properties_) {
       if (property.spec->required) {
         set_property(spec, property.spec->name, any_of(property.values));
@@ -160,7 +160,7 @@ class CaseSearch {
   void search_from(const std::vector<Shape>& shapes) {
     try_table(shapes);
     const std::size_t enough = accepted_.size() + enough_mutated_cases;
-    for (std::size_t done = 0; done < most_mutations && accepted_.size() < enough; ++done) {
+    for (std::size_t done = 0; done < max_mutations && accepted_.size() < enough; ++done) {
       attempt(mutated(pick_parent()));
     }
   }
@@ -170,7 +170,7 @@ class CaseSearch {
       attempt(uniform(0, {}));
       return;
     }
-    for (const std::size_t count : std::set{op_.min_inputs, most_inputs()}) {
+    for (const std::size_t count : std::set{op_.min_inputs, max_inputs()}) {
       for (const DType dtype : case_dtypes) {
         for (const Shape& shape : shapes) {
           attempt(uniform(count, Type(dtype, shape)));
@@ -246,11 +246,11 @@ class CaseSearch {
         set_property(spec, property.spec->name, any_of(property.values));
       } else if (kind == 3) {
         spec.ranges = {below(range_count), below(range_count)};
-      } else if (kind == 4 && info_.max_outputs > least_outputs()) {
-        spec.output_count = std::min(least_outputs() + below(4), info_.max_outputs);
-      } else if (kind == 5 && most_inputs() > op_.min_inputs && !given_.inputs) {
+      } else if (kind == 4 && info_.max_outputs > min_output_count()) {
+        spec.output_count = std::min(min_output_count() + below(4), info_.max_outputs);
+      } else if (kind == 5 && max_inputs() > op_.min_inputs && !given_.inputs) {
         spec.inputs.resize(
-            op_.min_inputs + below(most_inputs() - op_.min_inputs + 1),
+            op_.min_inputs + below(max_inputs() - op_.min_inputs + 1),
             spec.inputs.empty() ? Type(DType::float32, {2}) : Type(any_of(spec.inputs)));
       } else if (!spec.inputs.empty()) {
         mutate_inputs(spec.inputs);

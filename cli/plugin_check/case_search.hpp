@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <opdock/runtime.hpp>
 #include <optional>
 #include <string>
 #include <vector>

@@ -8,7 +8,7 @@
 namespace opdock::cli::checker {
 namespace {
 
-constexpr std::int64_t most_output_elements = std::int64_t{1} << 24U;
+constexpr std::int64_t max_output_elements = std::int64_t{1} << 24U;
 constexpr std::size_t scratch_alignment = 64;
 
 /// Borrows types in the form that the ABI takes.
@@ -97,7 +97,7 @@ class DirectKernel::CallMemory {
 
   TensorView allocate(std::size_t index, DType dtype, const Shape& shape) {
     require(index < outputs.size(), "there is no output ", index);
-    require(element_count(shape) <= most_output_elements, "the output is too large to check");
+    require(element_count(shape) <= max_output_elements, "the output is too large to check");
     if (!outputs[index]) {
       set_output(index, guarded(message("output ", index), dtype, shape));
     } else if (outputs[index].dtype() != dtype || outputs[index].shape() != shape) {

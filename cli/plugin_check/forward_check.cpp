@@ -1,7 +1,6 @@
 #include "forward_check.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "inference_check.hpp"
 #include "printing/terminal.hpp"

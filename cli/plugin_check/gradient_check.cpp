@@ -11,8 +11,8 @@
 namespace opdock::cli::checker {
 namespace {
 
-constexpr std::size_t most_gradient_cases = 80;
-constexpr std::int64_t most_positions = 6;
+constexpr std::size_t max_gradient_cases = 80;
+constexpr std::int64_t max_positions = 6;
 constexpr double relative_tolerance = 1e-3;
 constexpr double absolute_tolerance = 1e-6;
 
@@ -58,7 +58,7 @@ class GradientCheck {
           inputs.push_back(index);
         }
       }
-      if (done < most_gradient_cases && !inputs.empty() && has_input_of(test_case, dtype)) {
+      if (done < max_gradient_cases && !inputs.empty() && has_input_of(test_case, dtype)) {
         done += check_case(test_case, inputs) ? 1 : 0;
       }
     }
@@ -125,7 +125,7 @@ class GradientCheck {
     }
     const std::int64_t size = test_case.inputs[input].size();
     require(std::ssize(gradient) == size, "that of input ", input, " has the wrong size");
-    const std::int64_t count = std::min(size, most_positions);
+    const std::int64_t count = std::min(size, max_positions);
     for (std::int64_t index = 0; index < count; ++index) {
       log_.begin(Check::gradient);
       const std::int64_t position = index * (size - 1) / std::max<std::int64_t>(count - 1, 1);

@@ -9,12 +9,12 @@ namespace opdock::cli::checker {
 namespace {
 
 std::string input_text(TensorView input) {
-  constexpr std::int64_t most_shown = 8;
+  constexpr std::int64_t max_shown = 8;
   if (!input) {
     return "-";
   }
   const bool is_shown = is_convertible(input.dtype()) && !is_float(input.dtype()) &&
-                        input.size() > 0 && input.size() <= most_shown;
+                        input.size() > 0 && input.size() <= max_shown;
   return message(input.dtype(), input.shape(),
                  is_shown ? " = " + list_text(input.to_vector<std::int64_t>()) : "");
 }

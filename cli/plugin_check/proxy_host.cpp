@@ -1,6 +1,5 @@
 #include "proxy_host.hpp"
 
-#include <algorithm>
 #include <span>
 #include <utility>
 

@@ -15,10 +15,10 @@ namespace {
 
 /// One line of a label. Its end is kept, since that is where exporters' names differ.
 std::string label_line(std::string_view text) {
-  constexpr std::size_t most_characters = 60;
+  constexpr std::size_t max_characters = 60;
   std::u32string characters = characters_of(text);
-  if (characters.size() > most_characters) {
-    characters.replace(0, characters.size() - most_characters, U"...");
+  if (characters.size() > max_characters) {
+    characters.replace(0, characters.size() - max_characters, U"...");
   }
   std::string line;
   for (const char32_t character : characters) {

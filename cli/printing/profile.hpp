@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <cstddef>
 #include <opdock/model.hpp>
 #include <string>
 #include <vector>

@@ -79,9 +79,9 @@ void print_summary(const std::string& name, TensorView value) {
     }
     return;
   }
-  constexpr std::int64_t most_shown_whole = 20;
+  constexpr std::int64_t max_shown_whole = 20;
   constexpr std::int64_t shown_of_more = 8;
-  const bool whole = value.size() <= most_shown_whole;
+  const bool whole = value.size() <= max_shown_whole;
   std::vector<std::string> shown(whole ? value.size() : shown_of_more);
   for (std::size_t index = 0; index < shown.size(); ++index) {
     shown[index] = element_text(value, static_cast<std::int64_t>(index));

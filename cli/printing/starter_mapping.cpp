@@ -29,9 +29,9 @@ std::string yaml_escaped(std::string_view text, std::u32string_view also = U"") 
 std::string yaml_string(std::string_view text) { return '"' + yaml_escaped(text, U"\"\\") + '"'; }
 
 std::string attribute_example(TensorView value) {
-  constexpr std::int64_t most_elements = 8;
-  constexpr std::size_t most_characters = 60;
-  if (value.size() > most_elements ||
+  constexpr std::int64_t max_elements = 8;
+  constexpr std::size_t max_characters = 60;
+  if (value.size() > max_elements ||
       !(is_convertible(value.dtype()) || value.dtype() == DType::string)) {
     return message(value.dtype(), value.shape());
   }
@@ -41,7 +41,7 @@ std::string attribute_example(TensorView value) {
   }
   const std::string text = yaml_escaped(joined(elements));
   const std::string shown =
-      text.size() > most_characters ? text.substr(0, most_characters) + "..." : text;
+      text.size() > max_characters ? text.substr(0, max_characters) + "..." : text;
   return value.rank() == 0 ? shown : "[" + shown + "]";
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <iostream>
-#include <opdock/error.hpp>
 
 namespace opdock::cli {
 namespace {

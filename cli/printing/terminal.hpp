@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <opdock/error.hpp>
 #include <string>
 #include <string_view>
 #include <vector>

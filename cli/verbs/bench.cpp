@@ -16,8 +16,8 @@
 namespace opdock::cli {
 namespace {
 
-constexpr std::size_t most_warm_up_runs = 3;
-constexpr std::size_t most_observed_runs = 5;
+constexpr std::size_t max_warm_up_runs = 3;
+constexpr std::size_t max_observed_runs = 5;
 
 struct Measurements {
   double startup_ms = 0;
@@ -47,13 +47,13 @@ void measure_runs(const Model& model, const BenchArguments& arguments, Timeout t
     return milliseconds(Clock::now() - start);
   };
   measured.first_ms = timed_run();
-  for (std::size_t done = 0; done < std::min(arguments.runs, most_warm_up_runs); ++done) {
+  for (std::size_t done = 0; done < std::min(arguments.runs, max_warm_up_runs); ++done) {
     timed_run();
   }
   measured.run_ms.resize(arguments.runs);
   std::ranges::generate(measured.run_ms, timed_run);
   std::ranges::sort(measured.run_ms);
-  for (std::size_t done = 0; done < std::min(arguments.runs, most_observed_runs); ++done) {
+  for (std::size_t done = 0; done < std::min(arguments.runs, max_observed_runs); ++done) {
     options.stop = stop_after(timeout);
     measured.profile.observe_run(model, measured.inputs, options);
   }

@@ -1,5 +1,4 @@
 // opdock check-plugin
-#include <algorithm>
 #include <array>
 #include <vector>
 

@@ -1,4 +1,5 @@
 // opdock finetune
+#include <algorithm>
 #include <opdock/finetune.hpp>
 
 #include "printing/terminal.hpp"
@@ -12,24 +13,6 @@
 
 namespace opdock::cli {
 namespace {
-
-/// The toolkit's errors call an option `batch_size`, which is --batch-size here.
-std::string with_option_names(std::string text) {
-  for (const auto& [field, option] :
-       std::initializer_list<std::pair<std::string_view, const char*>>{
-           {"`batch_size`", "--batch-size"},
-           {"`freeze`", "--freeze"},
-           {"`inputs`", "--input"},
-           {"`labels`", "--labels"},
-           {"`of`", "--of"},
-           {"`output`", "--output"},
-           {"`train`", "--train"}}) {
-    for (auto at = text.find(field); at != std::string::npos; at = text.find(field, at)) {
-      text.replace(at, field.size(), option);
-    }
-  }
-  return text;
-}
 
 FinetuneOptions finetune_options(const Runtime& runtime, const Model& model,
                                  const CommonArguments& common,
@@ -46,11 +29,17 @@ FinetuneOptions finetune_options(const Runtime& runtime, const Model& model,
   options.weights = common.weights;
   options.output = arguments.output;
   options.timeout = as_duration(common.timeout);
+  options.option_name = [](std::string field) -> std::string {
+    std::ranges::replace(field, '_', '-');
+    return field == "inputs" ? "--input" : "--" + field;
+  };
   return options;
 }
 
-void train(const CommonArguments& common, const FinetuneArguments& arguments) {
-  check_checkpoint_path(arguments.output);
+}  // namespace
+
+void finetune(const CommonArguments& common, const FinetuneArguments& arguments) {
+  check_checkpoint_path(arguments.output, "--output");
   const Runtime runtime = start_runtime(common);
   const Model model = runtime.load(arguments.model, load_options(common));
   // --weights may be the output: resuming from a checkpoint and replacing it loses nothing.
@@ -62,7 +51,7 @@ void train(const CommonArguments& common, const FinetuneArguments& arguments) {
   Training training(runtime, model, std::filesystem::path(arguments.data),
                     finetune_options(runtime, model, common, arguments));
   for (const std::string& warning : training.plan().warnings) {
-    report("warning: " + with_option_names(warning));
+    report("warning: " + warning);
   }
   catch_stop_signals();
   TrainingReport progress(arguments, common.json);
@@ -79,16 +68,6 @@ void train(const CommonArguments& common, const FinetuneArguments& arguments) {
     throw;
   }
   progress.show_end(training.result());
-}
-
-}  // namespace
-
-void finetune(const CommonArguments& common, const FinetuneArguments& arguments) {
-  try {
-    train(common, arguments);
-  } catch (const Error& error) {
-    fail(with_option_names(error.what()));
-  }
 }
 
 }  // namespace opdock::cli

@@ -1,5 +1,4 @@
 // opdock inspect
-#include <algorithm>
 #include <map>
 #include <opdock/finetune.hpp>
 #include <string>

@@ -44,11 +44,11 @@ bool replace_with_attention(Node result, Value scores, Value mask, bool drops_na
   double scale = 1;
   const Value unscaled = without_scaling(scores, scale);
   const bool keys_first = is_transpose(unscaled);
-  const Value product = keys_first ? unscaled.producer().input(0) : unscaled;
-  if (!product.only_user() || !is_plain_matmul(product)) {
+  const Value matmul = keys_first ? unscaled.producer().input(0) : unscaled;
+  if (!matmul.only_user() || !is_plain_matmul(matmul)) {
     return false;
   }
-  const Node node = product.producer();
+  const Node node = matmul.producer();
   const Value left = without_scaling(node.input(0), scale);
   const Value columns = without_scaling(node.input(1), scale);
   if (!std::isnormal(static_cast<float>(scale))) {

@@ -12,18 +12,18 @@ namespace {
 
 /// A convolution, or a matmul with the bias that is added to it.
 struct Layer {
-  Node product;
+  Node node;
   Value bias;  // one element for each channel, or nothing
   std::size_t channel_axis;
   std::size_t weight_axis;  // the axis of the weights that gives the channels
 
-  Value weights() const { return product.input(1); }
+  Value weights() const { return node.input(1); }
   std::int64_t channels() const { return weights().shape()[weight_axis]; }
 };
 
 /// The constant as a vector over the layer's channels, if it varies along no other axis.
 Value per_channel(const Layer& layer, Value constant) {
-  const std::size_t rank = layer.product.output().rank();
+  const std::size_t rank = layer.node.output().rank();
   if (!constant.is_constant() || constant.rank() > rank) {
     return {};
   }
@@ -65,7 +65,7 @@ std::optional<Layer> layer_before(Value value) {
   }
   for (const std::size_t side : {0, 1}) {
     std::optional<Layer> layer = layer_without_bias(sum.input(side));
-    if (layer && layer->product.is("matmul")) {
+    if (layer && layer->node.is("matmul")) {
       layer->bias = per_channel(*layer, sum.input(1 - side));
       return layer->bias ? layer : std::nullopt;
     }
@@ -94,11 +94,11 @@ void fold_into(const Layer& layer, Node node, Value operand) {
     bias = op == "sub" ? folded(-operand) : operand;
   }
   const Node scaling = weights.producer();
-  const bool takes_bias = layer.product.is("convolution");
+  const bool takes_bias = layer.node.is("convolution");
   const Value result =
-      graph.add(std::string(layer.product.op()),
-                {layer.product.input(0), folded(weights), takes_bias ? bias : Value()},
-                layer.product.properties().properties());
+      graph.add(std::string(layer.node.op()),
+                {layer.node.input(0), folded(weights), takes_bias ? bias : Value()},
+                layer.node.properties().properties());
   Graph::replace(node.output(), bias && !takes_bias ? result + bias : result);
   if (scaling) {
     scaling.prune();  // It holds the old weights.
@@ -115,7 +115,7 @@ void fold_batch_norm(Graph graph) {
     }
     const std::size_t side = node.has(Trait::commutative) && node.input(0).is_constant() ? 1 : 0;
     const std::optional<Layer> layer = layer_before(node.input(side));
-    if (!layer || (node.is("add") && layer->product.is("matmul") && !layer->bias)) {
+    if (!layer || (node.is("add") && layer->node.is("matmul") && !layer->bias)) {
       return;  // The second is already a matmul with its bias.
     }
     const Value operand = per_channel(*layer, node.input(1 - side));

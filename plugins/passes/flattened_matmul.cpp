@@ -30,7 +30,7 @@ Value bias_of_shape(Value y, const Shape& shape) {
   return bias.is_constant() && bias.shape() == shape ? bias : Value();
 }
 
-/// `y` is the reshaped product, and shares its first `leading` axes with x.
+/// `y` is the reshaped matmul, and shares its first `leading` axes with x.
 void multiply_in_place(Value y, Value x, Value weights, std::size_t leading) {
   const Shape last_axes = y.shape().slice(leading, y.rank());
   const Value bias = bias_of_shape(y, last_axes);
@@ -42,14 +42,14 @@ void multiply_in_place(Value y, Value x, Value weights, std::size_t leading) {
 }
 
 void unflatten_matmul(Node reshape) {
-  const Node product = reshape.input(0).producer();
-  if (!product.is("matmul") || !product.output().only_user() ||
-      product.property<bool>("transpose_a") || product.property<bool>("transpose_b") ||
-      !product.input(0).producer().is("reshape")) {
+  const Node matmul = reshape.input(0).producer();
+  if (!matmul.is("matmul") || !matmul.output().only_user() ||
+      matmul.property<bool>("transpose_a") || matmul.property<bool>("transpose_b") ||
+      !matmul.input(0).producer().is("reshape")) {
     return;
   }
-  const Value x = product.input(0).producer().input(0);
-  const Value weights = product.input(1);
+  const Value x = matmul.input(0).producer().input(0);
+  const Value weights = matmul.input(1);
   if (weights.constant().size() == 0 || weights.rank() != 2) {
     return;
   }

@@ -47,7 +47,7 @@ bool is_rectified(Value x) {
 }
 
 /// A maximum skips its own padding, which is as good as zeros if nothing is negative and every
-/// window holds a cell of x.
+/// window holds a pixel of x.
 bool maximum_ignores_zeros(Node pool, Value x, const Shape& border) {
   const auto window = pool.property<Shape>("window");
   for (std::size_t axis = 0; axis < window.size(); ++axis) {

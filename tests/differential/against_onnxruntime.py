@@ -12,6 +12,8 @@ from onnx_cases.node import GENERATORS, MICROSOFT
 from onnx_rules import RULES
 from suite import MAPPINGS, Suite
 
+import opdock
+
 NO_KERNEL = "ONNX Runtime has no CPU kernel for it"
 OMITTED = {
     f"{MICROSOFT}BiasSoftmax": NO_KERNEL,
@@ -25,7 +27,12 @@ OMITTED = {
 
 
 def mapped_ops() -> set[str]:
-    ops = set()
+    """Those of the mapping files, and those of ai.onnx.ml, which their plugin maps."""
+    ops = {
+        "ai.onnx.ml::" + op.name.removeprefix("onnx.")
+        for op in opdock.Runtime(backend="reference").ops
+        if op.plugin == "ops_ml" and op.name.startswith("onnx.")
+    }
     for file in (MAPPINGS / "onnx").glob("*.yaml"):
         for entry in re.split(r"^- ", file.read_text(), flags=re.MULTILINE)[1:]:
             names = re.match(r"\{?op: (\[.*?\]|\w+)", entry)[1]

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 EXIT_SKIPPED = 77
 OTHER_STREAM = "its draws share only their distribution with TensorFlow's"
 OMITTED = {
-    **dict.fromkeys(["If", "While"], "the importer writes them; see tests/plugins/importers/tensorflow"),
+    **dict.fromkeys(["If", "While"], "the importer writes them, and its own tests cover them"),
     **dict.fromkeys(["RandomGamma", "RandomPoisson", "RandomPoissonV2"], OTHER_STREAM),
 }
 

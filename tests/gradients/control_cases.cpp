@@ -6,7 +6,6 @@
 namespace opdock::test {
 namespace {
 
-
 Value whole_number(Graph graph, std::int64_t number) { return graph.constant(Tensor::of(number)); }
 Operand fed_number(std::int64_t number) { return fed(Tensor::of(number)); }
 

@@ -90,6 +90,19 @@ TEST_F(Finetuning, ACancelledTrainingSavesAndStaysStopped) {
   EXPECT_THAT(error_of([&] { training.step(); }), HasSubstr("has stopped"));
 }
 
+TEST_F(Finetuning, AFailedSaveDoesNotHideWhyItStopped) {
+  bool is_cancelled = false;
+  std::filesystem::create_directory("folder");
+  options_.output = "folder/tuned";
+  options_.stop.cancelled = [&] { return is_cancelled; };
+  const auto cancel_and_remove_folder = [&](const TrainingProgress& progress) {
+    is_cancelled = progress.batch == 2 && std::filesystem::remove("folder");
+    return true;
+  };
+  EXPECT_THAT(error_of([&] { train(cancel_and_remove_folder); }),
+              testing::AllOf(HasSubstr("cancelled"), HasSubstr("could not be saved")));
+}
+
 TEST_F(Finetuning, AWrongOptionIsNamedAsTheStructNamesIt) {
   write_file("notes", "precious");
   using Options = FinetuneOptions;

@@ -36,10 +36,11 @@ void forget_used_ops() {
 /// The core validates an op's properties whenever it is used.
 opdock_status validate_and_record(void* state, opdock_properties properties) {
   std::unique_lock lock(mutex);
-  const RegisteredOp op = ops_by_state.at(state);
+  const RegisteredOp& op = ops_by_state.at(state);
   used.insert(op.name);
+  const auto validate = op.validate;
   lock.unlock();
-  return op.validate != nullptr ? op.validate(state, properties) : OPDOCK_OK;
+  return validate != nullptr ? validate(state, properties) : OPDOCK_OK;
 }
 
 opdock_status add_recorded_op(opdock_registrar* registrar, const opdock_op* given) {

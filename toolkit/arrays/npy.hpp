@@ -1,7 +1,6 @@
 // NumPy's .npy format.
 #pragma once
 
-#include <opdock/api.hpp>
 #include <opdock/tensor.hpp>
 #include <string>
 #include <string_view>

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
-#include <opdock/api.hpp>
 #include <opdock/error.hpp>
 #include <opdock/limits.hpp>
 

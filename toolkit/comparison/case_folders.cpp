@@ -4,7 +4,6 @@
 #include <opdock/cases.hpp>
 #include <opdock/error.hpp>
 #include <set>
-#include <utility>
 
 namespace opdock::toolkit {
 namespace {

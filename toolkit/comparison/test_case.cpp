@@ -1,6 +1,5 @@
 // Runs one test case.
 
-#include <algorithm>
 #include <array>
 #include <fstream>
 #include <nlohmann/json.hpp>

@@ -18,9 +18,9 @@ namespace {
 
 /// The name that a chain of symlinks ends in, whether or not a file has it.
 std::filesystem::path link_target(std::filesystem::path path) {
-  constexpr int most_links = 40;
+  constexpr int max_links = 40;
   std::error_code is_no_link;
-  for (int links = 0; links < most_links && !is_no_link; ++links) {
+  for (int links = 0; links < max_links && !is_no_link; ++links) {
     const std::filesystem::path next = read_symlink(path, is_no_link);
     path = is_no_link ? path : path.parent_path() / next;
   }

@@ -89,8 +89,8 @@ bool PartialFile::link_as(const Name& name) const {
 }
 
 bool PartialFile::take_free_name(const std::function<bool(const Name&)>& take) {
-  constexpr int most_writers = 10'000;
-  for (int number = 0; number < most_writers; ++number) {
+  constexpr int max_writers = 10'000;
+  for (int number = 0; number < max_writers; ++number) {
     const Name name = target_.parent_path() / message(".opdock-", number, ".partial");
     remove_if_abandoned(name);
     if (take(name)) {

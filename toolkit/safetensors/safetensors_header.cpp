@@ -101,9 +101,9 @@ class HeaderBuilder {
     constexpr int deepest = 32;
     require(depth <= deepest, "its header is nested too deeply");
     // The format has no use for them, and the parser searches the whole parent after each.
-    constexpr int most_inner_objects = 16;
+    constexpr int max_inner_objects = 16;
     inner_objects_ += depth > 1 && event == Event::object_start ? 1 : 0;
-    require(inner_objects_ <= most_inner_objects, "the entry of '", name_,
+    require(inner_objects_ <= max_inner_objects, "the entry of '", name_,
             "' holds too many objects");
     if (depth == 0) {
       require(event == Event::object_start || event == Event::object_end,

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <opdock/kernels/narrow_formats.hpp>
-#include <opdock/tensor.hpp>
 
 #include "numbers.hpp"
 

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
-#include <opdock/api.hpp>
 #include <opdock/tensor.hpp>
 #include <string>
 

@@ -1,6 +1,5 @@
 #include "checkpoints.hpp"
 
-#include <filesystem>
 #include <opdock/finetune.hpp>
 #include <opdock/weights.hpp>
 #include <utility>
@@ -24,14 +23,15 @@ bool is_checkpoint(const std::filesystem::path& file) {
 }  // namespace
 
 void check_training_output(const Runtime& runtime, const Model& model,
-                           const std::filesystem::path& file) {
-  check_checkpoint_path(file);
+                           const std::filesystem::path& file, const std::string& option_name) {
+  check_checkpoint_path(file, option_name);
   // Even a checkpoint can be a model's external data, and an empty file one of mappings.
   for (const auto& paths : {model.files(), runtime.files()}) {
     for (const std::filesystem::path& path : paths) {
       std::error_code ignored;
-      require(!equivalent(path, file, ignored), "`output` ", file.native(), " would overwrite ",
-              path.native(), ", which the model is loaded with. Choose another `output`");
+      require(!equivalent(path, file, ignored), option_name, " ", file.native(),
+              " would overwrite ", path.native(),
+              ", which the model is loaded with. Choose another ", option_name);
     }
   }
 }
@@ -60,15 +60,15 @@ namespace opdock {
 
 // Only what fine-tuning wrote is replaced. That keeps every file of the model safe, whichever
 // format it has and whichever path leads to it.
-void check_checkpoint_path(const std::filesystem::path& file) {
+void check_checkpoint_path(const std::filesystem::path& file, const std::string& option_name) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(file, error);
-  require(!file.empty(), "`output` needs the name of a file");
+  require(!file.empty(), option_name, " needs the name of a file");
   require(status_known(status), file.native(), ": cannot write: ", error.message());
   if (exists(status)) {
-    require(is_regular_file(status), file.native(), ": `output` must be a file");
+    require(is_regular_file(status), file.native(), ": ", option_name, " must be a file");
     require(is_empty(file, error) || toolkit::is_checkpoint(file), file.native(),
-            ": it is left alone, since finetune did not write it. Choose another `output`");
+            ": it is left alone, since finetune did not write it. Choose another ", option_name);
   }
   const OutputFile discarded(file);
 }

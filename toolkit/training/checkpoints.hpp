@@ -12,7 +12,7 @@ namespace opdock::toolkit {
 
 /// Fails unless checkpoints can be written to `file` with no harm to the model or the runtime.
 void check_training_output(const Runtime& runtime, const Model& model,
-                           const std::filesystem::path& file);
+                           const std::filesystem::path& file, const std::string& option_name);
 
 class Checkpoints {
  public:

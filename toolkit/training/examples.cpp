@@ -19,7 +19,8 @@ bool is_input_of(const Model& model, const std::string& key) {
 }
 
 std::string find_label_key(const Model& model, const Tensors& arrays,
-                           const std::optional<std::string>& given) {
+                           const std::optional<std::string>& given,
+                           const std::string& option_name) {
   std::vector<std::string> all;
   std::vector<std::string> others;
   for (const auto& [key, array] : arrays) {
@@ -34,18 +35,19 @@ std::string find_label_key(const Model& model, const Tensors& arrays,
   }
   require(!others.empty(), "it has no labels: every array is an input of the model");
   require(others.size() == 1, "several arrays (", joined(others),
-          ") are no input of the model: name the labels with `labels`");
+          ") are no input of the model: name the labels with ", option_name);
   return others.front();
 }
 
-void check_rows(const Examples& examples) {
+void check_rows(const Examples& examples, const FinetuneOptions& options) {
   const Tensor& labels = examples.labels;
   require(labels.rank() > 0 && labels.dim(0) > 0, "it has no examples: '", examples.label_key,
           "' has shape ", labels.shape());
   for (const auto& [key, array] : examples.inputs) {
     require(array.rank() > 0 && array.dim(0) == examples.count(), "'", key, "' has shape ",
             array.shape(), ", but there are ", examples.count(),
-            " labels; give an input that is the same in every batch with `inputs`");
+            " labels; give an input that is the same in every batch with ",
+            options.option_name("inputs"));
   }
 }
 
@@ -71,19 +73,20 @@ Tensors Examples::inputs_for(Rows rows) const {
 }
 
 Examples read_examples(const Runtime& runtime, const Model& model, const Dataset& data,
-                       const char* option, const std::optional<std::string>& label_key,
-                       Tensors shared_inputs) {
-  Examples examples{option, "", {}, {}, std::move(shared_inputs)};
+                       const char* field, const FinetuneOptions& options,
+                       const std::optional<std::string>& label_key, Tensors shared_inputs) {
+  Examples examples{options.option_name(field), "", {}, {}, std::move(shared_inputs)};
   if (const auto* file = std::get_if<std::filesystem::path>(&data)) {
     require(file->extension() == ".npz", file->native(), ": examples must be in a .npz file");
     examples.source = *file;
     examples.inputs = read_inputs(runtime, model, {{*file}});
   } else {
-    examples.inputs =
-        with_context(option, [&] { return convert_inputs(model, std::get<Tensors>(data)); });
+    examples.inputs = with_context(examples.source,
+                                   [&] { return convert_inputs(model, std::get<Tensors>(data)); });
   }
   with_context(examples.source, [&] {
-    examples.label_key = find_label_key(model, examples.inputs, label_key);
+    examples.label_key =
+        find_label_key(model, examples.inputs, label_key, options.option_name("labels"));
     // Class indices are checked only once, so a progress callback must not be able to change them.
     const Tensor& labels = examples.inputs.at(examples.label_key);
     examples.labels = is_integer(labels.dtype()) ? labels.clone() : labels;
@@ -93,7 +96,7 @@ Examples read_examples(const Runtime& runtime, const Model& model, const Dataset
     std::erase_if(examples.inputs,
                   [&](const auto& entry) { return examples.shared_inputs.contains(entry.first); });
     check_every_input_is_fed(model, examples);
-    check_rows(examples);
+    check_rows(examples, options);
   });
   return examples;
 }
@@ -116,14 +119,17 @@ Tensor take_rows(TensorView array, Rows rows) {
   return taken;
 }
 
-Batching choose_batching(const Model& model, const Examples& examples, std::int64_t requested) {
+Batching choose_batching(const Model& model, const Examples& examples,
+                         const FinetuneOptions& options) {
+  const auto requested = static_cast<std::int64_t>(options.batch_size);
   for (const TensorInfo& input : model.inputs()) {
     const Shape& shape = input.type.shape;
     const bool is_batched =
         examples.inputs.contains(input.name) || examples.inputs.contains(input.name + ":0");
     if (is_batched && !shape.empty() && shape[0] > 0) {
-      require(requested == 0 || requested == shape[0], "`batch_size` is ", requested,
-              ", but the model's input '", input.name, "' is fixed at batches of ", shape[0]);
+      require(requested == 0 || requested == shape[0], options.option_name("batch_size"), " is ",
+              requested, ", but the model's input '", input.name, "' is fixed at batches of ",
+              shape[0]);
       return {shape[0], true};
     }
   }

@@ -29,10 +29,10 @@ struct Examples {
 };
 
 /// Without `label_key`, the labels are the one array that is no input of the model. Errors start
-/// with the file, or with `option` if there is none.
+/// with the file, or with the name of `field` if there is none.
 Examples read_examples(const Runtime& runtime, const Model& model, const Dataset& data,
-                       const char* option, const std::optional<std::string>& label_key,
-                       Tensors shared_inputs);
+                       const char* field, const FinetuneOptions& options,
+                       const std::optional<std::string>& label_key, Tensors shared_inputs);
 
 Tensor take_rows(TensorView array, Rows rows);
 
@@ -42,8 +42,8 @@ struct Batching {
   bool is_fixed;
 };
 
-/// `requested` is 0 for the default.
-Batching choose_batching(const Model& model, const Examples& examples, std::int64_t requested);
+Batching choose_batching(const Model& model, const Examples& examples,
+                         const FinetuneOptions& options);
 
 struct Batch {
   std::vector<std::int64_t> rows;

@@ -16,20 +16,21 @@ namespace opdock::toolkit {
 namespace {
 
 void check_finetune_options(const FinetuneOptions& options) {
-  const auto check_number = [](const char* name, double number, double limit) {
-    require(number >= 0 && number < limit, name, " must be from 0 to under ", limit, ", not ",
-            number);
+  const auto name = options.option_name;
+  const auto check_number = [&](const char* field, double number, double limit) {
+    require(number >= 0 && number < limit, name(field), " must be from 0 to under ", limit,
+            ", not ", number);
   };
-  check_number("`learning_rate`", options.learning_rate, HUGE_VAL);
-  check_number("`momentum`", options.momentum, 1);
-  check_number("`weight_decay`", options.weight_decay, HUGE_VAL);
-  require(options.optimizer == "adam" || options.optimizer == "sgd",
-          "`optimizer` must be adam or sgd, not '", options.optimizer, "'");
-  require(options.momentum == 0 || options.optimizer == "sgd",
-          "`momentum` needs the optimizer sgd");
-  require(options.epochs > 0, "`epochs` must be at least 1");
-  require(!options.train.empty(), "`train` must choose some weights, such as '*'");
-  require(std::in_range<std::int64_t>(options.batch_size), "`batch_size` is too large");
+  check_number("learning_rate", options.learning_rate, HUGE_VAL);
+  check_number("momentum", options.momentum, 1);
+  check_number("weight_decay", options.weight_decay, HUGE_VAL);
+  require(options.optimizer == "adam" || options.optimizer == "sgd", name("optimizer"),
+          " must be adam or sgd, not '", options.optimizer, "'");
+  require(options.momentum == 0 || options.optimizer == "sgd", name("momentum"),
+          " needs the optimizer sgd");
+  require(options.epochs > 0, name("epochs"), " must be at least 1");
+  require(!options.train.empty(), name("train"), " must choose some weights, such as '*'");
+  require(std::in_range<std::int64_t>(options.batch_size), name("batch_size"), " is too large");
 }
 
 }  // namespace
@@ -41,9 +42,9 @@ class TrainingLoop {
                const Tensors& resumed)
       : options_(std::move(options)),
         model_(std::move(model)),
-        examples_(read_examples(runtime, model_, data, "`data`", options_.labels,
+        examples_(read_examples(runtime, model_, data, "data", options_, options_.labels,
                                 convert_inputs(model_, options_.inputs))),
-        batching_(choose_batching(model_, examples_, std::int64_t(options_.batch_size))),
+        batching_(choose_batching(model_, examples_, options_)),
         objective_(runtime, model_, options_, examples_, batching_),
         choice_(choose_weights(runtime, model_, objective_.output(), options_, resumed)),
         step_(model_, objective_, choice_.trained, options_),
@@ -51,7 +52,7 @@ class TrainingLoop {
         generator_(options_.seed),
         order_(first_rows(examples_.count())) {
     if (options_.validation) {
-      validation_ = read_examples(runtime, model_, *options_.validation, "`validation`",
+      validation_ = read_examples(runtime, model_, *options_.validation, "validation", options_,
                                   examples_.label_key, examples_.shared_inputs);
       objective_.check_labels(*validation_);
     }
@@ -166,8 +167,13 @@ class TrainingLoop {
 
   std::string stop_with(const std::string& cause) {
     has_failed_ = true;
-    save();
     result_.stopped = cause;
+    try {
+      save();
+    } catch (const Error& error) {
+      result_.stopped += message("\nThe last good weights could not be saved: ", error.what());
+      return result_.stopped;
+    }
     if (const std::optional<std::int64_t> steps = checkpoints_.saved_steps()) {
       return message(cause, "\nThe last good weights, from after ", counted(*steps, "step"),
                      ", are in ", options_.output->native(), ".");
@@ -204,7 +210,7 @@ Training::Training(const Runtime& runtime, const Model& model, const Dataset& da
                    const FinetuneOptions& options) {
   toolkit::check_finetune_options(options);
   if (options.output) {
-    toolkit::check_training_output(runtime, model, *options.output);
+    toolkit::check_training_output(runtime, model, *options.output, options.option_name("output"));
   }
   Model start = model;
   Tensors resumed;
@@ -237,14 +243,17 @@ FinetuneResult finetune(const Runtime& runtime, const Model& model, const Datase
                         const FinetuneOptions& options,
                         const std::function<bool(const TrainingProgress&)>& progress) {
   Training training(runtime, model, data, options);
-  try {
-    for (bool goes_on = true; goes_on && !training.is_done();) {
-      const TrainingProgress state = training.step();
+  for (bool goes_on = true; goes_on && !training.is_done();) {
+    const TrainingProgress state = training.step();
+    try {
       goes_on = !progress || progress(state);
+    } catch (const std::exception& cause) {
+      toolkit::with_context(message("after '", cause.what(), "'"), [&] { training.save(); });
+      throw;
+    } catch (...) {
+      training.save();
+      throw;
     }
-  } catch (...) {
-    training.save();
-    throw;
   }
   training.finish();
   return training.result();

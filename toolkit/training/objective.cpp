@@ -18,8 +18,8 @@ std::string predicted_name(const Model& model, const FinetuneOptions& options) {
   std::vector<std::string> names(model.outputs().size());
   std::ranges::transform(model.outputs(), names.begin(), &TensorInfo::name);
   require(names.size() == 1, model.files().empty() ? "" : model.files().front().native() + ": ",
-          "the model has ", counted(names.size(), "output"), " (", joined(names),
-          "): say with `of` which the loss is of");
+          "the model has ", counted(names.size(), "output"), " (", joined(names), "): say with ",
+          options.option_name("of"), " which the loss is of");
   return names.front();
 }
 
@@ -104,7 +104,8 @@ void Objective::check_predictions(const Tensor& predictions) {
   if (takes() == "logits" && may_be_probabilities && least < most) {
     const std::string mismatch =
         message(loss_name(), " takes logits, but '", output_,
-                "' looks like probabilities. Use mcxent or xent, or name the logits with `of`");
+                "' looks like probabilities. Use mcxent or xent, or name the logits with ",
+                options_.option_name("of"));
     require(row_shape_.empty() || !rows_sum_to_one(numbers, row_shape_.back()), mismatch);
     warnings_.push_back(mismatch);
   }

@@ -45,7 +45,7 @@ class WeightMatcher {
   }
 
   /// Fails if there are none.
-  std::vector<Candidate> matches(const char* option, const std::string& pattern) const {
+  std::vector<Candidate> matches(const std::string& option, const std::string& pattern) const {
     if (std::optional<Candidate> named = find_named(pattern)) {
       named->is_named_in_full = true;
       return {*named};
@@ -102,8 +102,8 @@ class WeightChooser {
   WeightChooser(WeightSurvey survey, WeightMatcher matcher)
       : survey_(std::move(survey)), matcher_(std::move(matcher)) {}
 
-  void train(const std::string& pattern) {
-    const std::vector<Candidate> found = matcher_.matches("`train`", pattern);
+  void train(const std::string& option, const std::string& pattern) {
+    const std::vector<Candidate> found = matcher_.matches(option, pattern);
     bool chose = false;
     for (const Candidate& weight : found) {
       if (const std::string reason = reason_against(weight); reason.empty()) {
@@ -115,16 +115,16 @@ class WeightChooser {
     }
     const Candidate& first = found.front();
     const bool can_be_named = survey_.why_untrainable(first.value, first.info.type.dtype).empty();
-    require(chose, "`train` '", pattern, "' chooses nothing: '", first.info.name, "' is ",
+    require(chose, option, " '", pattern, "' chooses nothing: '", first.info.name, "' is ",
             reason_against(first), can_be_named ? ", which only its full name chooses" : "");
   }
 
-  void freeze(const std::string& pattern) {
-    for (const Candidate& weight : matcher_.matches("`freeze`", pattern)) {
+  void freeze(const std::string& option, const std::string& pattern) {
+    for (const Candidate& weight : matcher_.matches(option, pattern)) {
       chosen_.erase(weight.value.raw());
       skipped_.erase(weight.value.raw());
     }
-    require(!chosen_.empty(), "`freeze` '", pattern, "' leaves no weight to train");
+    require(!chosen_.empty(), option, " '", pattern, "' leaves no weight to train");
   }
 
   const ChosenNames& chosen() const { return chosen_; }
@@ -168,10 +168,10 @@ WeightChoice choose_weights(const Runtime& runtime, const Model& model, const st
   model.extended([&](Graph /*graph*/, const TensorLookup& lookup) {
     WeightChooser chooser({runtime, {lookup(output)}}, {model, lookup});
     for (const std::string& pattern : options.train) {
-      chooser.train(pattern);
+      chooser.train(options.option_name("train"), pattern);
     }
     for (const std::string& pattern : options.freeze) {
-      chooser.freeze(pattern);
+      chooser.freeze(options.option_name("freeze"), pattern);
     }
     for (const auto& [value, name] : chooser.chosen()) {
       require(decode_utf8(name).has_value(), "weight '", name,

@@ -4,9 +4,7 @@
 #include <algorithm>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/work_limits.hpp>
-#include <opdock/limits.hpp>
 #include <opdock/shapes/window.hpp>
-#include <vector>
 
 #include "gemm/gemm.hpp"
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <memory>
 
-#include "claims.hpp"
 #include "convolution.hpp"
 #include "depthwise_lines.hpp"
 #include "patches.hpp"

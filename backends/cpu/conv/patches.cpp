@@ -5,18 +5,18 @@
 namespace opdock::cpu {
 
 bool has_moderate_window(Node node, const Shape& size) {
-  constexpr double max_cells = 1 << 20;
+  constexpr double max_pixels = 1 << 20;
   const Window window = resolve_window(WindowSettings::read(node.properties()),
                                        Shape::filled(size.size(), unknown_dim), size);
-  double cells = 1;
+  double pixels = 1;
   for (std::size_t axis = 0; axis < size.size(); ++axis) {
     const double span =
         static_cast<double>(size[axis]) * static_cast<double>(window.dilations[axis]);
     const double pads =
         static_cast<double>(window.pad_begin[axis]) + static_cast<double>(window.pad_end[axis]);
-    cells *= std::max({span, pads, static_cast<double>(window.strides[axis])});
+    pixels *= std::max({span, pads, static_cast<double>(window.strides[axis])});
   }
-  return cells <= max_cells;
+  return pixels <= max_pixels;
 }
 
 Patches::Patches(const Shape& input, const Window& window) : input_(input), padded_(input) {

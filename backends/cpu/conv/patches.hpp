@@ -17,7 +17,7 @@ bool has_moderate_window(Node node, const Shape& size);
 
 class Patches {
  public:
-  /// `input` is [batch, size..., channels]. A negative pad leaves cells out.
+  /// `input` is [batch, size..., channels]. A negative pad leaves pixels out.
   Patches(const Shape& input, const Window& window);
 
   /// The corner of each output pixel's patch.

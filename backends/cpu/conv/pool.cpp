@@ -84,8 +84,8 @@ class NhwcPool {
         const Index image = task / blocks;
         const Index first = task % blocks * block;
         const Index count = std::min(block, channels - first);
-        for (Index cell = 0; cell < strides[0]; cell += channels) {
-          std::fill_n(sums + (image * strides[0]) + cell + first, count, 0.0F);
+        for (Index offset = 0; offset < strides[0]; offset += channels) {
+          std::fill_n(sums + (image * strides[0]) + offset + first, count, 0.0F);
         }
         Shape position = Shape::filled(pixels.size(), 0);
         position[0] = image;
@@ -111,8 +111,8 @@ class NhwcPool {
     for (std::size_t axis = size_.size(); axis-- > 0;) {
       const Index dilation = window.dilations[axis];
       const Index start = (position[axis + 1] * window.strides[axis]) - window.pad_begin[axis];
-      const auto taps_before = [&](Index cell) {
-        const Index distance = std::max<Index>(cell - start, 0);
+      const auto taps_before = [&](Index coordinate) {
+        const Index distance = std::max<Index>(coordinate - start, 0);
         return std::min(size_[axis],
                         dilation == 1 ? distance : divide_rounding_up(distance, dilation));
       };

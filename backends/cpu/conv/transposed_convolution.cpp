@@ -13,7 +13,8 @@
 namespace opdock::cpu {
 namespace {
 
-/// The taps whose distance from tap 0 leaves these remainders by the strides, last tap first.
+/// One phase's sub-kernel: on each axis, the taps for which tap * dilation % stride == remainder,
+/// in reverse order.
 struct Phase {
   Phase(const Window& window, Shape chosen) : remainders(std::move(chosen)) {
     for (std::size_t axis = 0; axis < remainders.size(); ++axis) {
@@ -56,7 +57,7 @@ struct PlannedPhase {
   Index output_offset;
 };
 
-/// Nothing if the result has no cell in this phase.
+/// Nothing if the result has no pixel in this phase.
 std::optional<PlannedPhase> plan_phase(const Phase& phase, const Window& whole, const Shape& input,
                                        const Shape& output) {
   const std::size_t rank = phase.size.size();
@@ -74,16 +75,16 @@ std::optional<PlannedPhase> plan_phase(const Phase& phase, const Window& whole, 
     if (first >= output[axis + 1]) {
       return std::nullopt;
     }
-    const Index cells = divide_rounding_up(output[axis + 1] - first, stride);
+    const Index extent = divide_rounding_up(output[axis + 1] - first, stride);
     const Index dilation = phase.tap_steps[axis] * whole.dilations[axis] / stride;
     const Index before =
         ((phase.last_taps[axis] * whole.dilations[axis]) - first - whole.pad_begin[axis]) / stride;
-    const Index after = cells + ((phase.size[axis] - 1) * dilation) - before - input[axis + 1];
+    const Index after = extent + ((phase.size[axis] - 1) * dilation) - before - input[axis + 1];
     window.dilations.push_back(dilation);
     window.pad_begin.push_back(has_taps ? before : 0);
     window.pad_end.push_back(has_taps ? after : 0);
-    window.output.push_back(cells);
-    geometry.pixels->dims.push_back(cells);
+    window.output.push_back(extent);
+    geometry.pixels->dims.push_back(extent);
     geometry.pixels->strides.push_back(stride * strides[axis + 1]);
     output_offset += first * strides[axis + 1];
   }

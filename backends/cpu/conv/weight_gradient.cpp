@@ -62,7 +62,7 @@ class DenseWeightGradient {
     for (Index first = 0; first < inputs_; first += line) {
       for (Index tap = 0; tap < taps; ++tap) {
         for (Index input = first; input < std::min(first + line, inputs_); ++input) {
-          cell_offsets_.push_back(patches.tap_offsets()[tap] + input);
+          element_offsets_.push_back(patches.tap_offsets()[tap] + input);
           weight_rows_.push_back((input * taps) + tap);
         }
       }
@@ -141,7 +141,7 @@ class DenseWeightGradient {
       for (Index row = 0; row < height; ++row) {
         c_offsets[row] = weight_rows_[first + row] * tile.columns;
       }
-      tile.row_offsets = cell_offsets_.data() + first;
+      tile.row_offsets = element_offsets_.data() + first;
       kernels_.of(PanelFormat::float32).microkernels[height - 1][vectors - 1](tile);
     }
   }
@@ -155,7 +155,7 @@ class DenseWeightGradient {
   PanelLayout layout_;
   PartialSums partial_;
   /// For each row in the order in which they are summed: where it is in a patch, and in a filter.
-  Buffer<Index> cell_offsets_;
+  Buffer<Index> element_offsets_;
   Buffer<Index> weight_rows_;
 };
 

@@ -80,7 +80,7 @@ Filters winograd_filters(const FilterLayout& layout, Index tile, const Kernels& 
   const auto weights = std::make_shared<WinogradWeights>(
       WinogradWeights{layout.groups, layout.inputs, padded_inputs, layout.outputs, tile,
                       kernels.winograd[(tile / 2) - 1]});
-  weights->layout.reset(kernels, weights->cells() * layout.inputs, layout.outputs, layout.groups);
+  weights->layout.reset(kernels, weights->points() * layout.inputs, layout.outputs, layout.groups);
   weights->direct_layout.reset(kernels, 9 * layout.inputs, layout.outputs, layout.groups);
   const auto pack = [layout, weights, direct = dense_filters(layout, kernels).packing, &kernels](
                         const float* filters, float* packed, Threads threads) {

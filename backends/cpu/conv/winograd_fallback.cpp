@@ -28,9 +28,9 @@ float WinogradPlan::weakest_window(const LayerCall& call, const Workspace& work,
                                    const Pixel& tile) const {
   const Index side = weights_->tile + 2;
   std::array<float, 36> energies;
-  for (Index cell = 0; cell < side * side; ++cell) {
-    energies[cell] = kernels_.pixel_energy(work.direct_patch + (cell * weights_->inputs),
-                                           importance_of(call, work.group), weights_->inputs);
+  for (Index point = 0; point < side * side; ++point) {
+    energies[point] = kernels_.pixel_energy(work.direct_patch + (point * weights_->inputs),
+                                            importance_of(call, work.group), weights_->inputs);
   }
   float weakest = std::numeric_limits<float>::infinity();
   for (Index row = 0; row < tile_rows(tile); ++row) {
@@ -56,7 +56,7 @@ bool WinogradPlan::needs_direct_sum(const LayerCall& call, const Workspace& work
     return false;
   }
   copy_patch(call, work, tile);
-  const std::span patch(work.direct_patch, weights_->cells() * weights_->inputs);
+  const std::span patch(work.direct_patch, weights_->points() * weights_->inputs);
   return is_measurable ? weakest_window(call, work, tile) < least
                        : std::ranges::any_of(patch, [](float value) { return value != 0; });
 }
@@ -68,9 +68,9 @@ void WinogradPlan::copy_patch(const LayerCall& call, const Workspace& work,
   float* first = work.direct_patch;
   for (std::size_t index = 0; index < part_count(call); ++index) {
     const WinogradPatch part = part_of(call, index, work.group);
-    for (Index cell = 0; cell < side * side; ++cell) {
-      float* to = first + (cell * weights_->inputs);
-      const Pixel pixel{corner.image, corner.y + (cell / side), corner.x + (cell % side)};
+    for (Index point = 0; point < side * side; ++point) {
+      float* to = first + (point * weights_->inputs);
+      const Pixel pixel{corner.image, corner.y + (point / side), corner.x + (point % side)};
       if (pixel.y >= 0 && pixel.y < input_[1] && pixel.x >= 0 && pixel.x < input_[2]) {
         std::copy_n(part.input + (input_index(pixel) * part.pixel_stride), part.channels, to);
       } else {

@@ -55,7 +55,7 @@ WinogradPlan::Workspace& WinogradPlan::own_workspace() {
 /// Each block reads all the weights. It takes 30 tiles to hide fetching them from beyond the L2
 /// cache, and with more than about 500 KiB of patches that cache no longer holds those.
 Index WinogradPlan::block_count(Index workers) const {
-  const Index tile_bytes = weights_->cells() * weights_->inputs * 4;
+  const Index tile_bytes = weights_->points() * weights_->inputs * 4;
   const bool streams = weights_->layout.size() * 4 > (256 << 10);
   const Index max_tiles =
       streams ? std::clamp<Index>((500 << 10) / tile_bytes, 30, max_block_tiles) : 24;
@@ -77,11 +77,11 @@ void WinogradPlan::prepare(Workspace& work, Index group, Index first, Index tile
   work.first = first;
   work.tiles = tiles;
   work.vector_stride = rows * lanes;
-  const Index cell_size = divide_rounding_up(weights_->inputs, lanes) * work.vector_stride;
-  work.cell_stride = (divide_rounding_up(cell_size, stride_skew) | 1) * stride_skew;
-  const Index patch_floats = weights_->cells() * work.cell_stride;
+  const Index point_size = divide_rounding_up(weights_->inputs, lanes) * work.vector_stride;
+  work.point_stride = (divide_rounding_up(point_size, stride_skew) | 1) * stride_skew;
+  const Index patch_floats = weights_->points() * work.point_stride;
   const Index sum_floats = rows * sums_stride(kernels_.tile_vectors * lanes);
-  const Index floats = patch_floats + sum_floats + (weights_->cells() * weights_->inputs);
+  const Index floats = patch_floats + sum_floats + (weights_->points() * weights_->inputs);
   if (!work.memory || work.memory.size() < floats) {
     work.memory = Tensor::zeros(DType::float32, {floats});
   }
@@ -112,16 +112,16 @@ void WinogradPlan::transform_inputs(const LayerCall& call, Workspace& work) cons
   Index done = 0;
   for (std::size_t part = 0; part < part_count(call); ++part) {
     WinogradPatch patch = part_of(call, part, work.group);
-    patch.cell_stride = work.cell_stride;
+    patch.point_stride = work.point_stride;
     patch.vector_stride = work.vector_stride;
-    float* cells = work.patches + (done / kernels_.lanes * work.vector_stride);
+    float* points = work.patches + (done / kernels_.lanes * work.vector_stride);
     patch.importance = importance_of(call, work.group) + done;
     for_each_tile(work, [&](Index index, const Pixel& tile) {
       const Pixel corner = corner_of(tile);
       patch.corner = input_index(corner) * patch.pixel_stride;
       patch.rows_inside = inside(corner.y, input_[1]);
       patch.columns_inside = inside(corner.x, input_[2]);
-      patch.cells = cells + (index * kernels_.lanes);
+      patch.points = points + (index * kernels_.lanes);
       weights_->transforms.input(patch, energies[index]);
       // Now, while the patch is in the L1 cache.
       if (part + 1 == part_count(call)) {
@@ -146,9 +146,9 @@ void WinogradPlan::multiply(const LayerCall& call, const Workspace& work,
       .c_stride = sums_stride(panel.width),
       .prefetch_step = std::min(divide_rounding_up(panel.width * 4, tiles), cache_line)};
   const auto run = kernels_.winograd_gemms[(panel.width / kernels_.lanes) - 1];
-  for (Index cell = 0; cell < weights_->cells(); ++cell) {
+  for (Index point = 0; point < weights_->points(); ++point) {
     run(gemm);
-    gemm.a += work.cell_stride;
+    gemm.a += work.point_stride;
     gemm.b += weights_->inputs * panel.width;
     gemm.c += panel.width;
   }
@@ -158,7 +158,7 @@ void WinogradPlan::transform_outputs(const LayerCall& call, const Workspace& wor
                                      Index panel_index) const {
   const Panel& panel = weights_->layout.panels()[panel_index];
   WinogradTile tile{};
-  tile.cell_stride = panel.width;
+  tile.point_stride = panel.width;
   tile.channels = panel.columns;
   tile.bias = call.bias != nullptr ? call.bias + panel.first_column : nullptr;
   tile.pixel_stride = weights_->groups * weights_->outputs;

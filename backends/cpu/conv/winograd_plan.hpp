@@ -1,8 +1,8 @@
 // A Winograd convolution for one shape. A task takes a block of tiles through one panel of outputs,
 // in its thread's own memory:
-//   weights   [panel, cell, input, panel's outputs]
-//   patches   [cell, vector of inputs, tile, lane], kept for the block's next panel
-//   sums      [tile, cell, panel's outputs], the results of one GEMM for each cell
+//   weights   [panel, point, input, panel's outputs]
+//   patches   [point, vector of inputs, tile, lane], kept for the block's next panel
+//   sums      [tile, point, panel's outputs], the results of one GEMM for each point
 // The weights are followed by the plain filters, for the tiles that need a direct sum, and by the
 // importance of each input channel, by which those tiles are found: see winograd_fallback.cpp.
 #pragma once
@@ -10,17 +10,15 @@
 #include <algorithm>
 #include <array>
 #include <memory>
-#include <opdock/shapes/sizes.hpp>
-#include <vector>
 
 #include "filters.hpp"
 
 namespace opdock::cpu {
 
 struct WinogradWeights {
-  Index cells() const { return (tile + 2) * (tile + 2); }
+  Index points() const { return (tile + 2) * (tile + 2); }
   Index direct_offset() const { return layout.size(); }
-  /// Each group's importances fill whole vectors.
+  /// Each group's channel importances are padded to whole vectors.
   Index importance_offset(Index group) const {
     return layout.size() + direct_layout.size() + (group * padded_inputs);
   }
@@ -31,9 +29,9 @@ struct WinogradWeights {
   Index outputs;  ///< of one group
   Index tile;
   const WinogradTransforms& transforms;
-  /// Of a matrix whose depth is every input of every cell.
+  /// The transformed filters: K is points() * inputs.
   PanelLayout layout = {};
-  /// The same columns, for every input of every tap.
+  /// The original 3x3 filters, for the direct fallback: K is 9 * inputs.
   PanelLayout direct_layout = {};
 };
 
@@ -65,7 +63,7 @@ class WinogradPlan {
     Index tiles = 0;
     std::array<bool, max_block_tiles> is_direct{};
     Index vector_stride = 0;
-    Index cell_stride = 0;
+    Index point_stride = 0;
     float* patches = nullptr;
     float* sums = nullptr;
     /// One patch as it is: [row, column, input].
@@ -78,7 +76,7 @@ class WinogradPlan {
 
   Index block_count(Index workers) const;
 
-  Index sums_stride(Index width) const { return (weights_->cells() * width) + stride_skew; }
+  Index sums_stride(Index width) const { return (weights_->points() * width) + stride_skew; }
 
   void prepare(Workspace& work, Index group, Index first, Index tiles) const;
 

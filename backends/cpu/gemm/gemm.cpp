@@ -4,7 +4,6 @@
 #include "gemm.hpp"
 
 #include <algorithm>
-#include <array>
 #include <opdock/kernels/work_limits.hpp>
 #include <opdock/shapes/sizes.hpp>
 

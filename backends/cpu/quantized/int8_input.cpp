@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <opdock/shapes/sizes.hpp>
 
 namespace opdock::cpu::quantized {
 namespace {

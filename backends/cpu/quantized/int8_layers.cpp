@@ -1,5 +1,4 @@
 // int8 matmul and convolution with constant weights, fused with their epilogues.
-#include <algorithm>
 #include <memory>
 #include <opdock/shapes/matmul.hpp>
 

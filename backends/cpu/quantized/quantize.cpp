@@ -5,7 +5,6 @@
 #include <opdock/elementwise.hpp>
 #include <vector>
 
-#include "claims.hpp"
 #include "elementwise/elementwise.hpp"
 #include "layers.hpp"
 

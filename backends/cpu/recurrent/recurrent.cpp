@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <memory>
 #include <opdock/shapes/recurrent.hpp>
-#include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
 #include "gemm/gemm.hpp"

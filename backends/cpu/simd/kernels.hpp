@@ -102,7 +102,7 @@ struct DepthwiseLine {
 };
 
 /// The arguments of Winograd's input transform: one patch of an NHWC image, and where its transform
-/// goes. The transform's elements, or cells, are numbered in column-major order.
+/// goes. The transform's elements, or points, are numbered in column-major order.
 struct WinogradPatch {
   const float* input;
   Index corner;  ///< in `input`; it may lie beyond the image
@@ -112,13 +112,13 @@ struct WinogradPatch {
   /// A bit for each row and column of the patch. Those beyond the image count as zeros.
   std::uint32_t rows_inside;
   std::uint32_t columns_inside;
-  float* cells;  ///< whole vectors
-  Index cell_stride;
+  float* points;  ///< whole vectors
+  Index point_stride;
   Index vector_stride;
   const float* importance;  ///< of each channel, in whole vectors
 };
 
-/// The GEMM of one Winograd cell. It may read and write one row more than `rows`, if that is odd.
+/// The GEMM of one Winograd point. It may read and write one row more than `rows`, if that is odd.
 struct WinogradGemm {
   const float* a;  ///< [vector of the depth, row, lane]
   Index vector_stride;
@@ -134,7 +134,7 @@ struct WinogradGemm {
 /// The arguments of Winograd's output transform: one tile's GEMM results, and where its pixels go.
 struct WinogradTile {
   const float* sums;  ///< whole vectors
-  Index cell_stride;
+  Index point_stride;
   Index channels;
   const float* bias;  ///< or nullptr
   float* output;
@@ -156,7 +156,7 @@ struct PatchEnergies {
 
 struct WinogradTransforms {
   /// One vector of filters, from their 9 taps in row-major order.
-  void (*filter)(const float* taps, Index tap_stride, float* cells, Index cell_stride);
+  void (*filter)(const float* taps, Index tap_stride, float* points, Index point_stride);
   /// It adds to the energies.
   void (*input)(const WinogradPatch&, PatchEnergies&);
   void (*output)(const WinogradTile&);

@@ -66,18 +66,18 @@ HWY_INLINE Line<Side> filter_transform_1d(Floats first, Floats second, Floats th
 }
 
 template <Index Side>
-void winograd_filter(const float* taps, Index tap_stride, float* to, Index cell_stride) {
+void winograd_filter(const float* taps, Index tap_stride, float* to, Index point_stride) {
   std::array<Line<Side>, 3> rows;
   for (Index row = 0; row < 3; ++row, taps += 3 * tap_stride) {
     rows[row] = filter_transform_1d<Side>(load(taps), load(taps + tap_stride),
                                           load(taps + (2 * tap_stride)));
   }
   for (Index column = 0; column < Side; ++column) {
-    const Line<Side> cells =
+    const Line<Side> points =
         filter_transform_1d<Side>(rows[0][column], rows[1][column], rows[2][column]);
 #pragma GCC unroll 6
     for (Index row = 0; row < Side; ++row) {
-      store(cells[row], to + (((column * Side) + row) * cell_stride));
+      store(points[row], to + (((column * Side) + row) * point_stride));
     }
   }
 }
@@ -134,7 +134,7 @@ HWY_INLINE void transform_patch(const WinogradPatch& patch, Index channel, float
     }
     line = input_transform_1d(line);
 #pragma GCC unroll 6
-    for (Index row = 0; row < Side; ++row, to = opaque(to + patch.cell_stride)) {
+    for (Index row = 0; row < Side; ++row, to = opaque(to + patch.point_stride)) {
       store(line[row], to);
       fetch_vector(to + lanes);
     }
@@ -145,7 +145,7 @@ template <Index Side>
 void winograd_input(const WinogradPatch& given, PatchEnergies& totals) {
   const WinogradPatch patch = given;
   const bool is_inside = (patch.rows_inside & patch.columns_inside) == (1U << Side) - 1;
-  float* to = patch.cells;
+  float* to = patch.points;
   Line<5> energies;
   energies.fill(splat(0.0F));
   for (Index channel = 0; channel < patch.channels; channel += lanes, to += patch.vector_stride) {
@@ -181,7 +181,7 @@ HWY_INLINE void transform_tile(const WinogradTile& tile, Index channel) {
   for (Index column = 0; column < Side; ++column) {
     Line<Side> line;
 #pragma GCC unroll 6
-    for (Index row = 0; row < Side; ++row, from = opaque(from + tile.cell_stride)) {
+    for (Index row = 0; row < Side; ++row, from = opaque(from + tile.point_stride)) {
       line[row] = load(from);
     }
     columns[column] = output_transform_1d(line);

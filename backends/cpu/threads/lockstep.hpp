@@ -8,9 +8,9 @@
 
 namespace opdock::cpu {
 
-/// Calls work(step, share), which must not throw, for every share of one step before any of the
-/// next. A thread keeps its share, and so that share's data in its cache. The scheduler promises
-/// no threads, so a share whose thread has not come, or is late, is done by whoever has.
+/// Calls work(step, share), which must not throw, for all shares, with a barrier after each step.
+/// A thread runs the same share in every step, so its data stays in cache. The pool may supply
+/// fewer threads than shares, so a share whose thread is absent or late is stolen by another.
 template <class Work>
 void run_in_lockstep(Threads threads, std::int64_t steps, std::int64_t shares, const Work& work) {
   struct alignas(64) Share {

@@ -14,8 +14,8 @@ namespace {
 constexpr std::string_view im2col_body = R"(
   const int position = i % s.positions;
   const int tap = i / s.positions % s.taps;
-  const int cell = CELL(position, tap);
-  y[i] = cell < 0 ? 0.0f : x[i / s.positions / s.taps * s.cells + cell];)";
+  const int pixel = PIXEL(position, tap);
+  y[i] = pixel < 0 ? 0.0f : x[i / s.positions / s.taps * s.pixels + pixel];)";
 
 /// The padding is multiplied too, as it is after im2col.
 constexpr std::string_view direct_body = R"(
@@ -23,10 +23,10 @@ constexpr std::string_view direct_body = R"(
   const int group = i / s.positions / (s.filters / s.groups);
   float sum = 0.0f;
   for (int channel = 0; channel < s.channels; ++channel) {
-    GLOBAL const float* plane = x + (group * s.channels + channel) * s.cells;
+    GLOBAL const float* plane = x + (group * s.channels + channel) * s.pixels;
     GLOBAL const float* weights = w + (filter * s.channels + channel) * s.taps;
     FOR_EACH_TAP(i % s.positions)
-      sum += weights[tap] * (cell < 0 ? 0.0f : plane[cell]);
+      sum += weights[tap] * (pixel < 0 ? 0.0f : plane[pixel]);
     END_TAPS
   }
   y[i] = EPILOGUE(sum);)";
@@ -37,13 +37,13 @@ constexpr std::string_view col2im_body = R"(
   for (int tap = 0; tap < s.taps; ++tap) {
     int position = 0;
     for (int axis = 0; axis < 3 && position >= 0; ++axis) {
-      const int start = ALONG(axis, i % s.cells, s.image) + s.pads[axis] -
+      const int start = ALONG(axis, i % s.pixels, s.image) + s.pads[axis] -
                         ALONG(axis, tap, s.window) * s.dilations[axis];
       const int along = start / s.strides[axis];
       const int covers = start >= 0 && along * s.strides[axis] == start && along < s.grid[axis];
       position = covers ? position * s.grid[axis] + along : -1;
     }
-    if (position >= 0) sum += x[(i / s.cells * s.taps + tap) * s.positions + position];
+    if (position >= 0) sum += x[(i / s.pixels * s.taps + tap) * s.positions + position];
   }
   y[i] = sum;)";
 
@@ -112,13 +112,13 @@ void lower_convolution(Planner& plan, Activation activation, bool constant_weigh
     convolution.epilogue = epilogue;
     return plan.device().plan_convolution(convolution);
   };
-  const bool has_cells = element_count(convolution.x) > 0;
-  if (has_cells &&
+  const bool has_pixels = element_count(convolution.x) > 0;
+  if (has_pixels &&
       pending.after_routine(plan, routine_for, {{plan.input(0), plan.input(1)}, Planner::output()},
                             count)) {
     return;
   }
-  if (has_cells && convolution.groups == 1) {
+  if (has_pixels && convolution.groups == 1) {
     convolve_by_im2col(plan, convolution);
     pending.apply(plan, Planner::output(), count);
   } else {

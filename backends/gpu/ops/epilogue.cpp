@@ -1,6 +1,5 @@
 #include "epilogue.hpp"
 
-#include <opdock/fusion/clamp.hpp>
 #include <opdock/fusion/node_queries.hpp>
 #include <opdock/shapes/sizes.hpp>
 
@@ -19,16 +18,15 @@ FUNCTION float activated(int activation, float x) {
 
 /// Moves `result` past the activation that follows it, if the libraries have that one.
 Activation take_activation(Value& result) {
-  if (const FusedClamp clamp = find_clamp(result);
-      clamp.low == 0 && clamp.high == FusedClamp().high) {
-    result = clamp.result;
-    return Activation::relu;
-  }
   const Node user = result.only_user();
-  if (!user.is("gelu") && !user.is("gelu_tanh")) {
+  const bool is_relu = user.is("relu") && user.property<double>("cutoff") == 0;
+  if (!is_relu && !user.is("gelu") && !user.is("gelu_tanh")) {
     return Activation::none;
   }
   result = user.output();
+  if (is_relu) {
+    return Activation::relu;
+  }
   return user.is("gelu") ? Activation::gelu_erf : Activation::gelu_tanh;
 }
 

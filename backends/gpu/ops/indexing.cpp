@@ -1,7 +1,6 @@
 // Gathers and scatters. A thread takes one element of the slices: the result of a gather, or the
 // updates of a scatter. It checks its indices, and reports one that is out of range.
 #include <opdock/shapes/indices.hpp>
-#include <opdock/shapes/sizes.hpp>
 #include <utility>
 
 #include "gpu/claims.hpp"

@@ -18,29 +18,29 @@ Shape host_input_or(const Inference& node, std::size_t input, const Shape& fallb
   return node.has_input(input) ? Shape(node.constant(input).to_vector<std::int64_t>()) : fallback;
 }
 
-/// `before` new cells precede the `kept` ones along each axis.
+/// `before` new elements precede the `kept` ones along each axis.
 constexpr std::string_view pad_body = R"(
   enum { mode_constant, mode_reflect, mode_edge, mode_wrap };
   int rest = i;
   int at = 0;
   for (int axis = s.rank - 1; axis >= 0; --axis) {
     const int kept = s.kept[axis];
-    int cell = rest % s.sizes[axis] - s.before[axis];
+    int element = rest % s.sizes[axis] - s.before[axis];
     rest /= s.sizes[axis];
-    if (cell < 0 || cell >= kept) {
+    if (element < 0 || element >= kept) {
       if (s.mode == mode_constant) {
         y[i] = s.has_border ? border[0] : 0;
         return;
       }
       if (s.mode == mode_edge || kept == 1) {
-        cell = cell < 0 ? 0 : kept - 1;
+        element = element < 0 ? 0 : kept - 1;
       } else {
         const i64 period = s.mode == mode_wrap ? (i64)kept : 2 * (i64)(kept - 1);
-        const i64 phase = (cell % period + period) % period;
-        cell = (int)(phase < kept ? phase : period - phase);
+        const i64 phase = (element % period + period) % period;
+        element = (int)(phase < kept ? phase : period - phase);
       }
     }
-    at += (cell + s.skipped[axis]) * s.strides[axis];
+    at += (element + s.skipped[axis]) * s.strides[axis];
   }
   y[i] = x[at];)";
 

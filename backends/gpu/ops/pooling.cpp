@@ -8,30 +8,30 @@ namespace {
 
 /// Along each axis, a mean counts the taps below `high`.
 constexpr std::string_view pool_body = R"(
-  GLOBAL const float* plane = x + i / s.positions * s.cells;
+  GLOBAL const float* plane = x + i / s.positions * s.pixels;
   const int position = i % s.positions;
   float total = s.averages ? 0.0f : -INFINITY;
   FOR_EACH_TAP(position)
-    if (cell >= 0) total = s.averages ? total + plane[cell] : larger(total, plane[cell]);
+    if (pixel >= 0) total = s.averages ? total + plane[pixel] : larger(total, plane[pixel]);
   END_TAPS
   for (int axis = 0; s.averages && axis < 3; ++axis) {
     int counted = 0;
     for (int tap = 0; tap < s.window[axis]; ++tap) {
-      const int cell = START(axis, position) + tap * s.dilations[axis];
-      counted += (s.counts_padding || cell >= 0) && cell < s.high[axis];
+      const int pixel = START(axis, position) + tap * s.dilations[axis];
+      counted += (s.counts_padding || pixel >= 0) && pixel < s.high[axis];
     }
     total /= counted;
   }
   y[i] = total;)";
 
 constexpr std::string_view max_pool_gradient_body = R"(
-  const int first = i / s.positions * s.cells;
+  const int first = i / s.positions * s.pixels;
   int best = -1;
   float held = 0.0f;
   FOR_EACH_TAP(i % s.positions)
-    if (cell >= 0 && (best < 0 || (!isnan(held) && !(x[first + cell] <= held)))) {
-      best = cell;
-      held = x[first + cell];
+    if (pixel >= 0 && (best < 0 || (!isnan(held) && !(x[first + pixel] <= held)))) {
+      best = pixel;
+      held = x[first + pixel];
     }
   END_TAPS
   if (best >= 0) fold_atomically(fold_sum, y + first + best, gradient[i]);)";

@@ -1,8 +1,6 @@
 // Reductions and softmax, as other lowerings use them.
 #pragma once
 
-#include <opdock/shapes/sizes.hpp>
-
 #include "movement.hpp"
 
 namespace opdock::gpu {

@@ -1,5 +1,4 @@
-// Resizing, one axis after another, by the portable op's own tables of cells and weights.
-#include <algorithm>
+// Resizing, one axis after another, by the portable op's own tables of pixels and weights.
 #include <opdock/shapes/resize_taps.hpp>
 #include <opdock/shapes/sizes.hpp>
 
@@ -15,19 +14,19 @@ constexpr std::string_view resize_body = R"(
   const int first = i / s.inner % s.size * s.width;
   float sum = -0.0f;
   for (int tap = first; tap < first + s.width; ++tap) {
-    sum += weights[tap] * line[cells[tap] * s.inner];
+    sum += weights[tap] * line[indices[tap] * s.inner];
   }
   y[i] = sum;)";
 
 void resize_axis(Planner& plan, const AxisTaps& taps, const AxisSplit& split, Place from,
                  Place to) {
-  const std::vector<std::int32_t> cells(taps.cells.begin(), taps.cells.end());
+  const std::vector<std::int32_t> indices(taps.indices.begin(), taps.indices.end());
   std::vector<float> weights(taps.weights.begin(), taps.weights.end());
-  weights.resize(cells.size(), 1);
-  const std::int64_t size = checked_size(std::ssize(cells)) / taps.width;
+  weights.resize(indices.size(), 1);
+  const std::int64_t size = checked_size(std::ssize(indices)) / taps.width;
   Launch launch;
   launch.reads("x", DType::float32, from)
-      .reads("cells", DType::int32, plan.table(cells.data(), cells.size()))
+      .reads("indices", DType::int32, plan.table(indices.data(), indices.size()))
       .reads("weights", DType::float32, plan.table(weights.data(), weights.size()))
       .writes("y", DType::float32, to)
       .number("extent", split.extent)

@@ -13,7 +13,7 @@ constexpr std::string_view window_functions = R"(
        ? ((d) * s.image[1] + (h)) * s.image[2] + (w) : -1)
 #define TAP(axis, position, tap) \
   (START(axis, position) + ALONG(axis, tap, s.window) * s.dilations[axis])
-#define CELL(position, tap) \
+#define PIXEL(position, tap) \
   JOIN(TAP(0, position, tap), TAP(1, position, tap), TAP(2, position, tap))
 #define FOR_EACH_TAP(position) { \
   const int start0 = START(0, position); \
@@ -23,7 +23,7 @@ constexpr std::string_view window_functions = R"(
   for (int tap0 = 0; tap0 < s.window[0]; ++tap0) \
   for (int tap1 = 0; tap1 < s.window[1]; ++tap1) \
   for (int tap2 = 0; tap2 < s.window[2]; ++tap2, ++tap) { \
-    const int cell = JOIN(start0 + tap0 * s.dilations[0], start1 + tap1 * s.dilations[1], \
+    const int pixel = JOIN(start0 + tap0 * s.dilations[0], start1 + tap1 * s.dilations[1], \
                           start2 + tap2 * s.dilations[2]);
 #define END_TAPS }}
 )";
@@ -37,7 +37,7 @@ void declare_window(Launch& launch, const Window& window, const Shape& image) {
     checked_size(add_dims(image[axis], window.pad_begin[axis]));
   }
   launch.uses(window_functions)
-      .number("cells", element_count(image))
+      .number("pixels", element_count(image))
       .number("positions", element_count(window.output))
       .number("taps", element_count(window.size))
       .numbers("image", as_three_axes(image, 1))

@@ -8,9 +8,9 @@
 namespace opdock::gpu {
 
 /// Passes a window on an image, as three axes, and defines:
-///   s.cells, s.positions, s.taps   the sizes of the image, of the grid and of the window
-///   CELL(position, tap)            the cell of the image that is read, or -1 in the padding
-///   FOR_EACH_TAP(position)         a loop over `tap` with that `cell`, which ends in END_TAPS
+///   s.pixels, s.positions, s.taps   the sizes of the image, of the grid and of the window
+///   PIXEL(position, tap)            the pixel of the image that is read, or -1 in the padding
+///   FOR_EACH_TAP(position)          a loop over `tap` with that `pixel`, which ends in END_TAPS
 void declare_window(Launch& launch, const Window& window, const Shape& image);
 
 inline Shape spatial_part(const Shape& shape) { return shape.slice(2, shape.size()); }

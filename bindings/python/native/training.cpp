@@ -44,26 +44,17 @@ FinetuneOptions finetune_options_from(const nb::dict& fields) {
   return options;
 }
 
+/// These two give the fields in the order of the dataclasses of _finetune.py.
 nb::object score_fields(const std::optional<ValidationScore>& score) {
   if (!score) {
     return nb::none();
   }
-  nb::dict fields;
-  fields["loss"] = score->loss;
-  fields["accuracy"] = score->accuracy();
-  fields["correct"] = score->correct;
-  fields["total"] = score->total;
-  return fields;
+  return nb::make_tuple(score->loss, score->accuracy(), score->correct, score->total);
 }
 
-nb::dict progress_fields(const TrainingProgress& progress) {
-  nb::dict fields;
-  fields["epoch"] = progress.epoch;
-  fields["batch"] = progress.batch;
-  fields["batch_count"] = progress.batch_count;
-  fields["loss"] = progress.loss;
-  fields["validation"] = score_fields(progress.validation);
-  return fields;
+nb::tuple progress_fields(const TrainingProgress& progress) {
+  return nb::make_tuple(progress.epoch, progress.batch, progress.batch_count, progress.loss,
+                        score_fields(progress.validation));
 }
 
 /// A Training whose runs signals and the interpreter's exit can cancel.
@@ -79,7 +70,7 @@ class StoppableTraining {
   std::vector<std::string> warnings() const { return training_->plan().warnings; }
   bool is_done() const { return training_->is_done(); }
 
-  nb::dict step() {
+  nb::tuple step() {
     TrainingProgress progress;
     unlocked([&] { progress = training_->step(); });
     return progress_fields(progress);

@@ -148,9 +148,10 @@ def _dataset(
     return model._feeds(named_items(data, what))
 
 
-def _score(fields: dict[str, Any] | None) -> ValidationScore | None:
-    return None if fields is None else ValidationScore(**fields)
+def _score(fields: tuple[Any, ...] | None) -> ValidationScore | None:
+    return None if fields is None else ValidationScore(*fields)
 
 
-def _progress(fields: dict[str, Any]) -> TrainingProgress:
-    return TrainingProgress(validation=_score(fields.pop("validation")), **fields)
+def _progress(fields: tuple[Any, ...]) -> TrainingProgress:
+    epoch, batch, batch_count, loss, validation = fields
+    return TrainingProgress(epoch, batch, batch_count, loss, _score(validation))

@@ -46,8 +46,8 @@
 - op: QLinearGlobalAveragePool
   domain: com.microsoft
   expand:
-    - &codes {name: codes, to: microsoft.MoveChannels, inputs: [0], attributes: [channels_last]}
-    - &x {name: x, to: dequantize, inputs: [codes, 1, 2]}
+    - &quantized_x {name: quantized_x, to: microsoft.MoveChannels, inputs: [0], attributes: [channels_last]}
+    - &x {name: x, to: dequantize, inputs: [quantized_x, 1, 2]}
     - {name: y, to: global_pool, inputs: [x], properties: {kind: average}}
     - {name: result, to: quantize, inputs: [y, 3, {input: 4, default: 0}]}
     - &back
@@ -59,7 +59,7 @@
 - op: QLinearAveragePool
   domain: com.microsoft
   expand:
-    - *codes
+    - *quantized_x
     - *x
     - name: y
       to: pool
@@ -85,10 +85,10 @@
 - op: QLinearConv
   domain: com.microsoft
   expand:
-    - *codes
+    - *quantized_x
     - name: result
       to: quantized_convolution
-      inputs: [codes, 1, 2, 3, 4, 5, 6, 7, 8]
+      inputs: [quantized_x, 1, 2, 3, 4, 5, 6, 7, 8]
       properties: {groups: {attribute: group}, window: {attribute: kernel_shape}, padding: *auto_pad}
       attributes: [strides, dilations, pads]
     - *back

@@ -50,8 +50,8 @@
 - op: DynamicQuantizeLSTM
   domain: com.microsoft
   expand:
-    - {name: codes, to: dynamic_quantize, inputs: [0], outputs: 3}
-    - {name: x, to: dequantize, inputs: [codes.0, codes.1, codes.2]}
+    - {name: quantized, to: dynamic_quantize, inputs: [0], outputs: 3}
+    - {name: x, to: dequantize, inputs: [quantized.0, quantized.1, quantized.2]}
     - {name: w, to: microsoft.RecurrentWeights, inputs: [1, 8, 9]}
     - {name: r, to: microsoft.RecurrentWeights, inputs: [2, 10, 11]}
     - to: lstm_layer

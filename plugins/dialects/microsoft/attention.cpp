@@ -19,10 +19,9 @@ Value keys_within_bounds(Value bounds, Value keys) {
   bounds = cast_to(bounds, DType::int64);
   const Value has_starts =
       cast_to(graph.add("equal", {size_along(bounds, 0), batch + batch}), DType::int64);
-  const Value starts = graph.add("gather", {bounds, items + (batch * has_starts)}) * has_starts;
-  return graph.add("logical_and",
-                   {graph.add("less", {positions, graph.add("gather", {bounds, items})}),
-                    graph.add("greater_equal", {positions, starts})});
+  const Value starts = gather(bounds, items + (batch * has_starts)) * has_starts;
+  return graph.add("logical_and", {graph.add("less", {positions, gather(bounds, items)}),
+                                   graph.add("greater_equal", {positions, starts})});
 }
 
 Value unpadded_keys(Value mask, Value queries, Value keys) {
@@ -34,9 +33,8 @@ Value unpadded_keys(Value mask, Value queries, Value keys) {
   if (mask.rank() == 3) {  // The reshape refuses one that would only broadcast.
     mask = reshape_to(mask, {AxisSize(queries, 0), AxisSize(queries, 2), AxisSize(keys, 2)});
   }
-  return mask.graph()
-      .add("greater", {mask, mask.like(0)})
-      .apply("unsqueeze", {{"axes", axis_range(1, 5 - mask.rank())}});
+  return unsqueeze(mask.graph().add("greater", {mask, mask.like(0)}),
+                   axis_range(1, 5 - mask.rank()));
 }
 
 /// Each may be absent.

@@ -97,7 +97,7 @@ Value decompose_bias_softmax(const Decomposition& node) {
   const Value sum = node.property<bool>("is_inner_broadcast")
                         ? reshaped(x, {rows, open, width}) + unsqueeze(bias, {1})
                         : reshaped(x, {open, rows, width}) + bias;
-  return node.add("reshape", {sum.apply("softmax"), x.apply("shape_of")});
+  return reshape_like(sum.apply("softmax"), x);
 }
 
 Value decompose_move_channels(const Decomposition& node) {

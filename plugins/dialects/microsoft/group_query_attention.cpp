@@ -42,8 +42,8 @@ Value given_positions(Value given, Value queries, Value total) {
   const Value items = positions_along(queries, 0).apply("squeeze", {{"axes", Shape{2, 3}}});
   const Value is_prompt = cast_to(graph.add("equal", {length, total}), DType::int64);
   const Value places = ((items * length) + steps) * (1 - is_prompt);
-  const Value listed = cast_to(given, DType::int64).apply("reshape", {{"shape", Shape{-1}}});
-  return graph.add("gather", {listed, places}) + (steps * is_prompt);
+  const Value listed = flattened(cast_to(given, DType::int64));
+  return gather(listed, places) + (steps * is_prompt);
 }
 
 /// `positions` is [batch, length], and the heads are that long or empty.
@@ -70,7 +70,7 @@ Value updated_cache(Value past, Value heads, Value lengths, Value total) {
   if (!past) {
     return heads;
   }
-  const Value starts = starts_of(heads, lengths).apply("reshape", {{"shape", Shape{-1}}});
+  const Value starts = flattened(starts_of(heads, lengths));
   const Value grown = graph.add("grown_cache", {past, starts, total});
   return graph.add("update_cache", {grown, heads, starts});
 }
@@ -113,8 +113,7 @@ void restrict_keys(const Decomposition& node, MultiHeadAttention& attention, Val
 Values decompose_group_query_attention(const Decomposition& node) {
   Values heads = group_query_heads(node);
   check_new_heads(heads);
-  const Value total =
-      cast_to(node.input(total_length_input), DType::int64).apply("reshape", {{"shape", Shape{}}});
+  const Value total = reshape(cast_to(node.input(total_length_input), DType::int64), {});
   const Value unused = total - (per_batch_item(node.input(last_positions_input)) + 1);
   const Value lengths = total - checked_non_negative(unused, "the total length less a sequence's");
   const Value positions = starts_of(heads[0], lengths) + query_positions(heads[0]);

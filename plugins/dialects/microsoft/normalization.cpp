@@ -35,7 +35,7 @@ Values decompose_skip_rms_norm(const Decomposition& node) {
   const Value sum = skip_sum(node, node.input(3));
   const Values outputs =
       node.graph().add("rms_norm", {sum, per_feature(node, 2, sum)}, node.properties(), 2);
-  const Value mean = node.add("broadcast", {outputs[1].like(0), outputs[1].apply("shape_of")});
+  const Value mean = broadcast_like(outputs[1].like(0), outputs[1]);
   return {no_larger_than(outputs[0], node.input(0)), mean, outputs[1], sum};
 }
 
@@ -43,7 +43,7 @@ Values decompose_skip_rms_norm(const Decomposition& node) {
 Value kept_token_counts(Value ids, Value mask) {
   if (mask) {
     const Value is_kept = mask.graph().add("equal", {mask, mask.like(1)});
-    return cast_to(is_kept, mask.dtype()).apply("reduce", {{"axes", Shape{1}}});
+    return reduce_along("sum", cast_to(is_kept, mask.dtype()), {1});
   }
   const Graph graph = ids.graph();
   return graph.add("broadcast", {graph.constant(Tensor::of(std::int32_t{0})),
@@ -55,7 +55,7 @@ Values decompose_embed_layer_norm(const Decomposition& node) {
   require(ids.rank() == 2, "expected ids [batch, length], but got shape ", ids.shape());
   const auto look_up = [&](std::size_t table, Value rows) {
     require(node.input(table) && rows, "an embedding table and its ids must come together");
-    return node.add("gather", {node.input(table), rows});
+    return gather(node.input(table), rows);
   };
   const auto given = [&](std::size_t input) {
     return node.input(input) ? checked_non_negative(node.input(input)) : Value();

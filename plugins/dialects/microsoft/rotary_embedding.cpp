@@ -24,8 +24,8 @@ Value decompose_microsoft_rotary_embedding(const Decomposition& node) {
   const Value x = node.input(0);
   Value positions = node.input(1);
   if (positions.rank() < 2) {  // Only the position of the first token.
-    positions = (positions + positions_along(x, -2).apply("squeeze", {{"axes", Shape{1}}}))
-                    .apply("unsqueeze", {{"axes", Shape{0}}});
+    positions =
+        unsqueeze(positions + positions_along(x, -2).apply("squeeze", {{"axes", Shape{1}}}), {0});
   }
   auto heads = node.property<std::int64_t>("num_heads");
   if (heads == 0 && x.rank() == 3) {

@@ -187,7 +187,7 @@ Value output_sizes_channels_first(const Decomposition& node, const DataLayout& l
   if (!sizes || sizes.dim(0) != 4) {
     return sizes;
   }
-  return node.add("gather", {sizes, node.graph().integers(layout.order())});
+  return gather(sizes, node.graph().integers(layout.order()));
 }
 
 Value decompose_deconv2d(const Decomposition& node) {

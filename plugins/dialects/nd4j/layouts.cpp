@@ -7,10 +7,6 @@
 namespace opdock::dialects {
 namespace {
 
-Value positions_below(Value limit) {
-  return limit.graph().add("range", {limit.like(0), limit, limit.like(1)});
-}
-
 std::int64_t depth_of(const Decomposition& node) {
   const Value input = node.input(1);
   require(static_cast<bool>(input) != node.has("depth"),
@@ -41,7 +37,7 @@ Value decompose_onehot(const Decomposition& node) {
   const std::int64_t depth = depth_of(node);
   const auto axis = node.property<std::int64_t>("axis");
   const Value limit = int64_constant(node.graph(), depth);
-  Value indices = cast_to(node.input(0), DType::int64).apply("unsqueeze", {{"axes", Shape{axis}}});
+  Value indices = unsqueeze(cast_to(node.input(0), DType::int64), {axis});
   if (node.property<bool>("wrapNegative") && (is_float(dtype) || is_signed_integer(dtype))) {
     const Value is_negative = node.add("less", {indices, indices.like(0)});
     indices = node.add("where", {is_negative, indices + limit, indices});

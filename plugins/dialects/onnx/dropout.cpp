@@ -44,7 +44,7 @@ Values decompose_dropout(const Decomposition& node) {
   }
   const Value kept =
       node.property<bool>("boolean_mask") ? node.graph().constant(Tensor::of(true)) : x.like(1);
-  return {x, node.add("broadcast", {kept, x.apply("shape_of")})};
+  return {x, broadcast_like(kept, x)};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <opdock/compose/builders.hpp>
+#include <opdock/compose/dtypes.hpp>
 #include <opdock/registration.hpp>
 #include <string>
 #include <string_view>
@@ -79,10 +80,7 @@ OPDOCK_REGISTER(elementwise, registry) {
       .inputs({"x", "slope"})
       .property("per_channel", false)
       .decompose(decompose_onnx_prelu);
-  registry.op("onnx.Cast", "cast or cast_text, as the dtypes need")
-      .property("saturate", true)
-      .property("round_mode", "up")
-      .one_of({"up", "down", "nearest"})
+  with_narrowing(registry.op("onnx.Cast", "cast or cast_text, as the dtypes need"))
       .required_property("to", PropertyKind::dtype)
       .trait(Trait::exact_dtypes)
       .annotate("storage_cast", true)

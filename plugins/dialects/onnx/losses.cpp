@@ -35,9 +35,8 @@ Value negative_log_likelihood(const Decomposition& node, Value log_probabilities
       node.add("gather_elements", {log_probabilities, labels.apply("unsqueeze", class_axis)},
                {{"axis", 1}})
           .apply("squeeze", class_axis);
-  const Value weights = node.input(2)
-                            ? node.add("gather", {widened(node.input(2)), labels})
-                            : node.add("broadcast", {picked.like(1), labels.apply("shape_of")});
+  const Value weights = node.input(2) ? gather(widened(node.input(2)), labels)
+                                      : broadcast_like(picked.like(1), labels);
   Value loss = unless_ignored(-picked * weights);
   const auto reduction = node.property<std::string_view>("reduction");
   if (reduction != "none") {

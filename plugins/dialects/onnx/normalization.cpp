@@ -1,4 +1,5 @@
-// ONNX's BatchNormalization and LayerNormalization, which can give their statistics too.
+// ONNX's BatchNormalization and LayerNormalization, which can give their statistics too, and its
+// Softmax before opset 13.
 #include <algorithm>
 #include <cstddef>
 #include <opdock/compose/norms.hpp>
@@ -60,6 +61,16 @@ Values decompose_onnx_layer_norm(const Decomposition& node) {
           deviation.apply("reciprocal")};
 }
 
+Value decompose_flat_softmax(const Decomposition& node) {
+  const Value x = node.input(0);
+  const char* op = node.property<bool>("logarithm") ? "logsoftmax" : "softmax";
+  const auto axis = node.property<std::int64_t>("axis");
+  if (axis == -1 || normalize_axis(axis, x.rank()) + 1 == x.rank()) {
+    return x.apply(op);
+  }
+  return reshape_like(x.apply("flatten", {{"axis", axis}}).apply(op), x);
+}
+
 }  // namespace
 
 OPDOCK_REGISTER(normalization, registry) {
@@ -81,6 +92,10 @@ OPDOCK_REGISTER(normalization, registry) {
       .property("axis", -1)
       .property("epsilon", 1e-5)
       .decompose(decompose_onnx_layer_norm);
+  registry.op("flat_softmax", "softmax or logsoftmax over all the axes from `axis` on")
+      .property("axis", 1)
+      .property("logarithm", false)
+      .decompose(decompose_flat_softmax);
 }
 
 }  // namespace opdock::dialects

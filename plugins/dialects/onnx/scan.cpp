@@ -1,6 +1,7 @@
 // ONNX's Scan of opset 8, which has a batch axis and sequence lengths.
 #include <cstddef>
 #include <opdock/compose/builders.hpp>
+#include <opdock/compose/subgraph.hpp>
 #include <opdock/registration.hpp>
 
 namespace opdock::dialects {
@@ -14,8 +15,7 @@ Value extended_by_zeros(Value x, Value extra_length) {
 }
 
 /// The scan of one entry of a batch. Its first input is the entry's length, if there are lengths.
-void build_entry_scan(Graph graph, const Decomposition& node, std::size_t states,
-                      std::size_t scanned) {
+void build_entry_scan(Graph graph, const Decomposition& node, const ScanLayout& layout) {
   const Value length = node.input(0) ? graph.add_input("length") : Value();
   Values inputs;
   while (inputs.size() + 1 < node.input_count()) {
@@ -24,18 +24,17 @@ void build_entry_scan(Graph graph, const Decomposition& node, std::size_t states
   Value unused_length;
   if (length) {
     const Value end = reshape(length, {1});
-    unused_length = inputs[states].apply("shape_of", {{"end", 1}}) - end;
+    unused_length = inputs[layout.states].apply("shape_of", {{"end", 1}}) - end;
     // Unlike a slice, the broadcast refuses a negative length, and the gather one that is too
     // large.
-    const Value steps = graph.add("range", {length.like(0), length, length.like(1)});
-    const Value positions = graph.add("broadcast", {steps, end});
-    for (std::size_t index = states; index < states + scanned; ++index) {
-      inputs[index] = graph.add("gather", {inputs[index], positions});
+    const Value positions = graph.add("broadcast", {positions_below(length), end});
+    for (std::size_t index = layout.states; index < layout.states + layout.scanned; ++index) {
+      inputs[index] = gather(inputs[index], positions);
     }
   }
   const Values results = graph.add("scan", inputs, node.properties(), node.output_count());
   for (std::size_t index = 0; index < results.size(); ++index) {
-    const bool is_short = length && index >= states;
+    const bool is_short = length && index >= layout.states;
     graph.add_output(message("output", index),
                      is_short ? extended_by_zeros(results[index], unused_length) : results[index]);
   }
@@ -43,15 +42,10 @@ void build_entry_scan(Graph graph, const Decomposition& node, std::size_t states
 
 Values decompose_batched_scan(const Decomposition& node) {
   const auto captures = node.property<std::size_t>("captures");
-  const auto scanned = node.property<std::size_t>("scanned");
   require(captures + 1 < node.input_count(), "it has no input to scan");
-  const std::size_t own = node.input_count() - 1 - captures;
-  require(scanned <= own, "it scans ", scanned, " inputs, but has ", own);
-  const std::size_t states = own - scanned;
-  require(states <= node.output_count(), "it has ", states, " states, but ", node.output_count(),
-          " outputs");
+  const ScanLayout layout(node, node.input_count() - 1 - captures, node.output_count());
   const Tensor body =
-      node.graph().subgraph([&](Graph graph) { build_entry_scan(graph, node, states, scanned); });
+      node.graph().subgraph([&](Graph graph) { build_entry_scan(graph, node, layout); });
   Values inputs = node.inputs();
   if (!inputs.front()) {
     inputs.erase(inputs.begin());

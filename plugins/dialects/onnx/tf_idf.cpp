@@ -44,7 +44,7 @@ class NgramCounter {
       : pool_(ngram_pool(node)),
         shortest_(node.property<std::int64_t>("min_gram_length")),
         longest_(node.property<std::int64_t>("max_gram_length")),
-        most_skipped_(node.property<std::int64_t>("max_skip_count")),
+        max_skipped_(node.property<std::int64_t>("max_skip_count")),
         counts_once_(node.property<std::string_view>("mode") == "IDF") {
     const auto starts = node.property<Dims>("ngram_counts");
     const auto columns = node.property<Dims>("ngram_indexes");
@@ -67,7 +67,7 @@ class NgramCounter {
   /// Adds to `counts` for the tokens from `begin` up to `end`.
   void count(TensorView tokens, std::int64_t begin, std::int64_t end, float* counts) const {
     StopCheck stop;
-    for (std::int64_t skip = 0; skip <= std::min(most_skipped_, end - begin); ++skip) {
+    for (std::int64_t skip = 0; skip <= std::min(max_skipped_, end - begin); ++skip) {
       // A single token is the same n-gram at every distance, and counts once.
       const std::int64_t shortest = skip == 0 ? shortest_ : std::max<std::int64_t>(shortest_, 2);
       for (std::int64_t start = begin; start < end; ++start) {
@@ -116,7 +116,7 @@ class NgramCounter {
   Tensor pool_;
   std::int64_t shortest_;
   std::int64_t longest_;
-  std::int64_t most_skipped_;
+  std::int64_t max_skipped_;
   bool counts_once_;
   std::unordered_map<Edge, std::size_t, EdgeHash> children_;
   /// For each node of the trie, of which the first is the root.

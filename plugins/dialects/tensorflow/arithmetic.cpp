@@ -57,8 +57,7 @@ Value decompose_tensorflow_power(const Decomposition& node) {
 
 Value decompose_shift(const Decomposition& node) {
   const Value count = node.input(1);
-  const Value limited =
-      node.add("clip", {count, count.like(0), count.like(bit_width(count.dtype()) - 1)});
+  const Value limited = clip(count, 0, bit_width(count.dtype()) - 1);
   return node.add(message("shift_", node.property<std::string_view>("direction")),
                   {node.input(0), limited});
 }

@@ -170,11 +170,11 @@ Value patches_of(Value x, const Window& window, Value border) {
   for (const std::int64_t axis : axis_range(0, rank)) {
     const Shape grid{window.output[axis], window.size[axis]};
     const Shape steps{window.strides[axis], window.dilations[axis]};
-    const Tensor cells(DType::int64, grid);
-    for (std::int64_t entry = 0; entry < cells.size(); ++entry) {
-      cells.data<std::int64_t>()[entry] = offset_of(entry, grid, steps);
+    const Tensor pixels(DType::int64, grid);
+    for (std::int64_t entry = 0; entry < pixels.size(); ++entry) {
+      pixels.data<std::int64_t>()[entry] = offset_of(entry, grid, steps);
     }
-    x = gather(x, graph.constant(cells), (2 * axis) + 1);
+    x = gather(x, graph.constant(pixels), (2 * axis) + 1);
     order.push_back((2 * axis) + 1);
     taps.push_back((2 * axis) + 2);
   }
@@ -211,10 +211,10 @@ Value decompose_dilation(const Decomposition& node) {
   const Value least = graph.constant(Tensor(x.dtype(), {0})).apply("reduce", {{"kind", "max"}});
   const Value sums = node.add("where", {patches_of(image, window, zero_like(image)),
                                         patches_of(x, window, zero_like(x)) + filter, least});
-  return sums.apply("reduce", {{"kind", "max"}, {"axes", Shape{3, 4}}});
+  return reduce_along("max", sums, {3, 4});
 }
 
-/// A repeated edge changes neither a window's maximum nor which cell holds it first.
+/// A repeated edge changes neither a window's maximum nor which pixel holds it first.
 Values decompose_pool_with_positions(const Decomposition& node) {
   const Value x = node.input(0);
   const Sliding sliding(node);
@@ -259,7 +259,7 @@ Value decompose_filter_gradient(const Decomposition& node) {
   const Value by_group = reshape_to(gradient, {rows, groups, AxisSize(gradient, -1) / groups});
   const Value sums =
       node.add("matmul", {permute(patches, {1, 2, 3, 0}), permute(by_group, {1, 0, 2})});
-  return permute(sums, {0, 2, 1, 3}).apply("reshape", {{"shape", shape}});
+  return reshape(permute(sums, {0, 2, 1, 3}), shape);
 }
 
 [[gnu::cold]] OpBuilder& window_op(Registry& registry, const char* name, const char* summary) {

@@ -32,7 +32,7 @@ void infer_crops(const Inference& node) {
   node.set_output(0, DType::float32, {boxes[0], size[0], size[1], images[3]});
 }
 
-/// A position between two cells of an axis.
+/// A position between two pixels of an axis.
 struct Sample {
   bool is_inside = false;
   std::int64_t low = 0;
@@ -40,7 +40,7 @@ struct Sample {
   float fraction = 0;
 };
 
-/// `from` and `to` are shares of the distance between the first cell and the last.
+/// `from` and `to` are normalized coordinates: 0 is the first pixel, and 1 the last.
 Buffer<Sample> samples_along(const Call& call, std::int64_t axis, float from, float to) {
   const std::int64_t count = call.output(0).dim(axis);
   const std::int64_t extent = call.input(0).dim(axis);
@@ -48,17 +48,17 @@ Buffer<Sample> samples_along(const Call& call, std::int64_t axis, float from, fl
   const auto last = static_cast<float>(extent - 1);
   const float step = count > 1 ? (to - from) * last / static_cast<float>(count - 1) : 0;
   const float start = count > 1 ? from * last : 0.5F * (from + to) * last;
-  const auto cell_at = [&](float whole) {
+  const auto pixel_at = [&](float whole) {
     return std::min(static_cast<std::int64_t>(whole), extent - 1);
   };
   check_room(count, sizeof(Sample), "sampling a box");
   Buffer<Sample> samples(count);
-  for (std::int64_t cell = 0; cell < count; ++cell) {
-    const float exact = start + (static_cast<float>(cell) * step);
+  for (std::int64_t pixel = 0; pixel < count; ++pixel) {
+    const float exact = start + (static_cast<float>(pixel) * step);
     if (exact >= 0 && exact <= last) {
       const float position = picks ? std::round(exact) : exact;
-      samples[cell] = {true, cell_at(position), cell_at(std::ceil(position)),
-                       position - std::floor(position)};
+      samples[pixel] = {true, pixel_at(position), pixel_at(std::ceil(position)),
+                        position - std::floor(position)};
     }
   }
   return samples;
@@ -122,10 +122,10 @@ struct CropPoints {
     const Value to = edge(axis + 2);
     const std::int64_t count = node.input(3).constant().to_vector<std::int64_t>().at(axis);
     const auto last = static_cast<double>(node.input(0).dim(axis + 1) - 1);
-    const Value cells = constant_iota(node.graph(), count, 1 - axis, DType::float32);
+    const Value pixels = constant_iota(node.graph(), count, 1 - axis, DType::float32);
     const Value exact =
-        count > 1 ? (from * last) + (cells * ((to - from) * last / static_cast<double>(count - 1)))
-                  : ((from + to) * 0.5 * last) + cells;
+        count > 1 ? (from * last) + (pixels * ((to - from) * last / static_cast<double>(count - 1)))
+                  : ((from + to) * 0.5 * last) + pixels;
     is_inside = node.add("equal", {exact, clip(exact, 0, last)});
     position =
         node.property<std::string_view>("method") == "nearest" ? exact.apply("round") : exact;

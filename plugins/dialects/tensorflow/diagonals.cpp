@@ -47,7 +47,7 @@ struct Band {
 
 /// A band of a matrix as rows of one length, the highest diagonal first.
 struct PackedBand {
-  static constexpr std::int64_t no_cell = -1;
+  static constexpr std::int64_t no_element = -1;
 
   PackedBand(const Band& band, Value matrices, std::string_view align) {
     const std::int64_t rows = matrices.dim(-2);
@@ -55,9 +55,10 @@ struct PackedBand {
     const std::int64_t longest = std::min(rows - band.spare_rows(), columns - band.spare_columns());
     require(longest >= 0, "diagonals ", band.lowest, " to ", band.highest, " do not fit ",
             matrices.type());
-    cells = Tensor(DType::int64, band.count() == 1 ? Shape{longest} : Shape{band.count(), longest});
-    const std::span<std::int64_t> entries = cells.values<std::int64_t>();
-    std::ranges::fill(entries, no_cell);
+    elements =
+        Tensor(DType::int64, band.count() == 1 ? Shape{longest} : Shape{band.count(), longest});
+    const std::span<std::int64_t> entries = elements.values<std::int64_t>();
+    std::ranges::fill(entries, no_element);
     for (std::int64_t diagonal = band.lowest; longest > 0 && diagonal <= band.highest; ++diagonal) {
       const std::int64_t row = std::max<std::int64_t>(-diagonal, 0);
       const std::int64_t column = std::max<std::int64_t>(diagonal, 0);
@@ -71,8 +72,8 @@ struct PackedBand {
     }
   }
 
-  /// The row-major position in the matrix of each entry, or no_cell.
-  Tensor cells;
+  /// The row-major position in the matrix of each entry, or no_element.
+  Tensor elements;
 };
 
 /// x with its last `count` axes in another shape.
@@ -81,39 +82,39 @@ Value with_last_axes(Value x, std::int64_t count, const Shape& sizes) {
   return x.graph().add("reshape", {x, concat({leading, x.graph().integers(sizes)})});
 }
 
-Value cells_of(Value matrices) {
+Value elements_of(Value matrices) {
   return with_last_axes(matrices, 2, {multiply_dims(matrices.dim(-2), matrices.dim(-1))});
 }
 
-/// As an index, no_cell names the last cell, which holds the padding.
+/// As an index, no_element names the last element, which holds the padding.
 Value decompose_band_of(const Decomposition& node) {
   const Graph graph = node.graph();
   const Value x = node.input(0);
   const PackedBand packed(Band(node.input(1)).within(x), x,
                           node.property<std::string_view>("align"));
-  const Value cells =
-      node.add("pad", {cells_of(x), graph.integers({0, 1}), node.input(2), graph.integers({-1})});
-  return gather(cells, graph.constant(packed.cells), -1);
+  const Value elements = node.add(
+      "pad", {elements_of(x), graph.integers({0, 1}), node.input(2), graph.integers({-1})});
+  return gather(elements, graph.constant(packed.elements), -1);
 }
 
 Value with_band(Value x, Value diagonals, const Band& band, std::string_view align) {
   require(band.count() == 1 || diagonals.dim(-2) == band.count(), "expected ", band.count(),
           " diagonals, but got ", diagonals.type());
   const PackedBand packed(band, x, align);
-  const std::span<const std::int64_t> cells = packed.cells.values<std::int64_t>();
-  const std::int64_t entry_count = std::ssize(cells);
-  require(diagonals.dim(-1) == packed.cells.dim(-1), "the diagonals must end in shape ",
-          packed.cells.shape(), ", but are ", diagonals.type());
+  const std::span<const std::int64_t> elements = packed.elements.values<std::int64_t>();
+  const std::int64_t entry_count = std::ssize(elements);
+  require(diagonals.dim(-1) == packed.elements.dim(-1), "the diagonals must end in shape ",
+          packed.elements.shape(), ", but are ", diagonals.type());
   const Tensor table(DType::int64, {x.dim(-2), x.dim(-1)});
   const std::span<std::int64_t> sources = table.values<std::int64_t>();
   std::iota(sources.begin(), sources.end(), entry_count);
   for (std::int64_t entry = 0; entry < entry_count; ++entry) {
-    if (cells[entry] != PackedBand::no_cell) {
-      sources[cells[entry]] = entry;
+    if (elements[entry] != PackedBand::no_element) {
+      sources[elements[entry]] = entry;
     }
   }
   const Value entries = with_last_axes(diagonals, band.packed_rank(), {entry_count});
-  return gather(concat({entries, cells_of(x)}, -1), x.graph().constant(table), -1);
+  return gather(concat({entries, elements_of(x)}, -1), x.graph().constant(table), -1);
 }
 
 /// A size of -1 is the least that holds the band, and two of them give a square.
@@ -152,7 +153,7 @@ Value decompose_tensor_diagonal_part(const Decomposition& node) {
   const Shape half = shape.slice(0, shape.size() / 2);
   require(half == shape.slice(half.size(), shape.size()), "the halves of shape ", shape, " differ");
   const Value matrix = reshape_to(node.input(0), {element_count(half), element_count(half)});
-  return matrix.apply("tensorflow.MatrixDiagPart").apply("reshape", {{"shape", half}});
+  return reshape(matrix.apply("tensorflow.MatrixDiagPart"), half);
 }
 
 Value decompose_band_part(const Decomposition& node) {

@@ -149,7 +149,7 @@ Value flat_offsets(Value indices, Value shape) {
   const Value strides =
       cast_to(shape, DType::int64)
           .apply("cumprod", {{"axis", 0}, {"exclusive", true}, {"reverse", true}});
-  return (cast_to(indices, DType::int64) * strides).apply("reduce", {{"axes", Shape{1}}});
+  return reduce_along("sum", cast_to(indices, DType::int64) * strides, {1});
 }
 
 /// Whether each element of a list of positions is above the one before it.

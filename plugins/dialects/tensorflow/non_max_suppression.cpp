@@ -15,12 +15,12 @@ Values decompose_suppression(const Decomposition& node) {
                        has_overlaps ? "[count, count], [count]" : "[count, 4], [count]");
   const Value most =
       checked_non_negative(cast_to(node.input(2), DType::int64), "the number of boxes to select");
-  const Value least_score = node.input(4)
-                                ? node.input(4)
-                                : graph.constant(Tensor::of(std::numeric_limits<float>::lowest()));
+  const Value min_score = node.input(4)
+                              ? node.input(4)
+                              : graph.constant(Tensor::of(std::numeric_limits<float>::lowest()));
   const Values selected = graph.add("non_max_suppression",
                                     {unsqueeze(boxes, {0}), unsqueeze(node.input(1), {0, 1}), most,
-                                     node.input(3), least_score, node.input(5)},
+                                     node.input(3), min_score, node.input(5)},
                                     {{"overlaps", has_overlaps}}, 2);
   const Value indices = cast_to(gather_at(selected[0], 1, 2), DType::int32);
   const Value count = indices.apply("size_of");

@@ -13,9 +13,7 @@ inline Value zero_like(Value x) { return x.graph().constant(Tensor::zeros(x.dtyp
 
 /// 0, 1, 2, ... in the shape of x, as int64.
 inline Value flat_positions(Value x) {
-  const Value count = x.apply("size_of");
-  const Value positions = x.graph().add("range", {count.like(0), count, count.like(1)});
-  return x.graph().add("reshape", {positions, x.apply("shape_of")});
+  return reshape_like(positions_below(x.apply("size_of")), x);
 }
 
 /// Returns x, and fails if it has another rank.

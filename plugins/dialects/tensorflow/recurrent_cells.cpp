@@ -35,7 +35,7 @@ Values lstm_step(const PropertyReader& properties, const Values& inputs) {
   const Value candidate = gates[order.find('c')].apply("tanh");
   Value cell = (candidate * input) + (previous * forget);
   if (const auto limit = properties.property<double>("cell_clip"); limit > 0) {
-    cell = cell.graph().add("clip", {cell, cell.like(-limit), cell.like(limit)});
+    cell = clip(cell, -limit, limit);
   }
   const Value output = gate(gates[3], cell, inputs[6]);
   const Value squashed = cell.apply("tanh");

@@ -33,17 +33,17 @@ Value decompose_bilinear(const Decomposition& node) {
        {"coordinates", node.property<bool>("align_corners") ? "align_corners" : plain}});
 }
 
-Value nearest_cells(const Decomposition& node, Value input, Value output) {
+Value nearest_pixels(const Decomposition& node, Value input, Value output) {
   const auto real = [](Value x) { return cast_to(x, DType::float32); };
-  const Value cells = real(node.add("range", {output.like(0), output, output.like(1)}));
+  const Value pixels = real(positions_below(output));
   const Value last = real(input) - 1;
   Value positions;
   if (node.property<bool>("align_corners")) {
     const Value intervals = node.add("maximum", {real(output) - 1, last.like(1)});
-    positions = (cells * (last / intervals)).apply("round");
+    positions = (pixels * (last / intervals)).apply("round");
   } else {
     const double centre = node.property<bool>("half_pixel_centers") ? 0.5 : 0;
-    positions = (cells + centre) * (real(input) / real(output));
+    positions = (pixels + centre) * (real(input) / real(output));
   }
   return cast_to(node.add("minimum", {positions, last}), DType::int64);
 }
@@ -54,12 +54,12 @@ Value decompose_nearest(const Decomposition& node) {
   Value x = of_rank(node.input(0), 4, "the images");
   for (const std::int64_t axis : {2, 1}) {
     const Value output = gather(sizes, int64_constant(graph, axis - 1));
-    x = gather(x, nearest_cells(node, size_along(x, axis), output), axis);
+    x = gather(x, nearest_pixels(node, size_along(x, axis), output), axis);
   }
   return x;
 }
 
-/// The weights of consecutive cells. One beyond the image reads its edge.
+/// Filter weights for the input pixels from `first` on. Indices are clamped to the image.
 struct Span {
   std::int64_t first = 0;
   std::vector<float> weights;
@@ -84,19 +84,19 @@ struct ImageAxis {
   }
 };
 
-using SpanRule = Span (*)(const Decomposition&, const ImageAxis&, float cell);
+using SpanRule = Span (*)(const Decomposition&, const ImageAxis&, float pixel);
 
 Value blended(Value x, const ImageAxis& axis, const std::vector<Span>& spans) {
   std::int64_t width = 1;
   for (const Span& span : spans) {
     width = std::max(width, std::ssize(span.weights));
   }
-  std::vector<std::int64_t> cells;
+  std::vector<std::int64_t> pixels;
   std::vector<float> weights;
   for (const Span& span : spans) {
     for (std::int64_t tap = 0; tap < width; ++tap) {
       const bool is_used = tap < std::ssize(span.weights);
-      cells.push_back(
+      pixels.push_back(
           std::clamp<std::int64_t>(span.first + (is_used ? tap : 0), 0, axis.input - 1));
       weights.push_back(is_used ? span.weights[tap] : 0);
     }
@@ -105,23 +105,23 @@ Value blended(Value x, const ImageAxis& axis, const std::vector<Span>& spans) {
     return x.graph().constant(Tensor::of({axis.output, width}, entries));
   };
   const Value factors = with_trailing_axes(table(weights), 2, 2 - axis.index);
-  // A cell with no weight must not count, even if it is not finite.
+  // A pixel with no weight must not count, even if it is not finite.
   const Value is_unused = x.graph().add("equal", {factors, factors.like(0)});
   const Value terms =
-      x.graph().add("where", {is_unused, x.like(0), gather(x, table(cells), axis.index + 1)}) *
+      x.graph().add("where", {is_unused, x.like(0), gather(x, table(pixels), axis.index + 1)}) *
       factors;
-  return terms.apply("reduce", {{"axes", Shape{axis.index + 2}}});
+  return reduce_along("sum", terms, {axis.index + 2});
 }
 
 std::vector<Span> spans_along(const Decomposition& node, const ImageAxis& axis, SpanRule rule) {
-  // A weight, its cell, and the copies of both in tensors.
+  // Each tap stores a weight and an index twice: in a vector and in a constant tensor.
   constexpr std::size_t tap_bytes = 2 * (sizeof(float) + sizeof(std::int64_t));
   check_room(std::max(axis.input, axis.output), sizeof(Span) + tap_bytes, "resizing an axis");
   std::vector<Span> spans(axis.output);
-  for (std::int64_t cell = 0; cell < axis.output; ++cell) {
+  for (std::int64_t pixel = 0; pixel < axis.output; ++pixel) {
     check_stop();
-    spans[cell] = rule(node, axis, static_cast<float>(cell));
-    check_room(multiply_dims(axis.output, std::ssize(spans[cell].weights)), tap_bytes,
+    spans[pixel] = rule(node, axis, static_cast<float>(pixel));
+    check_room(multiply_dims(axis.output, std::ssize(spans[pixel].weights)), tap_bytes,
                "resizing an axis");
   }
   return spans;
@@ -149,11 +149,11 @@ float keys_cubic(float distance, float a) {
 }
 
 /// TensorFlow looks the weights up in a table, which rounds the position.
-Span bicubic_span(const Decomposition& node, const ImageAxis& axis, float cell) {
+Span bicubic_span(const Decomposition& node, const ImageAxis& axis, float pixel) {
   constexpr float table_size = 1024;
   const bool is_centred = node.property<bool>("half_pixel_centers");
   const float position =
-      is_centred ? ((cell + 0.5F) * axis.step(node)) - 0.5F : cell * axis.step(node);
+      is_centred ? ((pixel + 0.5F) * axis.step(node)) - 0.5F : pixel * axis.step(node);
   const float fraction = std::rint((position - std::floor(position)) * table_size) / table_size;
   Span span{static_cast<std::int64_t>(std::floor(position)) - 1, {}};
   for (const float distance : {1 + fraction, fraction, 1 - fraction, 2 - fraction}) {
@@ -165,16 +165,16 @@ Span bicubic_span(const Decomposition& node, const ImageAxis& axis, float cell) 
   return span;
 }
 
-Span area_span(const Decomposition& node, const ImageAxis& axis, float cell) {
+Span area_span(const Decomposition& node, const ImageAxis& axis, float pixel) {
   const float step = axis.step(node);
-  const float start = cell * step;
-  const float end = (cell + 1) * step;
+  const float start = pixel * step;
+  const float end = (pixel + 1) * step;
   Span span{static_cast<std::int64_t>(start), {}};
   for (std::int64_t source = span.first; static_cast<float>(source) < end; ++source) {
     const auto edge = static_cast<float>(source);
     span.weights.push_back((std::min(edge + 1, end) - std::max(edge, start)) / step);
   }
-  // Aligning the corners of a single cell leaves no width to cover.
+  // Aligning the corners of a single pixel leaves no width to cover.
   span.weights.resize(std::max<std::size_t>(span.weights.size(), 1), 1);
   return span;
 }
@@ -216,7 +216,7 @@ struct SamplingKernel {
   std::function<float(float)> weight;
 };
 
-Span transformed_span(const Decomposition& node, const ImageAxis& axis, float cell) {
+Span transformed_span(const Decomposition& node, const ImageAxis& axis, float pixel) {
   const auto setting = [&](std::size_t input) {
     const std::vector<float> pair = node.input(input).constant().to_vector<float>();
     require(pair.size() == 2, "the scale and the translation must each be two numbers");
@@ -224,7 +224,7 @@ Span transformed_span(const Decomposition& node, const ImageAxis& axis, float ce
   };
   const float step = 1 / setting(2);
   require(step > 0 && std::isfinite(step), "the scale must be positive and finite");
-  const float position = ((cell + 0.5F) * step) - (step * setting(3));
+  const float position = ((pixel + 0.5F) * step) - (step * setting(3));
   const auto extent = static_cast<float>(axis.input);
   if (std::isnan(position) || position < 0 || position > extent) {
     return {};

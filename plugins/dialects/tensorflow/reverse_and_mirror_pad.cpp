@@ -4,7 +4,6 @@
 #include <opdock/compose/checks.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/compose/value_queries.hpp>
-#include <opdock/limits.hpp>
 #include <opdock/registration.hpp>
 #include <string_view>
 #include <utility>
@@ -57,8 +56,7 @@ Value mirrored(Value x, std::int64_t axis, std::int64_t before, std::int64_t aft
 /// `pad` would mirror again and again. An axis with no border is left out, since its size may be
 /// the only one that is not known.
 Value if_reflection_fits(Value result, Value x, Value paddings) {
-  const Value widths =
-      cast_to(paddings, DType::int64).apply("reduce", {{"kind", "max"}, {"axes", Shape{1}}});
+  const Value widths = reduce_along("max", cast_to(paddings, DType::int64), {1});
   Shape axes;
   std::vector<AxisSize> sizes;
   for (const std::int64_t axis : axis_range(0, static_cast<std::size_t>(paddings.dim(0)))) {

@@ -1,7 +1,6 @@
 #include "attributes.hpp"
 
 #include <cstdint>
-#include <string>
 #include <utility>
 #include <vector>
 

@@ -2,9 +2,7 @@
 #pragma once
 
 #include <opdock/property.hpp>
-#include <opdock/tensor.hpp>
 
-#include "messages.hpp"
 #include "tensor_reader.hpp"
 
 namespace opdock::onnx_import {

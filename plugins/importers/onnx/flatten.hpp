@@ -5,7 +5,6 @@
 
 #include "flat_graph.hpp"
 #include "functions.hpp"
-#include "messages.hpp"
 #include "opsets.hpp"
 
 namespace opdock::onnx_import {

@@ -8,7 +8,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "messages.hpp"
 #include "opsets.hpp"
 
 namespace opdock::onnx_import {

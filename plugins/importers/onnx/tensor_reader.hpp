@@ -7,7 +7,6 @@
 #include <optional>
 
 #include "external_data.hpp"
-#include "messages.hpp"
 #include "model_file.hpp"
 
 namespace opdock::onnx_import {

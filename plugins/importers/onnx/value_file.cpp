@@ -2,7 +2,6 @@
 
 #include <opdock/importing/format_detection.hpp>
 #include <opdock/importing/mapped_file.hpp>
-#include <opdock/importing/protobuf_wire_format.hpp>
 #include <vector>
 
 #include "messages.hpp"

@@ -78,6 +78,9 @@ Tensor Checkpoint::read(const proto::CheckpointEntry& entry) {
           type);
   Shard& shard = shard_of(entry);
   Tensor stored = graph_.map_file(shard.path, entry.offset(), type.dtype, type.shape);
+  if (!source_.verify && type.dtype != DType::boolean) {
+    return stored;  // Nothing reads or copies its bytes, so an overlap costs nothing.
+  }
   const auto require_intact = [&](bool condition, const char* cause) {
     require(condition, "the checkpoint's shard ", shard.path.native(), " is damaged: ", cause);
   };

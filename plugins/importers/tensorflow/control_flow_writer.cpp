@@ -1,6 +1,5 @@
 #include "control_flow_writer.hpp"
 
-#include <algorithm>
 #include <numeric>
 #include <opdock/compose/subgraph.hpp>
 #include <span>

@@ -1,6 +1,5 @@
 // The part of the flattener that gives nodes the gradients which the file defines for them. One
 // that cannot be followed is refused when it is needed, and never keeps the model from running.
-#include <algorithm>
 #include <numeric>
 
 #include "flatten.hpp"

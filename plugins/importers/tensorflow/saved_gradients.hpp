@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <opdock/importing/expansion_budget.hpp>
 #include <opdock/importing/protobuf_parsing.hpp>
-#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>

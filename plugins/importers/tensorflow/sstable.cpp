@@ -52,7 +52,7 @@ void for_each_entry(std::string_view block, const EntryVisitor& visit) {
   const std::uint64_t restarts = ByteCursor(block.substr(block.size() - word)).fixed(word);
   require(restarts < block.size() / word, "a block is shorter than its list of restarts");
   // Writers restart every 16 keys, so the keys are at most 16 times as long as the block.
-  const std::uint64_t most_key_bytes = 64 * block.size();
+  const std::uint64_t max_key_bytes = 64 * block.size();
   std::uint64_t key_bytes = 0;
   std::string key;
   for (ByteCursor cursor(block.substr(0, block.size() - ((restarts + 1) * word)));
@@ -64,7 +64,7 @@ void for_each_entry(std::string_view block, const EntryVisitor& visit) {
     key.resize(shared);
     key += cursor.take(added);
     key_bytes += key.size();
-    require(key_bytes <= most_key_bytes, "a block's keys are far longer than the block");
+    require(key_bytes <= max_key_bytes, "a block's keys are far longer than the block");
     visit(key, cursor.take(value_size));
   }
 }

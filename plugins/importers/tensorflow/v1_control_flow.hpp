@@ -4,8 +4,6 @@
 
 #include <cstddef>
 #include <map>
-#include <memory>
-#include <vector>
 
 #include "flat_graph.hpp"
 

@@ -1,5 +1,6 @@
 // The ops that the core's autodiff finds by their roles, to seed, accumulate and unbroadcast
 // gradients.
+#include <opdock/compose/builders.hpp>
 #include <opdock/registration.hpp>
 
 #include "masked_gradient.hpp"
@@ -13,8 +14,7 @@ Value filled_like(Value x, double number) {
   if (is_container(x.dtype())) {
     return x.apply("container_fill", {{"value", number}});
   }
-  return is_float(x.dtype()) ? x.graph().add("broadcast", {x.like(number), x.apply("shape_of")})
-                             : x;
+  return is_float(x.dtype()) ? broadcast_like(x.like(number), x) : x;
 }
 
 Value sum_gradients(const Decomposition& node) {
@@ -49,8 +49,7 @@ Value fit_gradient(const Decomposition& node) {
       axes.push_back(static_cast<std::int64_t>(axis));
     }
   }
-  const Value summed =
-      axes.empty() ? repeated : repeated.apply("reduce", {{"kind", "sum"}, {"axes", axes}});
+  const Value summed = axes.empty() ? repeated : reduce_along("sum", repeated, axes);
   return node.add("reshape", {summed, node.graph().integers(shape)});
 }
 

@@ -10,7 +10,7 @@ namespace opdock::ops {
 namespace {
 
 /// Each search looks at this many nodes, so that the work for a graph is linear in its size.
-constexpr int most_nodes_searched = 48;
+constexpr int max_nodes_searched = 48;
 
 /// The ops that give an infinity or NaN for some ordinary numbers.
 constexpr std::array<std::string_view, 16> singular_ops{
@@ -72,7 +72,7 @@ class ZeroFactorSearch {
     ZeroFactors all;
     for (const auto& [own, other] : {std::pair(first, second), std::pair(second, first)}) {
       if (const ZeroFactors factors = in(own); !factors.empty()) {
-        int budget = most_nodes_searched;
+        int budget = max_nodes_searched;
         std::ranges::copy(endangered(factors, may_be_singular(other, budget)),
                           std::back_inserter(all));
       }
@@ -94,7 +94,7 @@ class ZeroFactorSearch {
     return common;
   }
 
-  int budget_ = most_nodes_searched;
+  int budget_ = max_nodes_searched;
 };
 
 }  // namespace

@@ -122,7 +122,7 @@ class Placement {
     }
     Value offsets = offsets_of(tuples, extents, strides);
     if (depth > 1) {
-      offsets = offsets.apply("reduce", {{"axes", Shape{-1}}});
+      offsets = reduce_along("sum", offsets, {-1});
     }
     axes_.erase(axes_.begin() + 1, axes_.begin() + depth);
     axes_.front().offsets = flattened(offsets);
@@ -171,12 +171,12 @@ class Placement {
 }  // namespace
 
 bool is_all_zeros(Value value) {
-  constexpr std::int64_t most_read = 64;
+  constexpr std::int64_t max_read = 64;
   if (value.producer().is("cast") && is_half(value.producer().input(0).dtype())) {
     value = value.producer().input(0);
   }
   const Value source = value.producer().is("broadcast") ? value.producer().input(0) : value;
-  return is_constant_where_all(source, [](double number) { return number == 0; }, most_read);
+  return is_constant_where_all(source, [](double number) { return number == 0; }, max_read);
 }
 
 bool is_read_gradient(Value value) {

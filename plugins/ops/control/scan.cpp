@@ -4,6 +4,7 @@
 //   outputs: the last states, then each item stacked over the positions, or as a sequence
 // The layers of a scanned sequence are its items. A `sparse_body` runs in place of the body, which
 // it must equal, except that for a float state it may give terms to add: see sparse_gradients.hpp.
+#include <opdock/compose/subgraph.hpp>
 #include <opdock/kernels/work_limits.hpp>
 #include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
@@ -22,19 +23,6 @@ Shape reversals(const PropertyReader& node, const char* name, std::size_t count)
   }
   return flags;
 }
-
-struct ScanLayout {
-  ScanLayout(const PropertyReader& node, std::size_t own_inputs, std::size_t outputs)
-      : scanned(node.property<std::int64_t>("scanned")), states(own_inputs - scanned) {
-    require(scanned <= own_inputs, "it scans ", scanned, " inputs, but has ", own_inputs);
-    require(states <= outputs, "it has ", states, " states, but ", outputs, " outputs");
-    stacked = outputs - states;
-  }
-
-  std::size_t scanned;
-  std::size_t states;
-  std::size_t stacked = 0;
-};
 
 std::vector<Collection> scan_collections(const PropertyReader& node, const ScanLayout& layout) {
   const Shape axes = entry_for_each(node, "output_axes", layout.stacked);

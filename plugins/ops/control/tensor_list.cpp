@@ -1,9 +1,10 @@
 #include "tensor_list.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 #include <vector>
+
+#include "subgraph.hpp"
 
 namespace opdock::ops {
 namespace {
@@ -84,11 +85,7 @@ bool TensorList::is_packed(TensorView value) {
          is_container(value.item(3).dtype());
 }
 
-Type TensorList::packed_type(DType item_dtype) {
-  Type type(DType::sequence, {packed_parts});
-  type.item_dtype = item_dtype;
-  return type;
-}
+Type TensorList::packed_type(DType item_dtype) { return sequence_type(item_dtype, packed_parts); }
 
 Tensor TensorList::packed() const {
   using Numbers = std::vector<std::int64_t>;

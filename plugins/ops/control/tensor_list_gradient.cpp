@@ -1,5 +1,6 @@
 #include "tensor_list_gradient.hpp"
 
+#include <opdock/compose/builders.hpp>
 #include <opdock/shapes/sizes.hpp>
 
 #include "typed_gradient.hpp"
@@ -21,14 +22,9 @@ Value without_items(const Backward& node, Value indices) {
   return resized(node, node.add("list_clear", {node.grad(0), indices}));
 }
 
-Value row_count(Value x) {
-  return x.apply("shape_of", {{"end", 1}}).apply("reshape", {{"shape", Shape{}}});
-}
+Value row_count(Value x) { return reshape(x.apply("shape_of", {{"end", 1}}), {}); }
 
-Value row_numbers(Value x) {
-  const Value count = row_count(x);
-  return x.graph().add("range", {count.like(0), count, count.like(1)});
-}
+Value row_numbers(Value x) { return positions_below(row_count(x)); }
 
 /// Of the rows that go to one index, only the last counts.
 Value only_last_rows(const Backward& node, Value gradient, Value indices) {
@@ -36,8 +32,8 @@ Value only_last_rows(const Backward& node, Value gradient, Value indices) {
   const Value empty = node.add("list_new", {}, {{"dtype", DType::int64}, {"grows", true}});
   const Value written = node.add("list_scatter", {empty, rows, indices});
   const Value last = node.add("list_stack", {written, indices}, {{"dtype", DType::int64}});
-  const Value counts = node.add("equal", {last, rows})
-                           .apply("unsqueeze", {{"axes", axis_range(1, node.input(1).rank())}});
+  const Value counts =
+      unsqueeze(node.add("equal", {last, rows}), axis_range(1, node.input(1).rank()));
   return node.add("where", {counts, gradient, gradient.like(0)});
 }
 

@@ -154,7 +154,7 @@ OPDOCK_REGISTER(composite_activations, registry) {
       .number(19)
       .decompose([](const Decomposition& node) {
         const Value x = node.input(0);
-        return node.add("clip", {x, x.like(-1), x.like(1)});
+        return clip(x, -1, 1);
       })
       .gradient(by_formula([](const Pullback& at) {
         return kept_where(compare(at.x.apply("abs"), "less", 1), at.g);

@@ -126,12 +126,6 @@ Value decompose_cast_like(const Decomposition& node) {
                           {"round_mode", node.property<std::string_view>("round_mode")}});
 }
 
-OpBuilder& with_narrowing(OpBuilder& op) {
-  return op.property("saturate", true)
-      .property("round_mode", "up")
-      .one_of({"up", "down", "nearest"});
-}
-
 }  // namespace
 
 OPDOCK_REGISTER(cast, registry) {

@@ -17,7 +17,7 @@ constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 constexpr double unbounded = std::numeric_limits<double>::infinity();
 constexpr double precision = std::numeric_limits<double>::epsilon();
 /// The expansions below need about the square root of their largest parameter in terms.
-constexpr int most_terms = 1'000'000;
+constexpr int max_terms = 1'000'000;
 /// B(2), B(4), ... B(14).
 constexpr std::array bernoulli_numbers{1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
                                        5.0 / 66, -691.0 / 2730, 7.0 / 6};
@@ -73,7 +73,7 @@ double hurwitz_zeta(double s, double q) {
   if (q < 0 && !is_whole(s)) {
     return undefined;
   }
-  if (q < -most_terms) {
+  if (q < -max_terms) {
     // The negative terms are those of another series, less its tail.
     const double fraction = q - std::floor(q);
     const double negative = hurwitz_zeta(s, 1 - fraction) - hurwitz_zeta(s, 1 - q);
@@ -118,7 +118,7 @@ double continued_fraction(double lead, const Term& term) {
   double value = nonzero(lead);
   double upper = value;
   double lower = 0;
-  for (int index = 1; index < most_terms; ++index) {
+  for (int index = 1; index < max_terms; ++index) {
     check_stop_at_term(index);
     const auto [a, b] = term(index);
     lower = 1 / nonzero(b + (a * lower));
@@ -135,7 +135,7 @@ double continued_fraction(double lead, const Term& term) {
 double gamma_series(double a, double x) {
   double term = 1 / a;
   double sum = term;
-  for (int index = 1; index < most_terms; ++index) {
+  for (int index = 1; index < max_terms; ++index) {
     check_stop_at_term(index);
     term *= x / (a + index);
     sum += term;

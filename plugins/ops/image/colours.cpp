@@ -84,8 +84,7 @@ Value decompose_adjust_saturation(const Decomposition& node) {
 
 Value decompose_adjust_contrast(const Decomposition& node) {
   const Value x = at_least_float32(node.input(0));
-  const Value mean =
-      x.apply("reduce", {{"kind", "mean"}, {"axes", Shape{-3, -2}}, {"keep_dims", true}});
+  const Value mean = reduce_along("mean", x, {-3, -2}, true);
   return cast_to(((x - mean) * cast_to(node.input(1), x.dtype())) + mean, node.input(0).dtype());
 }
 

@@ -53,15 +53,15 @@ void run_deformed_patches(const Call& call) {
   const std::int64_t rank = std::ssize(window.size);
   const auto describe = [&](Stencil& stencil, std::int64_t group, std::int64_t point) {
     std::int64_t tap = point / windows;
-    std::int64_t cell = point % windows;
-    const std::int64_t first_offset = (((group * taps) + tap) * rank * windows) + cell;
+    std::int64_t pixel = point % windows;
+    const std::int64_t first_offset = (((group * taps) + tap) * rank * windows) + pixel;
     for (std::int64_t axis = rank - 1; axis >= 0; --axis) {
-      const std::int64_t regular = (cell % window.output[axis] * window.strides[axis]) +
+      const std::int64_t regular = (pixel % window.output[axis] * window.strides[axis]) +
                                    (tap % window.size[axis] * window.dilations[axis]) -
                                    window.pad_begin[axis];
       Sampler().append(static_cast<double>(regular) + offsets[first_offset + (axis * windows)],
                        input[axis + 2], stencil.along(axis));
-      cell /= window.output[axis];
+      pixel /= window.output[axis];
       tap /= window.size[axis];
     }
     stencil.add_point(mask ? (*mask)[(group * taps * windows) + point] : 1);
@@ -95,7 +95,7 @@ Value decompose_deformed_patches(const Decomposition& node) {
   const std::int64_t windows = element_count(window.output);
   const std::int64_t rank = std::ssize(window.size);
   const auto input_as = [&](std::size_t index, const Shape& shape) {
-    return widened(node.input(index)).apply("reshape", {{"shape", shape}});
+    return reshape(widened(node.input(index)), shape);
   };
   const Value offsets = cast_to(input_as(1, {images, taps, rank, windows}), DType::float64);
   Values positions;
@@ -114,8 +114,7 @@ Value decompose_deformed_patches(const Decomposition& node) {
   }
   Shape shape{input[0], multiply_dims(input[1], taps)};
   shape.append(window.output);
-  return cast_to(with_axis_moved(samples, 3, 1).apply("reshape", {{"shape", shape}}),
-                 node.input(0).dtype());
+  return cast_to(reshape(with_axis_moved(samples, 3, 1), shape), node.input(0).dtype());
 }
 
 Value decompose_deformable_convolution(const Decomposition& node) {

@@ -37,9 +37,9 @@ Outside outside_of(const PropertyReader& properties) {
   return padding == "border" ? Outside::border : Outside::zeros;
 }
 
-/// From [-1, 1] to cells. It computes in the grid's precision, in which its ties are exact.
+/// From [-1, 1] to pixels. It computes in the grid's precision, in which its ties are exact.
 template <class T>
-double cell_position(T coordinate, std::int64_t size, bool aligns_corners) {
+double pixel_position(T coordinate, std::int64_t size, bool aligns_corners) {
   const auto length = static_cast<T>(size);
   return aligns_corners ? (coordinate + 1) / 2 * (length - 1)
                         : (((coordinate + 1) * length) - 1) / 2;
@@ -57,8 +57,8 @@ void run_grid_sample(const Call& call) {
     for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
       const double coordinate = grid[end - 1 - axis];
       sampler.append(
-          is_double ? cell_position(coordinate, sizes[axis], aligns_corners)
-                    : cell_position(static_cast<float>(coordinate), sizes[axis], aligns_corners),
+          is_double ? pixel_position(coordinate, sizes[axis], aligns_corners)
+                    : pixel_position(static_cast<float>(coordinate), sizes[axis], aligns_corners),
           sizes[axis], stencil.along(axis));
     }
     stencil.add_point();
@@ -86,13 +86,13 @@ Value decompose_grid_sample(const Decomposition& node) {
   return cast_to(with_axis_moved(samples, rank + 1, 1), x.dtype());
 }
 
-/// The centres of so many cells that span [-1, 1].
-Value cell_centres(Value count, DType dtype, bool aligns_corners) {
+/// The centres of so many pixels that span [-1, 1].
+Value pixel_centres(Value count, DType dtype, bool aligns_corners) {
   const Graph graph = count.graph();
-  const Value cells = cast_to(graph.add("range", {count.like(0), count, count.like(1)}), dtype);
+  const Value pixels = cast_to(positions_below(count), dtype);
   const Value length = cast_to(count, dtype);
   const Value span = aligns_corners ? graph.add("maximum", {length - 1, length.like(1)}) : length;
-  return ((cells * 2) - (length - 1)) / span;
+  return ((pixels * 2) - (length - 1)) / span;
 }
 
 Value decompose_affine_grid(const Decomposition& node) {
@@ -109,12 +109,12 @@ Value decompose_affine_grid(const Decomposition& node) {
   const Value matrices =
       node.add("reshape", {theta, concat({batch, node.graph().integers({rank, rank + 1})})});
   const auto column = [&](std::int64_t index) {
-    return gather_at(matrices, 2, index).apply("unsqueeze", {{"axes", axis_range(1, rank + 1)}});
+    return unsqueeze(gather_at(matrices, 2, index), axis_range(1, rank + 1));
   };
   Value grid = column(rank);
   for (std::int64_t axis = 0; axis < rank; ++axis) {
-    const Value centres = cell_centres(gather_at(size, 0, axis + 2), theta.dtype(),
-                                       node.property<bool>("align_corners"));
+    const Value centres = pixel_centres(gather_at(size, 0, axis + 2), theta.dtype(),
+                                        node.property<bool>("align_corners"));
     const Value along_axis = unsqueeze(centres, axis_range(1, rank - axis + 1));
     grid = grid + (along_axis * column(rank - 1 - axis));
   }

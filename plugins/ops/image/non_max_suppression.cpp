@@ -58,7 +58,12 @@ std::optional<T> optional_scalar(const Call& call, std::size_t index) {
   return is_given ? std::optional(call.input(index).scalar<T>()) : std::nullopt;
 }
 
-enum SuppressionInput : std::uint8_t { most_input = 2, overlap_input, score_input, sigma_input };
+enum SuppressionInput : std::uint8_t {
+  max_boxes_input = 2,
+  overlap_input,
+  score_input,
+  sigma_input
+};
 
 struct ScoredBox {
   std::int32_t box;
@@ -71,8 +76,8 @@ class Suppression {
  public:
   explicit Suppression(const Call& call)
       : count_(call.input(1).dim(2)),
-        most_(std::clamp<std::int64_t>(optional_scalar<std::int64_t>(call, most_input).value_or(0),
-                                       0, count_)),
+        max_count_(std::clamp<std::int64_t>(
+            optional_scalar<std::int64_t>(call, max_boxes_input).value_or(0), 0, count_)),
         overlap_threshold_(optional_scalar<float>(call, overlap_input).value_or(0)),
         score_threshold_(optional_scalar<float>(call, score_input)),
         sigma_(optional_scalar<float>(call, sigma_input).value_or(0)) {
@@ -87,7 +92,7 @@ class Suppression {
     boxes_ = read_boxes(call.input(0), call.property<bool>("centred_boxes"));
   }
 
-  std::int64_t most() const { return most_; }
+  std::int64_t most() const { return max_count_; }
 
   /// Best first; of equal scores, the earlier box. A box whose score falls goes back on the heap.
   Buffer<ScoredBox> select(std::int64_t image, const float* scores) const {
@@ -104,7 +109,7 @@ class Suppression {
     });
     std::make_heap(heap.begin(), heap.end(), is_worse);
     Buffer<ScoredBox> selected;
-    while (!heap.empty() && std::ssize(selected) < most_) {
+    while (!heap.empty() && std::ssize(selected) < max_count_) {
       stop.after(std::ssize(selected));
       std::pop_heap(heap.begin(), heap.end(), is_worse);
       const ScoredBox next = heap.back();
@@ -156,7 +161,7 @@ class Suppression {
   }
 
   std::int64_t count_;
-  std::int64_t most_;
+  std::int64_t max_count_;
   float overlap_threshold_;
   std::optional<float> score_threshold_;
   float sigma_;

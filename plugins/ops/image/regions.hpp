@@ -28,7 +28,7 @@ inline void infer_pooled_regions(const Inference& node, std::int64_t columns, Di
   set_outputs(regions[0], x[1]);
 }
 
-/// The corners of the regions, in cells. They are scaled in the precision that they came in.
+/// The corners of the regions, in pixels. They are scaled in the precision that they came in.
 inline Buffer<double> scaled_corners(const Call& call) {
   const auto scale = call.property<double>("spatial_scale");
   const bool is_double = call.input(1).dtype() == DType::float64;

@@ -59,7 +59,7 @@ void infer_resize(const Inference& node) {
   }
 }
 
-/// A row spans the last axis that changes and all axes after it. One that reads the same cells as
+/// A row spans the last axis that changes and all axes after it. One that reads the same pixels as
 /// the row before it is copied from that.
 template <class T>
 void pick_rows(const Call& call, const std::vector<AxisTaps>& taps, std::size_t last) {
@@ -70,8 +70,8 @@ void pick_rows(const Call& call, const std::vector<AxisTaps>& taps, std::size_t 
   const auto source_of = [&](std::int64_t row) {
     const T* source = call.input(0).data_as<T>();
     for (std::size_t axis = last; axis-- > 0; row /= dims[axis]) {
-      const std::int64_t cell = row % dims[axis];
-      source += strides[axis] * (taps[axis].is_identity ? cell : taps[axis].cells[cell]);
+      const std::int64_t pixel = row % dims[axis];
+      source += strides[axis] * (taps[axis].is_identity ? pixel : taps[axis].indices[pixel]);
     }
     return source;
   };
@@ -83,11 +83,11 @@ void pick_rows(const Call& call, const std::vector<AxisTaps>& taps, std::size_t 
       if (std::exchange(previous, source) == source) {
         std::copy_n(target - length, length, target);
       } else if (split.inner == 1) {
-        std::ranges::transform(taps[last].cells, target,
-                               [source](std::int64_t cell) { return source[cell]; });
+        std::ranges::transform(taps[last].indices, target,
+                               [source](std::int64_t pixel) { return source[pixel]; });
       } else {
-        for (const std::int64_t cell : taps[last].cells) {
-          target = std::copy_n(source + (cell * split.inner), split.inner, target);
+        for (const std::int64_t pixel : taps[last].indices) {
+          target = std::copy_n(source + (pixel * split.inner), split.inner, target);
         }
       }
     }
@@ -100,10 +100,10 @@ template <class T>
 class AxisPass {
  public:
   AxisPass(const AxisTaps& taps, const AxisSplit& split)
-      : cells_(taps.cells.data()),
+      : pixels_(taps.indices.data()),
         weights_(taps.weights.begin(), taps.weights.end()),
         width_(taps.width),
-        length_(std::ssize(taps.cells) / taps.width),
+        length_(std::ssize(taps.indices) / taps.width),
         split_(split) {}
 
   std::int64_t output_size() const { return split_.outer * length_ * split_.inner; }
@@ -114,7 +114,7 @@ class AxisPass {
     const auto blend = [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t row = begin; row < end; ++row) {
         if (along_rows) {
-          blend_cells(x + (row * split_.extent), y + (row * length_));
+          blend_pixels(x + (row * split_.extent), y + (row * length_));
         } else {
           blend_rows(x + (row / length_ * split_.extent * split_.inner), row % length_,
                      y + (row * split_.inner));
@@ -126,22 +126,22 @@ class AxisPass {
 
  private:
   // Both loops take two taps at a time, since a filter reaches equally far to both sides.
-  void blend_cells(const T* source, T* __restrict target) const {
+  void blend_pixels(const T* source, T* __restrict target) const {
     for (std::int64_t pair = 0; pair < width_; pair += 2) {
-      for (std::int64_t cell = 0, tap = pair; cell < length_; ++cell, tap += width_) {
+      for (std::int64_t pixel = 0, tap = pair; pixel < length_; ++pixel, tap += width_) {
         const T sum =
-            (weights_[tap] * source[cells_[tap]]) + (weights_[tap + 1] * source[cells_[tap + 1]]);
-        target[cell] = pair == 0 ? sum : target[cell] + sum;
+            (weights_[tap] * source[pixels_[tap]]) + (weights_[tap + 1] * source[pixels_[tap + 1]]);
+        target[pixel] = pair == 0 ? sum : target[pixel] + sum;
       }
     }
   }
 
-  void blend_rows(const T* source, std::int64_t cell, T* __restrict target) const {
+  void blend_rows(const T* source, std::int64_t pixel, T* __restrict target) const {
     const std::int64_t count = split_.inner;
     std::fill_n(target, count, T{});
-    for (std::int64_t tap = cell * width_; tap < (cell + 1) * width_; tap += 2) {
-      const T* first = source + (cells_[tap] * count);
-      const T* second = source + (cells_[tap + 1] * count);
+    for (std::int64_t tap = pixel * width_; tap < (pixel + 1) * width_; tap += 2) {
+      const T* first = source + (pixels_[tap] * count);
+      const T* second = source + (pixels_[tap + 1] * count);
       const T first_weight = weights_[tap];
       const T second_weight = weights_[tap + 1];
       for (std::int64_t index = 0; index < count; ++index) {
@@ -150,7 +150,7 @@ class AxisPass {
     }
   }
 
-  const std::int64_t* cells_;
+  const std::int64_t* pixels_;
   Buffer<T> weights_;
   std::int64_t width_;
   std::int64_t length_;
@@ -203,14 +203,14 @@ void interpolate_planes(const Call& call, const std::vector<AxisTaps>& taps, Dim
                               run_planes);
 }
 
-void extrapolate(const Call& call, std::size_t axis, Dims cells) {
+void extrapolate(const Call& call, std::size_t axis, Dims pixels) {
   const TensorView output = call.output(0);
   const AxisSplit split(output.dims(), axis);
   const Tensor value =
       Tensor::of(call.property<double>("extrapolation_value")).cast(output.dtype());
   for (std::int64_t outer = 0; outer < split.outer; ++outer) {
-    for (const std::int64_t cell : cells) {
-      fill_elements(output, ((outer * split.extent) + cell) * split.inner, split.inner, value);
+    for (const std::int64_t pixel : pixels) {
+      fill_elements(output, ((outer * split.extent) + pixel) * split.inner, split.inner, value);
     }
   }
 }

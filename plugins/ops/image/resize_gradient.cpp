@@ -2,6 +2,7 @@
 #include "resize_gradient.hpp"
 
 #include <algorithm>
+#include <opdock/compose/builders.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/work_limits.hpp>
 #include <opdock/shapes/resize_taps.hpp>
@@ -12,19 +13,20 @@
 namespace opdock::ops {
 namespace {
 
-/// For each cell of the input, the cells of the output that read it.
-std::vector<std::vector<WeightedCell>> readers_of(const AxisTaps& taps, std::int64_t input) {
-  check_room(add_dims(input, std::ssize(taps.cells)), 2 * sizeof(WeightedCell), "resizing an axis");
-  std::vector<std::vector<WeightedCell>> readers(input);
-  for (std::int64_t tap = 0; tap < std::ssize(taps.cells); ++tap) {
-    const std::int64_t cell = tap / taps.width;
+/// For each pixel of the input, the pixels of the output that read it.
+std::vector<std::vector<WeightedPixel>> readers_of(const AxisTaps& taps, std::int64_t input) {
+  check_room(add_dims(input, std::ssize(taps.indices)), 2 * sizeof(WeightedPixel),
+             "resizing an axis");
+  std::vector<std::vector<WeightedPixel>> readers(input);
+  for (std::int64_t tap = 0; tap < std::ssize(taps.indices); ++tap) {
+    const std::int64_t pixel = tap / taps.width;
     const double weight = taps.weights.empty() ? 1 : taps.weights[tap];
-    if (weight == 0 || std::ranges::binary_search(taps.outside, cell)) {
+    if (weight == 0 || std::ranges::binary_search(taps.outside, pixel)) {
       continue;
     }
-    std::vector<WeightedCell>& own = readers[taps.cells[tap]];
-    if (own.empty() || own.back().cell != cell) {
-      own.push_back({cell, 0});
+    std::vector<WeightedPixel>& own = readers[taps.indices[tap]];
+    if (own.empty() || own.back().pixel != pixel) {
+      own.push_back({pixel, 0});
     }
     own.back().weight += weight;
   }
@@ -32,28 +34,27 @@ std::vector<std::vector<WeightedCell>> readers_of(const AxisTaps& taps, std::int
 }
 
 Value resized_back(Value gradient, std::int64_t axis, const AxisTaps& taps, std::int64_t input) {
-  const std::vector<std::vector<WeightedCell>> readers = readers_of(taps, input);
+  const std::vector<std::vector<WeightedPixel>> readers = readers_of(taps, input);
   std::int64_t width = 1;
-  for (const std::vector<WeightedCell>& own : readers) {
+  for (const std::vector<WeightedPixel>& own : readers) {
     width = std::max(width, std::ssize(own));
   }
   // The taps come first, so that their sum runs over whole rows.
   Shape shape{width, input};
-  const Tensor cells = Tensor::zeros(DType::int64, shape);
+  const Tensor pixels = Tensor::zeros(DType::int64, shape);
   shape.resize(gradient.rank() - axis + 1, 1);
   const Tensor weights = Tensor::zeros(DType::float64, shape);
-  for (std::int64_t cell = 0; cell < input; ++cell) {
-    const std::vector<WeightedCell>& own = readers[cell];
+  for (std::int64_t pixel = 0; pixel < input; ++pixel) {
+    const std::vector<WeightedPixel>& own = readers[pixel];
     for (std::int64_t tap = 0; tap < width && !own.empty(); ++tap) {
       const bool is_used = tap < std::ssize(own);
-      cells.data<std::int64_t>()[(tap * input) + cell] = own[is_used ? tap : 0].cell;
-      weights.data<double>()[(tap * input) + cell] = is_used ? own[tap].weight : 0;
+      pixels.data<std::int64_t>()[(tap * input) + pixel] = own[is_used ? tap : 0].pixel;
+      weights.data<double>()[(tap * input) + pixel] = is_used ? own[tap].weight : 0;
     }
   }
   const Graph graph = gradient.graph();
-  const Value read = graph.add("gather", {gradient, graph.constant(cells)}, {{"axis", axis}});
-  return (read * graph.constant(weights.cast(gradient.dtype())))
-      .apply("reduce", {{"axes", Shape{axis}}});
+  const Value read = gather(gradient, graph.constant(pixels), axis);
+  return reduce_along("sum", read * graph.constant(weights.cast(gradient.dtype())), {axis});
 }
 
 }  // namespace

@@ -26,22 +26,22 @@ class AlignedBins {
             static_cast<double>(call.output(0).dims()[2 + axis]);
     const auto ratio = call.property<double>("sampling_ratio");
     const double wanted = ratio > 0 ? ratio : std::ceil(static_cast<float>(step_));
-    constexpr double most_samples = 4096;
-    require(wanted <= most_samples, "a bin would take ", wanted, " samples along one axis");
+    constexpr double max_samples = 4096;
+    require(wanted <= max_samples, "a bin would take ", wanted, " samples along one axis");
     samples_ = static_cast<std::int64_t>(std::max(wanted, 0.0));
   }
 
-  /// A sample more than a cell outside the image counts as 0.
-  void append(std::int64_t bin, std::vector<WeightedCell>& cells) const {
+  /// A sample more than a pixel outside the image counts as 0.
+  void append(std::int64_t bin, std::vector<WeightedPixel>& pixels) const {
     for (std::int64_t sample = 0; sample < samples_; ++sample) {
       const double within = (static_cast<double>(sample) + 0.5) / static_cast<double>(samples_);
       const double position = start_ + (step_ * (static_cast<double>(bin) + within));
       const auto size = static_cast<double>(size_);
       if (position < -1 || position > size) {
-        cells.push_back({0, 0});
+        pixels.push_back({0, 0});
       } else {
         Sampler{.outside = Outside::border}.append(std::clamp(position, 0.0, size - 1), size_,
-                                                   cells);
+                                                   pixels);
       }
     }
   }
@@ -65,7 +65,7 @@ void align_region(const Call& call, const double* corners, const T* image, T* po
   const AlignedBins columns(call, corners, 1);
   const double factor = averages ? 1 / std::max(rows.samples() * columns.samples(), 1.0) : 1;
   const Dims sizes = call.input(0).dims().subspan(2);
-  const std::int64_t cells = element_count(sizes);
+  const std::int64_t pixels = element_count(sizes);
   const std::int64_t width = call.output(0).dim(3);
   const std::int64_t bins = call.output(0).dim(2) * width;
   Stencil stencil(sizes);
@@ -79,9 +79,9 @@ void align_region(const Call& call, const double* corners, const T* image, T* po
     }
     for (std::int64_t channel = 0; channel < call.input(0).dim(1); ++channel) {
       if (averages) {
-        stencil.sum(image + (channel * cells), pooled + (channel * bins) + first);
+        stencil.sum(image + (channel * pixels), pooled + (channel * bins) + first);
       } else {
-        stencil.maximum(image + (channel * cells), pooled + (channel * bins) + first);
+        stencil.maximum(image + (channel * pixels), pooled + (channel * bins) + first);
       }
       stop.after(static_cast<std::int64_t>(stencil.tap_count()));
     }
@@ -126,8 +126,7 @@ struct AlignedPoints {
                                    .apply("stop_gradient");
     samples = at_least(wanted, 1);
     const Value most = at_least(samples.apply("reduce", {{"kind", "max"}}), 1);
-    const Value sample =
-        with_trailing_axes(node.add("range", {most.like(0), most, most.like(1)}), 1, 4 - axis);
+    const Value sample = with_trailing_axes(positions_below(most), 1, 4 - axis);
     const Value exact = corner(1 - axis) - (is_half_pixel ? 0.5 : 0) +
                         (step * (constant_iota(graph, bins, 1 - axis, DType::float64) +
                                  ((sample + 0.5) / samples)));
@@ -162,13 +161,14 @@ Value decompose_roi_align(const Decomposition& node) {
                              terms, terms.like(0)});
   Value pooled;
   if (node.property<std::string_view>("kind") == "average") {
-    pooled = terms.apply("reduce", {{"axes", axis_range(0, 4)}}) /
+    pooled = reduce_along("sum", terms, axis_range(0, 4)) /
              per_channel(cast_to(rows.samples * columns.samples, terms.dtype()));
   } else {
     const Value repeats = per_channel(node.add("logical_or", {rows.is_repeat, columns.is_repeat}));
-    pooled =
-        node.add("where", {repeats, terms.like(-std::numeric_limits<double>::infinity()), terms})
-            .apply("reduce", {{"kind", "max"}, {"axes", axis_range(0, 4)}});
+    pooled = reduce_along(
+        "max",
+        node.add("where", {repeats, terms.like(-std::numeric_limits<double>::infinity()), terms}),
+        axis_range(0, 4));
   }
   return cast_to(with_axis_moved(pooled, 3, 1), x.dtype());
 }

@@ -12,22 +12,22 @@
 namespace opdock::ops {
 namespace {
 
-struct CellRange {
+struct PixelRange {
   std::int64_t begin;
   std::int64_t end;
 };
 
-/// The whole cells of each bin along one axis. Both corners are part of the region.
-Buffer<CellRange> whole_bins(const Call& call, const double* corners, std::size_t axis) {
+/// The whole pixels of each bin along one axis. Both corners are part of the region.
+Buffer<PixelRange> whole_bins(const Call& call, const double* corners, std::size_t axis) {
   const std::int64_t size = call.input(0).dims()[2 + axis];
   const std::int64_t count = call.output(0).dims()[2 + axis];
   const std::int64_t start = std::llround(corners[1 - axis]);
   const std::int64_t length =
       std::max<std::int64_t>(std::llround(corners[3 - axis]) - start + 1, 1);
-  const auto inside = [&](std::int64_t cell) {
-    return std::clamp<std::int64_t>(start + cell, 0, size);
+  const auto inside = [&](std::int64_t pixel) {
+    return std::clamp<std::int64_t>(start + pixel, 0, size);
   };
-  Buffer<CellRange> bins(count);
+  Buffer<PixelRange> bins(count);
   for (std::int64_t bin = 0; bin < count; ++bin) {
     bins[bin] = {inside(multiply_dims(bin, length) / count),
                  inside(divide_rounding_up(multiply_dims(bin + 1, length), count))};
@@ -37,13 +37,13 @@ Buffer<CellRange> whole_bins(const Call& call, const double* corners, std::size_
 
 /// The position of the first maximum, or -1 for an empty box.
 template <class T>
-std::int64_t box_maximum(const T* image, std::int64_t width, CellRange rows, CellRange columns) {
+std::int64_t box_maximum(const T* image, std::int64_t width, PixelRange rows, PixelRange columns) {
   std::int64_t best = -1;
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-    for (std::int64_t cell = (row * width) + columns.begin; cell < (row * width) + columns.end;
-         ++cell) {
-      if (best < 0 || (!std::isnan(image[best]) && !(image[cell] <= image[best]))) {
-        best = cell;
+    for (std::int64_t pixel = (row * width) + columns.begin; pixel < (row * width) + columns.end;
+         ++pixel) {
+      if (best < 0 || (!std::isnan(image[best]) && !(image[pixel] <= image[best]))) {
+        best = pixel;
       }
     }
   }
@@ -59,19 +59,19 @@ void run_roi_max_pool(const Call& call) {
     images[region] = regions[5 * region];
   }
   pool_regions(call, images, [&](std::int64_t region, const auto* x, auto* y) {
-    const Buffer<CellRange> rows = whole_bins(call, &corners[(5 * region) + 1], 0);
-    const Buffer<CellRange> columns = whole_bins(call, &corners[(5 * region) + 1], 1);
-    const std::int64_t cells = input[2] * input[3];
-    const std::int64_t first = static_cast<std::int64_t>(images[region]) * input[1] * cells;
+    const Buffer<PixelRange> rows = whole_bins(call, &corners[(5 * region) + 1], 0);
+    const Buffer<PixelRange> columns = whole_bins(call, &corners[(5 * region) + 1], 1);
+    const std::int64_t pixels = input[2] * input[3];
+    const std::int64_t first = static_cast<std::int64_t>(images[region]) * input[1] * pixels;
     std::int64_t* position = call.output_count() > 1
                                  ? call.output(1).data<std::int64_t>() +
                                        (region * input[1] * std::ssize(rows) * std::ssize(columns))
                                  : nullptr;
     StopCheck stop;
-    for (std::int64_t plane = 0; plane < input[1] * cells; plane += cells) {
-      for (const CellRange row : rows) {
+    for (std::int64_t plane = 0; plane < input[1] * pixels; plane += pixels) {
+      for (const PixelRange row : rows) {
         stop.after(((row.end - row.begin) * input[3]) + std::ssize(columns));
-        for (const CellRange column : columns) {
+        for (const PixelRange column : columns) {
           const std::int64_t best = box_maximum(x + plane, input[3], row, column);
           *y++ = best < 0 ? 0 : x[plane + best];
           if (position != nullptr) {
@@ -83,7 +83,7 @@ void run_roi_max_pool(const Call& call) {
   });
 }
 
-/// The bins are whole cells, which a small move of a region does not change.
+/// The bins are whole pixels, which a small move of a region does not change.
 Values roi_max_pool_gradient(const Backward& node) {
   const Shape shape = node.input(0).known_shape();
   const Values pooled = node.graph().add("roi_max_pool", node.inputs(), node.properties(), 2);

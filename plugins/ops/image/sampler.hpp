@@ -23,19 +23,19 @@ struct Sampler {
   Interpolation interpolation = Interpolation::linear;
   Outside outside = Outside::zeros;
 
-  /// Appends the cells that a position reads along an axis that is not empty.
-  void append(double position, std::int64_t size, std::vector<WeightedCell>& cells) const {
+  /// Appends the pixels that a position reads along an axis that is not empty.
+  void append(double position, std::int64_t size, std::vector<WeightedPixel>& pixels) const {
     position = brought_near(position, size);
     if (std::isnan(position)) {
-      cells.push_back({0, position});
+      pixels.push_back({0, position});
     } else if (interpolation == Interpolation::nearest) {
-      append_cell(std::llrint(position), 1, size, cells);
+      append_pixel(std::llrint(position), 1, size, pixels);
     } else {
       const InterpolationKernel filter{.is_cubic = interpolation == Interpolation::cubic};
       const auto before = static_cast<std::int64_t>(std::floor(position));
-      for (std::int64_t cell = before - filter.radius() + 1; cell <= before + filter.radius();
-           ++cell) {
-        append_cell(cell, filter(static_cast<double>(cell) - position), size, cells);
+      for (std::int64_t pixel = before - filter.radius() + 1; pixel <= before + filter.radius();
+           ++pixel) {
+        append_pixel(pixel, filter(static_cast<double>(pixel) - position), size, pixels);
       }
     }
   }
@@ -54,17 +54,17 @@ struct Sampler {
                                   static_cast<double>(size) + beyond_any_filter);
   }
 
-  void append_cell(std::int64_t cell, double weight, std::int64_t size,
-                   std::vector<WeightedCell>& cells) const {
-    if (cell >= 0 && cell < size) {
-      cells.push_back({cell, weight});
+  void append_pixel(std::int64_t pixel, double weight, std::int64_t size,
+                    std::vector<WeightedPixel>& pixels) const {
+    if (pixel >= 0 && pixel < size) {
+      pixels.push_back({pixel, weight});
     } else if (outside == Outside::border) {
-      cells.push_back({cell < 0 ? 0 : size - 1, weight});
+      pixels.push_back({pixel < 0 ? 0 : size - 1, weight});
     } else if (mirrors()) {
       const std::int64_t length = period(size);
-      const std::int64_t phase = ((cell % length) + length) % length;
+      const std::int64_t phase = ((pixel % length) + length) % length;
       const std::int64_t mirrored = length - phase - (outside == Outside::mirror_at_edge ? 1 : 0);
-      cells.push_back({phase < size ? phase : mirrored, weight});
+      pixels.push_back({phase < size ? phase : mirrored, weight});
     }
   }
 };
@@ -79,8 +79,8 @@ void sample_images(const Call& call, std::int64_t images, const Describe& descri
   }
   require(input.size() > 0, "an empty image of shape ", input.shape(), " cannot be sampled");
   const Dims image_dims = input.dims().subspan(2);
-  const std::int64_t cells = element_count(image_dims);
-  const std::int64_t channels = input.size() / cells / images;
+  const std::int64_t pixels = element_count(image_dims);
+  const std::int64_t channels = input.size() / pixels / images;
   const std::int64_t points = call.output(0).size() / channels / images;
   const std::int64_t blocks = divide_rounding_up(points, Stencil::block_points);
   compute_in_floats(call, [&](const auto* x, auto* y) {
@@ -96,7 +96,7 @@ void sample_images(const Call& call, std::int64_t images, const Describe& descri
           describe(stencil, image, point);
         }
         for (std::int64_t plane = image * channels; plane < (image + 1) * channels; ++plane) {
-          stencil.sum(x + (plane * cells), y + (plane * points) + first);
+          stencil.sum(x + (plane * pixels), y + (plane * points) + first);
           stop.after(static_cast<std::int64_t>(stencil.tap_count()));
         }
       }

@@ -18,7 +18,7 @@ class SamplerGraph {
   SamplerGraph(Sampler sampler, Value images, std::size_t point_rank)
       : sampler_(sampler), images_(images), point_rank_(point_rank) {}
 
-  /// [taps along each axis..., points..., channels]: the cells that each point reads, times their
+  /// [taps along each axis..., points..., channels]: the pixels that each point reads, times their
   /// weights. Its image and its position along each axis broadcast to the points.
   Value terms(Value image, const Values& positions) const {
     const Graph graph = images_.graph();
@@ -28,31 +28,31 @@ class SamplerGraph {
     for (std::size_t axis = 0; axis < positions.size(); ++axis) {
       const std::int64_t size = shape[axis + 1];
       const Taps taps = taps_at(positions[axis], size, point_rank_ + positions.size() - 1 - axis);
-      rows = (rows * static_cast<double>(size + (2 * border()))) + stored_cells(taps.cells, size);
+      rows = (rows * static_cast<double>(size + (2 * border()))) + stored_pixels(taps.pixels, size);
       weights = weights ? weights * taps.weights : taps.weights;
     }
     const Value pads = graph.integers(Shape::filled(2 * positions.size(), border()));
     const Value table = graph.add(
         "pad", {images_, pads, Value(), graph.integers(axis_range(1, positions.size() + 1))});
-    const Value cells = graph.add("gather", {reshape(table, {-1, shape.back()}), rows});
-    return cells * cast_to(weights, images_.dtype()).apply("unsqueeze", {{"axes", Shape{-1}}});
+    const Value pixels = gather(reshape(table, {-1, shape.back()}), rows);
+    return pixels * unsqueeze(cast_to(weights, images_.dtype()), {-1});
   }
 
   /// [points..., channels].
   Value samples(Value image, const Values& positions) const {
-    return terms(image, positions).apply("reduce", {{"axes", axis_range(0, positions.size())}});
+    return reduce_along("sum", terms(image, positions), axis_range(0, positions.size()));
   }
 
  private:
   struct Taps {
-    Value cells;
+    Value pixels;
     Value weights;
   };
 
-  /// The zeros outside an image are one real cell on each side.
+  /// The zeros outside an image are one real pixel on each side.
   std::int64_t border() const { return sampler_.outside == Outside::zeros ? 1 : 0; }
 
-  /// Each tap's weight as a polynomial in the distance from the cell before, highest power first.
+  /// Each tap's weight as a polynomial in the distance from the pixel before, highest power first.
   std::vector<std::vector<double>> weight_polynomials() const {
     const double a = InterpolationKernel().coefficient;
     if (sampler_.interpolation == Interpolation::cubic) {
@@ -85,15 +85,15 @@ class SamplerGraph {
     return {cast_to(before, DType::int64) + (offsets - (shape[0] > 2 ? 1 : 0)), weights};
   }
 
-  Value stored_cells(Value cells, std::int64_t size) const {
+  Value stored_pixels(Value pixels, std::int64_t size) const {
     if (!sampler_.mirrors()) {
       const auto shift = static_cast<double>(border());
-      return clip(cells, -shift, static_cast<double>(size - 1) + shift) + shift;
+      return clip(pixels, -shift, static_cast<double>(size - 1) + shift) + shift;
     }
     const auto period = static_cast<double>(sampler_.period(size));
-    const Value phase = cells.graph().add("mod", {cells, cells.like(period)});
+    const Value phase = pixels.graph().add("mod", {pixels, pixels.like(period)});
     const double turn = sampler_.outside == Outside::mirror_at_edge ? period - 1 : period;
-    return cells.graph().add("minimum", {phase, turn - phase});
+    return pixels.graph().add("minimum", {phase, turn - phase});
   }
 
   Sampler sampler_;

@@ -12,8 +12,8 @@
 
 namespace opdock::ops {
 
-struct WeightedCell {
-  std::int64_t cell;
+struct WeightedPixel {
+  std::int64_t pixel;
   double weight;
 };
 
@@ -25,19 +25,19 @@ class Stencil {
 
   explicit Stencil(Dims image) : image_(image), axes_(image.size()) {}
 
-  std::vector<WeightedCell>& along(std::size_t axis) { return axes_[axis]; }
+  std::vector<WeightedPixel>& along(std::size_t axis) { return axes_[axis]; }
 
-  /// Adds a point that reads every combination of the cells along the axes, and empties those.
+  /// Adds a point that reads every combination of the pixels along the axes, and empties those.
   void add_point(double factor = 1) {
     check_room_for_point();
     product_.assign(1, {0, factor});
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
       partial_.swap(product_);
       product_.clear();
-      for (const WeightedCell& outer : partial_) {
-        for (const WeightedCell& inner : axes_[axis]) {
+      for (const WeightedPixel& outer : partial_) {
+        for (const WeightedPixel& inner : axes_[axis]) {
           product_.push_back(
-              {(outer.cell * image_[axis]) + inner.cell, outer.weight * inner.weight});
+              {(outer.pixel * image_[axis]) + inner.pixel, outer.weight * inner.weight});
         }
       }
       axes_[axis].clear();
@@ -53,7 +53,7 @@ class Stencil {
     ends_.clear();
   }
 
-  /// Writes the sum of the weighted cells of each point.
+  /// Writes the sum of the weighted pixels of each point.
   template <class T>
   void sum(const T* image, T* points) const {
     std::size_t tap = 0;
@@ -66,7 +66,7 @@ class Stencil {
     }
   }
 
-  /// Writes the largest of the weighted cells of each point, or 0 if it has none.
+  /// Writes the largest of the weighted pixels of each point, or 0 if it has none.
   template <class T>
   void maximum(const T* image, T* points) const {
     std::size_t tap = 0;
@@ -80,31 +80,31 @@ class Stencil {
   }
 
  private:
-  /// A cell of weight 0 is not read, so it may be NaN.
+  /// A pixel of weight 0 is not read, so it may be NaN.
   template <class T>
   double term(std::size_t tap, const T* image) const {
-    return taps_[tap].weight == 0 ? 0 : taps_[tap].weight * image[taps_[tap].cell];
+    return taps_[tap].weight == 0 ? 0 : taps_[tap].weight * image[taps_[tap].pixel];
   }
 
   /// The taps of a point multiply with each axis.
   void check_room_for_point() const {
     std::int64_t count = 1;
     std::int64_t most = 0;
-    for (const std::vector<WeightedCell>& cells : axes_) {
-      count = multiply_dims(count, std::ssize(cells));
+    for (const std::vector<WeightedPixel>& pixels : axes_) {
+      count = multiply_dims(count, std::ssize(pixels));
       most = std::max(most, count);
     }
     if (static_cast<std::size_t>(most) > taps_.capacity() - taps_.size()) {
-      check_room(most, sizeof(WeightedCell), "interpolating");
+      check_room(most, sizeof(WeightedPixel), "interpolating");
       check_stop();
     }
   }
 
   Shape image_;
-  std::vector<std::vector<WeightedCell>> axes_;
-  Buffer<WeightedCell> partial_;
-  Buffer<WeightedCell> product_;
-  Buffer<WeightedCell> taps_;
+  std::vector<std::vector<WeightedPixel>> axes_;
+  Buffer<WeightedPixel> partial_;
+  Buffer<WeightedPixel> product_;
+  Buffer<WeightedPixel> taps_;
   Buffer<std::size_t> ends_;
 };
 

@@ -1,4 +1,4 @@
-// Ops that pick the cells of matrices by their diagonal.
+// Ops that pick the elements of matrices by their diagonal.
 #include <cstdint>
 #include <opdock/compose/axis_size.hpp>
 #include <opdock/compose/dtypes.hpp>
@@ -7,7 +7,7 @@
 namespace opdock::ops {
 namespace {
 
-/// For each cell, column - row: 0 on the main diagonal, and positive above it.
+/// For each element, column - row: 0 on the main diagonal, and positive above it.
 Value diagonal_numbers(Value matrices) {
   const Type type = matrices.type();
   require(!type.ranked || type.shape.size() >= 2, "expected matrices, but got ", type);

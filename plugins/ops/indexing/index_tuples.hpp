@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <opdock/kernel.hpp>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/elements.hpp>
 #include <opdock/kernels/work_limits.hpp>

@@ -56,7 +56,7 @@ Value decompose_compress(const Decomposition& node) {
   const Value within = node.add("slice", {node.input(1), node.graph().integers({0}),
                                           AxisSize::list(node.graph(), {AxisSize(x, axis)})});
   const Value kept = within.apply("nonzero").apply("squeeze", {{"axes", Shape{0}}});
-  return node.add("gather", {x, kept}, {{"axis", axis}});
+  return gather(x, kept, axis);
 }
 
 }  // namespace

@@ -235,7 +235,7 @@ Value segment_reduce_gradient(const Backward& node) {
         return node.add("segment_reduce", {members, ids, count},
                         {{"kind", kind}, {"sorted", false}});
       },
-      [&](Value results) { return node.add("gather", {pad_along(results, 0, 0, 1), places}); }};
+      [&](Value results) { return gather(pad_along(results, 0, 0, 1), places); }};
   const auto kind = node.property<std::string_view>("kind");
   Value result;
   if (kind == "sum") {

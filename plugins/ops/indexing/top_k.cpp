@@ -1,8 +1,11 @@
-// Top-k selection along an axis.
+// Top-k selection along an axis, and top-k accuracy.
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
+#include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/checks.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/compose/gradients.hpp>
 #include <opdock/kernels/elements.hpp>
@@ -100,6 +103,22 @@ void run_top_k(const Call& call) {
   call.threads().parallel_for(from.outer * from.inner, grain_for(from.extent), select_in_lines);
 }
 
+Value decompose_in_top_k(const Decomposition& node) {
+  const Value scores = node.input(0);
+  const Value labels = label_column(scores, node.input(1));
+  const Value is_target = node.add("equal", {positions_along(scores, 1), labels});
+  const Value target =
+      reduce_along("sum", node.add("where", {is_target, scores, scores.like(0)}), {1}, true);
+  const Value better =
+      reduce_along("sum", cast_to(node.add("greater", {scores, target}), DType::int64), {1});
+  const Value infinity = scores.like(std::numeric_limits<double>::infinity());
+  const Value is_finite =
+      reduce_along("all", node.add("less", {scores.apply("abs"), infinity}), {1});
+  const Value can_say = node.add("logical_and", {is_finite, reduce_along("any", is_target, {1})});
+  return node.add("logical_and",
+                  {can_say, node.add("less", {better, cast_to(node.input(2), DType::int64)})});
+}
+
 }  // namespace
 
 OPDOCK_REGISTER(top_k, registry) {
@@ -117,6 +136,9 @@ OPDOCK_REGISTER(top_k, registry) {
         return scatter_add_elements(node.grad(0), node.output(1),
                                     node.property<std::int64_t>("axis"), node.input(0));
       });
+  registry.op("in_top_k", "Whether a row is finite, and fewer than k classes beat its target")
+      .inputs({"scores", "targets", "k"})
+      .decompose(decompose_in_top_k);
 }
 
 }  // namespace opdock::ops

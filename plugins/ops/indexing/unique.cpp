@@ -96,7 +96,7 @@ Values decompose_unique(const Decomposition& node) {
   const auto axis = node.property_or<std::int64_t>("axis", 0);
   Values results = node.graph().add("distinct_slices", {x},
                                     {{"axis", axis}, {"sorted", node.property<bool>("sorted")}}, 3);
-  results.insert(results.begin(), node.add("gather", {x, results[0]}, {{"axis", axis}}));
+  results.insert(results.begin(), gather(x, results[0], axis));
   return results;
 }
 
@@ -107,6 +107,7 @@ OPDOCK_REGISTER(unique, registry) {
       .op("distinct_slices",
           "Where each distinct slice along an axis first occurs, which of them each slice is, and "
           "how often each occurs; NaN equals NaN")
+      .internal()
       .outputs(3)
       .property("axis", 0)
       .property("sorted", true)

@@ -62,7 +62,7 @@ void run_determinant(const Call& call) {
   call.output(0).copy_from(results.cast(call.output(0).dtype()));
 }
 
-/// The signed determinant of what is left without each cell's row and column.
+/// The signed determinant of what is left without each element's row and column.
 Value cofactors_from_minors(Value x) {
   const Graph graph = x.graph();
   const std::int64_t order = x.dim(-1);
@@ -77,11 +77,10 @@ Value cofactors_from_minors(Value x) {
     }
   }
   const Value kept = graph.constant(Tensor::of({order, order - 1}, others));
-  const Value rows = graph.add("gather", {x, kept}, {{"axis", -2}});
+  const Value rows = gather(x, kept, -2);
   Shape axes = axis_range(0, x.rank() - 2);
   axes.append(Shape{-4, -2, -3, -1});
-  const Value minors =
-      graph.add("gather", {rows, kept}, {{"axis", -1}}).apply("permute", {{"order", axes}});
+  const Value minors = permute(gather(rows, kept, -1), axes);
   return minors.apply("determinant") * graph.constant(Tensor::of({order, order}, signs));
 }
 

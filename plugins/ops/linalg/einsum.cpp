@@ -138,7 +138,7 @@ Operand take_diagonals(Operand operand) {
 
 Operand sum_all_but(const Operand& operand, const Labels& needed) {
   const Shape axes = operand.axes_of(without(operand.labels, needed));
-  return {axes.empty() ? operand.value : operand.value.apply("reduce", {{"axes", axes}}),
+  return {axes.empty() ? operand.value : reduce_along("sum", operand.value, axes),
           within(operand.labels, needed)};
 }
 

@@ -65,7 +65,7 @@ Values tridiagonal_solve_gradient(const Backward& node) {
   const Value of_b = node.add("tridiagonal_solve", {transposed, node.grad(0)});
   const auto diagonal = [&](std::int64_t offset) {
     const Value terms = of_b * shift_along(node.output(0), -2, offset);
-    return unsqueeze(terms.apply("reduce", {{"axes", Shape{-1}}}), {-2});
+    return unsqueeze(reduce_along("sum", terms, {-1}), {-2});
   };
   const Value of_a = concat({diagonal(1), diagonal(0), diagonal(-1)}, -2);
   return {-unbroadcast(of_a, node.input(0)), unbroadcast(of_b, node.input(1))};

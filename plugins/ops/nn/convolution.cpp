@@ -62,14 +62,14 @@ Buffer<std::int64_t> tap_offsets(const Window& window, Dims input, const PixelRu
   const std::size_t rank = input.size();
   const Shape output_strides = strides_of(window.output);
   Buffer<std::int64_t> offsets(multiply_dims(element_count(window.size), run.width));
-  for (std::int64_t cell = 0; cell < run.width; ++cell) {
+  for (std::int64_t pixel = 0; pixel < run.width; ++pixel) {
     Shape corner = Shape::filled(rank, 0);
     for (std::size_t axis = 0; axis < rank; ++axis) {
-      const std::int64_t index = (run.first + cell) / output_strides[axis] % window.output[axis];
+      const std::int64_t index = (run.first + pixel) / output_strides[axis] % window.output[axis];
       corner[axis] = (index * window.strides[axis]) - window.pad_begin[axis];
     }
     Shape tap = Shape::filled(rank, 0);
-    std::int64_t slot = cell;
+    std::int64_t slot = pixel;
     do {
       std::int64_t offset = 0;
       for (std::size_t axis = 0; axis < rank && offset != in_padding; ++axis) {
@@ -95,16 +95,16 @@ void convolve_run(const Call& call, const Buffer<std::int64_t>& offsets, const P
   const std::int64_t filters = w.dims()[0];
   const std::int64_t channels = w.dims()[1];
   const std::int64_t depth = w.size() / filters;
-  const std::int64_t input_cells = element_count(x.dims().subspan(2));
-  const std::int64_t output_cells = element_count(output.dims().subspan(2));
+  const std::int64_t input_pixels = element_count(x.dims().subspan(2));
+  const std::int64_t output_pixels = element_count(output.dims().subspan(2));
 
-  const T* source = x.data_as<T>() + (run.image * x.dims()[1] * input_cells);
-  T* target = output.data_as<T>() + (run.image * filters * output_cells) + run.first;
+  const T* source = x.data_as<T>() + (run.image * x.dims()[1] * input_pixels);
+  T* target = output.data_as<T>() + (run.image * filters * output_pixels) + run.first;
   Buffer<T> panel(depth * run.width);
   for (std::int64_t filter = 0; filter < filters; ++filter) {
     if (filter % (filters / groups) == 0) {
       T* slot = panel.data();
-      for (std::int64_t channel = 0; channel < channels; ++channel, source += input_cells) {
+      for (std::int64_t channel = 0; channel < channels; ++channel, source += input_pixels) {
         for (const std::int64_t offset : offsets) {
           *slot++ = offset == in_padding ? T{0} : source[offset];
         }
@@ -114,7 +114,7 @@ void convolve_run(const Call& call, const Buffer<std::int64_t>& offsets, const P
     sums.fill(bias != nullptr ? bias[filter] : T{0});
     gemv_accumulate(w.data_as<T>() + (filter * depth), 1, panel.data(), run.width, depth, run.width,
                     sums.data());
-    std::copy_n(sums.begin(), run.width, target + (filter * output_cells));
+    std::copy_n(sums.begin(), run.width, target + (filter * output_pixels));
   }
 }
 
@@ -126,12 +126,12 @@ void run_convolution(const Call& call) {
   }
   const Dims spatial = x.dims().subspan(2);
   const Window window = resolve_window(WindowSettings::read(call), spatial, w.dims().subspan(2));
-  const std::int64_t cells = element_count(window.output);
-  const std::int64_t runs = divide_rounding_up(cells, panel_width);
+  const std::int64_t pixels = element_count(window.output);
+  const std::int64_t runs = divide_rounding_up(pixels, panel_width);
   const auto convolve_runs = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t task = begin; task < end; ++task) {
       const std::int64_t first = task % runs * panel_width;
-      const PixelRun run{task / runs, first, std::min(panel_width, cells - first)};
+      const PixelRun run{task / runs, first, std::min(panel_width, pixels - first)};
       // Weights with no channels hold nothing, however large their window.
       const auto offsets =
           w.size() > 0 ? tap_offsets(window, spatial, run) : Buffer<std::int64_t>();

@@ -82,7 +82,7 @@ Value bias_gradient(const Backward& node) {
   }
   Shape axes = axis_range(0, node.grad(0).rank());
   axes.erase(1);
-  return reshape(node.grad(0).apply("reduce", {{"axes", axes}}), node.input(2).known_shape());
+  return reshape(reduce_along("sum", node.grad(0), axes), node.input(2).known_shape());
 }
 
 bool multiplies_nothing(const Backward& node) {
@@ -124,14 +124,13 @@ Value decompose_weight_gradient(const Decomposition& node) {
   }
   Shape by_channel{shape[1], form.groups * image[0]};
   by_channel.append(spatial_sizes(image));
-  const Value images = reshape(x, {image[0], form.groups, shape[1], -1})
-                           .apply("permute", {{"order", Shape{2, 1, 0, 3}}});
+  const Value images = permute(reshape(x, {image[0], form.groups, shape[1], -1}), {2, 1, 0, 3});
   Shape exchange = axis_range(0, image.size());
   std::swap(exchange[0], exchange[1]);
   std::swap(form.window.strides, form.window.dilations);
   form.window.size = form.window.output;
-  const Value sums = form.grid_gradient(reshape(images, by_channel), permute(gradient, exchange))
-                         .apply("permute", {{"order", exchange}});
+  const Value sums = permute(
+      form.grid_gradient(reshape(images, by_channel), permute(gradient, exchange)), exchange);
   return graph.add("slice",
                    {sums, graph.integers(Shape::filled(shape.size(), 0)), graph.integers(shape)});
 }
@@ -180,12 +179,12 @@ Value col2im_gradient(const Backward& node) {
   }
   const Graph graph = node.graph();
   Window window = transposed_window(node, node.property<Shape>("window"), node.input(1));
-  Value cells = covered_by(node.grad(0), window);
+  Value pixels = covered_by(node.grad(0), window);
   const std::size_t rank = window.size.size();
   Shape pads = window.pad_begin;
   pads.append(window.pad_end);
-  cells = graph.add(
-      "pad", {cells, graph.integers(pads), Value(), graph.integers(axis_range(2, rank + 2))});
+  pixels = graph.add(
+      "pad", {pixels, graph.integers(pads), Value(), graph.integers(axis_range(2, rank + 2))});
   Shape order{0, 1};
   for (std::size_t axis = 0; axis < rank; ++axis) {
     const Shape table{window.size[axis], window.output[axis]};
@@ -195,11 +194,11 @@ Value col2im_gradient(const Backward& node) {
       read.data<std::int64_t>()[entry] = offset_of(entry, table, steps);
     }
     const auto tap_axis = static_cast<std::int64_t>(2 * axis) + 2;
-    cells = graph.add("gather", {cells, graph.constant(read)}, {{"axis", tap_axis}});
+    pixels = gather(pixels, graph.constant(read), tap_axis);
     order.insert(axis + 2, tap_axis);
     order.push_back(tap_axis + 1);
   }
-  return reshape(permute(cells, order), node.input(0).known_shape());
+  return reshape(permute(pixels, order), node.input(0).known_shape());
 }
 
 OPDOCK_REGISTER(convolution_gradient, registry) {

@@ -50,9 +50,10 @@ struct TapRange {
   double divisor;
 };
 
-TapRange taps_of(const Pooling& pooling, std::size_t axis, std::int64_t extent, std::int64_t cell) {
+TapRange taps_of(const Pooling& pooling, std::size_t axis, std::int64_t extent,
+                 std::int64_t pixel) {
   const Window& window = pooling.window;
-  const std::int64_t start = (cell * window.strides[axis]) - window.pad_begin[axis];
+  const std::int64_t start = (pixel * window.strides[axis]) - window.pad_begin[axis];
   const std::int64_t first = taps_before(window, axis, start, 0);
   const std::int64_t last = taps_before(window, axis, start, extent);
   const std::int64_t counted = pooling.counts_padding
@@ -72,10 +73,10 @@ struct PoolBand {
 /// Pools a band of outputs along one axis. The input lines may arrive a band at a time.
 class AxisPool {
  public:
-  AxisPool(const Pooling& pooling, std::size_t axis, const AxisSplit& split, PoolBand cells,
+  AxisPool(const Pooling& pooling, std::size_t axis, const AxisSplit& split, PoolBand pixels,
            Buffer<double>& output)
-      : pooling_(pooling), axis_(axis), split_(split), cells_(cells), output_(output) {
-    const std::int64_t size = element_count(Shape{split.outer, cells.size(), split.inner});
+      : pooling_(pooling), axis_(axis), split_(split), pixels_(pixels), output_(output) {
+    const std::int64_t size = element_count(Shape{split.outer, pixels.size(), split.inner});
     if (size > static_cast<std::int64_t>(output.capacity())) {
       check_room(size, sizeof(double), "a pooled channel");
     }
@@ -86,8 +87,8 @@ class AxisPool {
   std::int64_t add(PoolBand lines, const double* input) {
     const std::int64_t dilation = pooling_.window.dilations[axis_];
     std::int64_t next = split_.extent;
-    for (std::int64_t cell = cells_.begin; !output_.empty() && cell < cells_.end; ++cell) {
-      const TapRange taps = taps_of(pooling_, axis_, split_.extent, cell);
+    for (std::int64_t pixel = pixels_.begin; !output_.empty() && pixel < pixels_.end; ++pixel) {
+      const TapRange taps = taps_of(pooling_, axis_, split_.extent, pixel);
       const auto taps_up_to = [&](std::int64_t line) {
         return taps_before(pooling_.window, axis_, taps.start, line);
       };
@@ -102,7 +103,7 @@ class AxisPool {
       stop_.after(((last - first) * split_.outer * split_.inner) + 1);
       for (std::int64_t outer = 0; outer < split_.outer; ++outer) {
         double* total =
-            output_.data() + (((outer * cells_.size()) + cell - cells_.begin) * split_.inner);
+            output_.data() + (((outer * pixels_.size()) + pixel - pixels_.begin) * split_.inner);
         for (std::int64_t tap = first; tap < last; ++tap) {
           const std::int64_t line = taps.start + (tap * dilation) - lines.begin;
           combine(input + (((outer * lines.size()) + line) * split_.inner), total);
@@ -126,7 +127,7 @@ class AxisPool {
   const Pooling& pooling_;
   std::size_t axis_;
   AxisSplit split_;
-  PoolBand cells_;
+  PoolBand pixels_;
   Buffer<double>& output_;
   StopCheck stop_;
 };
@@ -135,13 +136,13 @@ class AxisPool {
 constexpr std::int64_t band_elements = 1 << 15;
 
 /// Pools a band of output rows of one channel into `values`.
-void pool_band(const Pooling& pooling, TensorView x, std::int64_t channel, PoolBand cells,
+void pool_band(const Pooling& pooling, TensorView x, std::int64_t channel, PoolBand pixels,
                Buffer<double>& values, Buffer<double>& spare) {
   Shape sizes = x.dims().subspan(2);
   const AxisSplit rows(sizes, 0);
   const std::int64_t height = 1 + (2 * band_elements / std::max<std::int64_t>(rows.inner, 1));
-  AxisPool down(pooling, 0, rows, cells, values);
-  const std::int64_t top = taps_of(pooling, 0, rows.extent, cells.begin).start;
+  AxisPool down(pooling, 0, rows, pixels, values);
+  const std::int64_t top = taps_of(pooling, 0, rows.extent, pixels.begin).start;
   std::int64_t row = std::clamp<std::int64_t>(top, 0, rows.extent);
   do {
     const PoolBand lines{row, row + std::min(height, rows.extent - row)};
@@ -149,7 +150,7 @@ void pool_band(const Pooling& pooling, TensorView x, std::int64_t channel, PoolB
     read_elements(x, ((channel * rows.extent) + row) * rows.inner, std::ssize(spare), spare.data());
     row = down.add(lines, spare.data());
   } while (row < rows.extent);
-  sizes[0] = cells.size();
+  sizes[0] = pixels.size();
   for (std::size_t axis = 1; axis < sizes.size(); ++axis) {
     AxisPool across(pooling, axis, AxisSplit(sizes, axis), {0, pooling.window.output[axis]}, spare);
     across.add({0, sizes[axis]}, values.data());
@@ -188,13 +189,13 @@ void run_pool(const Call& call) {
 Tensor mean_divisors(const Pooling& pooling, const Shape& image) {
   const Shape& grid = pooling.window.output;
   Tensor divisors(DType::float64, grid);
-  Shape cell = Shape::filled(grid.size(), 0);
+  Shape pixel = Shape::filled(grid.size(), 0);
   for (double& divisor : divisors.values<double>()) {
     divisor = 1;
     for (std::size_t axis = 0; axis < grid.size(); ++axis) {
-      divisor *= std::max(taps_of(pooling, axis, image[axis], cell[axis]).divisor, 1.0);
+      divisor *= std::max(taps_of(pooling, axis, image[axis], pixel[axis]).divisor, 1.0);
     }
-    next_index(cell, grid);
+    next_index(pixel, grid);
   }
   return divisors;
 }

@@ -23,14 +23,14 @@ void infer_max_pool_indices(const Inference& node) {
 
 /// The row-major position of the first maximum of one window, or -1 if it holds only padding.
 template <class T>
-std::int64_t window_maximum(const std::byte* channel, Dims sizes, const Window& window, Dims cell,
+std::int64_t window_maximum(const std::byte* channel, Dims sizes, const Window& window, Dims pixel,
                             StopCheck& stop) {
   const auto* image = reinterpret_cast<const T*>(channel);
   Shape steps = strides_of(sizes);
   Shape counts;
   std::int64_t corner = 0;
   for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
-    const std::int64_t start = (cell[axis] * window.strides[axis]) - window.pad_begin[axis];
+    const std::int64_t start = (pixel[axis] * window.strides[axis]) - window.pad_begin[axis];
     const std::int64_t first = taps_before(window, axis, start, 0);
     counts.push_back(taps_before(window, axis, start, sizes[axis]) - first);
     corner += (start + (first * window.dilations[axis])) * steps[axis];
@@ -62,7 +62,7 @@ void run_max_pool_indices(const Call& call) {
   const Window window = pool_window(call, x.dims());
   const Shape numbering =
       call.property<bool>("column_major") ? column_major_strides(sizes) : strides_of(sizes);
-  const std::int64_t cells = element_count(sizes);
+  const std::int64_t pixels = element_count(sizes);
   const std::int64_t windows = element_count(window.output);
   auto* search = window_maximum<float>;
   dispatch<Numbers>(x.dtype(), [&]<class T>() { search = window_maximum<T>; });
@@ -70,16 +70,16 @@ void run_max_pool_indices(const Call& call) {
     StopCheck stop;
     std::int64_t* output = call.output(0).data<std::int64_t>() + (begin * windows);
     for (std::int64_t channel = begin; channel < end; ++channel) {
-      const std::byte* image = x.bytes() + (channel * cells * size_of(x.dtype()));
-      Shape cell = Shape::filled(sizes.size(), 0);
-      for (std::int64_t index = 0; index < windows; ++index, next_index(cell, window.output)) {
-        const std::int64_t best = search(image, sizes, window, cell, stop);
-        *output++ = best < 0 ? -1 : (channel * cells) + offset_of(best, sizes, numbering);
+      const std::byte* image = x.bytes() + (channel * pixels * size_of(x.dtype()));
+      Shape pixel = Shape::filled(sizes.size(), 0);
+      for (std::int64_t index = 0; index < windows; ++index, next_index(pixel, window.output)) {
+        const std::int64_t best = search(image, sizes, window, pixel, stop);
+        *output++ = best < 0 ? -1 : (channel * pixels) + offset_of(best, sizes, numbering);
       }
     }
   };
   call.threads().parallel_for(windows > 0 ? call.output(0).size() / windows : 0,
-                              grain_for(8 * cells), search_channels);
+                              grain_for(8 * pixels), search_channels);
 }
 
 void infer_max_pool_gradient(const Inference& node) {
@@ -99,9 +99,8 @@ Value decompose_max_pool_gradient(const Decomposition& node) {
 
 /// A window that holds only padding has the index -1, and reads the zero at the end.
 Values gradient_of_max_pool_gradient(const Backward& node) {
-  const Value cells = node.add("pad", {flattened(node.grad(0)), node.graph().integers({0, 1})});
-  return {{},
-          node.add("gather", {cells, node.input(0).apply("max_pool_indices", node.properties())})};
+  const Value pixels = node.add("pad", {flattened(node.grad(0)), node.graph().integers({0, 1})});
+  return {{}, gather(pixels, node.input(0).apply("max_pool_indices", node.properties()))};
 }
 
 /// The window of the pooling that gave `pooled`. Its `output` is the smallest size of the input.
@@ -144,21 +143,21 @@ void infer_max_unpool(const Inference& node) {
 
 /// Whether each index lies in its own window, when read as a flat index into this shape.
 bool lie_in_their_windows(TensorView indices, const Window& window, Dims shape) {
-  Shape cell = Shape::filled(shape.size(), 0);
+  Shape pixel = Shape::filled(shape.size(), 0);
   StopCheck stop;
   for (std::int64_t index : indices.values<std::int64_t>()) {
     stop.after(1);
     for (std::size_t axis = window.size.size(); axis-- > 0; index /= shape[axis + 2]) {
-      const std::int64_t start = (cell[axis + 2] * window.strides[axis]) - window.pad_begin[axis];
+      const std::int64_t start = (pixel[axis + 2] * window.strides[axis]) - window.pad_begin[axis];
       const std::int64_t tap = shape[axis + 2] > 0 ? (index % shape[axis + 2]) - start : -1;
       if (tap < 0 || tap >= window.size[axis]) {
         return false;
       }
     }
-    if (index != (cell[0] * shape[1]) + cell[1]) {
+    if (index != (pixel[0] * shape[1]) + pixel[1]) {
       return false;
     }
-    next_index(cell, indices.dims());
+    next_index(pixel, indices.dims());
   }
   return true;
 }
@@ -180,14 +179,14 @@ void run_max_unpool(const Call& call) {
   const TensorView output = call.output(0);
   const Shape numbered = numbered_shape(call);
   const Shape strides = strides_of(output.dims());
-  const std::int64_t cells = element_count(numbered);
+  const std::int64_t pixels = element_count(numbered);
   const std::size_t bytes = size_of(output.dtype());
   std::fill_n(output.bytes(), output.byte_size(), std::byte{});
   const std::byte* value = call.input(0).bytes();
   StopCheck stop;
   for (const std::int64_t index : call.input(1).values<std::int64_t>()) {
     stop.after(1);
-    require(index >= 0 && index < cells, "index ", index, " is out of range for shape ", numbered);
+    require(index >= 0 && index < pixels, "index ", index, " is out of range for shape ", numbered);
     std::memcpy(output.bytes() + (offset_of(index, numbered, strides) * bytes), value, bytes);
     value += bytes;
   }
@@ -197,8 +196,8 @@ void run_max_unpool(const Call& call) {
 Value max_unpool_gradient(const Backward& node) {
   const Shape shape = node.input(0).known_shape();
   const auto number = [&](std::int64_t value) { return node.graph().constant(Tensor::of(value)); };
-  const Value ordinals = node.add("range", {number(1), number(element_count(shape) + 1), number(1)})
-                             .apply("reshape", {{"shape", shape}});
+  const Value ordinals =
+      reshape(node.add("range", {number(1), number(element_count(shape) + 1), number(1)}), shape);
   const Value kept =
       node.add("max_unpool", {ordinals, node.input(1), node.input(2)}, node.properties());
   return scatter_add_flat(node.grad(0), kept - 1, shape);

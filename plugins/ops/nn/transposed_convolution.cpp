@@ -55,8 +55,8 @@ struct TapAdder {
     const Window& window = geometry.window;
     const std::int64_t stride = window.strides[axis];
     const std::int64_t offset = (tap[axis] * window.dilations[axis]) - window.pad_begin[axis];
-    const auto first_from = [&](std::int64_t cell) {
-      return divide_rounding_up(std::max<std::int64_t>(cell - offset, 0), stride);
+    const auto first_from = [&](std::int64_t pixel) {
+      return divide_rounding_up(std::max<std::int64_t>(pixel - offset, 0), stride);
     };
     const std::int64_t last = std::min(window.output[axis], first_from(geometry.image[axis]));
     if (axis + 1 == tap.size()) {
@@ -81,13 +81,13 @@ template <class T>
 void add_windows(const Call& call, const TransposedWindow& geometry, std::int64_t begin,
                  std::int64_t end) {
   const std::int64_t positions = element_count(geometry.window.output);
-  const std::int64_t cells = element_count(geometry.image);
+  const std::int64_t pixels = element_count(geometry.image);
   const T* source =
       call.input(0).data_as<T>() + (begin * element_count(geometry.window.size) * positions);
   TapAdder<T> adder{geometry};
   for (std::int64_t plane = begin; plane < end; ++plane) {
-    T* target = call.output(0).data_as<T>() + (plane * cells);
-    std::fill_n(target, cells, T{0});
+    T* target = call.output(0).data_as<T>() + (plane * pixels);
+    std::fill_n(target, pixels, T{0});
     do {
       adder.add(0, source, target);
       source += positions;
@@ -127,10 +127,9 @@ Value window_columns(Value x, Value w, std::int64_t groups) {
   };
   const Value grid = x.apply("shape_of", {{"start", 2}});
   const Value positions = grid.apply("reduce", {{"kind", "prod"}, {"keep_dims", true}});
-  const Value filters =
-      reshape(w, {groups, depth, rows}).apply("permute", {{"order", Shape{0, 2, 1}}});
-  const Value cells = graph.add("reshape", {x, batch_and({groups, depth}, positions)});
-  return graph.add("reshape", {graph.add("matmul", {filters, cells}),
+  const Value filters = permute(reshape(w, {groups, depth, rows}), {0, 2, 1});
+  const Value pixels = graph.add("reshape", {x, batch_and({groups, depth}, positions)});
+  return graph.add("reshape", {graph.add("matmul", {filters, pixels}),
                                batch_and({multiply_dims(groups, rows)}, grid)});
 }
 

@@ -33,7 +33,7 @@ Value decompose_batch_norm(const Decomposition& node) {
             "a parameter of shape ", type.shape, " does not fit an input of shape ", shape);
     const Value given = node.input(index);
     const Value checked = shape.size() > 1 ? checked_length(given, x, 1, "a parameter") : given;
-    return cast_to(checked, dtype).apply("reshape", {{"shape", column}});
+    return reshape(cast_to(checked, dtype), column);
   };
   const Value scale = per_channel(1);
   const Value bias = per_channel(2);

@@ -8,8 +8,8 @@
 namespace opdock::ops {
 namespace {
 
-Value with_channels(Value x, std::size_t least_rank) {
-  require(x.rank() >= least_rank, "expected [batch, channels, ...], but got shape ", x.shape());
+Value with_channels(Value x, std::size_t min_rank) {
+  require(x.rank() >= min_rank, "expected [batch, channels, ...], but got shape ", x.shape());
   return x;
 }
 
@@ -59,9 +59,8 @@ Value decompose_mean_variance_norm(const Decomposition& node) {
 Value decompose_local_response_norm(const Decomposition& node) {
   const Value x = widened(with_channels(node.input(0), 2));
   const auto size = node.property<std::int64_t>("size");
-  const Value squares = (x * x)
-                            .apply("reshape", {{"shape", Shape{0, 0, -1}}, {"copy_zeros", true}})
-                            .apply("unsqueeze", {{"axes", Shape{1}}});
+  const Value squares =
+      unsqueeze((x * x).apply("reshape", {{"shape", Shape{0, 0, -1}}, {"copy_zeros", true}}), {1});
   // This padding is (size - 1) / 2 before and size / 2 after, and serves an empty axis too.
   const Value mean = squares.apply("pool", {{"kind", "average"},
                                             {"window", Shape{size, 1}},

@@ -4,20 +4,17 @@
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/compose/norms.hpp>
 #include <opdock/registration.hpp>
+#include <opdock/shapes/indices.hpp>
 #include <opdock/shapes/sizes.hpp>
 
 namespace opdock::ops {
 namespace {
 
-std::size_t first_normalized_axis(const PropertyReader& properties, std::size_t rank) {
-  return normalize_axis(properties.property<std::int64_t>("axis"), rank);
-}
-
 void infer_layer_norm(const Inference& node) {
   require_dtype(node.common_dtype(), is_float);
   node.set_output(0, node.input(0).without_contents());
   const Shape shape = node.shape(0);
-  first_normalized_axis(node, shape.size());
+  indexed_axis(node, shape.size());
   for (std::size_t index = 1; index < node.input_count(); ++index) {
     if (node.has_input(index)) {
       require(may_broadcast_to(node.shape(index), shape), "a scale or bias of shape ",
@@ -106,7 +103,7 @@ void run_layer_norm(const Call& call) {
   if (x.size() == 0) {
     return;
   }
-  const std::size_t axis = first_normalized_axis(call, x.rank());
+  const std::size_t axis = indexed_axis(call, x.rank());
   const std::int64_t rows = element_count(x.dims().first(axis));
   const auto normalize = [&](std::int64_t begin, std::int64_t end) {
     dispatch<Floats>(x.dtype(), [&]<class T>() { normalize_rows<T>(call, axis, begin, end); });
@@ -124,7 +121,7 @@ Values layer_norm_gradient(const Backward& node) {
   };
   Values gradients(3);
   if (node.needs(0)) {
-    const Shape axes = axis_range(first_normalized_axis(node, x.rank()), x.rank());
+    const Shape axes = axis_range(indexed_axis(node, x.rank()), x.rank());
     const auto row_mean = [&](Value terms) { return reduce_along("mean", terms, axes, true); };
     const Value scaled = node.input(1) ? gradient * widened(node.input(1)) : gradient;
     const Value along_row = row_mean(scaled * normalized);

@@ -24,8 +24,7 @@ Values decompose_rms_norm(const Decomposition& node) {
   require(may_broadcast_to(scale.shape(), x.shape()), "a scale of shape ", scale.shape(),
           " does not broadcast to ", x.shape());
   const std::size_t axis = normalize_axis(node.property<std::int64_t>("axis"), x.rank());
-  const Value mean_square = (x * x).apply(
-      "reduce", {{"kind", "mean"}, {"axes", axis_range(axis, x.rank())}, {"keep_dims", true}});
+  const Value mean_square = reduce_along("mean", x * x, axis_range(axis, x.rank()), true);
   const Value factor =
       (mean_square + node.property<double>("epsilon")).apply("sqrt").apply("reciprocal");
   return {no_larger_than(cast_to(x * factor * cast_to(scale, x.dtype()), scale.dtype()), x),

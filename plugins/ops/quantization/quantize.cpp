@@ -180,7 +180,7 @@ Value sum_for_parameters(const Backward& node, Value terms, Value parameters) {
       summed = {static_cast<std::int64_t>(axis) + 1};
     }
   }
-  const Value sums = reshape(terms, shape).apply("reduce", {{"axes", summed}});
+  const Value sums = reduce_along("sum", reshape(terms, shape), summed);
   return cast_to(reshape_like(sums, parameters), parameters.dtype());
 }
 

@@ -90,12 +90,12 @@ std::int64_t exact_depth(const QuantizedOperand& left, const QuantizedOperand& r
 /// The int32 product in float32 slices of at most `longest`, or nothing if it cannot be cut so.
 Value sum_of_slices(const QuantizedOperand& left, const QuantizedOperand& right,
                     std::int64_t longest, const std::function<Value(Value, Value)>& multiply) {
-  constexpr std::int64_t most_slices = 64;
+  constexpr std::int64_t max_slices = 64;
   const auto product = [&](const QuantizedOperand& a, const QuantizedOperand& b) {
     return cast_to(multiply(a.centered(DType::float32), b.centered(DType::float32)), DType::int32);
   };
   const std::int64_t depth = right.depth();
-  if (!is_known(depth) || depth > longest * most_slices) {
+  if (!is_known(depth) || depth > longest * max_slices) {
     return {};
   }
   if (depth <= longest) {

@@ -135,7 +135,7 @@ class LayerBuilder {
     const std::size_t index = first_initial_state + state;
     const Value given =
         node_.input(index) ? of_direction(time_major(index), direction) : x_.like(0);
-    return graph_.add("broadcast", {given, graph_.add("concat", {batch, hidden}, {{"axis", 0}})});
+    return graph_.add("broadcast", {given, concat({batch, hidden})});
   }
 
   /// The last states, then all hidden states.
@@ -198,7 +198,7 @@ class LayerBuilder {
     if (!mask_) {
       return state;
     }
-    const Value ran = mask_.apply("reduce", {{"kind", "any"}, {"axes", Shape{0}}});
+    const Value ran = reduce_along("any", mask_, {0});
     return graph_.add("where", {ran, state, state.like(0)});
   }
 
@@ -206,7 +206,7 @@ class LayerBuilder {
     for (Value& part : parts) {
       part = unsqueeze(part, {axis});
     }
-    return parts.size() == 1 ? parts.front() : graph_.add("concat", parts, {{"axis", axis}});
+    return parts.size() == 1 ? parts.front() : concat(parts, axis);
   }
 
   const Decomposition& node_;

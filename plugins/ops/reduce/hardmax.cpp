@@ -28,7 +28,7 @@ Value decompose_hardmax(const Decomposition& node) {
     return mark_largest(x, axis);
   }
   const Value rows = x.apply("flatten", {{"axis", normalize_axis(axis, x.rank())}});
-  return node.add("reshape", {mark_largest(rows, -1), x.apply("shape_of")});
+  return reshape_like(mark_largest(rows, -1), x);
 }
 
 }  // namespace

@@ -211,9 +211,7 @@ Value reduce_gradient(const Backward& node) {
     return broadcast_like(cast_to(widened(gradient) / count, x.dtype()), x);
   }
   const Grouping lines{[&](const char* combination, Value members) {
-                         return members.apply(
-                             "reduce",
-                             {{"kind", combination}, {"axes", axes}, {"keep_dims", true}});
+                         return reduce_along(combination, members, axes, true);
                        },
                        [](Value reduced) { return reduced; }};
   const Value result = kind == "prod" ? product_gradient(lines, widened(x), widened(gradient))

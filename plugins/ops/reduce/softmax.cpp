@@ -93,16 +93,6 @@ Value logsoftmax_gradient(const Pullback& at) {
   return at.g - (at.y.apply("exp") * sum_of_each_line(at, at.g));
 }
 
-Value decompose_flat_softmax(const Decomposition& node) {
-  const Value x = node.input(0);
-  const char* op = node.property<bool>("logarithm") ? "logsoftmax" : "softmax";
-  const auto axis = node.property<std::int64_t>("axis");
-  if (axis == -1 || normalize_axis(axis, x.rank()) + 1 == x.rank()) {
-    return x.apply(op);
-  }
-  return node.add("reshape", {x.apply("flatten", {{"axis", axis}}).apply(op), x.apply("shape_of")});
-}
-
 }  // namespace
 
 OPDOCK_REGISTER(softmax, registry) {
@@ -122,10 +112,6 @@ OPDOCK_REGISTER(softmax, registry) {
       .infer(infer_softmax)
       .kernel(widen_halves([](const Call& call) { run_softmax(call, true); }))
       .gradient(by_formula(logsoftmax_gradient));
-  registry.op("flat_softmax", "softmax or logsoftmax over all the axes from `axis` on")
-      .property("axis", 1)
-      .property("logarithm", false)
-      .decompose(decompose_flat_softmax);
 }
 
 }  // namespace opdock::ops

@@ -81,7 +81,7 @@ Value tile_gradient(const Backward& node) {
     shape.append(Shape{node.grad(0).dim(axis) / own[axis], own[axis]});
     repeated.push_back(2 * axis);
   }
-  return reshape(node.grad(0), shape).apply("reduce", {{"axes", repeated}});
+  return reduce_along("sum", reshape(node.grad(0), shape), repeated);
 }
 
 }  // namespace

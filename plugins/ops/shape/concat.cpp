@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <opdock/compose/gradients.hpp>
 #include <opdock/registration.hpp>
+#include <opdock/shapes/indices.hpp>
 #include <opdock/shapes/integer_list.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <optional>
@@ -12,10 +13,6 @@
 
 namespace opdock::ops {
 namespace {
-
-std::size_t joined_axis(const PropertyReader& properties, std::size_t rank) {
-  return normalize_axis(properties.property<std::int64_t>("axis"), rank);
-}
 
 /// The shape of two parts joined along `axis`.
 Shape join_shapes(const Shape& left, const Shape& right, std::size_t axis) {
@@ -59,7 +56,7 @@ void infer_concat(const Inference& node) {
       output.shape = join_shapes(output.shape, part.shape, axis);
     } else {
       output = Type(output.dtype, part.shape);
-      axis = joined_axis(node, part.shape.size());
+      axis = indexed_axis(node, part.shape.size());
     }
   }
   if (output.ranked && !all_ranked) {
@@ -73,7 +70,7 @@ void infer_concat(const Inference& node) {
 
 void run_concat(const Call& call) {
   Strided whole{call.output(0), strides_of(call.output(0).dims())};
-  const std::size_t axis = joined_axis(call, whole.tensor.rank());
+  const std::size_t axis = indexed_axis(call, whole.tensor.rank());
   for (std::size_t index = 0; index < call.input_count(); ++index) {
     const TensorView part = call.input(index);
     copy_strided(call.threads(), part.dims(), {part, strides_of(part.dims())}, whole);
@@ -124,7 +121,7 @@ void infer_split(const Inference& node) {
   require(node.property_or<std::size_t>("parts", parts) == parts,
           "property 'parts' differs from the number of outputs, ", parts);
   Shape shape = node.shape(0);
-  const std::size_t axis = joined_axis(node, shape.size());
+  const std::size_t axis = indexed_axis(node, shape.size());
   const std::int64_t extent = shape[axis];
   const auto set_sizes = [&](const Shape& sizes) {
     require(sizes.size() == parts, "there are ", sizes.size(), " sizes for ", parts, " outputs");
@@ -140,7 +137,7 @@ void infer_split(const Inference& node) {
 
 void run_split(const Call& call) {
   Strided whole{call.input(0), strides_of(call.input(0).dims())};
-  const std::size_t axis = joined_axis(call, whole.tensor.rank());
+  const std::size_t axis = indexed_axis(call, whole.tensor.rank());
   for (std::size_t index = 0; index < call.output_count(); ++index) {
     const TensorView part = call.output(index);
     copy_strided(call.threads(), part.dims(), whole, {part, strides_of(part.dims())});
@@ -149,7 +146,7 @@ void run_split(const Call& call) {
 }
 
 Values concat_gradient(const Backward& node) {
-  const std::size_t axis = joined_axis(node, node.grad(0).rank());
+  const std::size_t axis = indexed_axis(node, node.grad(0).rank());
   Shape sizes;
   for (const Value part : node.inputs()) {
     sizes.push_back(part.dim(static_cast<std::int64_t>(axis)));
@@ -163,7 +160,7 @@ Value split_gradient(const Backward& node) {
   for (std::size_t index = 0; index < parts.size(); ++index) {
     parts[index] = gradient_or_zeros(node, index);
   }
-  return node.add("concat", parts, {{"axis", node.property<std::int64_t>("axis")}});
+  return concat(parts, node.property<std::int64_t>("axis"));
 }
 
 }  // namespace

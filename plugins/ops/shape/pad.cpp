@@ -16,8 +16,8 @@
 namespace opdock::ops {
 namespace {
 
-/// One axis of the output: `before` new cells, `kept` cells of the input from `skipped` on, and
-/// `after` new cells.
+/// One axis of the output: `before` new elements, `kept` elements of the input from `skipped` on,
+/// and `after` new elements.
 struct PaddedAxis {
   PaddedAxis(std::int64_t extent, std::int64_t pad_begin, std::int64_t pad_end)
       : before(std::max<std::int64_t>(pad_begin, 0)), after(std::max<std::int64_t>(pad_end, 0)) {
@@ -102,7 +102,7 @@ class BorderWriter {
   }
 
  private:
-  /// Writes `count` cells outward from one end of the `kept` cells of an axis.
+  /// Writes `count` elements outward from one end of the `kept` elements of an axis.
   void grow_side(std::size_t axis, std::int64_t kept, std::int64_t count, std::int64_t direction) {
     const std::int64_t outward = direction * corner_.strides[axis];
     const std::int64_t edge = corner_.first + (direction > 0 ? (kept - 1) * outward : 0);
@@ -120,7 +120,7 @@ class BorderWriter {
         source.first = edge;
         source.strides[axis] = 0;
       } else if (reflects) {
-        // Each round mirrors all that is written on this side about its outermost cell.
+        // Each round mirrors all that is written on this side about its outermost element.
         sizes[axis] = std::min(sizes[axis], kept - 1 + done);
         source.first -= 2 * outward;
         source.strides[axis] = -outward;
@@ -189,7 +189,7 @@ Values constant_pad_gradient(const Backward& node) {
   return gradients;
 }
 
-/// Padding the positions along an axis tells where each cell was copied from.
+/// Padding the positions along an axis tells where each element was copied from.
 Values pad_gradient(const Backward& node) {
   if (node.property<std::string_view>("mode") == "constant") {
     return constant_pad_gradient(node);
@@ -211,13 +211,13 @@ Values pad_gradient(const Backward& node) {
   return {gradient, Value(), Value()};
 }
 
-/// Division truncates, so an odd cell is added to, or taken from, the end.
+/// Division truncates, so an odd element is added to, or taken from, the end.
 Value decompose_center_crop_pad(const Decomposition& node) {
   const Value x = node.input(0);
   const Shape listed = node.has("axes") ? node.property<Shape>("axes") : axis_range(0, x.rank());
   const Value axes = node.graph().integers(listed);
   const Value wanted = reshape_to(cast_to(node.input(1), DType::int64), {std::ssize(listed)});
-  const Value growth = wanted - node.add("gather", {x.apply("shape_of"), axes});
+  const Value growth = wanted - gather(x.apply("shape_of"), axes);
   const Value before = growth / 2;
   const Value pads = concat({before, growth - before});
   return node.add("pad", {x, pads, Value(), axes});

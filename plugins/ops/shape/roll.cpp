@@ -16,8 +16,7 @@ Value decompose_roll(const Decomposition& node) {
   Value x = node.input(0).apply("identity");
   for (const std::int64_t entry : axis_range(0, axes.size())) {
     const Value size = size_along(x, axes[entry]);
-    const Value sources = node.add("range", {size.like(0), size, size.like(1)}) -
-                          gather(shifts, int64_constant(graph, entry));
+    const Value sources = positions_below(size) - gather(shifts, int64_constant(graph, entry));
     x = gather(x, node.add("mod", {sources, size}), axes[entry]);
   }
   return x;

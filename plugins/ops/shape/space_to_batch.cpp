@@ -28,7 +28,7 @@ class Blocks {
       merged.push_back(AxisSize(x, axis) / sizes_[axis - 1]);
       cut.insert(cut.end(), {merged.back(), sizes_[axis - 1]});
     }
-    return rearranged(x, cut, cells_first(), merged);
+    return rearranged(x, cut, elements_first(), merged);
   }
 
   Value to_space() const {
@@ -40,7 +40,7 @@ class Blocks {
       cut.emplace_back(x, axis);
       merged.push_back(cut.back() * sizes_[axis - 1]);
     }
-    const Shape forward = cells_first();
+    const Shape forward = elements_first();
     Shape order = forward;
     for (const std::int64_t axis : axis_range(0, forward.size())) {
       order[forward[axis]] = axis;
@@ -52,16 +52,17 @@ class Blocks {
  private:
   Shape block_axes() const { return axis_range(1, sizes_.size() + 1); }
 
-  /// The order that turns [batch, blocks 0, cell 0, ...] into [cell 0, ..., batch, blocks 0, ...].
-  Shape cells_first() const {
-    Shape cells;
+  /// The order that turns [batch, blocks 0, element 0, ...] into [element 0, ..., batch, blocks 0,
+  /// ...].
+  Shape elements_first() const {
+    Shape elements;
     Shape blocks{0};
     for (const std::int64_t axis : block_axes()) {
-      cells.push_back(2 * axis);
+      elements.push_back(2 * axis);
       blocks.push_back((2 * axis) - 1);
     }
-    cells.append(blocks);
-    return cells;
+    elements.append(blocks);
+    return elements;
   }
 
   Value with_borders(Value x, Value pairs) const {

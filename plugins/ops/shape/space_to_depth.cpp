@@ -25,12 +25,11 @@ Value decompose_depth_to_space(const Decomposition& node) {
   const auto block = node.property<std::int64_t>("blocksize");
   const auto [batch, channels, height, width] = ImageSizes::of(x);
   const AxisSize depth = channels / multiply_dims(block, block);
-  const Value cells = node.property<std::string_view>("mode") == "DCR"
-                          ? reshape_to(x, {batch, block, block, depth, height, width})
-                                .apply("permute", {{"order", Shape{0, 3, 4, 1, 5, 2}}})
-                          : reshape_to(x, {batch, depth, block, block, height, width})
-                                .apply("permute", {{"order", Shape{0, 1, 4, 2, 5, 3}}});
-  return reshape_to(cells, {batch, depth, height * block, width * block});
+  const Value pixels =
+      node.property<std::string_view>("mode") == "DCR"
+          ? permute(reshape_to(x, {batch, block, block, depth, height, width}), {0, 3, 4, 1, 5, 2})
+          : permute(reshape_to(x, {batch, depth, block, block, height, width}), {0, 1, 4, 2, 5, 3});
+  return reshape_to(pixels, {batch, depth, height * block, width * block});
 }
 
 Value decompose_space_to_depth(const Decomposition& node) {
@@ -39,9 +38,9 @@ Value decompose_space_to_depth(const Decomposition& node) {
   const auto [batch, channels, height, width] = ImageSizes::of(x);
   const AxisSize rows = height / block;
   const AxisSize columns = width / block;
-  const Value cells = reshape_to(x, {batch, channels, rows, block, columns, block})
-                          .apply("permute", {{"order", Shape{0, 3, 5, 1, 2, 4}}});
-  return reshape_to(cells, {batch, channels * multiply_dims(block, block), rows, columns});
+  const Value pixels =
+      permute(reshape_to(x, {batch, channels, rows, block, columns, block}), {0, 3, 5, 1, 2, 4});
+  return reshape_to(pixels, {batch, channels * multiply_dims(block, block), rows, columns});
 }
 
 }  // namespace

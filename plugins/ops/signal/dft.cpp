@@ -178,9 +178,8 @@ Value decompose_stft(const Decomposition& node) {
   const Value size = length.value(graph);
   const Value step = AxisSize(node.property<std::int64_t>("frame_step")).value(graph);
   const Value starts = node.add("range", {size.like(0), size_along(signal, 1) - size + 1, step});
-  const Value positions =
-      with_trailing_axes(starts, 1, 1) + node.add("range", {size.like(0), size, size.like(1)});
-  Value frames = node.add("gather", {signal, positions}, {{"axis", 1}});
+  const Value positions = with_trailing_axes(starts, 1, 1) + positions_below(size);
+  Value frames = gather(signal, positions, 1);
   if (const Value window = node.input(1)) {
     frames = frames * reshape_to(window, {length, 1});
   }

@@ -23,10 +23,10 @@ void run_string_concat(const Call& call) {
   }
 }
 
-Substrings split_at(std::string_view text, std::string_view delimiter, std::size_t most_splits) {
+Substrings split_at(std::string_view text, std::string_view delimiter, std::size_t max_splits) {
   Substrings parts;
   for (std::size_t end = text.find(delimiter);
-       end != std::string_view::npos && parts.size() < most_splits; end = text.find(delimiter)) {
+       end != std::string_view::npos && parts.size() < max_splits; end = text.find(delimiter)) {
     parts.push_back(text.substr(0, end));
     text.remove_prefix(end + delimiter.size());
   }
@@ -34,13 +34,13 @@ Substrings split_at(std::string_view text, std::string_view delimiter, std::size
   return parts;
 }
 
-Substrings split_words(std::string_view text, std::size_t most_splits) {
+Substrings split_words(std::string_view text, std::size_t max_splits) {
   text = trim(text);
   Substrings parts;
   while (!text.empty()) {
     text.remove_prefix(text.find_first_not_of(ascii_whitespace));
-    parts.push_back(
-        parts.size() < most_splits ? text.substr(0, text.find_first_of(ascii_whitespace)) : text);
+    parts.push_back(parts.size() < max_splits ? text.substr(0, text.find_first_of(ascii_whitespace))
+                                              : text);
     text.remove_prefix(parts.back().size());
   }
   return parts;
@@ -60,11 +60,11 @@ void run_string_split(const Call& call) {
   const TensorView x = call.input(0);
   const auto delimiter = call.property<std::string_view>("delimiter");
   const auto limit = call.property<std::int64_t>("max_splits");
-  const std::size_t most_splits = limit < 0 ? std::numeric_limits<std::size_t>::max() : limit;
+  const std::size_t max_splits = limit < 0 ? std::numeric_limits<std::size_t>::max() : limit;
   const std::span<std::int64_t> counts = call.output(1).values<std::int64_t>();
   const auto parts_of = [&](std::int64_t row) {
-    return delimiter.empty() ? split_words(x.string(row), most_splits)
-                             : split_at(x.string(row), delimiter, most_splits);
+    return delimiter.empty() ? split_words(x.string(row), max_splits)
+                             : split_at(x.string(row), delimiter, max_splits);
   };
   std::int64_t width = 0;
   StopCheck stop;

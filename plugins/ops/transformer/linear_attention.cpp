@@ -101,7 +101,8 @@ class HeadState {
     const bool is_shared = logarithms.dim(2) == heads_;
     for (std::int64_t row = 0; row < rows_; ++row) {
       const T factor = std::exp(logarithms.data<T>()[is_shared ? slot : (slot * rows_) + row]);
-      std::for_each_n(state_ + (row * columns_), columns_, [factor](T& cell) { cell *= factor; });
+      std::for_each_n(state_ + (row * columns_), columns_,
+                      [factor](T& element) { element *= factor; });
     }
   }
 
@@ -198,7 +199,7 @@ Values decompose_linear_attention(const Decomposition& node) {
   const auto tokens = [&](std::size_t index, const Shape& matrices) {
     Shape shape{q[0], q[1]};
     shape.append(matrices);
-    return widened(node.input(index)).apply("reshape", {{"shape", shape}});
+    return reshape(widened(node.input(index)), shape);
   };
   const Value given = node.input(state_input);
   const Value queries = tokens(0, {shared, heads / shared, rows}) *

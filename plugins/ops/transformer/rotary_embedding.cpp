@@ -14,11 +14,11 @@ Value angle_table(const Decomposition& node, std::size_t index, std::int64_t hea
   if (Value positions = node.input(3)) {
     // The reshape refuses one position for several tokens.
     positions = reshape_to(positions, {AxisSize(positions, 0), AxisSize(node.input(0), -2)});
-    table = node.add("gather", {table, checked_non_negative(positions, "a position")});
+    table = gather(table, checked_non_negative(positions, "a position"));
   }
   require(table.rank() == 3, "expected angles [batch, length, pairs], but got shape ",
           table.shape());
-  return widened(table).apply("unsqueeze", {{"axes", Shape{head_axis}}});
+  return unsqueeze(widened(table), {head_axis});
 }
 
 /// Feature i of a head pairs with i + depth / 2, or with its neighbour if they are interleaved.

@@ -39,7 +39,7 @@ struct CompareOptions {
   /// already. A backend may fuse nodes, and the search looks only at those that it sees run.
   std::function<Model()> load_reference = nullptr;
   /// Called before each run of the search for the first node that differs.
-  std::function<void(std::size_t runs_done, std::size_t most_runs)> progress = nullptr;
+  std::function<void(std::size_t runs_done, std::size_t max_runs)> progress = nullptr;
   /// For each run.
   std::optional<std::chrono::duration<double>> timeout = std::nullopt;
   Stop stop = {};

@@ -68,6 +68,11 @@ struct FinetuneOptions {
   /// For each batch.
   std::optional<std::chrono::duration<double>> timeout = std::nullopt;
   Stop stop = {};
+
+  /// What errors and warnings call a field of this struct, for a program with its own names.
+  std::string (*option_name)(std::string field) = [](std::string field) {
+    return "`" + std::move(field) + "`";
+  };
 };
 
 struct ValidationScore {
@@ -161,7 +166,8 @@ class Training {
 
 /// Fails if the file cannot be written, or if it holds anything that fine-tuning did not write.
 /// Training does this itself; call it to fail before a large model is loaded.
-OPDOCK_API void check_checkpoint_path(const std::filesystem::path& file);
+OPDOCK_API void check_checkpoint_path(const std::filesystem::path& file,
+                                      const std::string& option_name = "`output`");
 
 /// By the name of each weight that a wildcard of `train` would leave out, the reason.
 OPDOCK_API std::map<std::string, std::string> weights_left_out(const Runtime& runtime,

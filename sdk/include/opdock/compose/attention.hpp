@@ -32,9 +32,7 @@ inline Value append_to_kv_cache(Value past, Value current) {
 }
 
 /// One integer for each item of the batch, as int64 [batch, 1, 1, 1].
-inline Value per_batch_item(Value x) {
-  return cast_to(x, DType::int64).apply("reshape", {{"shape", Shape{-1, 1, 1, 1}}});
-}
+inline Value per_batch_item(Value x) { return reshape(cast_to(x, DType::int64), {-1, 1, 1, 1}); }
 
 /// 0, 1, 2, ... for the queries, as a column of the scores.
 inline Value query_positions(Value queries) { return positions_along(queries, 2); }
@@ -135,8 +133,7 @@ class MultiHeadAttention {
       return (this->*compute)();
     }
     const Graph graph = bias_.graph();
-    const Value best =
-        bias_.apply("reduce", {{"kind", "max"}, {"axes", Shape{-1}}, {"keep_dims", true}});
+    const Value best = reduce_along("max", bias_, {-1}, true);
     const Value is_masked =
         graph.add("equal", {best, best.like(-std::numeric_limits<double>::infinity())});
     MultiHeadAttention unmasked = *this;

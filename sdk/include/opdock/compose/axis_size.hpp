@@ -55,7 +55,7 @@ class AxisSize {
       entries.push_back(size.computed_ ? unsqueeze(size.computed_, {0})
                                        : graph.integers({size.number_}));
     }
-    return graph.add("concat", entries, {{"axis", 0}});
+    return concat(entries);
   }
 
  private:
@@ -78,8 +78,7 @@ inline Value positions_along(Value x, std::int64_t axis) {
   const Value size = size_along(x, axis);
   const std::size_t later_axes =
       axis < 0 ? static_cast<std::size_t>(-(axis + 1)) : x.rank() - 1 - axis;
-  return with_trailing_axes(x.graph().add("range", {size.like(0), size, size.like(1)}), 1,
-                            later_axes);
+  return with_trailing_axes(positions_below(size), 1, later_axes);
 }
 
 }  // namespace opdock

@@ -78,11 +78,13 @@ inline Value shift_along(Value x, std::int64_t axis, std::int64_t distance) {
   return pad_along(x, axis, -distance, distance);
 }
 
-/// 0, 1, 2, ... below `limit`, an integer tensor of one element.
-inline Value arange(Value limit) {
-  const Value end = reshape(limit, {});
-  return limit.graph().add("range", {end.like(0), end, end.like(1)});
+/// 0, 1, 2, ... below `limit`, which has rank 0.
+inline Value positions_below(Value limit) {
+  return limit.graph().add("range", {limit.like(0), limit, limit.like(1)});
 }
+
+/// The same for a tensor of one element and any rank.
+inline Value arange(Value limit) { return positions_below(reshape(limit, {})); }
 
 /// 0, 1, 2, ... as a constant that has `later_axes` axes of size 1 after its own.
 inline Value constant_iota(Graph graph, std::int64_t count, std::size_t later_axes, DType dtype) {

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <opdock/compose/axis_size.hpp>
+#include <opdock/compose/dtypes.hpp>
 #include <opdock/graph.hpp>
 #include <string_view>
 
@@ -60,6 +61,15 @@ inline void require_same_type(Value x, Value y) {
   require_same_dtype(x, y);
   require(x.known_shape() == y.known_shape(), "the inputs must have one shape, but got ", x.shape(),
           " and ", y.shape());
+}
+
+/// Class indices [batch] as an int64 column, checked against scores [batch, classes].
+inline Value label_column(Value scores, Value labels) {
+  require(scores.rank() == 2 && labels.rank() == 1 && may_equal(scores.dim(0), labels.dim(0)),
+          "expected [batch, classes] and [batch], but got shapes ", scores.shape(), " and ",
+          labels.shape());
+  require_dtype(labels.dtype(), is_integer);
+  return unsqueeze(cast_to(labels, DType::int64), {1});
 }
 
 }  // namespace opdock

@@ -3,6 +3,7 @@
 
 #include <opdock/dtype.hpp>
 #include <opdock/graph.hpp>
+#include <opdock/op.hpp>
 
 namespace opdock {
 
@@ -33,5 +34,12 @@ inline DType float_result_dtype(Value x) {
 
 /// As `widened`, but casts integers to float64.
 inline Value widened_to_float(Value x) { return widened(cast_to(x, float_result_dtype(x))); }
+
+/// Declares the properties of `cast` for the 8-bit and 4-bit floats.
+inline OpBuilder& with_narrowing(OpBuilder& op) {
+  return op.property("saturate", true)
+      .property("round_mode", "up")
+      .one_of({"up", "down", "nearest"});
+}
 
 }  // namespace opdock

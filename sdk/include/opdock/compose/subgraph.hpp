@@ -28,4 +28,18 @@ inline Values followed_by(Values first, const Values& rest) {
   return first;
 }
 
+/// How a `scan` divides its inputs, less the captures, and its outputs.
+struct ScanLayout {
+  ScanLayout(const PropertyReader& node, std::size_t own_inputs, std::size_t outputs)
+      : scanned(node.property<std::int64_t>("scanned")), states(own_inputs - scanned) {
+    require(scanned <= own_inputs, "it scans ", scanned, " inputs, but has ", own_inputs);
+    require(states <= outputs, "it has ", states, " states, but ", outputs, " outputs");
+    stacked = outputs - states;
+  }
+
+  std::size_t scanned;
+  std::size_t states;
+  std::size_t stacked = 0;
+};
+
 }  // namespace opdock

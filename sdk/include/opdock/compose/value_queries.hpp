@@ -13,10 +13,10 @@ namespace opdock {
 /// The contents of a value. Unless it is constant, the node is compiled for each one that it has.
 inline Shape constant_integers(Value list) { return list.constant().to_vector<std::int64_t>(); }
 
-/// Whether it is a constant of at most `most_read` elements, all of which pass the test.
+/// Whether it is a constant of at most `max_read` elements, all of which pass the test.
 inline bool is_constant_where_all(Value value, bool (*accepts)(double),
-                                  std::int64_t most_read = 1 << 16) {
-  return value.is_constant() && value.constant().size() <= most_read &&
+                                  std::int64_t max_read = 1 << 16) {
+  return value.is_constant() && value.constant().size() <= max_read &&
          std::ranges::all_of(value.constant().to_vector<double>(), accepts);
 }
 

@@ -58,7 +58,7 @@ inline bool is_scalar_constant(Value value) {
 /// rank. A short integer or bool result is left out, since it usually holds sizes, which the host
 /// computes while it plans.
 inline bool is_fusable(Node node, GroupLimits limits) {
-  constexpr std::int64_t most_sizes = 64;
+  constexpr std::int64_t max_sizes = 64;
   if (!node.is_open() || !node.is_elementwise() || node.has(Trait::random)) {
     return false;
   }
@@ -68,7 +68,7 @@ inline bool is_fusable(Node node, GroupLimits limits) {
   return type.ranked && is_plain(node.output()) && inputs.size() <= limits.inputs &&
          std::ranges::all_of(inputs, is_plain) &&
          !std::ranges::all_of(inputs, is_scalar_constant) &&
-         (is_float(type.dtype) || !type.is_concrete() || element_count(type.shape) > most_sizes);
+         (is_float(type.dtype) || !type.is_concrete() || element_count(type.shape) > max_sizes);
 }
 
 /// The inputs of a group that reads `inputs`, once `node` has joined it.

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <opdock/error.hpp>
 #include <opdock/importing/protobuf_parsing.hpp>
 #include <optional>
 #include <string>

@@ -34,10 +34,10 @@ struct PathStep {
 
 [[noreturn]] inline void fail_on_cycle(const Dependencies& graph, const std::vector<PathStep>& path,
                                        std::size_t repeated) {
-  constexpr int most_shown = 8;
+  constexpr int max_shown = 8;
   auto step = std::ranges::find(path, repeated, &PathStep::node);
   std::string chain;
-  for (int shown = 0; step != path.end() && shown < most_shown; ++step, ++shown) {
+  for (int shown = 0; step != path.end() && shown < max_shown; ++step, ++shown) {
     chain += graph.describe(step->node) + " reads ";
   }
   fail("the graph has a cycle: ", chain, step == path.end() ? "" : "... ",

@@ -14,7 +14,7 @@ namespace opdock {
 namespace detail {
 
 /// A smaller block is not worth a call to the host.
-inline constexpr std::size_t least_counted_bytes = 16 << 10;
+inline constexpr std::size_t min_counted_bytes = 16 << 10;
 /// The tensor's handle lies before the block, which keeps the tensor's alignment.
 inline constexpr std::size_t header_bytes = 64;
 
@@ -57,7 +57,7 @@ struct CountedAllocator {
 
  private:
   static bool is_counted(std::size_t count) {
-    return count * sizeof(T) >= detail::least_counted_bytes;
+    return count * sizeof(T) >= detail::min_counted_bytes;
   }
 };
 

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <opdock/limits.hpp>
-#include <opdock/shape.hpp>
 
 namespace opdock {
 
@@ -21,8 +20,8 @@ inline void check_room(std::int64_t count, std::size_t bytes_each, const char* w
 
 /// check_room for a loop that makes `count` tensors, and would take long to reach the limit.
 inline void check_room_for_tensors(std::int64_t count) {
-  constexpr std::size_t least_tensor_bytes = 128;
-  check_room(count, least_tensor_bytes, "a list of tensors");
+  constexpr std::size_t min_tensor_bytes = 128;
+  check_room(count, min_tensor_bytes, "a list of tensors");
 }
 
 /// Polls for cancellation in a loop whose iterations are too short to call check_stop in each.

@@ -1,7 +1,6 @@
 // The shape rule of matmul, and its operands as batches of strided matrices for a GEMM.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <opdock/shape.hpp>
 

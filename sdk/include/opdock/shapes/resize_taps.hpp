@@ -1,4 +1,4 @@
-// Resize as a separable filter: for each axis, the input cells that each output cell reads (its
+// Resize as a separable filter: for each axis, the input pixels that each output pixel reads (its
 // taps) and their weights. The tables cover every coordinate mode, rounding and antialiasing.
 #pragma once
 
@@ -15,13 +15,13 @@
 
 namespace opdock {
 
-/// Output cell i is the sum, over t < width, of weights[i * width + t] times the input cell
-/// cells[i * width + t]. Nearest-neighbour resizing has a width of 1 and no weights.
+/// Output pixel i is the sum, over t < width, of weights[i * width + t] times the input pixel
+/// indices[i * width + t]. Nearest-neighbour resizing has a width of 1 and no weights.
 struct AxisTaps {
   std::int64_t width = 1;
-  Buffer<std::int64_t> cells;
+  Buffer<std::int64_t> indices;
   Buffer<double> weights;
-  /// The output cells that lie outside the input, and take the extrapolation value.
+  /// The output pixels that lie outside the input, and take the extrapolation value.
   Buffer<std::int64_t> outside;
   /// Whether the axis is unchanged, in which case the tables are empty.
   bool is_identity = false;
@@ -37,20 +37,20 @@ inline double unscaled(const ResizedAxis& axis, double position) {
   return axis.is_rounded && std::abs(quotient - tie) <= tolerance ? tie : quotient;
 }
 
-/// Where the centre of an output cell lies among the cells of the input.
-inline double source_position(const ResizedAxis& axis, std::string_view coordinates, double cell) {
+/// Where the centre of an output pixel lies among the pixels of the input.
+inline double source_position(const ResizedAxis& axis, std::string_view coordinates, double pixel) {
   const auto input = static_cast<double>(axis.input);
   if (coordinates == "asymmetric") {
-    return unscaled(axis, cell);
+    return unscaled(axis, pixel);
   }
   if (coordinates == "align_corners") {
-    return axis.output > 1 ? cell * (input - 1) / static_cast<double>(axis.output - 1) : 0;
+    return axis.output > 1 ? pixel * (input - 1) / static_cast<double>(axis.output - 1) : 0;
   }
   if (coordinates == "tf_crop_and_resize") {
-    const double share = axis.output > 1 ? cell / static_cast<double>(axis.output - 1) : 0.5;
+    const double share = axis.output > 1 ? pixel / static_cast<double>(axis.output - 1) : 0.5;
     return std::lerp(axis.region_start, axis.region_end, share) * (input - 1);
   }
-  const double centre = unscaled(axis, cell + 0.5);
+  const double centre = unscaled(axis, pixel + 0.5);
   if (coordinates == "tf_half_pixel_for_nn") {
     return centre;
   }
@@ -61,7 +61,7 @@ inline double source_position(const ResizedAxis& axis, std::string_view coordina
   return coordinates == "pytorch_half_pixel" && axis.output == 1 ? 0 : centre - 0.5;
 }
 
-inline double nearest_cell(const ResizedAxis& axis, std::string_view rounding, double position) {
+inline double nearest_pixel(const ResizedAxis& axis, std::string_view rounding, double position) {
   if (rounding == "round_prefer_floor") {
     return std::ceil(position - 0.5);
   }
@@ -81,30 +81,31 @@ class AxisFilter {
                 properties.property<double>("cubic_coefficient")},
         narrowing_(properties.property<bool>("antialias") ? std::min(axis.scale(), 1.0) : 1),
         reach_(whole_size(std::ceil(static_cast<double>(filter_.radius()) / narrowing_))),
-        last_cell_(axis.input - 1),
+        last_pixel_(axis.input - 1),
         excludes_outside_(properties.property<bool>("exclude_outside")) {}
 
   std::int64_t width() const { return 2 * reach_; }
 
   void append(double position, AxisTaps& taps) const {
     const auto before = static_cast<std::int64_t>(std::floor(position));
-    for (std::int64_t cell = before - reach_ + 1; cell <= before + reach_; ++cell) {
-      const std::int64_t inside = std::clamp<std::int64_t>(cell, 0, last_cell_);
-      const double weight = filter_((static_cast<double>(cell) - position) * narrowing_);
-      taps.cells.push_back(inside);
-      taps.weights.push_back(excludes_outside_ && inside != cell ? 0 : weight);
+    for (std::int64_t pixel = before - reach_ + 1; pixel <= before + reach_; ++pixel) {
+      const std::int64_t inside = std::clamp<std::int64_t>(pixel, 0, last_pixel_);
+      const double weight = filter_((static_cast<double>(pixel) - position) * narrowing_);
+      taps.indices.push_back(inside);
+      taps.weights.push_back(excludes_outside_ && inside != pixel ? 0 : weight);
     }
     const std::span<double> weights = std::span(taps.weights).last(width());
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
     for (double& weight : weights) {
       weight = total != 0 ? weight / total : 0;
     }
-    // A tap with no weight takes half of the heaviest, lest it spread a NaN that it reads.
-    const std::span<std::int64_t> cells = std::span(taps.cells).last(width());
+    // 0 * NaN is NaN, so a tap of weight 0 must not read its own pixel. It reads the pixel of the
+    // heaviest tap instead, and the two split that weight.
+    const std::span<std::int64_t> pixels = std::span(taps.indices).last(width());
     const auto heaviest = std::ranges::max_element(weights) - weights.begin();
     for (std::size_t tap = 0; tap < weights.size(); ++tap) {
       if (weights[tap] == 0) {
-        cells[tap] = cells[heaviest];
+        pixels[tap] = pixels[heaviest];
         weights[tap] = weights[heaviest] /= 2;
       }
     }
@@ -114,7 +115,7 @@ class AxisFilter {
   InterpolationKernel filter_;
   double narrowing_;
   std::int64_t reach_;
-  std::int64_t last_cell_;
+  std::int64_t last_pixel_;
   bool excludes_outside_;
 };
 
@@ -131,19 +132,19 @@ inline AxisTaps taps_along(const ResizedAxis& axis, const PropertyReader& proper
   const bool picks = interpolation_of(properties) == Interpolation::nearest;
   taps.width = picks ? 1 : filter.width();
   check_room(multiply_dims(axis.output, taps.width), sizeof(std::int64_t), "resizing an axis");
-  taps.cells.reserve(multiply_dims(axis.output, taps.width));
+  taps.indices.reserve(multiply_dims(axis.output, taps.width));
   taps.weights.reserve(picks ? 0 : axis.output * taps.width);
   StopCheck stop;
-  for (std::int64_t cell = 0; cell < axis.output; ++cell) {
+  for (std::int64_t pixel = 0; pixel < axis.output; ++pixel) {
     stop.after(taps.width);
-    double position = source_position(axis, coordinates, static_cast<double>(cell));
+    double position = source_position(axis, coordinates, static_cast<double>(pixel));
     if (coordinates == "tf_crop_and_resize" && !(position >= 0 && position <= last)) {
-      taps.outside.push_back(cell);
+      taps.outside.push_back(pixel);
       position = 0;
     }
     if (picks) {
-      const double nearest = std::clamp(nearest_cell(axis, rounding, position), 0.0, last);
-      taps.cells.push_back(static_cast<std::int64_t>(nearest));
+      const double nearest = std::clamp(nearest_pixel(axis, rounding, position), 0.0, last);
+      taps.indices.push_back(static_cast<std::int64_t>(nearest));
     } else {
       filter.append(position, taps);
     }

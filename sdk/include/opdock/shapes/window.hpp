@@ -14,8 +14,8 @@
 
 namespace opdock {
 
-/// The SAME modes give ceil(input / stride) outputs. An odd cell of padding goes at the end (upper,
-/// as in TensorFlow) or at the start (lower).
+/// The SAME modes give ceil(input / stride) outputs. An odd element of padding goes at the end
+/// (upper, as in TensorFlow) or at the start (lower).
 enum class Padding : std::uint8_t { explicit_pads, valid, same_upper, same_lower };
 
 /// A node's window properties, before the input's size is known.
@@ -46,7 +46,7 @@ struct WindowSettings {
 };
 
 /// A window on an input of a given size. Each list has an entry for each spatial axis, and `size`
-/// is the kernel size. A tap is one cell of the kernel: tap t of output o reads input
+/// is the kernel size. A tap is one element of the kernel: tap t of output o reads input
 /// o * stride + t * dilation - pad_begin; in ceil mode that can lie beyond `pad_end` too. An output
 /// size or a pad that depends on an unknown size is negative.
 struct Window {
@@ -58,7 +58,7 @@ struct Window {
   Shape output;
 };
 
-/// The dilated kernel size: how many input cells lie from the first tap to the last.
+/// The dilated kernel size: how many input elements lie from the first tap to the last.
 inline std::int64_t window_span(const Window& window, std::size_t axis) {
   const std::int64_t size = window.size[axis];
   require(size != 0, "the window is empty: its size is ", window.size);

@@ -30,7 +30,7 @@ void expect_winograd_tile(const Kernels& kernels, Index size, Index channels, bo
 
   const Array<float> image = noise((side - cut) * row_stride);
   const std::uint32_t inside = (1U << (side - cut)) - 1;
-  Array<float> cells = noise(side * side * padded);
+  Array<float> points = noise(side * side * padded);
   const Array<float> importance = sizes_of_noise(padded);
   PatchEnergies energies{1, {1, 1, 1, 1}};
   entry(transforms.input)({.input = image.data(),
@@ -40,8 +40,8 @@ void expect_winograd_tile(const Kernels& kernels, Index size, Index channels, bo
                            .channels = channels,
                            .rows_inside = inside << cut,
                            .columns_inside = inside,
-                           .cells = cells.data(),
-                           .cell_stride = padded,
+                           .points = points.data(),
+                           .point_stride = padded,
                            .vector_stride = kernels.lanes,
                            .importance = importance.data()},
                           energies);
@@ -56,13 +56,13 @@ void expect_winograd_tile(const Kernels& kernels, Index size, Index channels, bo
     const Index row = (size / 2) + (i / 2) - cut;
     return one_more_than_energy((row * row_stride) + (((size / 2) + (i % 2)) * channels), channels);
   });
-  std::ranges::transform(cells, filters, cells.begin(), std::multiplies());
+  std::ranges::transform(points, filters, points.begin(), std::multiplies());
 
   const Index kept = size - cut;
   Array<float> output = noise(kept * kept * channels);
   const Epilogue epilogue(is_at_edge, channels, std::ssize(output));
-  entry(transforms.output)({.sums = cells.data(),
-                            .cell_stride = padded,
+  entry(transforms.output)({.sums = points.data(),
+                            .point_stride = padded,
                             .channels = channels,
                             .bias = epilogue.bias(),
                             .output = output.data(),

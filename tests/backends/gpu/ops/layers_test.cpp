@@ -42,6 +42,20 @@ TEST_P(Gpu, AProductTakesItsBiasResidualAndActivation) {
   }
 }
 
+TEST_P(Gpu, AMatmulTakesTheReluOfARelu6) {
+  const auto steps = [&](bool has_relu) {
+    const Body body = [&](TestGraph& s) {
+      const Value linear = product(s.input({5, 8}), s.weight({8, 12}));
+      return s.add("minimum", {has_relu ? linear.apply("relu") : linear, linear.like(6)});
+    };
+    const TestCase::Outcome outcome = TestCase(runtime(), body).run();
+    EXPECT_TRUE(matches(outcome.outputs.at("output0"),
+                        TestCase(plain_runtime(), body).run().outputs.at("output0")));
+    return outcome.steps;
+  };
+  EXPECT_EQ(steps(true), steps(false));
+}
+
 TEST_P(Gpu, Attention) {
   const auto heads = [](TestGraph& s, std::int64_t length) {
     return permuted(s.input({2, length, 3, 8}), {0, 2, 1, 3});

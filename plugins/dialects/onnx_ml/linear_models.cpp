@@ -5,7 +5,7 @@
 #include "model_attributes.hpp"
 #include "scores.hpp"
 
-namespace opdock::ops {
+namespace opdock::dialects {
 namespace {
 
 Value linear_scores(const Decomposition& node, std::int64_t columns) {
@@ -46,7 +46,7 @@ OpBuilder& with_linear_weights(OpBuilder& op) {
 }  // namespace
 
 OPDOCK_REGISTER(linear_models, registry) {
-  with_linear_weights(registry.op("onnx.LinearRegressor", "x coefficients^T + intercepts"))
+  with_linear_weights(ml_op(registry, "LinearRegressor", "x coefficients^T + intercepts"))
       .property("targets", 1)
       .at_least(1)
       .decompose([](const Decomposition& node) {
@@ -54,7 +54,7 @@ OPDOCK_REGISTER(linear_models, registry) {
         return transform_targets(node, linear_scores(node, targets), targets);
       });
   with_linear_weights(
-      registry.op("onnx.LinearClassifier", "Each row's label and linear class scores"))
+      ml_op(registry, "LinearClassifier", "Each row's label and linear class scores"))
       .property("classlabels_ints", PropertyKind::integers)
       .property("classlabels_strings", PropertyKind::strings)
       .property("multi_class", 0)  // It says how the model was trained, and changes no result.
@@ -62,4 +62,4 @@ OPDOCK_REGISTER(linear_models, registry) {
       .decompose(decompose_linear_classifier);
 }
 
-}  // namespace opdock::ops
+}  // namespace opdock::dialects

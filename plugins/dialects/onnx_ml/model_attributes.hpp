@@ -5,7 +5,13 @@
 #include <opdock/plugin.hpp>
 #include <string>
 
-namespace opdock::ops {
+namespace opdock::dialects {
+
+/// Defines onnx.NAME, whose properties are the attributes of ai.onnx.ml's NAME.
+[[gnu::cold]] inline OpBuilder& ml_op(Registry& registry, const std::string& name,
+                                      const char* summary) {
+  return registry.op("onnx." + name, summary).from("onnx", "ai.onnx.ml::" + name);
+}
 
 /// Declares optional properties of one kind.
 [[gnu::cold]] inline void declare(OpBuilder& op, PropertyKind kind,
@@ -35,4 +41,4 @@ inline std::int64_t length_of(const PropertyReader& properties, std::string_view
   return node.graph().constant(shaped);
 }
 
-}  // namespace opdock::ops
+}  // namespace opdock::dialects

@@ -3,7 +3,7 @@
 
 #include <opdock/plugin.hpp>
 
-namespace opdock::ops {
+namespace opdock::dialects {
 
 /// Declares `post_transform`.
 OpBuilder& with_post_transform(OpBuilder& op);
@@ -29,4 +29,4 @@ Value best_label(TensorView labels, Value scores);
 /// For each row of a score [rows, 1], the second label if it exceeds `threshold`, else the first.
 Value binary_label(TensorView labels, Value score, double threshold);
 
-}  // namespace opdock::ops
+}  // namespace opdock::dialects

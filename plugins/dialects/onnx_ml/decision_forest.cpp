@@ -12,7 +12,7 @@
 
 #include "forest_tables.hpp"
 
-namespace opdock::ops {
+namespace opdock::dialects {
 namespace {
 
 struct Forest {
@@ -212,4 +212,4 @@ OPDOCK_REGISTER(decision_forest, registry) {
       .kernel(run_forest);
 }
 
-}  // namespace opdock::ops
+}  // namespace opdock::dialects

@@ -7,7 +7,7 @@
 
 #include "model_attributes.hpp"
 
-namespace opdock::ops {
+namespace opdock::dialects {
 namespace {
 
 /// The normal quantile through Winitzki's approximation of the inverse error function, which ONNX's
@@ -35,7 +35,7 @@ Value softmax_of_nonzeros(Value scores) {
 
 Value label_at(TensorView labels, Value positions) {
   const Graph graph = positions.graph();
-  return graph.add("gather", {graph.constant(labels), positions});
+  return gather(graph.constant(labels), positions);
 }
 
 }  // namespace
@@ -93,4 +93,4 @@ Value binary_label(TensorView labels, Value score, double threshold) {
   return label_at(labels, cast_to(is_second, DType::int64).apply("squeeze", {{"axes", Shape{1}}}));
 }
 
-}  // namespace opdock::ops
+}  // namespace opdock::dialects

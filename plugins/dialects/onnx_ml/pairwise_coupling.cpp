@@ -11,7 +11,7 @@
 #include <opdock/shapes/sizes.hpp>
 #include <span>
 
-namespace opdock::ops {
+namespace opdock::dialects {
 namespace {
 
 class Coupling {
@@ -20,10 +20,10 @@ class Coupling {
       : classes_(classes), q_(classes * classes), gradient_(classes) {}
 
   void solve(const double* first_wins, std::span<double> p) {
-    constexpr int most_sweeps = 100;
+    constexpr int max_sweeps = 100;
     fill_q(first_wins);
     std::ranges::fill(p, 1.0 / classes_);
-    for (int sweep = 0; sweep < most_sweeps && !is_stationary(p); ++sweep) {
+    for (int sweep = 0; sweep < max_sweeps && !is_stationary(p); ++sweep) {
       stop_.after(classes_ * classes_);
       for (std::int64_t index = 0; index < classes_; ++index) {
         improve(p, index);
@@ -113,4 +113,4 @@ OPDOCK_REGISTER(pairwise_coupling, registry) {
       .kernel(run_coupling);
 }
 
-}  // namespace opdock::ops
+}  // namespace opdock::dialects

@@ -9,7 +9,7 @@
 #include "model_attributes.hpp"
 #include "scores.hpp"
 
-namespace opdock::ops {
+namespace opdock::dialects {
 namespace {
 
 Value row_products(Value rows, Value others) {
@@ -21,7 +21,7 @@ Value wide_rows(const Decomposition& node) {
 }
 
 Value squared_lengths(Value rows, bool keep_dims) {
-  return (rows * rows).apply("reduce", {{"axes", Shape{1}}, {"keep_dims", keep_dims}});
+  return reduce_along("sum", rows * rows, {1}, keep_dims);
 }
 
 /// The kernel function of each row with each support vector.
@@ -29,7 +29,7 @@ Value kernel_matrix(const Decomposition& node, std::int64_t vector_count) {
   const auto kind = node.property<std::string_view>("kernel_type");
   Value x = wide_rows(node);
   if (kind == "RBF") {  // The terms of an infinite distance must not cancel.
-    x = node.add("clip", {x, x.like(-1e100), x.like(1e100)});
+    x = clip(x, -1e100, 1e100);
   }
   const Value vectors = weights_of(node, "support_vectors", DType::float64, {vector_count, -1});
   const Value products = row_products(x, vectors);
@@ -88,7 +88,7 @@ struct ClassPairs {
 };
 
 Value columns_at(Value matrix, TensorView columns) {
-  return matrix.graph().add("gather", {matrix, matrix.graph().constant(columns)}, {{"axis", 1}});
+  return gather(matrix, matrix.graph().constant(columns), 1);
 }
 
 /// For each pair of classes, a margin that is positive if the first one wins.
@@ -117,8 +117,8 @@ Value count_votes(Value margins, std::int64_t classes, const ClassPairs& pairs) 
   const Value first_wins =
       cast_to(graph.add("greater", {margins, margins.like(0)}), DType::float32);
   const Value wins = concat({first_wins, 1 - first_wins}, 1);
-  return columns_at(wins, Tensor::of({classes, classes - 1}, pairs.sides))
-      .apply("reduce", {{"axes", Shape{2}}});
+  return reduce_along("sum", columns_at(wins, Tensor::of({classes, classes - 1}, pairs.sides)),
+                      {2});
 }
 
 Value svm_class_scores(const Decomposition& node, Value margins, std::int64_t classes) {
@@ -164,13 +164,13 @@ OpBuilder& with_support_vectors(OpBuilder& op) {
 
 OPDOCK_REGISTER(support_vectors, registry) {
   with_support_vectors(
-      registry.op("onnx.SVMRegressor", "Support vector regression, or a one-class SVM"))
+      ml_op(registry, "SVMRegressor", "Support vector regression, or a one-class SVM"))
       .property("n_supports", 0)
       .at_least(0)
       .property("one_class", false)
       .decompose(decompose_svm_regressor);
   with_support_vectors(
-      registry.op("onnx.SVMClassifier", "Each row's label and scores, from one-against-one SVMs"))
+      ml_op(registry, "SVMClassifier", "Each row's label and scores, from one-against-one SVMs"))
       .property("classlabels_ints", PropertyKind::integers)
       .property("classlabels_strings", PropertyKind::strings)
       .property("vectors_per_class", PropertyKind::integers)
@@ -181,4 +181,4 @@ OPDOCK_REGISTER(support_vectors, registry) {
       .decompose(decompose_svm_classifier);
 }
 
-}  // namespace opdock::ops
+}  // namespace opdock::dialects

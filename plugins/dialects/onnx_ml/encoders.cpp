@@ -12,7 +12,7 @@
 
 #include "model_attributes.hpp"
 
-namespace opdock::ops {
+namespace opdock::dialects {
 namespace {
 
 /// Text that is equal for equal elements: all NaNs are one key, and so are 0 and -0.
@@ -82,11 +82,9 @@ Value translate(Value x, TensorView keys, TensorView values, TensorView default_
           " values");
   require(default_value.size() == 1, "the default must be a single value");
   const Graph graph = x.graph();
-  const auto as_list = [&](TensorView tensor) {
-    return graph.constant(tensor).apply("reshape", {{"shape", Shape{-1}}});
-  };
+  const auto as_list = [&](TensorView tensor) { return flattened(graph.constant(tensor)); };
   const Value table = concat({as_list(values), as_list(default_value)});
-  return graph.add("gather", {table, x.apply("key_position", {{"keys", keys}})});
+  return gather(table, x.apply("key_position", {{"keys", keys}}));
 }
 
 /// Strings become their integers, and integers their strings.
@@ -159,7 +157,7 @@ OPDOCK_REGISTER(encoders, registry) {
       .plan(plan_key_position);
 
   OpBuilder& encoder =
-      registry.op("onnx.LabelEncoder", "The value of each element's key, or a default");
+      ml_op(registry, "LabelEncoder", "The value of each element's key, or a default");
   declare(encoder, PropertyKind::strings, {"classes_strings", "keys_strings", "values_strings"});
   declare(encoder, PropertyKind::integers, {"keys_int64s", "values_int64s"});
   declare(encoder, PropertyKind::reals, {"keys_floats", "values_floats"});
@@ -167,15 +165,15 @@ OPDOCK_REGISTER(encoders, registry) {
   with_defaults(encoder).property("default_float", -0.0).decompose(decompose_label_encoder);
 
   with_defaults(
-      with_categories(registry.op("onnx.CategoryMapper", "Strings as integers, or the reverse")))
+      with_categories(ml_op(registry, "CategoryMapper", "Strings as integers, or the reverse")))
       .decompose([](const Decomposition& node) {
         return translate_either_way(node, node.property<TensorView>("cats_strings"),
                                     node.property<TensorView>("cats_int64s"));
       });
   with_categories(
-      registry.op("onnx.OneHotEncoder", "A new last axis, with 1 at each element's category"))
+      ml_op(registry, "OneHotEncoder", "A new last axis, with 1 at each element's category"))
       .property("zeros", true)
       .decompose(decompose_one_hot_encoder);
 }
 
-}  // namespace opdock::ops
+}  // namespace opdock::dialects

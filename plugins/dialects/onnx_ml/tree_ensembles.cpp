@@ -15,7 +15,7 @@
 #include "model_attributes.hpp"
 #include "scores.hpp"
 
-namespace opdock::ops {
+namespace opdock::dialects {
 namespace {
 
 using Reals = std::span<const double>;
@@ -310,18 +310,18 @@ OpBuilder& with_targets(OpBuilder& op) {
 
 OPDOCK_REGISTER(tree_ensembles, registry) {
   OpBuilder& ensemble =
-      registry.op("onnx.TreeEnsemble", "The scores that decision trees give each row");
+      ml_op(registry, "TreeEnsemble", "The scores that decision trees give each row");
   declare(ensemble, PropertyKind::integers,
           {"nodes_modes", "nodes_trueleafs", "nodes_falseleafs", "leaf_targetids", "tree_roots"});
   declare(ensemble, PropertyKind::reals, {"nodes_splits", "membership_values", "leaf_weights"});
   with_targets(with_branches(ensemble)).decompose(decompose_tree_ensemble);
 
-  OpBuilder& regressor = registry.op("onnx.TreeEnsembleRegressor",
-                                     "The values that decision trees predict for each row");
+  OpBuilder& regressor = ml_op(registry, "TreeEnsembleRegressor",
+                               "The values that decision trees predict for each row");
   with_targets(with_numbered_trees(regressor, "target_")).decompose(decompose_tree_regressor);
 
-  OpBuilder& classifier = registry.op("onnx.TreeEnsembleClassifier",
-                                      "Each row's label and class scores, from decision trees");
+  OpBuilder& classifier = ml_op(registry, "TreeEnsembleClassifier",
+                                "Each row's label and class scores, from decision trees");
   with_numbered_trees(classifier, "class_")
       .property("classlabels_int64s", PropertyKind::integers)
       .property("classlabels_strings", PropertyKind::strings)
@@ -329,4 +329,4 @@ OPDOCK_REGISTER(tree_ensembles, registry) {
       .decompose(decompose_tree_classifier);
 }
 
-}  // namespace opdock::ops
+}  // namespace opdock::dialects

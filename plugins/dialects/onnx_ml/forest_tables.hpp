@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace opdock::ops {
+namespace opdock::dialects {
 
 /// The comparisons are numbered as ONNX's TreeEnsemble numbers them.
 enum class TreeTest : std::int32_t {
@@ -31,4 +31,4 @@ struct TreeNode {
 
 inline constexpr std::int64_t tree_node_fields = sizeof(TreeNode) / sizeof(std::int32_t);
 
-}  // namespace opdock::ops
+}  // namespace opdock::dialects

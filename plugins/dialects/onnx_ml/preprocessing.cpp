@@ -10,7 +10,7 @@
 #include "model_attributes.hpp"
 #include "scores.hpp"
 
-namespace opdock::ops {
+namespace opdock::dialects {
 namespace {
 
 /// A list with one number for all features, or one for each.
@@ -41,7 +41,7 @@ Value decompose_scaler(const Decomposition& node) {
 Value decompose_normalizer(const Decomposition& node) {
   const Value x = cast_to(as_real(node.input(0)), DType::float64);
   const auto along_features = [](Value terms, const char* kind) {
-    return terms.apply("reduce", {{"kind", kind}, {"axes", Shape{-1}}, {"keep_dims", true}});
+    return reduce_along(kind, terms, {-1}, true);
   };
   Value norm;
   if (const auto kind = node.property<std::string_view>("norm"); kind == "MAX") {
@@ -76,9 +76,8 @@ Value decompose_binarizer(const Decomposition& node) {
 }
 
 Value decompose_feature_extractor(const Decomposition& node) {
-  const Value indices =
-      checked_non_negative(node.input(1)).apply("reshape", {{"shape", Shape{-1}}});
-  const Value picked = node.add("gather", {node.input(0), indices}, {{"axis", -1}});
+  const Value indices = flattened(checked_non_negative(node.input(1)));
+  const Value picked = gather(node.input(0), indices, -1);
   return picked.rank() == 1 ? unsqueeze(picked, {0}) : picked;
 }
 
@@ -112,37 +111,36 @@ Value decompose_zip_map(const Decomposition& node) {
 }  // namespace
 
 OPDOCK_REGISTER(preprocessing, registry) {
-  registry.op("onnx.Scaler", "(x - offset) * scale, in float32")
+  ml_op(registry, "Scaler", "(x - offset) * scale, in float32")
       .property("offset", PropertyKind::reals)
       .property("scale", PropertyKind::reals)
       .decompose(decompose_scaler);
-  registry.op("onnx.Normalizer", "Each row divided by its maximum or norm, unless that is 0")
+  ml_op(registry, "Normalizer", "Each row divided by its maximum or norm, unless that is 0")
       .property("norm", "MAX")
       .one_of({"MAX", "L1", "L2"})
       .decompose(decompose_normalizer);
-  registry.op("onnx.Imputer", "Replaces the value that marks a feature as missing")
+  ml_op(registry, "Imputer", "Replaces the value that marks a feature as missing")
       .property("imputed_value_floats", PropertyKind::reals)
       .property("imputed_value_int64s", PropertyKind::integers)
       .property("replaced_value_float", 0.0)
       .property("replaced_value_int64", 0)
       .decompose(decompose_imputer);
-  registry.op("onnx.Binarizer", "1 where x exceeds the threshold, else 0")
+  ml_op(registry, "Binarizer", "1 where x exceeds the threshold, else 0")
       .property("threshold", 0.0)
       .decompose(decompose_binarizer);
-  registry.op("onnx.ArrayFeatureExtractor", "The features at these positions of the last axis")
+  ml_op(registry, "ArrayFeatureExtractor", "The features at these positions of the last axis")
       .inputs({"x", "indices"})
       .decompose(decompose_feature_extractor);
-  registry.op("onnx.FeatureVectorizer", "The inputs' features side by side, in float32")
+  ml_op(registry, "FeatureVectorizer", "The inputs' features side by side, in float32")
       .inputs({"parts..."})
       .required_property("inputdimensions", PropertyKind::integers)
       .at_least(0)
       .decompose(decompose_feature_vectorizer);
-  registry
-      .op("onnx.ZipMap",
-          "Scores [rows, classes] as they are, in place of a map from label to score for each row")
+  ml_op(registry, "ZipMap",
+        "Scores [rows, classes] as they are, in place of a map from label to score for each row")
       .property("classlabels_int64s", PropertyKind::integers)
       .property("classlabels_strings", PropertyKind::strings)
       .decompose(decompose_zip_map);
 }
 
-}  // namespace opdock::ops
+}  // namespace opdock::dialects
