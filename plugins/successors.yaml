@@ -53,7 +53,7 @@ ops_normalization:
   ops_nn: [global_lp_pool, lp_pool]
 ops_quantization: {}
 ops_reduce:
-  dialect_onnx: [onnx.Reduce]
+  dialect_onnx: [flat_softmax, onnx.Reduce]
   ops_nn: [global_pool]
 ops_shape:
   dialect_onnx: [onnx.Transpose]
@@ -80,9 +80,9 @@ ops_tensorflow_math:
   ops_elementwise: [atan2, bessel_i0e, bessel_i1e, betainc, check_finite, digamma, erfc, erfinv,
     expm1, floor_div, igamma, igammac, lgamma, log1p, ndtri, next_after, polygamma,
     population_count, reinterpret, truncate_div, zeta]
-  ops_indexing: [bincount, histogram, search_sorted, segment_reduce]
+  ops_indexing: [bincount, histogram, in_top_k, search_sorted, segment_reduce]
   ops_linalg: [cross]
-  ops_losses: [in_top_k, sparse_softmax_cross_entropy]
+  ops_losses: [sparse_softmax_cross_entropy]
   ops_quantization: [fake_quantize]
   ops_shape: [linspace]
 ops_tensorflow_nn:

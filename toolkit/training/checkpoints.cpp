@@ -1,7 +1,9 @@
 #include "checkpoints.hpp"
 
+#include <algorithm>
 #include <opdock/finetune.hpp>
 #include <opdock/weights.hpp>
+#include <span>
 #include <utility>
 
 #include "files/output_file.hpp"
@@ -20,6 +22,24 @@ bool is_checkpoint(const std::filesystem::path& file) {
   }
 }
 
+/// The weights in a checkpoint that equal the model's, as they do if it was made from that file.
+Tensors weights_in_use(const Model& model, const std::filesystem::path& file) {
+  Tensors stored = is_checkpoint(file) ? read_weights(file) : Tensors();
+  std::vector<std::string> names;
+  for (const TensorInfo& weight : model.weights()) {
+    if (stored.contains(weight.name)) {
+      names.push_back(weight.name);
+    }
+  }
+  Tensors used = names.empty() ? Tensors() : model.run({}, {.fetch = names});
+  std::erase_if(used, [&](const auto& entry) {
+    const Tensor& other = stored.at(entry.first);
+    return !std::ranges::equal(std::span(entry.second.bytes(), entry.second.byte_size()),
+                               std::span(other.bytes(), other.byte_size()));
+  });
+  return used;
+}
+
 }  // namespace
 
 void check_training_output(const Runtime& runtime, const Model& model,
@@ -36,8 +56,13 @@ void check_training_output(const Runtime& runtime, const Model& model,
   }
 }
 
-Checkpoints::Checkpoints(std::optional<std::filesystem::path> file, Tensors kept)
-    : file_(std::move(file)), kept_(std::move(kept)) {}
+Checkpoints::Checkpoints(std::optional<std::filesystem::path> file, Tensors kept,
+                         const Model& model)
+    : file_(std::move(file)), kept_(std::move(kept)) {
+  if (file_) {
+    kept_.merge(weights_in_use(model, *file_));
+  }
+}
 
 Tensors Checkpoints::contents(const Snapshot& snapshot) const {
   Tensors weights = snapshot.weights;

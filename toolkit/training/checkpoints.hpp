@@ -16,8 +16,9 @@ void check_training_output(const Runtime& runtime, const Model& model,
 
 class Checkpoints {
  public:
-  /// Every checkpoint also holds `kept`. Without a file, nothing is saved.
-  Checkpoints(std::optional<std::filesystem::path> file, Tensors kept);
+  /// Every checkpoint also holds `kept`, and the weights of an existing file that `model` is using.
+  /// Without a file, nothing is saved.
+  Checkpoints(std::optional<std::filesystem::path> file, Tensors kept, const Model& model);
 
   /// What a checkpoint of the snapshot holds.
   Tensors contents(const Snapshot& snapshot) const;

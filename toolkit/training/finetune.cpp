@@ -18,8 +18,8 @@ namespace {
 void check_finetune_options(const FinetuneOptions& options) {
   const auto name = options.option_name;
   const auto check_number = [&](const char* field, double number, double limit) {
-    require(number >= 0 && number < limit, name(field), " must be from 0 to under ", limit,
-            ", not ", number);
+    require(number >= 0 && number < limit, name(field), " must be at least 0 and ",
+            std::isinf(limit) ? "finite" : message("under ", limit), ", not ", number);
   };
   check_number("learning_rate", options.learning_rate, HUGE_VAL);
   check_number("momentum", options.momentum, 1);
@@ -48,7 +48,7 @@ class TrainingLoop {
         objective_(runtime, model_, options_, examples_, batching_),
         choice_(choose_weights(runtime, model_, objective_.output(), options_, resumed)),
         step_(model_, objective_, choice_.trained, options_),
-        checkpoints_(options_.output, choice_.kept),
+        checkpoints_(options_.output, choice_.kept, model_),
         generator_(options_.seed),
         order_(first_rows(examples_.count())) {
     if (options_.validation) {

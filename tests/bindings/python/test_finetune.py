@@ -92,6 +92,16 @@ def test_resuming_keeps_the_weights_that_it_does_not_train(make, tmp_path):
     np.testing.assert_equal(second.model.run({}, "scale")["scale"], first.weights["scale"])
 
 
+def test_an_output_keeps_the_weights_that_the_model_has_from_it(make, tmp_path):
+    model, file = make(AFFINE), tmp_path / "tuned"
+    first = opdock.finetune(model, LINE, **FIT, output=file)
+    for tuned in (model.with_weights(file), first.model):
+        opdock.finetune(tuned, LINE, loss="mse", train="shift", output=file)
+        np.testing.assert_equal(opdock.read_weights(file)["scale"], first.weights["scale"])
+    opdock.finetune(model, LINE, loss="mse", train="shift", output=file)
+    assert list(opdock.read_weights(file)) == ["shift"]
+
+
 @pytest.mark.parametrize("no", [False, np.False_])
 def test_progress_sees_every_step_and_can_end_the_training(make, no):
     model, seen = make(AFFINE), []
