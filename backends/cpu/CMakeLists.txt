@@ -44,6 +44,8 @@ add_batch(quantized quantized)
 # The two tables of kernels need nothing of opdock, and their tests link these objects.
 add_library(backend_cpu_simd OBJECT simd/kernels.cpp)
 target_include_directories(backend_cpu_simd PUBLIC .)
+# Otherwise a microkernel's speed would vary by a few percent with where the linker puts it.
+target_compile_options(backend_cpu_simd PRIVATE -falign-functions=64)
 target_include_directories(backend_cpu_simd SYSTEM PRIVATE ${highway_INCLUDE_DIRS})
 
 add_library(backend_cpu_quantized_kernels OBJECT quantized/microkernels/kernels.cpp)
