@@ -100,20 +100,14 @@ class Scheduler {
   }
 
   SlotIndex add_constant(const IrValue& value, const Engine* memory) {
-    constexpr std::int64_t largest_kept_on_cpu = 1024;
     const SlotIndex index = new_slot(memory);
     Slot& slot = schedule_.slots[index];
     const Tensor& constant = value.type.value();
     // One that the imported graph holds is shared already, and may be in the caller's memory.
     const bool is_new = memory != nullptr || is_exclusive_view(constant);
     slot.constant = is_new ? shared_constant(constant, memory) : constant;
-    if (memory == nullptr) {
-      slot.constant_type = OwnedType(type_of(slot.constant));
-    } else {
-      slot.constant_type = constant.size() > largest_kept_on_cpu
-                               ? OwnedType(value.type->without_contents())
-                               : value.type;
-    }
+    slot.constant_type =
+        memory == nullptr ? OwnedType(type_of(slot.constant)) : type_for_inference(value.type);
     return index;
   }
 

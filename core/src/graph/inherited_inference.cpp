@@ -22,7 +22,8 @@ class InferenceProgram {
       if (const IrValue* value = pending.back(); positions.contains(value)) {
         pending.pop_back();
       } else if (value->type.value()) {
-        add_constant(*value, positions);
+        positions[value] = types_.size();
+        types_.push_back(type_for_inference(value->type));
       } else {
         require(value->producer != nullptr,
                 "the nodes that it replaces read a value that is neither among its inputs nor "
@@ -77,15 +78,6 @@ class InferenceProgram {
     std::size_t first_output;
     std::size_t output_count;
   };
-
-  /// Only a short constant can decide a shape. Weights are not kept, so they can be freed once
-  /// packed.
-  void add_constant(const IrValue& value, Positions& positions) {
-    constexpr std::int64_t longest_kept = 1024;
-    positions[&value] = types_.size();
-    types_.emplace_back(value.type.value().size() <= longest_kept ? *value.type
-                                                                  : value.type->without_contents());
-  }
 
   void add_step(const IrNode& node, Positions& positions) {
     Step& step = steps_.emplace_back(Step{node.operation, {}, types_.size(), node.outputs.size()});

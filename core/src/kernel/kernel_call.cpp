@@ -19,9 +19,9 @@ Tensor copied_by(const Engine& engine, TensorView from, Tensor to) {
 /// stay on the device.
 struct FetchedInputs {
   FetchedInputs(const Engine& engine, InputTensors inputs) : tensors(inputs.begin(), inputs.end()) {
-    constexpr std::int64_t longest = 1024;
     for (const opdock_tensor*& tensor : tensors) {
-      if (const TensorView input(tensor); input && input.rank() <= 1 && input.size() <= longest) {
+      if (const TensorView input(tensor);
+          input && input.rank() <= 1 && input.size() <= max_shape_input) {
         copies.push_back(copied_by(engine, input, allocate_tensor(input.dtype(), input.dims())));
         tensor = copies.back().raw();
       }

@@ -42,6 +42,15 @@ class OwnedType {
   opdock_type raw_{};
 };
 
+/// The most elements of an input whose contents a backend's node may need to infer its shapes.
+inline constexpr std::int64_t max_shape_input = 1024;
+
+/// A constant's type for such a node. It does not keep a larger constant, such as a weight, alive.
+inline OwnedType type_for_inference(const OwnedType& constant) {
+  return constant.value().size() <= max_shape_input ? constant
+                                                    : OwnedType(constant->without_contents());
+}
+
 /// The type of an existing tensor; its value is borrowed, and only known on the CPU.
 Type type_of(TensorView tensor);
 
