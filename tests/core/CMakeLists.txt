@@ -4,9 +4,10 @@ target_sources(core_tests PRIVATE ${sources} ${PROJECT_SOURCE_DIR}/core/src/base
 target_include_directories(core_tests PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
 target_link_libraries(core_tests PRIVATE mock_plugin_user)
 target_compile_definitions(core_tests PRIVATE OPDOCK_CORE_SOURCES="${PROJECT_SOURCE_DIR}/core")
-# It counts the process's threads, so it runs alone.
-set_property(TEST core_tests PROPERTY ENVIRONMENT GTEST_FILTER=-Affinity.*)
+# These need a process that has started no thread, and one that has opened no plugin.
+set_property(TEST core_tests PROPERTY ENVIRONMENT GTEST_FILTER=-Affinity.*:UnopenedPlugin.*)
 add_test(NAME core_affinity COMMAND core_tests --gtest_filter=Affinity.*)
+add_test(NAME core_unopened_plugin COMMAND core_tests --gtest_filter=UnopenedPlugin.*)
 
 add_test(
   NAME linkage

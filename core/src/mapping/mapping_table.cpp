@@ -184,7 +184,11 @@ void MappingTable::read_plugins_for(const std::string& op) {
     return;
   }
   for (const Plugin* plugin : std::exchange(found->second, {})) {
-    for (const PluginMapping& given : plugin->open().mappings) {
+    const opdock_registrar& opened = plugin->open();
+    if (!opened.info.error.empty()) {
+      found->second.push_back(plugin);  // It may load the next time.
+    }
+    for (const PluginMapping& given : opened.mappings) {
       if (given.mapping.op != op) {
         continue;
       }

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <string>
@@ -148,6 +150,24 @@ TEST(Passes, RunOnlyWhenOptimisingAndKeepFetchedTensors) {
   config.optimize = false;
   EXPECT_THAT(steps_of(unary_model(Runtime(config), body), row({1}), &StepTiming::op),
               ElementsAre("mock.scale", "mock.checked"));
+}
+
+TEST(UnopenedPlugin, GivesItsMappingsAfterAFailureHasPassed) {
+  const Runtime runtime;
+  const auto model_of = [&](const ForeignOp& op) {
+    return unary_model(runtime,
+                       [&](Value x) { return x.graph().add_foreign(op, {x}, {}, 1).front(); });
+  };
+  const ForeignOp binarizer{"onnx", "ai.onnx.ml", "Binarizer", 1, "node"};
+  model_of({"onnx", "", "Relu", 14, "node"});  // Reads the files of mappings.
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);
+  const rlimit no_files{0, usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &no_files), 0);
+  const Model unmapped = model_of(binarizer);
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &usual), 0);
+  EXPECT_ERROR(run_unary(unmapped, row({1})), "Binarizer", "Too many open files");
+  EXPECT_TRUE(gives(model_of(binarizer), {-2, 3}, {0, 1}));
 }
 
 }  // namespace
