@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <opdock/api.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace opdock {
@@ -54,6 +56,9 @@ struct Config {
   /// Whether passes run.
   bool optimize = true;
   Limits limits;
+  /// Receives warnings, such as that a plugin or an optional backend is not in use. It is called
+  /// by one thread at a time, from any thread. Without it they are dropped.
+  std::function<void(LogLevel, std::string_view message)> log = nullptr;
 
   /// Reads a YAML file. Relative paths in it start at its folder.
   OPDOCK_API static Config load(const std::filesystem::path& file);

@@ -24,6 +24,9 @@ class LoadedModel;
 /// Tensors by name.
 using Tensors = std::map<std::string, Tensor, std::less<>>;
 
+/// The shapes of a run's inputs, by name. They have their declared dtypes.
+using InputShapes = std::map<std::string, Shape, std::less<>>;
+
 struct RunOptions {
   /// Outputs or any other named tensors; empty for the model's own outputs.
   std::vector<std::string> fetch = {};
@@ -56,6 +59,9 @@ using TensorLookup = std::function<Value(const std::string& name)>;
 
 /// Copies share the model, which keeps its runtime alive. Any number of threads may use it at
 /// once. It compiles on first use, once for each set of fed and fetched names.
+///
+/// A model with variables or seeded random ops has a session of its own, which `run` uses under a
+/// lock. For streams that must not affect each other, give each a Session.
 class Model {
  public:
   OPDOCK_API const std::vector<TensorInfo>& inputs() const;
@@ -72,6 +78,14 @@ class Model {
   /// from, such as external data or a checkpoint. Empty for a model that was built.
   OPDOCK_API std::vector<std::filesystem::path> files() const;
 
+  /// The names of the file's entry points, such as a SavedModel's signatures, sorted. Most formats
+  /// have none.
+  OPDOCK_API std::vector<std::string> signatures() const;
+  /// This one's among them, or "".
+  OPDOCK_API const std::string& signature_name() const;
+  /// The model for another entry point. It shares this one's weights and variables.
+  OPDOCK_API Model signature(std::string_view name) const;
+
   /// What the file declares for an input or weight, by any of its names. It is wholly unknown if
   /// nothing can be fed by this name.
   OPDOCK_API Type input_type(std::string_view name) const;
@@ -80,13 +94,18 @@ class Model {
   /// their keys are the names as fetched. Throws Error, after which the model is still usable.
   OPDOCK_API Tensors run(const Tensors& inputs, const RunOptions& options = {}) const;
 
+  /// Compiles, plans and allocates for a run with such inputs, and runs nothing. An input that is
+  /// left out must have a default, or a declared type with no dynamic size.
+  OPDOCK_API void warm_up(const InputShapes& inputs = {}, const RunOptions& options = {}) const;
+
   /// Runs forwards and backwards, compiling once for each set of names and of input shapes. A path
-  /// through an op that has no gradient is an error that names the node.
+  /// through an op that has no gradient is an error that names the node. It reads the variables as
+  /// they are, and assigns none.
   OPDOCK_API Gradients gradients(const Tensors& inputs, const GradientOptions& options) const;
 
   /// Another model, in which these weights are replaced. Unlike those given to `run`, they are
   /// folded and packed, so it is as fast. Each must have the dtype and shape of the one it
-  /// replaces.
+  /// replaces. Its variables start from their initial values.
   OPDOCK_API Model with_weights(const Tensors& weights) const;
   /// Another model, with this one's graph and whatever `add` appends: inputs, nodes, gradients and
   /// its outputs. Every name of this model stands for the same tensor in it.
@@ -97,6 +116,7 @@ class Model {
 
  private:
   friend class Runtime;
+  friend class Session;
   explicit Model(std::shared_ptr<core::LoadedModel> loaded) : loaded_(std::move(loaded)) {}
 
   std::shared_ptr<core::LoadedModel> loaded_;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -15,6 +16,8 @@
 #include <opdock/graph.hpp>
 #include <opdock/model.hpp>
 #include <opdock/plugin_info.hpp>
+#include <opdock/session.hpp>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +30,19 @@ class RuntimeState;
 
 /// The importer's own options, as they would be typed.
 using LoadOptions = std::map<std::string, std::string>;
+
+/// A model in memory. The bytes are only read while it loads.
+struct ModelBytes {
+  /// The model's main file, such as model.onnx or saved_model.pb.
+  std::span<const std::byte> model;
+  /// The files that it refers to, by their paths from its folder: ONNX's external data, or
+  /// "variables/variables.index" and the shards of a SavedModel.
+  std::map<std::string, std::span<const std::byte>> files = {};
+  /// Where those that are not in `files` are. If it is empty, no file is read.
+  std::filesystem::path folder = {};
+  /// What errors call the model. An extension in it is a hint to the importers.
+  std::string name = {};
+};
 
 /// The plugins, mappings and started backends of one config. Copies share them, and any number of
 /// threads may use them at once. Every failure is an Error.
@@ -41,6 +57,8 @@ class Runtime {
   /// Loads a model with the importer that recognises it. Its weights are read at once, so no later
   /// change to its files alters an answer. Overwriting one may make a new compilation fail.
   OPDOCK_API Model load(const std::filesystem::path& path, const LoadOptions& options = {}) const;
+  /// The same for a model in memory.
+  OPDOCK_API Model load_bytes(const ModelBytes& bytes, const LoadOptions& options = {}) const;
   /// A model that `fill` builds as an importer would: inputs, then nodes, then outputs.
   OPDOCK_API Model build(const std::function<void(Graph)>& fill) const;
   /// Reads a file of one value in an importer's format, such as ONNX's .pb. `expected` tells a

@@ -5,6 +5,7 @@
 #include <functional>
 #include <opdock/api.hpp>
 #include <opdock/error.hpp>
+#include <string>
 
 namespace opdock {
 
@@ -18,7 +19,7 @@ struct Stop {
 /// The error of a run that was cancelled or passed its deadline.
 class OPDOCK_API Stopped : public Error {
  public:
-  using Error::Error;
+  explicit Stopped(const std::string& text) : Error(text, ErrorCode::stopped) {}
 };
 
 }  // namespace opdock

@@ -4,9 +4,9 @@
 
 namespace opdock::core {
 
-std::string& last_error() {
-  thread_local std::string text;
-  return text;
+LastError& last_error() {
+  thread_local LastError error;
+  return error;
 }
 
 void check_plugin(opdock_status status) {
@@ -14,8 +14,9 @@ void check_plugin(opdock_status status) {
     throw Deferred();
   }
   if (status != OPDOCK_OK) {
-    const std::string text = std::exchange(last_error(), "");
-    fail(text.empty() ? "it failed with no message" : text);
+    const LastError error = std::exchange(last_error(), {});
+    require(!error.text.empty(), ErrorCode::internal, "it failed with no message");
+    fail(static_cast<ErrorCode>(error.code), error.text);
   }
 }
 

@@ -9,8 +9,14 @@
 
 namespace opdock::core {
 
-/// The calling thread's message from opdock_host::fail.
-std::string& last_error();
+/// A failure on its way across the ABI.
+struct LastError {
+  std::string text;
+  opdock_error_code code = OPDOCK_ERROR_UNSPECIFIED;
+};
+
+/// What opdock_host::fail stored for the calling thread.
+LastError& last_error();
 
 /// Fails with the plugin's message unless `status` is OPDOCK_OK, and forgets that message.
 void check_plugin(opdock_status status);
@@ -23,8 +29,7 @@ decltype(auto) in_context(const Where& where, const Body& body) {
   } catch (const Deferred&) {
     throw;
   } catch (const Error& error) {
-    const std::string prefix = where();
-    throw Error(prefix.empty() ? error.what() : prefix + ": " + error.what());
+    throw error.within(where());
   }
 }
 
@@ -35,11 +40,11 @@ decltype(auto) as_error(const Where& where, const Body& body) {
     try {
       return body();
     } catch (const std::bad_alloc&) {
-      fail("out of memory");
+      fail(ErrorCode::limit, "out of memory");
     } catch (const std::length_error&) {
-      fail("out of memory: a size is too large");
+      fail(ErrorCode::limit, "out of memory: a size is too large");
     } catch (const std::system_error& error) {
-      fail(error.what());
+      fail(ErrorCode::internal, error.what());
     }
   });
 }

@@ -107,7 +107,7 @@ void RunBudget::check_stop() {
     }
   }
   if (const char* reason = stop_reason_.load(std::memory_order_relaxed)) {
-    fail(reason);
+    fail(ErrorCode::stopped, reason);
   }
 }
 
@@ -150,7 +150,8 @@ void check_amount(opdock_limit limit, std::uint64_t amount, std::string_view wha
     return;
   }
   const bool is_bytes = limit == OPDOCK_LIMIT_MEMORY;
-  fail(what, is_bytes ? " needs " + byte_text(amount) : message(" reaches ", amount),
+  fail(ErrorCode::limit, what,
+       is_bytes ? " needs " + byte_text(amount) : message(" reaches ", amount),
        ", which exceeds the ", limit_key(limit), " limit of ",
        is_bytes ? byte_text(most) : message(most), " (`limits: {", limit_key(limit),
        ": ...}` in the config)");

@@ -20,6 +20,7 @@ void GraphCopy::add(const IrNode& node) {
   copy.is_watch = node.is_watch;
   copy.expansion = node.expansion;
   copy.subgraphs = node.subgraphs;
+  copy.refusal_code = node.refusal_code;
   if (node.unsupported) {
     copy.unsupported = std::make_unique<UnsupportedOp>(*node.unsupported);
   }

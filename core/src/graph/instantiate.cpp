@@ -38,6 +38,7 @@ class Instantiation {
     } catch (const Error& error) {
       // Going on with outputs of unknown type finds the faults that do not follow from this one.
       const std::string where = describe(operation.origin);
+      code_ = faults_.empty() ? error.code_or(ErrorCode::unspecified) : code_;
       faults_.try_emplace(error.what(), faults_.size(), where.empty() ? "" : where + ": ");
       std::generate_n(std::back_inserter(outputs), node.outputs.size(),
                       [&] { return graph_.add_input({}); });
@@ -59,13 +60,13 @@ class Instantiation {
       lines[first.first] = first.second + cause;
     }
     if (lines.size() == 1) {
-      fail(lines.front());
+      fail(code_, lines.front());
     }
     std::string text = message("the model cannot run, for ", lines.size(), " reasons");
     for (std::size_t index = 0; index < std::min(lines.size(), max_listed); ++index) {
       text += "\n  " + lines[index];
     }
-    require(lines.empty(), text);
+    require(lines.empty(), code_, text);
   }
 
   /// Fails, naming all of them, if inputs that these nodes or results read have no value.
@@ -89,8 +90,8 @@ class Instantiation {
         missing.push_back(message("'", input.info.name, "' (", input.info.type, ")"));
       }
     }
-    require(missing.empty(), "no value is given for input", missing.size() > 1 ? "s " : " ",
-            joined(missing));
+    require(missing.empty(), ErrorCode::invalid_argument, "no value is given for input",
+            missing.size() > 1 ? "s " : " ", joined(missing));
   }
 
  private:
@@ -132,6 +133,8 @@ class Instantiation {
   IrValues counterparts_;
   /// By cause: its place in the list, and the node.
   NameMap<std::pair<std::size_t, std::string>> faults_;
+  /// That of the first fault.
+  ErrorCode code_ = ErrorCode::unspecified;
 };
 
 /// Small integers can decide shapes; other contents are left out, so that answers can be reused.

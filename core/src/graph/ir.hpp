@@ -68,6 +68,8 @@ struct opdock_node {
   // typed graph, one with an expansion is deferred or a watch.
   opdock::core::Expansion expansion;
   std::unique_ptr<opdock::UnsupportedOp> unsupported;
+  /// With `unsupported`: any other code says that the op itself is not the problem.
+  opdock::ErrorCode refusal_code = opdock::ErrorCode::unsupported;
   /// The subgraphs among its properties.
   std::vector<opdock::Tensor> subgraphs;
 };

@@ -5,6 +5,7 @@
 #include "autodiff/differentiation.hpp"
 #include "graph/inherited_inference.hpp"
 #include "graph/lowering.hpp"
+#include "graph/unsupported.hpp"
 #include "host_context.hpp"
 #include "kernel/inference.hpp"
 #include "mapping/foreign_node.hpp"
@@ -46,6 +47,18 @@ IrValues add_compiled(Ir& graph, const opdock_node_spec& spec, const IrValues& i
                     [&] { return add_operation(graph, operation, inputs, spec.output_count); });
 }
 
+IrValues add_refused(Ir& graph, const ForeignOp& op, const IrValues& inputs,
+                     const opdock_node_spec& spec) {
+  const bool is_known =
+      spec.refusal_code > OPDOCK_ERROR_UNSPECIFIED && spec.refusal_code <= OPDOCK_ERROR_INTERNAL;
+  const ErrorCode code =
+      is_known ? static_cast<ErrorCode>(spec.refusal_code) : ErrorCode::unsupported;
+  require(!graph.is_typed(), code, spec.refusal);
+  IrNode& node = add_unsupported(graph, op, inputs, {}, spec.output_count, spec.refusal);
+  node.refusal_code = code;
+  return node.outputs;
+}
+
 /// In an imported graph a node is its own origin. In a typed graph it takes the origin of the node
 /// that is being expanded.
 IrValues add_named(Ir& graph, const opdock_node_spec& spec, const IrValues& inputs) {
@@ -58,7 +71,9 @@ IrValues add_named(Ir& graph, const opdock_node_spec& spec, const IrValues& inpu
     ++graph.record->op_counts[qualified];
   }
   IrValues outputs;
-  if (spec.framework != nullptr) {
+  if (spec.refusal != nullptr) {
+    outputs = add_refused(graph, op, inputs, spec);
+  } else if (spec.framework != nullptr) {
     outputs = add_foreign(graph, static_cast<HostContext&>(graph.context()).mappings, op, inputs,
                           PropertyReader(spec.properties).properties(), spec.output_count);
   } else {

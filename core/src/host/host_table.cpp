@@ -25,16 +25,27 @@ opdock_status register_struct(opdock_registrar* registrar, const Struct* given) 
   return guard([&] { registrar->add(given); });
 }
 
+opdock_status store_error(opdock_error_code code, const char* text) {
+  const bool is_known = code > OPDOCK_ERROR_UNSPECIFIED && code <= OPDOCK_ERROR_INTERNAL;
+  try {
+    last_error() = {text_of(text), is_known ? code : OPDOCK_ERROR_UNSPECIFIED};
+  } catch (const std::bad_alloc&) {
+    last_error() = {"out of memory", OPDOCK_ERROR_LIMIT};  // Short enough to need no allocation.
+  }
+  return OPDOCK_FAILED;
+}
+
 void fill_errors_and_registration(opdock_host& host) {
-  host.fail = [](const char* text) -> opdock_status {
-    try {
-      last_error() = text_of(text);
-    } catch (const std::bad_alloc&) {
-      last_error() = "out of memory";  // Short enough to need no allocation.
-    }
-    return OPDOCK_FAILED;
+  host.fail = [](const char* text) { return store_error(OPDOCK_ERROR_UNSPECIFIED, text); };
+  host.fail_with = store_error;
+  host.last_error = [] { return last_error().text.c_str(); };
+  host.last_error_code = [] { return last_error().code; };
+  host.log = [](opdock_context* context, opdock_log_level level, const char* text) {
+    guard([&] {
+      context_of(context).log(level == OPDOCK_LOG_INFO ? LogLevel::info : LogLevel::warning,
+                              text_of(text));
+    });
   };
-  host.last_error = [] { return last_error().c_str(); };
   host.add_op = register_struct<opdock_op>;
   host.add_mapping = register_struct<opdock_mapping>;
   host.add_adapter = register_struct<opdock_adapter>;

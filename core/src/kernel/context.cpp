@@ -21,7 +21,7 @@ struct GuardedTask {
     const RunBudget::Scope scope(self.budget);
     if (!self.failed.load(std::memory_order_relaxed) && self.run_range(begin, end) != OPDOCK_OK &&
         !self.failed.exchange(true)) {
-      detail::guard([&] { self.error = detail::host().last_error(); });
+      detail::guard([&] { self.error = last_error(); });
     }
     self.covered.fetch_add(end - begin, std::memory_order_relaxed);
     return OPDOCK_OK;
@@ -53,7 +53,7 @@ struct GuardedTask {
   RunBudget* budget;
   std::atomic<std::size_t> covered = 0;
   std::atomic<bool> failed = false;
-  std::string error = {};
+  LastError error = {};
 };
 
 /// "opdock.yaml:3: backend 'cpu'", with the line of this option if it has one.
@@ -123,7 +123,10 @@ Tensor Engine::allocate(DType dtype, Dims dims) const {
 }
 
 Context::Context(const Config& config, const SubgraphCompiler& compiler)
-    : limits_(resolved_limits(config.limits)), registry_(config), compiler_(compiler) {
+    : limits_(resolved_limits(config.limits)),
+      log_(config.log),
+      registry_(config),
+      compiler_(compiler) {
   const RunBudget budget(limits_);
   if (config.optimize) {
     passes_ = registry_.passes.all();
@@ -165,6 +168,13 @@ void Context::start_backend(const BackendChoice& choice, std::size_t threads) {
   }
 }
 
+void Context::log(LogLevel level, std::string_view text) const {
+  if (log_) {
+    const std::lock_guard lock(logging_);
+    log_(level, text);
+  }
+}
+
 void Context::parallel_for(std::size_t count, std::size_t grain, opdock_task task,
                            void* state) const {
   if (count == 0) {
@@ -177,9 +187,9 @@ void Context::parallel_for(std::size_t count, std::size_t grain, opdock_task tas
   }
   scheduler_->raw.parallel_for(scheduler_->raw.state, count, guarded.grain, GuardedTask::run,
                                &guarded);
-  require(!guarded.failed, guarded.error);
-  require(guarded.covered == count, "the scheduler of backend ", scheduler_->name,
-          " left work undone; it may have failed to start a thread");
+  require(!guarded.failed, static_cast<ErrorCode>(guarded.error.code), guarded.error.text);
+  require(guarded.covered == count, ErrorCode::internal, "the scheduler of backend ",
+          scheduler_->name, " left work undone; it may have failed to start a thread");
 }
 
 }  // namespace opdock::core

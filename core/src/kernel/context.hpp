@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -50,11 +52,16 @@ class Context : public opdock_context {
   void parallel_for(std::size_t count, std::size_t grain, opdock_task task, void* state) const;
 
   const Limits& limits() const { return limits_; }
+  /// See Config::log.
+  void log(LogLevel level, std::string_view text) const;
 
  private:
   void start_backend(const BackendChoice& choice, std::size_t threads);
 
   Limits limits_;
+  std::function<void(LogLevel, std::string_view)> log_;
+  /// Recursive, since the callback may itself cause a warning.
+  mutable std::recursive_mutex logging_;
   Registry registry_;
   const SubgraphCompiler& compiler_;
   std::vector<const Pass*> passes_;

@@ -4,6 +4,7 @@
 
 #include "graph/half_precision.hpp"
 #include "graph/lowering.hpp"
+#include "graph/unsupported.hpp"
 #include "property_resolution.hpp"
 
 namespace opdock::core {
@@ -219,18 +220,9 @@ IrValues add_foreign(Ir& graph, MappingTable& mappings, const ForeignOp& op, con
   } catch (const Error& error) {
     reason = error.what();
   }
-  require(!graph.is_typed(), op.op, " is not supported", reason.empty() ? "" : ": ", reason);
-  IrNode& node = graph.add_node({}, inputs, output_count);
-  node.unsupported = std::make_unique<UnsupportedOp>(UnsupportedOp{op.framework,
-                                                                   op.domain,
-                                                                   op.op,
-                                                                   op.version,
-                                                                   reason,
-                                                                   {op.node_name},
-                                                                   inputs.size(),
-                                                                   output_count,
-                                                                   attributes});
-  return node.outputs;
+  require(!graph.is_typed(), ErrorCode::unsupported, op.op, " is not supported",
+          reason.empty() ? "" : ": ", reason);
+  return add_unsupported(graph, op, inputs, attributes, output_count, reason).outputs;
 }
 
 }  // namespace opdock::core

@@ -37,6 +37,25 @@ enum {
   OPDOCK_DEFERRED = 2
 };
 
+/* What a failure is due to. docs/errors.md says what a caller can do about each. */
+typedef int32_t opdock_error_code;
+enum {
+  /* The host decides by what it was doing: loading or compiling blames the model, and running
+   * blames the inputs. */
+  OPDOCK_ERROR_UNSPECIFIED = 0,
+  OPDOCK_ERROR_INVALID_ARGUMENT = 1, /* a bad request: an input, a name or an option */
+  OPDOCK_ERROR_INVALID_MODEL = 2,    /* the model is missing, damaged or contradicts itself */
+  OPDOCK_ERROR_UNSUPPORTED = 3,      /* an op or a feature that no plugin provides */
+  OPDOCK_ERROR_LIMIT = 4,            /* a limit of the config, or the machine's memory */
+  OPDOCK_ERROR_STOPPED = 5,          /* cancelled, or past its deadline */
+  OPDOCK_ERROR_STATE = 6,            /* a variable, a checkpoint or a session's state */
+  OPDOCK_ERROR_CONFIG = 7,           /* the config, a file of mappings, a plugin or a backend */
+  OPDOCK_ERROR_INTERNAL = 8          /* a fault of opdock, a plugin, a device or the system */
+};
+
+typedef int32_t opdock_log_level;
+enum { OPDOCK_LOG_INFO = 1, OPDOCK_LOG_WARNING = 2 };
+
 typedef struct opdock_context opdock_context; /* one runtime: its threads and limits */
 typedef struct opdock_registrar opdock_registrar;
 typedef struct opdock_graph opdock_graph;
@@ -96,7 +115,8 @@ typedef struct opdock_device {
 } opdock_device;
 
 /* Laid out as DLPack's DLTensor. Only the host makes these; a pointer to one is also its handle.
- * Tensors are dense and row-major, so `strides` is NULL. On the CPU `byte_offset` is 0. */
+ * Tensors are dense and row-major, so `strides` is NULL, except where a kernel asks otherwise with
+ * opdock_kernel::strided_inputs. On the CPU `byte_offset` is 0. */
 typedef struct opdock_tensor {
   void* data;
   opdock_device device;
@@ -219,7 +239,8 @@ typedef struct opdock_tile {
 enum {
   /* The one output is the bytes of input 0 in another shape, so no `run` is needed. */
   OPDOCK_TRAIT_VIEW = 1,
-  /* Equal inputs need not give equal outputs: never folded, merged or evaluated early. */
+  /* Equal inputs need not give equal outputs, because it draws random numbers or holds state: never
+   * folded, merged or evaluated early. */
   OPDOCK_TRAIT_RANDOM = 2,
   /* The two inputs may be swapped. */
   OPDOCK_TRAIT_COMMUTATIVE = 4,
@@ -232,6 +253,16 @@ enum {
    * does. Any other op is given 16-bit floats as float32, if its inference accepts that. */
   OPDOCK_TRAIT_EXACT_DTYPES = 32
 };
+
+/* Declares that an output is an input with more elements at the end of one axis, or with some
+ * elements changed. The host may then give both the same `data`, as it does for a session's state.
+ * The input's elements are then in place already; otherwise the kernel copies them. */
+typedef struct opdock_update {
+  size_t output;
+  size_t input;
+  /* 0 if it only appends. Otherwise it calls call_overwrite before it changes an element. */
+  int32_t overwrites;
+} opdock_update;
 
 /* How a node computes: an op's portable kernel, or what a backend compiled. */
 typedef struct opdock_kernel {
@@ -251,6 +282,13 @@ typedef struct opdock_kernel {
   opdock_status (*run)(void* state, const opdock_call* call);
   /* In place of `run`, for an elementwise op: the host broadcasts, tiles and spreads the work. */
   opdock_status (*map)(void* state, const opdock_tile* tile);
+  /* With `run`: the outputs that can be computed in place. */
+  const opdock_update* updates;
+  size_t update_count;
+  /* Bit i says that `run` follows the `strides` (in elements) of input i, and of an output that
+   * updates it. They are NULL, or leave spare capacity at the end of one axis. A cache that grows
+   * along an inner axis stays in place only if all its readers have this bit. */
+  uint64_t strided_inputs;
 } opdock_kernel;
 
 /* ---- Graphs -------------------------------------------------------------------------------- */
@@ -274,6 +312,10 @@ typedef struct opdock_node_spec {
    * neither `infer` nor `map` then inherits the inference of the nodes between `inputs` and those
    * values, which may also read constants. Any kernel gets the properties of `origin`. */
   opdock_value* const* replaces;
+  /* Set by an importer for a node that must not or cannot run. A run that needs the node fails with
+   * this reason and code. With OPDOCK_ERROR_UNSUPPORTED it is listed among the unsupported ops. */
+  const char* refusal;
+  opdock_error_code refusal_code;
 } opdock_node_spec;
 
 typedef struct opdock_node_info {
@@ -433,6 +475,23 @@ typedef struct opdock_adapter {
   const opdock_tensor* (*adapt)(void* state, const opdock_adaptation* adaptation); /* owned */
 } opdock_adapter;
 
+/* The contents of a file, in memory. */
+typedef struct opdock_file {
+  const char* name;
+  const void* data; /* with any alignment */
+  size_t size;
+} opdock_file;
+
+/* A model in the caller's memory. */
+typedef struct opdock_source {
+  size_t size;
+  opdock_file model; /* its name is a hint, and may be empty */
+  /* The files that the model refers to, by their paths from the model's folder. */
+  const opdock_file* companions;
+  size_t companion_count;
+  const char* folder; /* where any others are, or NULL: then no file may be read */
+} opdock_source;
+
 typedef struct opdock_importer {
   size_t size;
   const char* name;
@@ -448,6 +507,10 @@ typedef struct opdock_importer {
    * dtype that the caller wants, if it knows. The result is owned. */
   const char* tensor_extension;
   const opdock_tensor* (*read_tensor)(void* state, const char* path, opdock_dtype expected);
+  /* Optional: as `probe` and `load`, for a model in memory. Weights must be copied. */
+  int32_t (*probe_memory)(void* state, const opdock_source* source);
+  opdock_status (*load_memory)(void* state, const opdock_source* source, opdock_properties options,
+                               opdock_graph* graph);
 } opdock_importer;
 
 typedef struct opdock_pass {
@@ -631,14 +694,50 @@ typedef struct opdock_host {
    * the ranges of parallel_for, so only a kernel that can be long in between needs this. */
   opdock_status (*check_stop)(void);
 
-  /* Adds `amount` to a counter of the calling node, and returns its earlier value. It is 0 when the
-   * model is loaded, and lasts across runs, loop iterations and compilations, so a seeded random op
-   * can go on where its last draw ended. */
+  /* Adds `amount` to a counter of the calling node, and returns its earlier value. It is 0 in a new
+   * session, and lasts across runs, loop iterations and compilations, so a seeded random op can go
+   * on where its last draw ended. */
   uint64_t (*call_advance)(const opdock_call* call, uint64_t amount);
   /* An owned tensor with the dtype, shape and elements of this one, which holds numbers on the CPU.
    * Equal tensors that are passed here share one memory, so none may be written afterwards. The
    * host shares a graph's constants by itself; a backend shares the weights that a kernel keeps. */
   const opdock_tensor* (*tensor_share)(const opdock_tensor* tensor);
+
+  /* As `fail`, with a code. Each function of the host that fails stores one too. */
+  opdock_status (*fail_with)(opdock_error_code code, const char* message);
+  opdock_error_code (*last_error_code)(void);
+  /* Passes a message to the log callback of the runtime's config, if it has one. */
+  void (*log)(opdock_context* context, opdock_log_level level, const char* message);
+  /* As call_graph on the call's inputs from `first_input` on, and then call_return of each output,
+   * but the subgraph writes straight into the call's outputs where it can. */
+  opdock_status (*call_forward)(const opdock_call* call, const opdock_tensor* graph,
+                                size_t first_input);
+
+  /* State. A run that fails leaves all of it as it was. */
+  /* The calling node's own tensor of numbers with this index, to read and write on the CPU. It is
+   * zeros in a new session, and lasts as call_advance's counter does. Only its first size may
+   * change: rows are then dropped, or zeros appended. The kernel needs OPDOCK_TRAIT_RANDOM. The
+   * nodes of one op that stem from one node of the file share their indices. */
+  const opdock_tensor* (*call_state)(const opdock_call* call, size_t index, opdock_dtype dtype,
+                                     int32_t rank, const int64_t* shape);
+  /* Says that the kernel is about to change these bytes of an output that updates an input. If they
+   * are a session's state, the host saves them. Tasks of parallel_for may call it. */
+  opdock_status (*call_overwrite)(const opdock_call* call, void* address, size_t bytes);
+  /* Makes a value of a model's own graph, not of a subgraph, a variable. The value is the initial
+   * one: a weight, or something computed with no input. Once the variable has been assigned, a run
+   * reads what its session holds in place of the value. `type` bounds what it can hold; NULL means
+   * the initial weight's dtype and shape. Signatures share the variables of equal names. */
+  opdock_status (*graph_variable)(opdock_value* initial, const char* name, const opdock_type* type);
+  /* A run that fetches `cause`, or something computed from it, leaves `value` in the variable for
+   * the next run. With no `cause`, any run does that fetches an output or names nothing to fetch.
+   * The last one added wins. Within a run nothing changes: later readers must be given `value`. */
+  opdock_status (*graph_assign)(opdock_value* variable, opdock_value* value, opdock_value* cause);
+  /* Adds another entry point of the model, with a graph of its own that `build` fills at once. If
+   * that fails, the error is kept for whoever asks for the signature. With no `build`, `name` is
+   * the name of `graph` itself. */
+  opdock_status (*graph_signature)(opdock_graph* graph, const char* name,
+                                   opdock_status (*build)(void* state, opdock_graph* graph),
+                                   void* build_state);
 } opdock_host;
 
 typedef struct opdock_plugin {

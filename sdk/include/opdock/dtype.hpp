@@ -182,7 +182,8 @@ bool dispatch_among(DType dtype, const Body& body, Types<Ts...> /*types*/) {
 ///   dispatch<Floats>(x.dtype(), [&]<class T>() { ... });
 template <class List, class Body>
 void dispatch(DType dtype, const Body& body) {
-  require(detail::dispatch_among(dtype, body, List{}), "dtype ", dtype, " is not supported");
+  require(detail::dispatch_among(dtype, body, List{}), ErrorCode::unsupported, "dtype ", dtype,
+          " is not supported");
 }
 
 /// As dispatch, for an op that only moves elements: T is an array of as many bytes as one has.
@@ -201,7 +202,7 @@ void dispatch_size(DType dtype, const Body& body) {
     case 16:
       return body.template operator()<std::array<std::byte, 16>>();
     default:
-      fail("dtype ", dtype, " is not supported");
+      fail(ErrorCode::unsupported, "dtype ", dtype, " is not supported");
   }
 }
 

@@ -83,7 +83,7 @@ constexpr DType compute_dtype(DType dtype) { return is_half(dtype) ? DType::floa
                                              std::size_t arity, const Tile& tile) {
   const DType dtype = tile.input_dtype(0);
   const DType compute = compute_dtype(dtype);
-  require(loop != nullptr, "dtype ", dtype, " is not supported");
+  require(loop != nullptr, ErrorCode::unsupported, "dtype ", dtype, " is not supported");
   std::array<const void*, max_arity> arguments{};
   const std::size_t inputs = tile.input_count();
   if (inputs == arity && dtype == compute) {
@@ -130,7 +130,8 @@ constexpr DType compute_dtype(DType dtype) { return is_half(dtype) ? DType::floa
 [[gnu::noinline]] inline void infer_elementwise(const Inference& inference, std::size_t arity,
                                                 bool (*accepts)(DType), bool predicate) {
   const DType dtype = inference.common_dtype();
-  require(accepts(compute_dtype(dtype)), "dtype ", dtype, " is not supported");
+  require(accepts(compute_dtype(dtype)), ErrorCode::unsupported, "dtype ", dtype,
+          " is not supported");
   for (std::size_t index = inference.input_count(); index < arity; ++index) {
     const opdock_property& property = inference.raw_properties()[index - inference.input_count()];
     require(property.value != nullptr, "property '", property.name, "' is not set");

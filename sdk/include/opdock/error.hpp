@@ -5,6 +5,7 @@
 
 #include <array>
 #include <charconv>
+#include <cstdint>
 #include <exception>
 #include <stdexcept>
 #include <string>
@@ -14,10 +15,49 @@
 
 namespace opdock {
 
+/// See OPDOCK_ERROR_INVALID_ARGUMENT and its siblings.
+enum class ErrorCode : std::uint8_t {
+  unspecified = OPDOCK_ERROR_UNSPECIFIED,
+  invalid_argument = OPDOCK_ERROR_INVALID_ARGUMENT,
+  invalid_model = OPDOCK_ERROR_INVALID_MODEL,
+  unsupported = OPDOCK_ERROR_UNSUPPORTED,
+  limit = OPDOCK_ERROR_LIMIT,
+  stopped = OPDOCK_ERROR_STOPPED,
+  state = OPDOCK_ERROR_STATE,
+  config = OPDOCK_ERROR_CONFIG,
+  internal = OPDOCK_ERROR_INTERNAL,
+};
+
+/// "invalid_argument" and so on.
+inline std::string_view to_string(ErrorCode code) {
+  constexpr std::array<std::string_view, 9> names{
+      "unspecified", "invalid_argument", "invalid_model", "unsupported", "limit", "stopped",
+      "state",       "config",           "internal"};
+  const auto index = static_cast<std::size_t>(code);
+  return names[index < names.size() ? index : 0];
+}
+
+enum class LogLevel : std::uint8_t { info = OPDOCK_LOG_INFO, warning = OPDOCK_LOG_WARNING };
+
 /// Every failure that opdock reports.
 class OPDOCK_EXPORT Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Error(const std::string& text, ErrorCode code = ErrorCode::unspecified)
+      : std::runtime_error(text), code_(code) {}
+
+  /// What the failure is due to. One that nobody has classified is a bad argument.
+  ErrorCode code() const { return code_or(ErrorCode::invalid_argument); }
+  /// The code that it was given, or else `otherwise`.
+  ErrorCode code_or(ErrorCode otherwise) const {
+    return code_ != ErrorCode::unspecified ? code_ : otherwise;
+  }
+  /// The same error with "place: " before its message, unless the place is empty.
+  Error within(const std::string& place) const {
+    return Error(place.empty() ? what() : place + ": " + what(), code_);
+  }
+
+ private:
+  ErrorCode code_;
 };
 
 /// Thrown by an accessor that needs a rank, size or value which is not known yet. Let it pass:
@@ -64,7 +104,14 @@ template <class... Parts>
   throw Error(message(parts...));
 }
 
-/// Fails with the message unless `condition` holds.
+/// The same with a code. Without one, a failure to load or compile blames the model, and a failure
+/// to run blames the inputs.
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, const Parts&... parts) {
+  throw Error(message(parts...), code);
+}
+
+/// Fails with the message, which an ErrorCode may precede, unless `condition` holds.
 template <class... Parts>
 void require(bool condition, const Parts&... parts) {
   if (!condition) [[unlikely]] {
@@ -74,20 +121,24 @@ void require(bool condition, const Parts&... parts) {
 
 namespace detail {
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_last_error() {
+  throw Error(host().last_error(), static_cast<ErrorCode>(host().last_error_code()));
+}
+
 /// Turns a status from across the ABI into an exception.
 inline void check(opdock_status status) {
   if (status == OPDOCK_DEFERRED) {
     throw Deferred();
   }
   if (status != OPDOCK_OK) {
-    throw Error(host().last_error());
+    throw_last_error();
   }
 }
 
 template <class T>
 T* check(T* result) {
   if (result == nullptr) {
-    throw Error(host().last_error());
+    throw_last_error();
   }
   return result;
 }
@@ -99,12 +150,17 @@ inline opdock_status current_exception_status() noexcept {
   } catch (const Deferred& deferred) {
     host().fail(deferred.what());
     return OPDOCK_DEFERRED;
+  } catch (const Error& error) {
+    return host().fail_with(static_cast<opdock_error_code>(error.code_or(ErrorCode::unspecified)),
+                            error.what());
   } catch (const std::bad_alloc&) {
-    return host().fail("out of memory");
+    return host().fail_with(OPDOCK_ERROR_LIMIT, "out of memory");
+  } catch (const std::length_error&) {
+    return host().fail_with(OPDOCK_ERROR_LIMIT, "out of memory: a size is too large");
   } catch (const std::exception& error) {
-    return host().fail(error.what());
+    return host().fail_with(OPDOCK_ERROR_INTERNAL, error.what());
   } catch (...) {
-    return host().fail("an exception of unknown type was thrown");
+    return host().fail_with(OPDOCK_ERROR_INTERNAL, "an exception of unknown type was thrown");
   }
 }
 
@@ -135,6 +191,19 @@ void destroy(void* state) {
 }
 
 }  // namespace detail
+
+/// Runs `body`, and gives this code to an Error from it that has none. Deferred passes.
+template <class Body>
+decltype(auto) with_error_code(ErrorCode code, const Body& body) {
+  try {
+    return body();
+  } catch (const Deferred&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(error.what(), error.code_or(code));
+  }
+}
+
 /// "a, b, c".
 inline std::string joined(const std::vector<std::string>& names) {
   std::string text;

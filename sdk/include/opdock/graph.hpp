@@ -229,6 +229,12 @@ class Graph {
   opdock_graph* raw() const { return raw_; }
   Threads threads() const { return Threads(detail::host().graph_context(raw_)); }
 
+  /// Passes a message to the runtime's log callback.
+  void log(LogLevel level, const std::string& text) const {
+    detail::host().log(detail::host().graph_context(raw_), static_cast<opdock_log_level>(level),
+                       text.c_str());
+  }
+
   /// Adds a registry op with one output.
   Value add(const std::string& op, const Values& inputs, const Properties& properties = {}) const {
     return add(op, inputs, properties, 1).front();
@@ -356,6 +362,45 @@ class Graph {
     spec.domain = foreign.domain.c_str();
     spec.version = foreign.version;
     return add_node(spec, foreign.op, inputs, attributes, output_count);
+  }
+  /// Adds a node that cannot run. A run that needs it fails with this code and reason.
+  Values add_refused(const ForeignOp& foreign, ErrorCode code, const std::string& reason,
+                     std::size_t output_count) const {
+    opdock_node_spec spec{};
+    spec.name = foreign.node_name.c_str();
+    spec.framework = foreign.framework.c_str();
+    spec.domain = foreign.domain.c_str();
+    spec.version = foreign.version;
+    spec.refusal = reason.c_str();
+    spec.refusal_code = static_cast<opdock_error_code>(code);
+    return add_node(spec, foreign.op, {}, {}, output_count);
+  }
+  /// Makes a weight, or a value that is computed with no input, the initial value of a variable:
+  /// see opdock_host::graph_variable. A wholly unknown `type` means the weight's own.
+  static void add_variable(const std::string& name, Value initial, const Type& type = {}) {
+    const opdock_type raw_type = type.raw();
+    const bool is_given = type.dtype != DType::unknown || type.ranked;
+    detail::check(
+        detail::host().graph_variable(initial.raw(), name.c_str(), is_given ? &raw_type : nullptr));
+  }
+  /// Gives a variable its value for the next run: see opdock_host::graph_assign.
+  static void assign(Value variable, Value value, Value cause = {}) {
+    detail::check(detail::host().graph_assign(variable.raw(), value.raw(), cause.raw()));
+  }
+  /// Names this graph as one of the model's signatures.
+  void set_signature(const std::string& name) const {
+    detail::check(detail::host().graph_signature(raw_, name.c_str(), nullptr, nullptr));
+  }
+  /// Builds another signature with build(Graph): see opdock_host::graph_signature. Give it the same
+  /// Tensor for a weight that both have.
+  template <class Build>
+  void add_signature(const std::string& name, const Build& build) const {
+    const Build* state = &build;
+    const auto call = [](void* given, opdock_graph* graph) {
+      return detail::guard([&] { (**static_cast<const Build**>(given))(Graph(graph)); });
+    };
+    detail::check(
+        detail::host().graph_signature(raw_, name.c_str(), call, static_cast<void*>(&state)));
   }
   /// A tensor that is read from a file, for add_weight, add_input and constant. Do not write to it.
   Tensor map_file(const std::string& path, std::uint64_t offset, DType dtype,

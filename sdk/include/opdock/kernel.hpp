@@ -11,6 +11,7 @@
 #include <opdock/property.hpp>
 #include <opdock/tensor.hpp>
 #include <opdock/type.hpp>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -181,6 +182,30 @@ class Call : public PropertyReader {
     return detail::host().call_advance(raw_, amount);
   }
 
+  /// The node's own tensor, which lasts between runs: see opdock_host::call_state. The kernel needs
+  /// Trait::stateful.
+  TensorView state(std::size_t index, DType dtype, const Shape& shape) const {
+    return TensorView(detail::check(detail::host().call_state(
+        raw_, index, detail::raw(dtype), static_cast<std::int32_t>(shape.size()), shape.data())));
+  }
+  /// Whether an output that extends or updates an input holds that input's elements already.
+  bool is_in_place(std::size_t output_index, std::size_t input_index) const {
+    return output(output_index).bytes() == input(input_index).bytes();
+  }
+  /// Call it before changing elements of an output that updates an input, so that the host can undo
+  /// the change if the run fails.
+  void will_overwrite(void* address, std::size_t bytes) const {
+    detail::check(detail::host().call_overwrite(raw_, address, bytes));
+  }
+  /// Passes a message to the runtime's log callback.
+  void log(LogLevel level, const std::string& text) const {
+    detail::host().log(raw_->context, static_cast<opdock_log_level>(level), text.c_str());
+  }
+
+  /// Runs a subgraph on the inputs from `first_input` on. Its outputs are the node's.
+  void forward_to(TensorView graph, std::size_t first_input) const {
+    detail::check(detail::host().call_forward(raw_, graph.raw(), first_input));
+  }
   /// Runs a subgraph.
   std::vector<Tensor> run_graph(TensorView graph, const std::vector<TensorView>& inputs,
                                 std::size_t count) const {
@@ -243,6 +268,7 @@ using PlanFunction = std::function<Plan(const Inference&)>;
 enum class Trait : std::uint8_t {
   view = OPDOCK_TRAIT_VIEW,
   random = OPDOCK_TRAIT_RANDOM,
+  stateful = OPDOCK_TRAIT_RANDOM,
   commutative = OPDOCK_TRAIT_COMMUTATIVE,
   in_place = OPDOCK_TRAIT_IN_PLACE,
   infers_contents = OPDOCK_TRAIT_INFERS_CONTENTS,
@@ -256,6 +282,9 @@ struct Kernel {
   PlanFunction plan;
   MapFunction map;
   std::uint32_t traits = 0;
+  /// See opdock_kernel, and the methods of OpBuilder that set them.
+  std::vector<opdock_update> updates = {};
+  std::uint64_t strided_inputs = 0;
 
   void add(Trait trait) { traits |= static_cast<std::uint32_t>(trait); }
 };
@@ -295,7 +324,11 @@ inline opdock_kernel release_kernel(Kernel kernel) {
   raw.destroy_plan = destroy<RunFunction>;
   raw.run = kernel.run || kernel.plan ? KernelCallbacks::run : nullptr;
   raw.map = kernel.map ? KernelCallbacks::map : nullptr;
-  raw.state = new Kernel(std::move(kernel));
+  raw.strided_inputs = kernel.strided_inputs;
+  auto* kept = new Kernel(std::move(kernel));
+  raw.updates = kept->updates.data();
+  raw.update_count = kept->updates.size();
+  raw.state = kept;
   return raw;
 }
 

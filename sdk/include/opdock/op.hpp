@@ -82,6 +82,23 @@ class OpBuilder : public PropertyDeclarations<OpBuilder> {
     kernel_.add(trait);
     return *this;
   }
+  /// The output is the input with more elements at the end of one axis. Where Call::is_in_place,
+  /// the kernel writes only those.
+  OpBuilder& extends(std::size_t output, std::size_t input) {
+    kernel_.updates.push_back({output, input, 0});
+    return *this;
+  }
+  /// As `extends`, but the kernel also changes elements, each after Call::will_overwrite.
+  OpBuilder& updates(std::size_t output, std::size_t input) {
+    kernel_.updates.push_back({output, input, 1});
+    return *this;
+  }
+  /// The kernel follows TensorView::strides of this input, and of an output that extends it.
+  OpBuilder& strided_input(std::size_t input) {
+    require(input < 64, "only the first 64 inputs can be strided");
+    kernel_.strided_inputs |= std::uint64_t{1} << input;
+    return *this;
+  }
   OpBuilder& role(Role role) {
     role_ = static_cast<std::uint32_t>(role);
     return *this;

@@ -46,6 +46,20 @@ class TensorView {
   }
   std::size_t byte_size() const { return static_cast<std::size_t>(size()) * size_of(dtype()); }
 
+  /// The distance in elements between neighbours along each axis. Only a kernel that declares
+  /// strided inputs is given any but the row-major ones, and it must then not use the methods that
+  /// copy or list all elements.
+  Shape strides() const {
+    if (raw_->strides != nullptr) {
+      return Dims(raw_->strides, rank());
+    }
+    Shape steps = Shape::filled(rank(), 1);
+    for (std::size_t axis = rank(); axis-- > 1;) {
+      steps[axis - 1] = steps[axis] * raw_->shape[axis];
+    }
+    return steps;
+  }
+
   std::byte* bytes() const { return static_cast<std::byte*>(raw_->data); }
   /// The elements. Fails unless T is the tensor's dtype.
   template <class T>
