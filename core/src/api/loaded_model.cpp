@@ -287,11 +287,11 @@ Type Model::input_type(std::string_view name) const { return loaded_->input_type
 
 std::vector<std::filesystem::path> Model::files() const {
   std::vector<std::filesystem::path> paths;
-  if (!loaded_->title().empty()) {
-    paths.emplace_back(loaded_->title());
+  if (!loaded_->record().path.empty()) {
+    paths.emplace_back(loaded_->record().path);
   }
   for (const auto& entry : loaded_->record().files) {
-    if (entry.first != loaded_->title()) {
+    if (entry.first != loaded_->record().path) {
       paths.emplace_back(entry.first);
     }
   }

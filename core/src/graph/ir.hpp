@@ -90,6 +90,8 @@ struct Weight {
 
 /// What an imported graph shares with its subgraphs.
 struct ImportRecord {
+  /// The model's own file or folder. Empty for one that was built, or loaded from memory.
+  std::string path;
   std::map<std::string, std::shared_ptr<WeightFile>> files;
   std::map<std::string, std::size_t> op_counts;
   std::map<std::string, std::string> metadata;

@@ -146,6 +146,9 @@ void opdock_registrar::add(const opdock_importer* given) {
   core::add_name(info.importers, importer->name, "importer");
   opdock::require(importer->raw.probe != nullptr && importer->raw.load != nullptr, "importer '",
                   importer->name, "' needs `probe` and `load`");
+  opdock::require((importer->raw.probe_memory == nullptr) == (importer->raw.load_memory == nullptr),
+                  "importer '", importer->name,
+                  "' needs both of `probe_memory` and `load_memory`, or neither");
   importer->specs = core::read_specs(importer->raw.options);
   importer->tensor_extension = core::text_of(importer->raw.tensor_extension);
   importers.push_back(importer);

@@ -2,7 +2,7 @@
 
 #include <charconv>
 #include <opdock/error.hpp>
-#include <opdock/importing/companion_file.hpp>
+#include <string>
 
 namespace opdock::onnx_import {
 namespace {
@@ -29,32 +29,18 @@ std::uint64_t external_number(const proto::TensorProto& tensor, std::string_view
 
 }  // namespace
 
-StoredBytes ExternalData::find(const proto::TensorProto& tensor, std::uint64_t size) {
+StoredBytes find_external_data(const importing::ModelSource& source,
+                               const proto::TensorProto& tensor, std::uint64_t size) {
   const std::string location = external_entry(tensor, "location");
   const std::uint64_t offset = external_number(tensor, "offset");
   const std::uint64_t length = external_number(tensor, "length");
   require(length == 0 || length == size, "its external length is ", length,
           " bytes, but its shape needs ", size);
-  const importing::MappedFile& file = open_location(location);
+  const importing::SourceFile& file = source.companion(location, "its external data");
   const std::string_view bytes = file.bytes();
   require(offset <= bytes.size() && size <= bytes.size() - offset, "it needs ", size,
           " bytes at offset ", offset, " of '", location, "', which has only ", bytes.size());
   return {bytes.substr(offset, size), &file};
-}
-
-void ExternalData::declare_files(Graph graph) const {
-  for (const auto& entry : files_) {
-    importing::declare_companion(graph, entry.first);
-  }
-}
-
-const importing::MappedFile& ExternalData::open_location(const std::string& location) {
-  const importing::MappedFile*& file = locations_[location];
-  if (file == nullptr) {
-    const auto path = importing::find_companion(owner_, location, "its external data");
-    file = &files_.try_emplace(path, path).first->second;
-  }
-  return *file;
 }
 
 }  // namespace opdock::onnx_import

@@ -6,13 +6,13 @@
 
 namespace opdock::onnx_import {
 
-ModelFile::ModelFile(const std::filesystem::path& path) : file_(path) {
+ModelFile::ModelFile(const importing::SourceFile& file) : file_(file) {
   try {
     parse_model();
   } catch (const Error& error) {
     const std::string other_format = importing::describe_other_format(file_.bytes());
     require(other_format.empty(), "not a model that opdock reads: ", other_format);
-    fail("not a valid ONNX model: ", error.what());
+    throw error.within("not a valid ONNX model");
   }
 }
 

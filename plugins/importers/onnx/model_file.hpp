@@ -1,9 +1,8 @@
 // A parsed model whose weights are still in its file.
 #pragma once
 
-#include <filesystem>
-#include <opdock/importing/mapped_file.hpp>
 #include <opdock/importing/protobuf_parsing.hpp>
+#include <opdock/importing/source_file.hpp>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
@@ -14,9 +13,9 @@ namespace opdock::onnx_import {
 
 class ModelFile {
  public:
-  explicit ModelFile(const std::filesystem::path& path);
+  explicit ModelFile(const importing::SourceFile& file);
 
-  const importing::MappedFile& file() const { return file_; }
+  const importing::SourceFile& file() const { return file_; }
   /// The initializers of its main graph lack their raw_data: see raw_data_of.
   const proto::ModelProto& model() const { return *model_; }
   /// The part of the file that is this tensor's raw_data, if that was left out of the model.
@@ -27,7 +26,7 @@ class ModelFile {
   void parse_graph(std::string_view bytes);
   void parse_initializer(std::string_view bytes);
 
-  importing::MappedFile file_;
+  const importing::SourceFile& file_;
   importing::ArenaMessage<proto::ModelProto> model_;
   std::unordered_map<const proto::TensorProto*, std::string_view> raw_data_;
 };

@@ -1,3 +1,4 @@
+#include <opdock/importing/model_source.hpp>
 #include <opdock/plugin.hpp>
 
 #include "data_types.hpp"
@@ -31,15 +32,15 @@ void add_metadata(const proto::ModelProto& model, Graph graph) {
                model.has_model_version() ? message(model.model_version()) : "");
 }
 
-void load_model(const std::string& path, const PropertyReader& options, Graph graph) {
-  const ModelFile file(path);
+void load_model(const importing::ModelSource& source, const PropertyReader& options, Graph graph) {
+  const ModelFile file(source.file());
   const Opsets opsets(file.model(), options.property<bool>("allow_newer_opset"));
   const Functions functions(file.model(), opsets);
-  TensorReader tensors(file);
+  TensorReader tensors(source, file);
   importing::ExpansionBudget expansion;
   const FlatGraph flat = flatten(file.model().graph(), opsets, functions, expansion);
   write_main_graph(flat, tensors, expansion, graph);
-  tensors.external_data().declare_files(graph);
+  source.declare_companions(graph);
   add_metadata(file.model(), graph);
 }
 
@@ -62,6 +63,7 @@ OPDOCK_PLUGIN("onnx", "0.1.0", registry) {
       .property("allow_newer_opset", false)
       .probe(probe_model)
       .load(load_model)
+      .from_memory(probe_model, load_model)
       .read_tensor(".pb", read_value_file);
   registry.adapter("onnx_dtype").adapt(adapt_dtype);
 }

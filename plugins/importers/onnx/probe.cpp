@@ -1,8 +1,10 @@
 #include "probe.hpp"
 
-#include <filesystem>
 #include <opdock/importing/format_detection.hpp>
-#include <opdock/importing/mapped_file.hpp>
+#include <opdock/importing/protobuf_wire_format.hpp>
+#include <string_view>
+
+#include "messages.hpp"
 
 namespace opdock::onnx_import {
 namespace {
@@ -14,22 +16,31 @@ bool starts_like_model(std::string_view bytes) {
          second_tags.find(bytes[2]) != std::string_view::npos;
 }
 
+/// Fields may come in any order, and old writers leave out ir_version. No message of TensorFlow's
+/// files has both a field 7 and a field 8.
+bool has_graph_and_opsets(std::string_view bytes) {
+  return importing::peek_field(bytes, proto::ModelProto::kGraphFieldNumber) &&
+         importing::peek_field(bytes, proto::ModelProto::kOpsetImportFieldNumber);
+}
+
 }  // namespace
 
-int probe_model(const std::string& path) {
-  if (path.ends_with(".onnx") && !std::filesystem::is_directory(path)) {
+int probe_model(const importing::ModelSource& source) {
+  if (source.name().ends_with(".onnx") && !source.is_folder()) {
     return 90;
   }
-  if (!std::filesystem::is_regular_file(path)) {
+  if (!source.is_file()) {
     return 0;
   }
-  const importing::MappedFile file(path);
-  if (starts_like_model(file.bytes())) {
+  const std::string_view bytes = source.file().bytes();
+  if (starts_like_model(bytes)) {
     // TensorFlow's saved_model.pb starts in the same way.
-    return path.ends_with(".pb") ? 20 : 60;
+    return source.name().ends_with(".pb") ? 20 : 60;
   }
-  // Loading it says what it is, unless another importer can read it.
-  return importing::describe_other_format(file.bytes()).empty() ? 0 : 1;
+  if (!importing::describe_other_format(bytes).empty()) {
+    return 1;  // Loading it says what it is, unless another importer can read it.
+  }
+  return has_graph_and_opsets(bytes) ? 3 : 0;
 }
 
 }  // namespace opdock::onnx_import

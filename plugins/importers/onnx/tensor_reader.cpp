@@ -194,8 +194,8 @@ Tensor TensorReader::map_or_copy(const proto::TensorProto& tensor, Graph graph) 
       layout.needs_decoding()) {
     return copy(tensor);
   }
-  return graph.map_file(stored->file->path().string(), stored->file->offset_of(stored->bytes),
-                        layout.dtype, layout.shape);
+  return stored->file->weight(graph, stored->file->offset_of(stored->bytes), layout.dtype,
+                              layout.shape);
 }
 
 /// Nothing if the tensor is in a typed field.
@@ -211,7 +211,7 @@ std::optional<StoredBytes> TensorReader::stored_bytes(const proto::TensorProto& 
   const Layout layout(tensor);
   require(layout.dtype != DType::string, "its strings must be in string_data");
   if (external) {
-    return external_.find(tensor, layout.stored_size());
+    return find_external_data(source_, tensor, layout.stored_size());
   }
   layout.require_count("raw_data", stored.bytes.size(), layout.stored_size(), "bytes");
   return stored;

@@ -1,8 +1,8 @@
 // Every encoding of a tensor. Errors do not name the tensor: the caller knows what to call it.
 #pragma once
 
-#include <filesystem>
 #include <opdock/graph.hpp>
+#include <opdock/importing/model_source.hpp>
 #include <opdock/tensor.hpp>
 #include <optional>
 
@@ -14,9 +14,10 @@ namespace opdock::onnx_import {
 class TensorReader {
  public:
   /// For the tensors of a model.
-  explicit TensorReader(const ModelFile& model) : model_(&model), external_(model.file().path()) {}
+  TensorReader(const importing::ModelSource& source, const ModelFile& model)
+      : source_(source), model_(&model) {}
   /// For those of a file that was parsed whole.
-  explicit TensorReader(const std::filesystem::path& file) : external_(file) {}
+  explicit TensorReader(const importing::ModelSource& source) : source_(source) {}
 
   Tensor copy(const proto::TensorProto& tensor);
   /// The dense form.
@@ -25,13 +26,11 @@ class TensorReader {
   /// packed.
   Tensor map_or_copy(const proto::TensorProto& tensor, Graph graph);
 
-  const ExternalData& external_data() const { return external_; }
-
  private:
   std::optional<StoredBytes> stored_bytes(const proto::TensorProto& tensor);
 
+  const importing::ModelSource& source_;
   const ModelFile* model_ = nullptr;
-  ExternalData external_;
 };
 
 }  // namespace opdock::onnx_import

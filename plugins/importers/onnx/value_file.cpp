@@ -1,7 +1,7 @@
 #include "value_file.hpp"
 
 #include <opdock/importing/format_detection.hpp>
-#include <opdock/importing/mapped_file.hpp>
+#include <opdock/importing/model_source.hpp>
 #include <vector>
 
 #include "messages.hpp"
@@ -50,15 +50,16 @@ Tensor read_value(TensorReader& reader, const proto::OptionalProto& optional) {
 }
 
 template <class Message>
-Tensor read_file_as(const importing::MappedFile& file, std::string_view kind) {
+Tensor read_file_as(const importing::ModelSource& source, std::string_view kind) {
+  const importing::SourceFile& file = source.file();
   try {
     const importing::ArenaMessage<Message> parsed;
     importing::merge_message(*parsed, file.bytes());
-    TensorReader reader(file.path());
+    TensorReader reader(source);
     return read_value(reader, *parsed);
   } catch (const Error& error) {
     const std::string other_format = importing::describe_other_format(file.bytes());
-    fail("not a valid ONNX ", kind, ": ",
+    fail(error.code_or(ErrorCode::unspecified), "not a valid ONNX ", kind, ": ",
          other_format.empty() ? error.what() : other_format.c_str());
   }
 }
@@ -66,14 +67,14 @@ Tensor read_file_as(const importing::MappedFile& file, std::string_view kind) {
 }  // namespace
 
 Tensor read_value_file(const std::string& path, DType expected) {
-  const importing::MappedFile file(path);
+  const importing::ModelSource source(path);
   switch (expected) {
     case DType::sequence:
-      return read_file_as<proto::SequenceProto>(file, "sequence");
+      return read_file_as<proto::SequenceProto>(source, "sequence");
     case DType::optional:
-      return read_file_as<proto::OptionalProto>(file, "optional");
+      return read_file_as<proto::OptionalProto>(source, "optional");
     default:
-      return read_file_as<proto::TensorProto>(file, "tensor");
+      return read_file_as<proto::TensorProto>(source, "tensor");
   }
 }
 

@@ -1,8 +1,9 @@
 #include "checkpoint.hpp"
 
 #include <algorithm>
-#include <opdock/importing/companion_file.hpp>
-#include <opdock/importing/mapped_file.hpp>
+#include <filesystem>
+#include <iterator>
+#include <set>
 #include <utility>
 
 #include "checksum.hpp"
@@ -17,20 +18,52 @@ std::string five_digits(int number) {
   return std::string(5 - std::min<std::size_t>(digits.size(), 5), '0') + digits;
 }
 
+/// The indices that came with a MetaGraph in memory. Its folder is searched only if its name cannot
+/// be that of its file.
+std::set<std::string> given_indices(const importing::ModelSource& source) {
+  namespace fs = std::filesystem;
+  std::set<std::string> names;
+  std::ranges::copy(source.given_companions(), std::inserter(names, names.end()));
+  if (!source.given_folder().empty() && !fs::path(source.name()).has_extension()) {
+    for (const fs::path& entry : fs::directory_iterator(source.given_folder())) {
+      names.insert(entry.filename());
+    }
+  }
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with(".index"); });
+  return names;
+}
+
 }  // namespace
+
+std::string checkpoint_prefix(const ModelFile& file) {
+  if (file.is_saved_model()) {
+    return "variables/variables";
+  }
+  std::string stem = std::filesystem::path(file.source().name()).stem();
+  if (file.source().has_companion(stem + ".index")) {
+    return stem;
+  }
+  const std::set<std::string> indices = given_indices(file.source());
+  require(indices.size() <= 1, ErrorCode::state, "its checkpoint could be any of ",
+          joined({indices.begin(), indices.end()}), "; give the name of the .meta file as `name`");
+  return indices.empty() ? "" : std::filesystem::path(*indices.begin()).replace_extension();
+}
 
 Checkpoint::Checkpoint(CheckpointSource source, Graph graph)
     : source_(std::move(source)), graph_(graph) {
+  with_error_code(ErrorCode::state, [&] { read_index(); });
+}
+
+void Checkpoint::read_index() {
   const std::string name = source_.prefix + ".index";
-  const importing::MappedFile file(
-      importing::find_companion(source_.model, name, "the checkpoint's index"));
-  importing::declare_companion(graph, file.path());
+  const importing::SourceFile& file = source_.model->companion(name, "the checkpoint's index");
+  source_.model->declare_companions(graph_);
   try {
     table_ = read_sstable(file.bytes());
     require(table_.contains(""), "it has no header");
     importing::merge_message(*header_, table_[""]);
   } catch (const Error& error) {
-    fail("the checkpoint's index ", name, " is damaged: ", error.what());
+    throw error.within(message("the checkpoint's index ", name, " is damaged"));
   }
   require(header_->endianness() == 0, "the checkpoint ", name, " is big-endian");
 }
@@ -39,10 +72,11 @@ const proto::CheckpointEntry& Checkpoint::entry(const std::string& key) {
   const proto::CheckpointEntry*& known = entries_[key];
   if (known == nullptr) {
     const auto found = table_.find(key);
-    require(found != table_.end(), source_.prefix, ".index has no key '", key, "'");
+    require(found != table_.end(), ErrorCode::state, source_.prefix, ".index has no key '", key,
+            "'");
     proto::CheckpointEntry* parsed =
         proto::CheckpointEntry::default_instance().New(header_->GetArena());
-    importing::merge_message(*parsed, found->second);
+    with_error_code(ErrorCode::state, [&] { importing::merge_message(*parsed, found->second); });
     known = parsed;
   }
   return *known;
@@ -51,7 +85,7 @@ const proto::CheckpointEntry& Checkpoint::entry(const std::string& key) {
 Tensor Checkpoint::tensor(const proto::CheckpointEntry& entry) {
   Tensor& known = tensors_[&entry];
   if (!known) {
-    known = read(entry);
+    known = with_error_code(ErrorCode::state, [&] { return read(entry); });
   }
   return known;
 }
@@ -61,9 +95,8 @@ Checkpoint::Shard& Checkpoint::shard_of(const proto::CheckpointEntry& entry) {
   const int count = header_->num_shards();
   require(number >= 0 && number < count, "it is in shard ", number, " of ", count);
   Shard& shard = shards_[number];
-  if (shard.path.empty()) {
-    shard.path = importing::find_companion(
-        source_.model,
+  if (shard.file == nullptr) {
+    shard.file = &source_.model->companion(
         message(source_.prefix, ".data-", five_digits(number), "-of-", five_digits(count)),
         "the checkpoint's shard");
   }
@@ -77,15 +110,15 @@ Tensor Checkpoint::read(const proto::CheckpointEntry& entry) {
           "the checkpoint gives ", entry.size(), " bytes at offset ", entry.offset(), " for ",
           type);
   Shard& shard = shard_of(entry);
-  Tensor stored = graph_.map_file(shard.path, entry.offset(), type.dtype, type.shape);
+  Tensor stored = shard.file->weight(graph_, entry.offset(), type.dtype, type.shape);
   if (!source_.verify && type.dtype != DType::boolean) {
     return stored;  // Nothing reads or copies its bytes, so an overlap costs nothing.
   }
   const auto require_intact = [&](bool condition, const char* cause) {
-    require(condition, "the checkpoint's shard ", shard.path.native(), " is damaged: ", cause);
+    require(condition, "the checkpoint's shard ", shard.file->name(), " is damaged: ", cause);
   };
   shard.bytes_used += entry.size();
-  require_intact(shard.bytes_used <= file_size(shard.path), "its tensors overlap");
+  require_intact(shard.bytes_used <= shard.file->bytes().size(), "its tensors overlap");
   const std::string_view bytes(stored.data_as<char>(), stored.byte_size());
   require_intact(!source_.verify || masked_crc32c(bytes) == entry.crc32c(),
                  "a checksum does not match");

@@ -2,25 +2,30 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <opdock/graph.hpp>
+#include <opdock/importing/model_source.hpp>
 #include <opdock/importing/protobuf_parsing.hpp>
 #include <string>
 
+#include "model_file.hpp"
 #include "tensorflow_files.pb.h"
 
 namespace opdock::tensorflow_import {
 
 struct CheckpointSource {
   /// The file that holds the graph. The checkpoint may not leave its folder.
-  std::filesystem::path model;
+  const importing::ModelSource* model = nullptr;
   /// From that folder, and without ".index".
   std::string prefix;
   /// Whether the tensors' checksums are verified. Those of the index always are.
   bool verify = true;
 };
 
+/// The prefix of the model's checkpoint, or "" for a MetaGraph that has none beside it.
+std::string checkpoint_prefix(const ModelFile& file);
+
+/// Its failures have the code ErrorCode::state, unless they are due to a limit.
 class Checkpoint {
  public:
   Checkpoint(CheckpointSource source, Graph graph);
@@ -31,10 +36,11 @@ class Checkpoint {
 
  private:
   struct Shard {
-    std::filesystem::path path;
+    const importing::SourceFile* file = nullptr;
     std::uint64_t bytes_used = 0;
   };
 
+  void read_index();
   Shard& shard_of(const proto::CheckpointEntry& entry);
   Tensor read(const proto::CheckpointEntry& entry);
 

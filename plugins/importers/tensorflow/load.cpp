@@ -64,12 +64,10 @@ const proto::Signature* choose_signature(const proto::MetaGraph& meta, std::stri
               ->value();
 }
 
-/// A MetaGraph alone has its checkpoint beside it, if it has one.
 RestoreSource restore_source(const ModelFile& file, const proto::MetaGraph& meta, bool verify) {
-  const std::filesystem::path& path = file.file().path();
-  const std::string prefix = file.is_saved_model() ? "variables/variables" : path.stem().native();
-  const bool restores = file.is_saved_model() || exists(path.parent_path() / (prefix + ".index"));
-  return {restores ? meta.saver_def().restore_op_name() : "", {path, prefix, verify}};
+  const std::string& restore_op = meta.saver_def().restore_op_name();
+  const std::string prefix = restore_op.empty() ? "" : checkpoint_prefix(file);
+  return {prefix.empty() ? "" : restore_op, {&file.source(), prefix, verify}};
 }
 
 void hide_all_but(FlatGraph& graph, const NodeIndices& needed) {
@@ -83,8 +81,8 @@ void hide_all_but(FlatGraph& graph, const NodeIndices& needed) {
 
 }  // namespace
 
-void load_model(const std::string& path, const PropertyReader& options, Graph graph) {
-  const ModelFile file(path);
+void load_model(const importing::ModelSource& model, const PropertyReader& options, Graph graph) {
+  const ModelFile file(model);
   const proto::MetaGraph& meta =
       choose_meta_graph(file.model(), options.property<std::string>("tags"));
   const proto::Signature* signature =

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <opdock/graph.hpp>
-#include <string>
+#include <opdock/importing/model_source.hpp>
 
 namespace opdock::tensorflow_import {
 
 /// The options are `signature`, `tags`, `verify_weights` and `check_assertions`.
-void load_model(const std::string& path, const PropertyReader& options, Graph graph);
+void load_model(const importing::ModelSource& model, const PropertyReader& options, Graph graph);
 
 }  // namespace opdock::tensorflow_import

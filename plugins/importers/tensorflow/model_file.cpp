@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <fstream>
+#include <filesystem>
 #include <opdock/error.hpp>
 #include <opdock/importing/format_detection.hpp>
 #include <opdock/importing/protobuf_wire_format.hpp>
@@ -20,16 +20,16 @@ using importing::merge_message;
 using importing::merge_message_except;
 
 /// The file that holds the graph, or nothing for a folder that is no SavedModel.
-std::filesystem::path graph_file_of(const std::filesystem::path& path) {
-  if (!is_directory(path)) {
-    return path;
+std::optional<importing::ModelSource> graph_file_of(const importing::ModelSource& source) {
+  if (!source.is_folder()) {
+    return source;
   }
   for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
-    if (exists(path / name)) {
-      return path / name;
+    if (const auto path = std::filesystem::path(source.name()) / name; exists(path)) {
+      return path.native();
     }
   }
-  return {};
+  return std::nullopt;
 }
 
 /// Says what a folder holds instead of a SavedModel, by the first file that tells.
@@ -56,12 +56,12 @@ std::filesystem::path graph_file_of(const std::filesystem::path& path) {
   fail(fault, "; give a SavedModel's own folder, or a model's file");
 }
 
-std::filesystem::path required_graph_file(const std::filesystem::path& path) {
-  std::filesystem::path file = graph_file_of(path);
-  if (file.empty()) {
-    refuse_folder(path);
+importing::ModelSource required_graph_file(const importing::ModelSource& source) {
+  std::optional<importing::ModelSource> file = graph_file_of(source);
+  if (!file) {
+    refuse_folder(source.name());
   }
-  return file;
+  return std::move(*file);
 }
 
 /// Binary files have a control character among their first bytes, as a field's tag or length.
@@ -72,20 +72,68 @@ bool is_text(std::string_view bytes) {
   });
 }
 
-std::optional<std::string_view> first_payload(std::string_view bytes, int number) {
-  while (!bytes.empty()) {
-    if (const importing::WireField field = importing::take_field(bytes); field.number == number) {
-      return field.payload;
-    }
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
+/// Whether the first word after any comments names a field of one of TensorFlow's files.
+bool starts_like_text_model(std::string_view bytes) {
+  constexpr std::array<std::string_view, 8> fields{
+      "node",          "library",   "versions",    "version",
+      "meta_info_def", "graph_def", "meta_graphs", "saved_model_schema_version"};
+  std::string_view rest = without_byte_order_mark(bytes);
+  const auto skip_to = [&](std::size_t at) { rest.remove_prefix(std::min(at, rest.size())); };
+  const auto skip_spaces = [&] { skip_to(rest.find_first_not_of(" \t\r\n")); };
+  for (skip_spaces(); rest.starts_with('#'); skip_spaces()) {
+    skip_to(rest.find('\n'));
   }
-  return std::nullopt;
+  const std::string_view word = rest.substr(0, rest.find_first_of(" \t\r\n{<:"));
+  skip_to(word.size());
+  skip_spaces();
+  return std::ranges::count(fields, word) > 0 && rest.find_first_of("{<:") == 0;
+}
+
+std::string_view first_payload(std::string_view bytes, int number) {
+  return importing::peek_field(bytes, number).value_or("");
 }
 
 /// Field 1 of a GraphDef is a node, whose field 2 is an op's name. In a MetaGraph that place holds
 /// a message or nothing.
 bool is_graph_def(std::string_view bytes) {
-  const std::string_view op = first_payload(first_payload(bytes, 1).value_or(""), 2).value_or("");
+  const std::string_view op = first_payload(first_payload(bytes, 1), 2);
   return !op.empty() && op.front() > ' ';
+}
+
+bool is_meta_graph(std::string_view bytes) {
+  return is_graph_def(first_payload(bytes, proto::MetaGraph::kGraphDefFieldNumber));
+}
+
+bool has_meta_graph(std::string_view bytes) {
+  return is_meta_graph(first_payload(bytes, proto::SavedModel::kMetaGraphsFieldNumber));
+}
+
+/// A SavedModel starts with its version, and then has a message where an ONNX file has the name of
+/// its producer.
+bool starts_like_saved_model(std::string_view bytes) {
+  return bytes.starts_with("\x08\x01\x12") &&
+         first_payload(bytes, 2).find_first_of("\x0a\x12") == 0;
+}
+
+/// For a file whose name tells nothing. Other formats can look alike, so most scores are low.
+int probe_contents(std::string_view bytes) {
+  if (starts_like_saved_model(bytes)) {
+    return 70;
+  }
+  if (bytes.starts_with("node {")) {
+    return 50;
+  }
+  if (is_text(bytes)) {
+    return starts_like_text_model(bytes) ? 2 : 0;
+  }
+  // A MetaGraph that is cut short may hold only its first field, with the list of its ops.
+  const bool lists_ops = first_payload(first_payload(bytes, 1), 2).starts_with('\x0a');
+  return is_graph_def(bytes) || is_meta_graph(bytes) || has_meta_graph(bytes) || lists_ops ? 2 : 0;
 }
 
 class FirstTextError : public google::protobuf::io::ErrorCollector {
@@ -105,31 +153,35 @@ class FirstTextError : public google::protobuf::io::ErrorCollector {
 
 }  // namespace
 
-int probe_model(const std::string& path) {
-  const std::filesystem::path file = graph_file_of(path);
-  if (file.stem() == "saved_model" && file.extension() != ".onnx") {
+int probe_model(const importing::ModelSource& source) {
+  const std::optional<importing::ModelSource> file = graph_file_of(source);
+  if (!file) {
+    return 1;  // Loading a folder says why it is no SavedModel, unless another importer can read
+               // it.
+  }
+  const std::filesystem::path name = file->name();
+  const std::filesystem::path extension = name.extension();
+  if (name.stem() == "saved_model" && extension != ".onnx") {
     return 95;
   }
-  if (!is_regular_file(file)) {
-    // Loading a folder says why it is no SavedModel, unless another importer can read it.
-    return file.empty() ? 1 : 0;
-  }
-  std::string start(16, '\0');
-  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
-  const std::filesystem::path extension = file.extension();
-  if (extension == ".pb") {
-    // ONNX files and SavedModels start with a number; only a SavedModel has field 2 next.
-    return start.front() != '\x08' || start.starts_with("\x08\x01\x12") ? 70 : 10;
+  if (!file->is_file()) {
+    return 0;
   }
   if (extension == ".pbtxt" || extension == ".meta" || extension == ".graphdef") {
     return 70;
   }
-  return start.starts_with("node {") ? 50 : 0;
+  const std::string_view bytes = file->file().bytes();
+  if (extension == ".pb") {
+    // ONNX files and SavedModels start with a number; only a SavedModel has field 2 next.
+    return !bytes.starts_with('\x08') || bytes.starts_with("\x08\x01\x12") ? 70 : 10;
+  }
+  return probe_contents(bytes);
 }
 
-ModelFile::ModelFile(const std::filesystem::path& path) : file_(required_graph_file(path)) {
+ModelFile::ModelFile(const importing::ModelSource& source) : source_(required_graph_file(source)) {
+  const std::string_view bytes = file().bytes();
   try {
-    if (is_text(file_.bytes())) {
+    if (is_text(bytes)) {
       parse_text();
     } else {
       parse_binary();
@@ -137,9 +189,9 @@ ModelFile::ModelFile(const std::filesystem::path& path) : file_(required_graph_f
     require(model_->meta_graphs_size() > 0 && model_->meta_graphs(0).graph_def().node_size() > 0,
             "it has no nodes");
   } catch (const Error& error) {
-    const std::string other_format = importing::describe_other_format(file_.bytes());
+    const std::string other_format = importing::describe_other_format(bytes);
     require(other_format.empty(), "not a model that opdock reads: ", other_format);
-    fail("not a valid TensorFlow model: ", error.what());
+    throw error.within("not a valid TensorFlow model");
   }
 }
 
@@ -151,10 +203,7 @@ std::optional<std::string_view> ModelFile::content_of(const proto::TensorValue& 
 void ModelFile::parse_text() {
   constexpr int deepest_message = 100;
   proto::TextFile& text = *proto::TextFile::default_instance().New(model_->GetArena());
-  std::string_view bytes = file_.bytes();
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  bytes.remove_prefix(bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-  importing::MemoryLimitedInput stream(bytes, text);
+  importing::MemoryLimitedInput stream(without_byte_order_mark(file().bytes()), text);
   FirstTextError error;
   google::protobuf::TextFormat::Parser parser;
   parser.AllowUnknownField(true);
@@ -184,8 +233,9 @@ void ModelFile::parse_text() {
 }
 
 void ModelFile::parse_binary() {
-  const std::string_view bytes = file_.bytes();
-  is_saved_model_ = bytes.starts_with('\x08') || file_.path().stem() == "saved_model";
+  const std::string_view bytes = file().bytes();
+  is_saved_model_ = bytes.starts_with('\x08') || has_meta_graph(bytes) ||
+                    std::filesystem::path(source_.name()).stem() == "saved_model";
   if (!bytes.starts_with('\x08') && is_graph_def(bytes)) {
     is_saved_model_ = false;
     parse_graph(bytes, *model_->add_meta_graphs()->mutable_graph_def());

@@ -12,6 +12,7 @@ OPDOCK_PLUGIN("tensorflow", "0.1.0", registry) {
       .property("verify_weights", true)
       .property("check_assertions", true)
       .probe(probe_model)
-      .load(load_model);
+      .load(load_model)
+      .from_memory(probe_model, load_model);
   define_importer_ops(registry);
 }

@@ -94,7 +94,8 @@ void unpack_strings(TensorView tensor, std::string_view content) {
 /// Checks the type against the size of packed contents, before anything is allocated.
 Type constant_type(const proto::TensorValue& source, std::string_view content) {
   Type type = type_of(source.dtype(), source.tensor_shape());
-  require(type.dtype != DType::unknown, "type ", name_of_code(source.dtype()), " is not supported");
+  require(type.dtype != DType::unknown, ErrorCode::unsupported, "type ",
+          name_of_code(source.dtype()), " is not supported");
   require(type.is_concrete(), "a constant needs a known shape, but is ", type);
   if (!content.empty() && type.dtype != DType::string) {
     const std::int64_t needed = multiply_dims(element_count(type.shape), size_of(type.dtype));
@@ -186,8 +187,8 @@ Tensor TensorReader::constant(const proto::TensorValue& source) {
   const std::string_view content = file_.content_of(source).value_or("");
   if (!content.empty() && is_float(dtype_of_code(source.dtype()))) {
     const Type type = constant_type(source, content);
-    tensor = main_graph_.map_file(file_.file().path(), file_.file().offset_of(content), type.dtype,
-                                  type.shape);
+    tensor =
+        file_.file().weight(main_graph_, file_.file().offset_of(content), type.dtype, type.shape);
   } else {
     tensor = copy(source);
   }

@@ -54,7 +54,11 @@ inline MappedFile::MappedFile(std::filesystem::path path) : path_(std::move(path
     }
   }
   if (error) {
-    fail("cannot read ", path_.string(), ": ", error.message());
+    const bool is_exhausted = error == std::errc::not_enough_memory ||
+                              error == std::errc::too_many_files_open ||
+                              error == std::errc::too_many_files_open_in_system;
+    fail(is_exhausted ? ErrorCode::limit : ErrorCode::unspecified, "cannot read ", path_.string(),
+         ": ", error.message());
   }
 }
 

@@ -35,7 +35,8 @@ class MemoryLimitedInput final : public google::protobuf::io::ZeroCopyInputStrea
  public:
   MemoryLimitedInput(std::string_view bytes, const google::protobuf::MessageLite& target)
       : bytes_(bytes), arena_(target.GetArena()) {
-    require(bytes.size() < INT_MAX, "it holds a protobuf message of more than 2 GiB");
+    require(bytes.size() < INT_MAX, ErrorCode::limit,
+            "it holds a protobuf message of more than 2 GiB");
   }
 
   /// Fails if the limit was exceeded. Call it after parsing, whether or not that succeeded.

@@ -43,23 +43,49 @@ inline std::optional<std::uint64_t> read_payload_size(
   return std::nullopt;
 }
 
-}  // namespace detail
+/// A field whose payload may be cut short by the end of the bytes.
+struct PartialField {
+  WireField field;
+  bool is_whole = false;
+};
 
-/// Removes the first field from `rest` and returns it. Fails if it is malformed. Only the field's
-/// header is parsed, so protobuf's 2 GiB limit does not apply.
-inline WireField take_field(std::string_view& rest) {
+/// Nothing if its header is malformed.
+inline std::optional<PartialField> take_partial_field(std::string_view& rest) {
   constexpr std::size_t longest_header = 20;
   google::protobuf::io::CodedInputStream stream(
       reinterpret_cast<const std::uint8_t*>(rest.data()),
       static_cast<int>(std::min(rest.size(), longest_header)));
   const std::uint32_t tag = stream.ReadTag();
   WireField field{static_cast<int>(tag >> 3U), static_cast<WireType>(tag & 7U), {}};
-  const std::optional<std::uint64_t> size = detail::read_payload_size(stream, field.type);
+  const std::optional<std::uint64_t> size = read_payload_size(stream, field.type);
+  if (field.number == 0 || !size) {
+    return std::nullopt;
+  }
   rest.remove_prefix(stream.CurrentPosition());
-  detail::require_well_formed(field.number != 0 && size && *size <= rest.size());
   field.payload = rest.substr(0, *size);
-  rest.remove_prefix(*size);
-  return field;
+  rest.remove_prefix(field.payload.size());
+  return PartialField{field, field.payload.size() == *size};
+}
+
+}  // namespace detail
+
+/// Removes the first field from `rest` and returns it. Fails if it is malformed. Only the field's
+/// header is parsed, so protobuf's 2 GiB limit does not apply.
+inline WireField take_field(std::string_view& rest) {
+  const std::optional<detail::PartialField> taken = detail::take_partial_field(rest);
+  detail::require_well_formed(taken && taken->is_whole);
+  return taken->field;
+}
+
+/// The payload of the first length-delimited field with this number, for format detection. It never
+/// fails: it stops at malformed bytes, and gives as much of a truncated field as there is.
+inline std::optional<std::string_view> peek_field(std::string_view bytes, int number) {
+  while (const std::optional<detail::PartialField> taken = detail::take_partial_field(bytes)) {
+    if (taken->field.number == number && taken->field.type == WireType::delimited) {
+      return taken->field.payload;
+    }
+  }
+  return std::nullopt;
 }
 
 /// Like merge_message, but passes each length-delimited field with this number to `take` unparsed.
