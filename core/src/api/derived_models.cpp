@@ -3,16 +3,16 @@
 #include <set>
 
 #include "graph/graph_copy.hpp"
+#include "graph/variables.hpp"
 #include "loaded_model.hpp"
 #include "memory/storage.hpp"
 
-namespace opdock {
-namespace core {
+namespace opdock::core {
 namespace {
 
 using Replacements = std::unordered_map<const IrValue*, Tensor>;
 
-/// Copies all but the outputs.
+/// Copies all but the outputs and the assignments.
 GraphCopy copy_graph(Ir& source, Ir& target, const Replacements& replacements) {
   const auto contents = [&](const IrValue* value, const Tensor& own) {
     const auto found = replacements.find(value);
@@ -38,7 +38,49 @@ GraphCopy copy_graph(Ir& source, Ir& target, const Replacements& replacements) {
   for (const auto& [name, value] : source.names()) {
     target.add_name(copy[value], name);
   }
+  for (const Variable& variable : source.variables) {
+    add_variable(copy[variable.initial], variable.name, variable.type);
+  }
   return copy;
+}
+
+void copy_assignments(const Ir& source, GraphCopy& copy) {
+  for (const Assignment& assignment : source.assignments) {
+    add_assignment(copy[source.variables[assignment.variable].initial], copy[assignment.value],
+                   copy[assignment.cause]);
+  }
+}
+
+/// The value and the tensor that a weight's name stands for. The tensor is null for any other name.
+std::pair<const IrValue*, const Tensor*> find_weight(const Ir& graph, const std::string& name) {
+  const auto found = graph.names().find(name);
+  if (found == graph.names().end()) {
+    return {};
+  }
+  const IrValue* value = found->second;
+  const Tensor& own =
+      value->is_input ? graph.inputs()[value->input_port].default_value : value->type.value();
+  return {value, own ? &own : nullptr};
+}
+
+/// Copies one signature, with those of the weights that it has replaced.
+void copy_signature(Ir& source, Ir& target, const Tensors& weights) {
+  Replacements replacements;
+  for (const auto& [name, tensor] : weights) {
+    const auto [value, own] = find_weight(source, name);
+    if (own != nullptr) {
+      require(tensor.dtype() == own->dtype() && tensor.shape() == own->shape(), "weight '", name,
+              "' is ", type_of(*own), " in the model, but is given as ", type_of(tensor));
+      require(replacements.try_emplace(value, tensor).second, "weight '", name,
+              "' is given twice, under two of its names");
+    }
+  }
+  GraphCopy copy = copy_graph(source, target, replacements);
+  copy_assignments(source, copy);
+  for (const Port& output : source.outputs()) {
+    target.add_output(output.info, copy[output.value]);
+  }
+  target.signature_name = source.signature_name;
 }
 
 /// Keeps the outputs' names in a copy that has other outputs.
@@ -67,12 +109,12 @@ void check_names(const GradientOptions& options) {
 
 std::vector<TensorInfo> LoadedModel::weights() const {
   std::vector<TensorInfo> infos;
-  for (const Port& input : imported_.inputs()) {
+  for (const Port& input : imported_->inputs()) {
     if (input.default_value) {
       infos.push_back({input.info.name, type_of(input.default_value).without_contents(), {}, true});
     }
   }
-  for (const Weight& weight : imported_.weights()) {
+  for (const Weight& weight : imported_->weights()) {
     infos.push_back({weight.name, weight.value->type->without_contents(), {}, true});
   }
   for (TensorInfo& info : infos) {
@@ -82,30 +124,29 @@ std::vector<TensorInfo> LoadedModel::weights() const {
 }
 
 std::shared_ptr<LoadedModel> LoadedModel::with_weights(const Tensors& weights) {
-  Replacements replacements;
-  for (const auto& [name, tensor] : weights) {
-    const auto found = imported_.names().find(name);
-    const IrValue* value = found != imported_.names().end() ? found->second : nullptr;
-    const Tensor* own = value == nullptr  ? nullptr
-                        : value->is_input ? &imported_.inputs()[value->input_port].default_value
-                                          : &value->type.value();
-    if (own == nullptr || !*own) {
-      std::vector<std::string> known;
-      for (const TensorInfo& info : this->weights()) {
-        known.push_back(info.name);
-      }
-      fail("there is no weight '", name, "'", suggestion(name, known));
-    }
-    require(static_cast<bool>(tensor), "weight '", name, "' is given no tensor");
-    require(tensor.dtype() == own->dtype() && tensor.shape() == own->shape(), "weight '", name,
-            "' is ", type_of(*own), " in the model, but is given as ", type_of(tensor));
-    require(replacements.try_emplace(value, tensor.clone()).second, "weight '", name,
-            "' is given twice, under two of its names");
-  }
   return std::make_shared<LoadedModel>(context_, title_, [&](Ir& target) {
-    GraphCopy copy = copy_graph(imported_, target, replacements);
-    for (const Port& output : imported_.outputs()) {
-      target.add_output(output.info, copy[output.value]);
+    Tensors copies;
+    for (const auto& [name, tensor] : weights) {
+      if (find_weight(*imported_, name).second == nullptr) {
+        std::vector<std::string> known;
+        for (const TensorInfo& info : this->weights()) {
+          known.push_back(info.name);
+        }
+        fail("there is no weight '", name, "'", suggestion(name, known));
+      }
+      require(static_cast<bool>(tensor), "weight '", name, "' is given no tensor");
+      copies.emplace(name, tensor.clone());
+    }
+    copy_signature(*imported_, target, copies);
+    target.other_signatures = root_.imported_->other_signatures;
+    target.other_signatures.erase(imported_->signature_name);
+    for (const LoadedModel* other : signatures()) {
+      const std::string& name = other->imported_->signature_name;
+      if (other != this && !name.empty()) {
+        target.other_signatures.erase(name);
+        add_signature(target, name,
+                      [&](Ir& graph) { copy_signature(*other->imported_, graph, copies); });
+      }
     }
   });
 }
@@ -113,16 +154,17 @@ std::shared_ptr<LoadedModel> LoadedModel::with_weights(const Tensors& weights) {
 std::shared_ptr<LoadedModel> LoadedModel::extended(
     const std::function<void(Graph, const TensorLookup&)>& add) {
   return std::make_shared<LoadedModel>(context_, title_, [&](Ir& target) {
-    GraphCopy copy = copy_graph(imported_, target, {});
-    name_outputs(imported_, copy, target);
+    GraphCopy copy = copy_graph(*imported_, target, {});
+    copy_assignments(*imported_, copy);
+    name_outputs(*imported_, copy, target);
     add(Graph(&target), [&](const std::string& name) { return Value(copy[fetched(name, "")]); });
   });
 }
 
 IrValue* LoadedModel::varied(const std::string& name) const {
-  const auto found = imported_.names().find(name);
-  return found != imported_.names().end() && found->second->is_input ? found->second
-                                                                     : fetched(name, "");
+  const auto found = imported_->names().find(name);
+  return found != imported_->names().end() && found->second->is_input ? found->second
+                                                                      : fetched(name, "");
 }
 
 Gradients LoadedModel::gradients(const Tensors& inputs, const GradientOptions& options) {
@@ -141,8 +183,8 @@ Gradients LoadedModel::gradients(const Tensors& inputs, const GradientOptions& o
   });
   // The outputs are numbered, since a tensor can have a value and a gradient.
   const auto fill = [&](Ir& target) {
-    GraphCopy copy = copy_graph(imported_, target, {});
-    name_outputs(imported_, copy, target);
+    GraphCopy copy = copy_graph(*imported_, target, {});
+    name_outputs(*imported_, copy, target);
     const Graph graph(&target);
     Values of;
     Values cotangents;
@@ -169,8 +211,8 @@ Gradients LoadedModel::gradients(const Tensors& inputs, const GradientOptions& o
   for (const auto& [name, tensor] : options.cotangents) {
     fed[cotangent_input(name)] = tensor;
   }
-  Tensors numbered =
-      in_context(where, [&] { return model->run(fed, {.observer = options.observer}); });
+  Tensors numbered = in_context(
+      where, [&] { return model->run_in(own_session(), fed, {.observer = options.observer}); });
   Gradients results;
   std::size_t next = 0;
   for (const std::string& name : options.of) {
@@ -182,25 +224,4 @@ Gradients LoadedModel::gradients(const Tensors& inputs, const GradientOptions& o
   return results;
 }
 
-}  // namespace core
-
-std::vector<TensorInfo> Model::weights() const { return loaded_->weights(); }
-
-Gradients Model::gradients(const Tensors& inputs, const GradientOptions& options) const {
-  return core::with_budget(loaded_->limits(), options.stop, [&] {
-    core::RunBudget::current()->counters = &loaded_->counters();
-    return core::as_error([] { return std::string(); },
-                          [&] { return loaded_->gradients(inputs, options); });
-  });
-}
-
-Model Model::with_weights(const Tensors& weights) const {
-  return Model(core::as_error([&] { return loaded_->title(); },
-                              [&] { return loaded_->with_weights(weights); }));
-}
-
-Model Model::extended(const std::function<void(Graph, const TensorLookup&)>& add) const {
-  return Model(loaded_->extended(add));
-}
-
-}  // namespace opdock
+}  // namespace opdock::core

@@ -130,11 +130,10 @@ std::shared_ptr<const PreparedCall> EagerOp::prepare(Given given, std::span<cons
 std::vector<Tensor> EagerOp::run(const PreparedCall& call, Given given,
                                  std::span<const Tensor> inputs, TensorView destination) const {
   const InputTensors tensors = arguments(given, inputs);
-  if (call.program) {
-    return call.program->run(tensors, nullptr, destination);
-  }
-  return call.specializer->program_for(ActualTypes(tensors).get())
-      ->run(tensors, nullptr, destination);
+  const opdock_tensor* first = destination.raw();
+  const Execution execution{.inputs = tensors, .destinations = {&first, 1}, .may_overlap = true};
+  return call.program ? call.program->run(execution)
+                      : call.specializer->program_for(tensors)->run(execution);
 }
 
 std::vector<Tensor> EagerOp::gradients(Given given, std::span<const Tensor> inputs,
@@ -150,7 +149,7 @@ std::vector<Tensor> EagerOp::gradients(Given given, std::span<const Tensor> inpu
     return add_op(graph, op_, set, values, 1);
   };
   Specializer specializer(context_, gradient_of(forward, 1, needed));
-  std::vector<Tensor> computed = specializer.program_for(ActualTypes(tensors).get())->run(tensors);
+  std::vector<Tensor> computed = specializer.program_for(InputTensors(tensors))->run({tensors});
   std::vector<Tensor> by_input(inputs.size());
   for (std::size_t index = 0, next = 0; index < inputs.size(); ++index) {
     by_input[index] = needed[index] ? unshared(std::move(computed[next++])) : Tensor();

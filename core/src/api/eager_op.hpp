@@ -20,7 +20,7 @@ struct PreparedCall {
   Type result;
   bool may_draw = false;
   /// Only in a call that one Op and its copies have to themselves.
-  std::shared_ptr<RandomCounters> counters;
+  std::shared_ptr<StateStore> state;
 };
 
 class EagerOp {

@@ -29,16 +29,16 @@ bool is_reduction_of(Dims whole, Dims part) {
   return part.empty();
 }
 
-/// Equal ops share a prepared call, but each random op has its own counters, which it keeps when it
-/// is prepared again.
-std::shared_ptr<const PreparedCall> with_own_counters(std::shared_ptr<const PreparedCall> call,
-                                                      const PreparedCall* earlier) {
+/// Equal ops share a prepared call, but each random or stateful op has its own state, which it
+/// keeps when it is prepared again.
+std::shared_ptr<const PreparedCall> with_own_state(std::shared_ptr<const PreparedCall> call,
+                                                   const PreparedCall* earlier) {
   if (!call->may_draw) {
     return call;
   }
   auto own = std::make_shared<PreparedCall>(*call);
-  own->counters = earlier != nullptr && earlier->counters ? earlier->counters
-                                                          : std::make_shared<RandomCounters>();
+  own->state =
+      earlier != nullptr && earlier->state ? earlier->state : std::make_shared<StateStore>();
   return own;
 }
 
@@ -55,8 +55,7 @@ const std::string& Op::name() const { return op_->op().name; }
 void Op::prepare() {
   const core::RunBudget budget(runtime_->limits());
   core::as_error_of(op_->op(), [&] {
-    prepared_ =
-        core::with_own_counters(op_->prepare(given_, inputs_, output_count_), prepared_.get());
+    prepared_ = core::with_own_state(op_->prepare(given_, inputs_, output_count_), prepared_.get());
     const Type& result = prepared_->result;
     if (!z_ || !result.is_concrete() ||
         (z_.dtype() == result.dtype && std::ranges::equal(z_.dims(), result.shape))) {
@@ -119,18 +118,18 @@ Tensor Op::run() const {
   core::RunBudget budget(runtime_->limits());
   return core::as_error_of(op_->op(), [&] {
     require(static_cast<bool>(prepared_), "no tensors are bound to it");
-    budget.counters = prepared_->counters.get();
+    core::Transaction transaction(prepared_->state.get());
     Tensor result = std::move(op_->run(*prepared_, given_, inputs_, z_).front());
     if (!z_) {
-      return core::unshared(std::move(result));
-    }
-    if (result.raw() != z_.raw()) {
+      result = core::unshared(std::move(result));
+    } else if (result.raw() != z_.raw()) {
       if (result.dtype() != z_.dtype() || !std::ranges::equal(result.dims(), z_.dims())) {
         core::refuse_z(z_, result.dtype(), result.shape());
       }
       z_.copy_from(result);
-      return z_;
+      result = z_;
     }
+    transaction.commit();
     return result;
   });
 }
@@ -151,11 +150,12 @@ std::vector<Tensor> Op::run_all() const {
   core::RunBudget budget(runtime_->limits());
   return core::as_error_of(op_->op(), [&] {
     require(static_cast<bool>(prepared_), "no tensors are bound to it");
-    budget.counters = prepared_->counters.get();
+    core::Transaction transaction(prepared_->state.get());
     std::vector<Tensor> results = op_->run(*prepared_, given_, inputs_, {});
     for (Tensor& result : results) {
       result = core::unshared(std::move(result));
     }
+    transaction.commit();
     return results;
   });
 }

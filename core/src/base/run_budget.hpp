@@ -13,7 +13,7 @@
 
 namespace opdock::core {
 
-class RandomCounters;
+class Transaction;
 
 /// The lowest rank limit allowed. Decompositions add axes, and tensors up to this rank skip the
 /// check.
@@ -71,8 +71,8 @@ class RunBudget {
   /// returned.
   MemoryTracker* charge(std::uint64_t bytes);
 
-  /// The random-number counters of the model or op that the call runs.
-  RandomCounters* counters = nullptr;
+  /// The call's access to the state of its session or op, if it has one.
+  Transaction* transaction = nullptr;
 
  private:
   const Limits& limits_;

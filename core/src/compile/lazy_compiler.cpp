@@ -13,34 +13,66 @@ class SubgraphCache : public SubgraphRunner {
   explicit SubgraphCache(std::vector<Tensor> constants) : constants_(std::move(constants)) {
     std::ranges::sort(constants_, {}, &TensorView::raw);
   }
-  std::vector<Tensor> run(TensorView holder, InputTensors inputs) override;
+  void run(TensorView holder, InputTensors inputs, std::size_t output_count,
+           InputTensors destinations, const ResultHandler& deliver) override;
+  void warm_up(TensorView holder, InputTypes inputs) override;
 
  private:
+  /// `values` are the inputs, as far as they exist.
+  std::shared_ptr<Specializer> specializer_for(TensorView holder, InputTensors values);
+
   /// In order of address.
   std::vector<Tensor> constants_;
   BoundedCache<Specializer> specializers_{64};
 };
 
-std::vector<Tensor> SubgraphCache::run(TensorView holder, InputTensors inputs) {
+std::shared_ptr<Specializer> SubgraphCache::specializer_for(TensorView holder,
+                                                            InputTensors values) {
   const Ir& subgraph = subgraph_in(holder);
-  CacheKey key;
-  key.reserve(inputs.size() + 1);
+  thread_local CacheKey key;
+  key.clear();
   append_address(key, &subgraph);
-  for (const opdock_tensor* input : inputs) {
-    require(input != nullptr, "an input of a subgraph is missing");
-    const bool constant = std::ranges::binary_search(constants_, input, {}, &TensorView::raw);
-    append_address(key, constant ? input : nullptr);
+  for (const opdock_tensor* value : values) {
+    const bool constant = std::ranges::binary_search(constants_, value, {}, &TensorView::raw);
+    append_address(key, constant ? value : nullptr);
   }
-  const std::shared_ptr<Specializer> specializer = specializers_.get(key, [&] {
-    std::vector<Tensor> constants(inputs.size());
-    for (std::size_t index = 0; index < inputs.size(); ++index) {
-      constants[index] = key[index + 1] != 0 ? Tensor(TensorView(inputs[index])) : Tensor();
+  return specializers_.get(key, [&] {
+    std::vector<Tensor> constants(values.size());
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      constants[index] = key[index + 1] != 0 ? Tensor(TensorView(values[index])) : Tensor();
     }
     const Expansion expansion = subgraph_expansion(Tensor(holder));
     return std::make_shared<Specializer>(subgraph.context(),
                                          with_constants(expansion, std::move(constants)));
   });
-  return specializer->program_for(ActualTypes(inputs).get())->run(inputs);
+}
+
+void SubgraphCache::run(TensorView holder, InputTensors inputs, std::size_t output_count,
+                        InputTensors destinations, const ResultHandler& deliver) {
+  require(std::ranges::count(inputs, nullptr) == 0, "an input of a subgraph is missing");
+  const std::size_t available = subgraph_in(holder).outputs().size();
+  require(available == output_count, ErrorCode::invalid_model, "a subgraph has ", available,
+          " outputs, but ", output_count, " are expected");
+  specializer_for(holder, inputs)
+      ->program_for(inputs)
+      ->run({.inputs = inputs, .destinations = destinations}, deliver);
+}
+
+void SubgraphCache::warm_up(TensorView holder, InputTypes inputs) {
+  std::vector<const opdock_tensor*> values;
+  for (const opdock_type* type : inputs) {
+    if (!Type(*type).is_concrete()) {
+      return;
+    }
+    values.push_back(type->value);
+  }
+  try {
+    const std::shared_ptr<const Program> program =
+        specializer_for(holder, values)->program_for(inputs);
+    program->warm_up(program->plan_for(inputs));
+  } catch (const Error&) {
+    check_not_stopped();  // A subgraph that does not take these inputs may never run.
+  }
 }
 
 struct LazyCompiler : SubgraphCompiler {
@@ -76,11 +108,13 @@ std::shared_ptr<const OwnedKernel> LazyCompiler::deferred_kernel(Context& contex
   };
   kernel.run = [specializer](const Call& call) {
     const InputTensors inputs(call.raw().inputs, call.input_count());
-    const std::vector<Tensor> outputs =
-        specializer->program_for(ActualTypes(inputs).get())->run(inputs);
-    for (std::size_t index = 0; index < call.output_count(); ++index) {
-      call.set_output(index, outputs[index]);
-    }
+    const InputTensors outputs(call.raw().outputs, call.output_count());
+    specializer->program_for(inputs)->run({.inputs = inputs, .destinations = outputs},
+                                          [&](std::size_t index, TensorView result) {
+                                            if (index < call.output_count()) {
+                                              call.set_output(index, result);
+                                            }
+                                          });
   };
   return own_kernel(std::move(kernel));
 }

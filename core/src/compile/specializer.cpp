@@ -1,21 +1,11 @@
 #include "specializer.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "compiler.hpp"
 
 namespace opdock::core {
 namespace {
-
-void append_bytes(CacheKey& key, const void* bytes, std::size_t count) {
-  const std::size_t start = key.size() + 1;
-  key.push_back(static_cast<std::int64_t>(count));
-  key.resize(start + ((count + sizeof(std::int64_t) - 1) / sizeof(std::int64_t)));
-  if (count > 0) {
-    std::memcpy(&key[start], bytes, count);
-  }
-}
 
 /// Marks the inputs that `wanted` is computed from. False if all were marked already.
 bool mark_sources(const Ir& graph, IrValue* wanted, std::vector<bool>& marked) {
@@ -32,43 +22,21 @@ bool mark_sources(const Ir& graph, IrValue* wanted, std::vector<bool>& marked) {
 
 }  // namespace
 
-void append_contents(CacheKey& key, TensorView tensor) {
-  if (tensor.dtype() == DType::string) {
-    for (const opdock_string& text : tensor.values<opdock_string>()) {
-      append_bytes(key, text.data, text.size);
-    }
-  } else if (is_container(tensor.dtype())) {
-    for (std::int64_t index = 0; index < tensor.size(); ++index) {
-      const Type type = type_of(tensor.item(index));
-      const opdock_type raw = type.raw();
-      append_type(key, &raw, true);
-      append_contents(key, tensor.item(index));
-    }
-  } else {
-    append_bytes(key, tensor.bytes(), tensor.byte_size());
-  }
-}
-
 bool Specializer::depends_on_contents() {
   const std::lock_guard lock(mutex_);
   return std::ranges::count(needs_.contents, true) > 0;
 }
 
-CacheKey Specializer::key_for(InputTypes inputs, const Needs& needs) {
-  CacheKey key{needs.sizes ? 1 : 0};
-  key.reserve(8 * inputs.size());
-  for (std::size_t index = 0; index < inputs.size(); ++index) {
-    append_type(key, inputs[index], needs.sizes);
-    const bool contents = inputs[index] != nullptr && needs.has_contents(index);
-    key.push_back(contents ? 1 : 0);
-    if (contents && inputs[index]->value == nullptr) {
-      throw Deferred();
-    }
-    if (contents) {
-      append_contents(key, TensorView(inputs[index]->value));
-    }
+void Specializer::append_input(CacheKey& key, std::size_t index, const opdock_type* type) const {
+  append_type(key, type, needs_.sizes);
+  const bool contents = type != nullptr && needs_.has_contents(index);
+  key.push_back(contents ? 1 : 0);
+  if (contents && type->value == nullptr) {
+    throw Deferred();
   }
-  return key;
+  if (contents) {
+    append_contents(key, TensorView(type->value));
+  }
 }
 
 std::shared_ptr<const Program> Specializer::try_compile(InputTypes inputs, Needs& needs) const {
@@ -113,7 +81,10 @@ std::shared_ptr<const Program> Specializer::try_compile(InputTypes inputs, Needs
 std::shared_ptr<const Program> Specializer::program_for(InputTypes inputs) {
   const std::lock_guard lock(mutex_);
   for (;;) {
-    const CacheKey key = key_for(inputs, needs_);
+    CacheKey key{needs_.sizes ? 1 : 0};
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      append_input(key, index, inputs[index]);
+    }
     if (std::shared_ptr<const Program> found = programs_.find(key)) {
       return found;
     }
@@ -121,6 +92,24 @@ std::shared_ptr<const Program> Specializer::program_for(InputTypes inputs) {
       return programs_.get(key, [&] { return made; });
     }
   }
+}
+
+std::shared_ptr<const Program> Specializer::program_for(InputTensors inputs) {
+  {
+    const std::lock_guard lock(mutex_);
+    thread_local CacheKey key;
+    key.assign(1, needs_.sizes ? 1 : 0);
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      const TensorView input(inputs[index]);
+      const Type type = input ? type_of(input) : Type();
+      const opdock_type raw = type.raw();
+      append_input(key, index, input ? &raw : nullptr);
+    }
+    if (std::shared_ptr<const Program> found = programs_.find(key)) {
+      return found;
+    }
+  }
+  return program_for(ActualTypes(inputs).get());
 }
 
 }  // namespace opdock::core

@@ -21,6 +21,8 @@ class Specializer {
 
   /// The types must be concrete. Throws Deferred if contents are needed that they lack.
   std::shared_ptr<const Program> program_for(InputTypes inputs);
+  /// The same for the tensors of a run. It allocates nothing if the program exists.
+  std::shared_ptr<const Program> program_for(InputTensors inputs);
   /// Whether a program so far has been specialised to what an input holds.
   bool depends_on_contents();
 
@@ -34,7 +36,8 @@ class Specializer {
     }
   };
 
-  static CacheKey key_for(InputTypes inputs, const Needs& needs);
+  /// Adds one input, which may be absent, to a key that begins with `sizes`.
+  void append_input(CacheKey& key, std::size_t index, const opdock_type* type) const;
   /// Null, with `needs` raised, if the expansion defers.
   std::shared_ptr<const Program> try_compile(InputTypes inputs, Needs& needs) const;
 
@@ -45,7 +48,5 @@ class Specializer {
   Needs needs_;
   BoundedCache<const Program> programs_{64};
 };
-
-void append_contents(CacheKey& key, TensorView tensor);
 
 }  // namespace opdock::core

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 
 #include "memory/result_pool.hpp"
+#include "memory/state_tensor.hpp"
 
 namespace opdock::core {
 
@@ -12,19 +14,8 @@ Frame::Frame(Context& context, const Schedule& schedule)
       schedule_(schedule),
       tensors_(schedule.slots.size()),
       headers_(schedule.slots.size()),
-      owned_(schedule.slots.size()) {}
-
-bool Frame::is_bound_for(InputTensors inputs) const {
-  for (std::size_t index = 0; plan_ && index < inputs.size(); ++index) {
-    const TensorView input(inputs[index]);
-    const Type& planned = *plan_->types[index];
-    if (input && (input.dtype() != planned.dtype || is_container(planned.dtype) ||
-                  !std::ranges::equal(input.dims(), planned.shape))) {
-      return false;
-    }
-  }
-  return static_cast<bool>(plan_);
-}
+      owned_(schedule.slots.size()),
+      placed_(schedule.slots.size()) {}
 
 void Frame::point_into_arena(Storage& header, const Engine* memory, std::size_t offset) {
   const Tensor& arena = arenas_.find(memory)->second;
@@ -58,6 +49,12 @@ void Frame::bind(std::shared_ptr<const RunPlan> plan) {
   }
 }
 
+void Frame::touch_arena() {
+  if (const auto arena = arenas_.find(nullptr); arena != arenas_.end()) {
+    std::memset(arena->second.bytes(), 0, arena->second.byte_size());
+  }
+}
+
 void Frame::run_view(const Step& step) {
   const SlotIndex slot = step.first_output;
   const opdock_tensor& source = *step_inputs_.front();
@@ -66,7 +63,13 @@ void Frame::run_view(const Step& step) {
   header.device = source.device;
   header.byte_offset = source.byte_offset;
   tensors_[slot] = &header;
-  if (schedule_.slots[slot].is_output) {
+  if (!schedule_.slots[slot].is_output) {
+    return;
+  }
+  if (placed_[slot] != nullptr && !may_overlap_) {
+    copy_elements(TensorView(&header), TensorView(placed_[slot]));
+    tensors_[slot] = placed_[slot];
+  } else {
     // A loop's body may hand a large state on through an identity, which must cost no copy.
     const SlotIndex root = schedule_.slots[step.inputs.front()].root;
     const TensorView view(&header);
@@ -77,16 +80,14 @@ void Frame::run_view(const Step& step) {
   }
 }
 
-bool Frame::can_write_destination(const Step& step) const {
+bool Frame::can_overwrite(const Step& step, TensorView destination) const {
   const Type& type = *plan_->types[step.first_output];
-  if (&step != &schedule_.steps.back() || step.first_output != schedule_.outputs.front() ||
-      type.dtype != destination_.dtype() || !is_convertible(type.dtype) ||
-      !std::ranges::equal(type.shape, destination_.dims())) {
+  if (&step != &schedule_.steps.back() || placed_[step.first_output] != destination.raw()) {
     return false;
   }
   const OwnedKernel& kernel = *step.operation.kernel;
-  const std::byte* begin = destination_.bytes();
-  const std::byte* end = begin + destination_.byte_size();
+  const std::byte* begin = destination.bytes();
+  const std::byte* end = begin + destination.byte_size();
   for (std::size_t index = 0; index < step_inputs_.size(); ++index) {
     const TensorView input(step_inputs_[index]);
     if (!input || input.bytes() >= end || input.bytes() + input.byte_size() <= begin) {
@@ -104,9 +105,12 @@ bool Frame::can_write_destination(const Step& step) const {
 void Frame::run_fixed(const Step& step, const PlannedStep& planned) {
   const Engine* memory = step.operation.output_memory();
   for (SlotIndex slot = step.first_output; slot < step.first_output + step.output_count; ++slot) {
-    if (destination_ && slot == step.first_output && can_write_destination(step)) {
-      tensors_[slot] = destination_.raw();
-    } else if (plan_->offsets[slot] == not_in_arena) {
+    if (const TensorView placed(placed_[slot]);
+        placed && (!may_overlap_ || can_overwrite(step, placed))) {
+      tensors_[slot] = placed.raw();
+    } else if (plan_->offsets[slot] != not_in_arena) {
+      tensors_[slot] = &headers_[slot];
+    } else {
       const Type& type = *plan_->types[slot];
       owned_[slot] = memory != nullptr ? memory->allocate(type.dtype, type.shape)
                                        : allocate_result(type.dtype, type.shape);
@@ -183,7 +187,7 @@ std::size_t Frame::batch_end(std::size_t first) const {
 }
 
 void Frame::run_batch(std::size_t first, std::size_t end) {
-  auto run_steps = [&] {
+  auto run_all = [&] {
     for (std::size_t index = first; index < end; ++index) {
       const Step& step = schedule_.steps[index];
       if (plan_->steps[index].mode != PlannedStep::Mode::skipped) {
@@ -198,8 +202,8 @@ void Frame::run_batch(std::size_t first, std::size_t end) {
   void* memo = kept.release();
   const opdock_batch batch{
       sizeof(batch),
-      [](void* state) { return detail::guard(*static_cast<decltype(run_steps)*>(state)); },
-      &run_steps, &memo};
+      [](void* state) { return detail::guard(*static_cast<decltype(run_all)*>(state)); }, &run_all,
+      &memo};
   const opdock_status status = engine.run_batch(engine.state, &batch);
   kept.reset(memo);
   check_plugin(status);
@@ -208,10 +212,24 @@ void Frame::run_batch(std::size_t first, std::size_t end) {
   }
 }
 
-std::vector<Tensor> Frame::run(InputTensors inputs, const Observer& observer,
-                               TensorView destination) {
-  destination_ = destination;
-  std::copy(inputs.begin(), inputs.end(), tensors_.begin());
+void Frame::place_outputs(const Execution& execution) {
+  may_overlap_ = execution.may_overlap;
+  const std::size_t count = std::min(execution.destinations.size(), schedule_.outputs.size());
+  for (std::size_t index = 0; index < count; ++index) {
+    const TensorView destination(execution.destinations[index]);
+    const SlotIndex slot = schedule_.outputs[index];
+    const Type& type = *plan_->types[slot];
+    if (destination && destination.dtype() == type.dtype && !holds_pointers(type.dtype) &&
+        std::ranges::equal(destination.dims(), type.shape)) {
+      placed_[slot] = destination.raw();
+    }
+  }
+  for (const Placement& placement : execution.in_place) {
+    placed_[placement.slot] = placement.memory;
+  }
+}
+
+void Frame::run_steps(const Observer* observer) {
   RunBudget* budget = RunBudget::current();
   const bool can_stop = budget != nullptr && budget->can_stop();
   // A loop's body may have no steps.
@@ -222,7 +240,7 @@ std::vector<Tensor> Frame::run(InputTensors inputs, const Observer& observer,
     if (can_stop && index > 0) {
       budget->check_stop();
     }
-    if (const std::size_t end = observer ? index : batch_end(index); end > index) {
+    if (const std::size_t end = observer != nullptr ? index : batch_end(index); end > index) {
       run_batch(index, end);
       index = end - 1;
       continue;
@@ -231,19 +249,29 @@ std::vector<Tensor> Frame::run(InputTensors inputs, const Observer& observer,
     const PlannedStep& planned = plan_->steps[index];
     if (planned.mode != PlannedStep::Mode::skipped) {
       in_context([&] { return describe(step.operation); },
-                 [&] { observer ? observe(step, planned, observer) : run_step(step, planned); });
+                 [&] {
+                   observer != nullptr ? observe(step, planned, *observer)
+                                       : run_step(step, planned);
+                 });
     }
     release_last_uses(step);
   }
-  std::vector<Tensor> results;
-  results.reserve(schedule_.outputs.size());
-  for (const SlotIndex slot : schedule_.outputs) {
-    results.emplace_back(TensorView(tensors_[slot]));
+}
+
+void Frame::run(const Execution& execution, const ResultHandler& deliver) {
+  std::ranges::copy(execution.inputs, tensors_.begin());
+  place_outputs(execution);
+  run_steps(execution.observer != nullptr && *execution.observer ? execution.observer : nullptr);
+  for (std::size_t index = 0; index < schedule_.outputs.size(); ++index) {
+    deliver(index, TensorView(tensors_[schedule_.outputs[index]]));
   }
   for (const SlotIndex slot : schedule_.outputs) {
     owned_[slot] = {};
+    placed_[slot] = nullptr;
   }
-  return results;
+  for (const Placement& placement : execution.in_place) {
+    placed_[placement.slot] = nullptr;
+  }
 }
 
 }  // namespace opdock::core

@@ -15,16 +15,21 @@ class Frame {
  public:
   Frame(Context& context, const Schedule& schedule);
 
-  /// Whether the plan that it is bound to is the one for these inputs.
-  bool is_bound_for(InputTensors inputs) const;
+  /// Null until it is bound.
+  const std::shared_ptr<const RunPlan>& plan() const { return plan_; }
   void bind(std::shared_ptr<const RunPlan> plan);
+  /// Has the system back the arena with memory now, and not during the first run.
+  void touch_arena();
   /// After a failure the frame must be discarded.
-  std::vector<Tensor> run(InputTensors inputs, const Observer& observer, TensorView destination);
+  void run(const Execution& execution, const ResultHandler& deliver);
 
  private:
   void point_into_arena(Storage& header, const Engine* memory, std::size_t offset);
   void run_step(const Step& step, const PlannedStep& planned);
-  bool can_write_destination(const Step& step) const;
+  /// Whether the step may write into memory that the inputs of the run may share.
+  bool can_overwrite(const Step& step, TensorView destination) const;
+  void place_outputs(const Execution& execution);
+  void run_steps(const Observer* observer);
   void run_view(const Step& step);
   void run_fixed(const Step& step, const PlannedStep& planned);
   void release_last_uses(const Step& step);
@@ -43,8 +48,10 @@ class Frame {
   std::vector<const opdock_tensor*> tensors_;
   std::vector<Storage> headers_;
   std::vector<Tensor> owned_;
+  /// During a run: the caller's memory for the slot, if it gave any.
+  std::vector<const opdock_tensor*> placed_;
 
-  TensorView destination_;
+  bool may_overlap_ = false;
   Storage scratch_;
   std::vector<const opdock_tensor*> step_inputs_;
 };

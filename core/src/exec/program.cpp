@@ -20,34 +20,94 @@ Program::Program(Context& context, Schedule schedule)
 Program::~Program() = default;
 
 std::shared_ptr<const RunPlan> Program::plan_for(InputTypes inputs) const {
+  std::vector<opdock_type> bare(inputs.size());
+  std::vector<const opdock_type*> pointers(inputs.size());
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (inputs[index] != nullptr) {
+      bare[index] = *inputs[index];
+      bare[index].value = nullptr;
+      bare[index].elements = nullptr;
+      pointers[index] = &bare[index];
+    }
+  }
+  return plan_for_contents(pointers);
+}
+
+std::shared_ptr<const RunPlan> Program::plan_for_contents(InputTypes inputs) const {
   CacheKey key;
   for (const opdock_type* type : inputs) {
     append_type(key, type, true);
+  }
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (inputs[index] != nullptr && inputs[index]->value != nullptr) {
+      key.push_back(static_cast<std::int64_t>(index));
+      append_contents(key, TensorView(inputs[index]->value));
+    }
   }
   return plans_.get(
       key, [&] { return std::make_shared<RunPlan>(make_run_plan(context_, schedule_, inputs)); });
 }
 
-std::unique_ptr<Frame> Program::take_frame() const {
+template <class Test>
+std::unique_ptr<Frame> Program::take_frame(const Test& is_ready) const {
   const std::lock_guard lock(mutex_);
   if (idle_frames_.empty()) {
     return std::make_unique<Frame>(context_, schedule_);
   }
-  std::unique_ptr<Frame> frame = std::move(idle_frames_.back());
-  idle_frames_.pop_back();
+  const auto ready =
+      std::find_if(idle_frames_.rbegin(), idle_frames_.rend(),
+                   [&](const std::unique_ptr<Frame>& frame) { return is_ready(*frame); });
+  const auto taken = std::prev(ready != idle_frames_.rend() ? ready.base() : idle_frames_.end());
+  std::unique_ptr<Frame> frame = std::move(*taken);
+  idle_frames_.erase(taken);
   return frame;
 }
 
-std::vector<Tensor> Program::run(InputTensors inputs, const Observer& observer,
-                                 TensorView destination) const {
-  std::unique_ptr<Frame> frame = take_frame();
-  if (!frame->is_bound_for(inputs)) {
-    frame->bind(plan_for(ActualTypes(inputs).get()));
-  }
-  std::vector<Tensor> results = frame->run(inputs, observer, destination);
+void Program::keep_frame(std::unique_ptr<Frame> frame) const {
   const std::lock_guard lock(mutex_);
   idle_frames_.push_back(std::move(frame));
+}
+
+void Program::run(const Execution& execution, const ResultHandler& deliver) const {
+  const auto is_ready = [&](const Frame& frame) {
+    return execution.plan != nullptr ? frame.plan() == *execution.plan
+                                     : frame.plan() && frame.plan()->fits(execution.inputs);
+  };
+  std::unique_ptr<Frame> frame = take_frame(is_ready);
+  if (!is_ready(*frame)) {
+    frame->bind(execution.plan != nullptr ? *execution.plan
+                                          : plan_for(ActualTypes(execution.inputs).get()));
+  }
+  frame->run(execution, deliver);
+  keep_frame(std::move(frame));
+}
+
+std::vector<Tensor> Program::run(const Execution& execution) const {
+  std::vector<Tensor> results(schedule_.outputs.size());
+  run(execution, [&](std::size_t index, TensorView result) { results[index] = Tensor(result); });
   return results;
+}
+
+void Program::warm_up(const std::shared_ptr<const RunPlan>& plan) const {
+  for (std::size_t index = 0; index < schedule_.steps.size(); ++index) {
+    const Step& step = schedule_.steps[index];
+    if (plan->steps[index].mode == PlannedStep::Mode::skipped || !step.operation.may_draw()) {
+      continue;
+    }
+    std::vector<const opdock_type*> inputs;
+    inputs.reserve(step.inputs.size());
+    for (const SlotIndex input : step.inputs) {
+      inputs.push_back(input != absent_slot ? plan->types[input].raw() : nullptr);
+    }
+    std::vector<OwnedType> outputs(step.output_count);
+    infer_outputs(context_, step.operation, inputs, outputs, step.subgraphs.get());
+  }
+  std::unique_ptr<Frame> frame = take_frame([&](const Frame& idle) { return idle.plan() == plan; });
+  if (frame->plan() != plan) {
+    frame->bind(plan);
+    frame->touch_arena();
+  }
+  keep_frame(std::move(frame));
 }
 
 std::vector<Type> Program::output_types(InputTypes inputs) const {
@@ -77,7 +137,6 @@ std::map<std::string, std::size_t> Program::placement() const {
 
 std::vector<CompiledStep> Program::steps() const {
   std::vector<CompiledStep> steps;
-  std::vector<std::size_t> producers(schedule_.slots.size(), absent_slot);
   for (const Step& step : schedule_.steps) {
     const Operation& operation = step.operation;
     CompiledStep listed{operation.origin ? operation.origin->name : "",
@@ -85,11 +144,10 @@ std::vector<CompiledStep> Program::steps() const {
                         std::string(operation.backend()),
                         {}};
     for (const SlotIndex input : step.inputs) {
-      if (input != absent_slot && producers[input] != absent_slot) {
-        listed.inputs.push_back(producers[input]);
+      if (input != absent_slot && schedule_.slots[input].producer != no_step) {
+        listed.inputs.push_back(schedule_.slots[input].producer);
       }
     }
-    std::fill_n(&producers[step.first_output], step.output_count, steps.size());
     steps.push_back(std::move(listed));
   }
   return steps;

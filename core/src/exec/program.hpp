@@ -14,6 +14,27 @@ namespace opdock::core {
 class Frame;
 using Observer = std::function<void(const StepTiming&)>;
 
+/// Memory for a slot that is not the frame's own.
+struct Placement {
+  SlotIndex slot;
+  const opdock_tensor* memory;
+};
+
+/// What one run is given.
+struct Execution {
+  InputTensors inputs;
+  /// By output, as far as it goes; an entry may be null. An output of numbers that has the dtype
+  /// and shape of its entry is computed into that, where the plan knows so beforehand.
+  InputTensors destinations = {};
+  /// Whether the destinations may share memory with inputs. Only the last step then writes one.
+  bool may_overlap = false;
+  /// The slots of each InPlaceChain.
+  std::span<const Placement> in_place = {};
+  const Observer* observer = nullptr;
+  /// One that fits the inputs, or null to look it up.
+  const std::shared_ptr<const RunPlan>* plan = nullptr;
+};
+
 class Program {
  public:
   Program(Context& context, Schedule schedule);
@@ -21,10 +42,17 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program();
 
-  /// The results may share memory with inputs, constants or each other. The first is
-  /// `destination` itself where it could be computed straight into that.
-  std::vector<Tensor> run(InputTensors inputs, const Observer& observer = nullptr,
-                          TensorView destination = {}) const;
+  const Schedule& schedule() const { return schedule_; }
+  /// For concrete types, whatever their contents.
+  std::shared_ptr<const RunPlan> plan_for(InputTypes inputs) const;
+  /// The same, but the plan relies on the contents of the inputs that have a value.
+  std::shared_ptr<const RunPlan> plan_for_contents(InputTypes inputs) const;
+
+  /// The results may share memory with inputs, constants or each other, or be their destinations.
+  void run(const Execution& execution, const ResultHandler& deliver) const;
+  std::vector<Tensor> run(const Execution& execution) const;
+  /// Readies a frame for the plan, and the subgraphs whose inputs' types it knows.
+  void warm_up(const std::shared_ptr<const RunPlan>& plan) const;
   /// For concrete input types. An output whose shape depends on data is wholly unknown.
   std::vector<Type> output_types(InputTypes inputs) const;
   bool may_draw() const;
@@ -33,8 +61,10 @@ class Program {
   std::vector<CompiledStep> steps() const;
 
  private:
-  std::shared_ptr<const RunPlan> plan_for(InputTypes inputs) const;
-  std::unique_ptr<Frame> take_frame() const;
+  /// The idle frame that was used last among those that `is_ready` accepts, or else any.
+  template <class Test>
+  std::unique_ptr<Frame> take_frame(const Test& is_ready) const;
+  void keep_frame(std::unique_ptr<Frame> frame) const;
 
   Context& context_;
   Schedule schedule_;

@@ -1,6 +1,7 @@
 #include "run_plan.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "memory/arena_layout.hpp"
 
@@ -19,7 +20,10 @@ class RunPlanner {
     plan_.offsets.assign(schedule.slots.size(), not_in_arena);
     for (SlotIndex slot = 0; slot < schedule.slots.size(); ++slot) {
       if (slot < inputs.size() && inputs[slot] != nullptr) {
-        plan_.types[slot] = OwnedType(Type(*inputs[slot]).without_contents());
+        Type type(*inputs[slot]);
+        const Tensor contents = type.value ? type.value.clone() : Tensor();
+        type.value = TensorView(contents.raw());
+        plan_.types[slot] = OwnedType(type);
       } else if (schedule.slots[slot].constant) {
         plan_.types[slot] = schedule.slots[slot].constant_type;
       }
@@ -190,6 +194,25 @@ class RunPlanner {
 };
 
 }  // namespace
+
+bool RunPlan::fits(InputTensors inputs) const {
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    const TensorView input(inputs[index]);
+    const Type& planned = *types[index];
+    if (input && (input.dtype() != planned.dtype || is_container(planned.dtype) ||
+                  !std::ranges::equal(input.dims(), planned.shape) ||
+                  (planned.value &&
+                   std::memcmp(input.bytes(), planned.value.bytes(), input.byte_size()) != 0))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::size_t RunPlan::dynamic_steps() const {
+  return static_cast<std::size_t>(
+      std::ranges::count(steps, PlannedStep::Mode::dynamic, &PlannedStep::mode));
+}
 
 RunPlan make_run_plan(Context& context, const Schedule& schedule, InputTypes inputs) {
   return RunPlanner(context, schedule, inputs).take();

@@ -26,6 +26,10 @@ struct PlannedStep {
 };
 
 struct RunPlan {
+  /// Whether it is the plan for these inputs.
+  bool fits(InputTensors inputs) const;
+  std::size_t dynamic_steps() const;
+
   std::vector<PlannedStep> steps;
   /// By slot.
   std::vector<OwnedType> types;
@@ -34,6 +38,7 @@ struct RunPlan {
   std::map<const Engine*, std::size_t> arena_bytes;
 };
 
+/// An input that has a value is taken to hold just that in every run.
 RunPlan make_run_plan(Context& context, const Schedule& schedule, InputTypes inputs);
 
 }  // namespace opdock::core

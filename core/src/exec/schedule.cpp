@@ -74,11 +74,16 @@ class Scheduler {
   SlotIndex add_step(Operation operation, std::vector<SlotIndex> inputs, std::size_t outputs) {
     Step step{std::move(operation), std::move(inputs), schedule_.slots.size(), outputs, {}, {}};
     for (std::size_t index = 0; index < outputs; ++index) {
-      new_slot(step.operation.output_memory());
+      const SlotIndex output = new_slot(step.operation.output_memory());
+      schedule_.slots[output].producer = schedule_.steps.size();
     }
     std::vector<Tensor> constants;
     for (const SlotIndex input : step.inputs) {
-      if (input != absent_slot && schedule_.slots[input].constant) {
+      if (input == absent_slot) {
+        continue;
+      }
+      schedule_.slots[input].readers.push_back(schedule_.steps.size());
+      if (schedule_.slots[input].constant) {
         constants.push_back(schedule_.slots[input].constant);
       }
     }

@@ -11,6 +11,7 @@ namespace opdock::core {
 
 using SlotIndex = std::size_t;
 inline constexpr SlotIndex absent_slot = SIZE_MAX;
+inline constexpr std::size_t no_step = SIZE_MAX;
 
 struct Slot {
   Tensor constant;
@@ -20,6 +21,9 @@ struct Slot {
   /// The slot that owns the bytes: itself, unless it is a view.
   SlotIndex root = absent_slot;
   bool is_output = false;
+  /// Positions among the steps.
+  std::size_t producer = no_step;
+  std::vector<std::size_t> readers;
 };
 
 struct Step {

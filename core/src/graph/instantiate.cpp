@@ -18,6 +18,11 @@ class Instantiation {
     }
   }
 
+  /// The nodes to add for these results.
+  std::vector<IrNode*> nodes_for(const IrValues& results) const {
+    return imported_.nodes_for(results, counterparts_);
+  }
+
   IrValues counterparts(const IrValues& values) {
     IrValues found;
     found.reserve(values.size());
@@ -45,7 +50,8 @@ class Instantiation {
     }
     graph_.current_origin = outer;
     for (std::size_t index = 0; index < outputs.size(); ++index) {
-      counterparts_[node.outputs[index]->id] = outputs[index];
+      IrValue*& counterpart = counterparts_[node.outputs[index]->id];
+      counterpart = counterpart != nullptr ? counterpart : outputs[index];
       if (imported_.is_typed() && outputs[index]->type->dtype == DType::unknown) {
         graph_.set_type(*outputs[index], without_symbols(*node.outputs[index]->type));
       }
@@ -175,9 +181,9 @@ std::vector<Type> infer_uncached(const Ir& subgraph, InputTypes inputs) {
 
 IrValues instantiate(const Ir& imported, Ir& graph, const Bindings& bound,
                      const IrValues& results) {
-  const std::vector<IrNode*> nodes = imported.nodes_for(results);
-  refuse_unsupported(graph.context(), nodes);
   Instantiation state(imported, graph, bound);
+  const std::vector<IrNode*> nodes = state.nodes_for(results);
+  refuse_unsupported(graph.context(), nodes);
   state.check_fed(nodes, results);
   for (const IrNode* node : nodes) {
     check_not_stopped();

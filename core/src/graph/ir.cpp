@@ -243,13 +243,14 @@ void Ir::prune(IrNode* node) {
   }
 }
 
-std::vector<IrNode*> Ir::nodes_for(const IrValues& results) const {
+std::vector<IrNode*> Ir::nodes_for(const IrValues& results, const IrValues& given) const {
   enum class Mark : std::uint8_t { unseen, open, done };
   std::vector<Mark> marks(nodes_.size(), Mark::unseen);
   std::vector<IrNode*> order;
   std::vector<std::pair<IrNode*, std::size_t>> path;
   const auto visit = [&](const IrValue* value) {
-    IrNode* node = value != nullptr ? value->producer : nullptr;
+    const bool is_computed = value != nullptr && (given.empty() || given[value->id] == nullptr);
+    IrNode* node = is_computed ? value->producer : nullptr;
     if (node != nullptr && marks[node->id] != Mark::done) {
       require(marks[node->id] == Mark::unseen, "the graph has a cycle through ",
               node->operation.name());
@@ -311,6 +312,7 @@ Tensor new_subgraph(const Ir& parent) {
     opdock_graph* handle = &graph;
   };
   const auto holder = std::make_shared<Holder>(parent.context());
+  holder->graph.is_subgraph = true;
   holder->graph.record = parent.record;
   holder->graph.shared_counter =
       parent.is_typed() ? counter_of(parent.current_origin) : parent.shared_counter;

@@ -8,6 +8,7 @@
 #include <memory>
 #include <opdock/model_info.hpp>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -34,6 +35,8 @@ struct opdock_value {
   /// Where it stands among the graph's inputs, if it is one.
   std::size_t input_port = 0;
   bool is_input = false;
+  /// Where it stands among the graph's variables, if it is one.
+  std::optional<std::size_t> variable;
   /// In an imported graph: a node that differentiates computes this value again, by itself.
   bool is_recomputed = false;
   /// In a typed graph, for what is or may be a 16-bit float: the same numbers in float32.
@@ -88,6 +91,27 @@ struct Weight {
   IrValue* value;
 };
 
+/// See opdock_host::graph_variable.
+struct Variable {
+  std::string name;
+  IrValue* initial;
+  Type type;
+};
+
+/// See opdock_host::graph_assign.
+struct Assignment {
+  /// A position among the graph's variables.
+  std::size_t variable;
+  IrValue* value;
+  IrValue* cause;
+};
+
+/// Another entry point of a model: its imported graph, or why it has none.
+struct Signature {
+  std::shared_ptr<Ir> graph;
+  std::optional<Error> failure;
+};
+
 /// What an imported graph shares with its subgraphs.
 struct ImportRecord {
   /// The model's own file or folder. Empty for one that was built, or loaded from memory.
@@ -138,14 +162,23 @@ class Ir : public opdock_graph {
   void replace(IrValue* value, IrValue* replacement);
   void prune(IrNode* node);
 
-  /// The nodes that `results` need, producers first. Fails on a cycle.
-  std::vector<IrNode*> nodes_for(const IrValues& results) const;
+  /// The nodes that `results` need, producers first. Fails on a cycle. A value that has an entry in
+  /// `given`, which is by id, needs none.
+  std::vector<IrNode*> nodes_for(const IrValues& results, const IrValues& given = {}) const;
   /// The value, and all that it is computed from. An absent input is a null entry.
   IrValues sources_of(IrValue* value) const;
   /// By value: the first of its names in the alphabet, or nullptr.
   std::vector<const std::string*> first_names() const;
   /// Every node that has not been removed, producers first.
   std::vector<IrNode*> all_nodes();
+
+  // These are only in a model's own imported graphs.
+  std::vector<Variable> variables;
+  std::set<std::string> variable_names;
+  std::vector<Assignment> assignments;
+  std::string signature_name;
+  std::map<std::string, Signature> other_signatures;
+  bool is_subgraph = false;
 
   /// Given to the nodes that are added.
   std::shared_ptr<const Origin> current_origin;

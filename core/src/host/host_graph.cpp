@@ -6,6 +6,7 @@
 #include "graph/inherited_inference.hpp"
 #include "graph/lowering.hpp"
 #include "graph/unsupported.hpp"
+#include "graph/variables.hpp"
 #include "host_context.hpp"
 #include "kernel/inference.hpp"
 #include "mapping/foreign_node.hpp"
@@ -155,6 +156,29 @@ void fill_building(opdock_host& host) {
   };
 }
 
+void fill_variables(opdock_host& host) {
+  host.graph_variable = [](opdock_value* initial, const char* name, const opdock_type* type) {
+    return guard([&] {
+      add_variable(initial, text_of(name),
+                   type != nullptr ? read_port(name, type, nullptr).type : Type());
+    });
+  };
+  host.graph_assign = [](opdock_value* variable, opdock_value* value, opdock_value* cause) {
+    return guard([&] { add_assignment(variable, value, cause); });
+  };
+  host.graph_signature = [](opdock_graph* graph, const char* name,
+                            opdock_status (*build)(void*, opdock_graph*), void* build_state) {
+    return guard([&] {
+      if (build == nullptr) {
+        name_signature(ir_of(graph), text_of(name));
+      } else {
+        add_signature(ir_of(graph), text_of(name),
+                      [&](Ir& other) { check_plugin(build(build_state, &other)); });
+      }
+    });
+  };
+}
+
 void fill_inspecting(opdock_host& host) {
   host.graph_context = [](opdock_graph* graph) -> opdock_context* {
     return &ir_of(graph).context();
@@ -238,6 +262,7 @@ void fill_composing(opdock_host& host) {
 
 void fill_graph_functions(opdock_host& host) {
   fill_building(host);
+  fill_variables(host);
   fill_inspecting(host);
   fill_rewriting(host);
   fill_composing(host);

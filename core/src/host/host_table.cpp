@@ -109,9 +109,12 @@ void fill_inference(opdock_host& host) {
           infer_subgraph(subgraph_in(TensorView(graph)), {inputs, input_count});
       require(types.size() == output_count, "a subgraph has ", types.size(), " outputs, but ",
               output_count, " are expected");
+      InferenceState& state = *static_cast<InferenceState*>(inference->host_state);
       for (const Type& type : types) {
-        *outputs++ =
-            static_cast<InferenceState*>(inference->host_state)->kept.emplace_back(type).raw();
+        *outputs++ = state.kept.emplace_back(type).raw();
+      }
+      if (state.warmed != nullptr) {
+        state.warmed->warm_up(TensorView(graph), {inputs, input_count});
       }
     });
   };
@@ -135,29 +138,52 @@ void fill_running(opdock_host& host) {
                        const opdock_tensor* const* inputs, std::size_t input_count,
                        const opdock_tensor** outputs, std::size_t output_count) {
     return guard([&] {
-      std::vector<Tensor> results =
-          state_of(call).subgraphs->run(TensorView(graph), {inputs, input_count});
-      require(results.size() == output_count, "a subgraph has ", results.size(), " outputs, but ",
-              output_count, " are expected");
+      std::vector<Tensor> results(output_count);
+      state_of(call).subgraphs->run(
+          TensorView(graph), {inputs, input_count}, output_count, {},
+          [&](std::size_t index, TensorView result) { results[index] = Tensor(result); });
       for (Tensor& result : results) {
         *outputs++ = result.release();
       }
     });
   };
-  host.call_advance = [](const opdock_call* call, std::uint64_t amount) {
-    std::uint64_t earlier = 0;
-    if (const RunBudget* budget = RunBudget::current(); budget && budget->counters) {
-      guard([&] {
-        earlier = budget->counters->advance(counter_of(state_of(call).operation.origin), amount);
-      });
-    }
-    return earlier;
+  host.call_forward = [](const opdock_call* call, const opdock_tensor* graph,
+                         std::size_t first_input) {
+    return guard([&] {
+      require(first_input <= call->input_count, ErrorCode::internal, "there is no input ",
+              first_input);
+      CallState& state = state_of(call);
+      state.subgraphs->run(
+          TensorView(graph), {call->inputs + first_input, call->input_count - first_input},
+          call->output_count, state.destinations(),
+          [&](std::size_t index, TensorView result) { state.give(index, result); });
+    });
   };
   host.parallel_for = [](opdock_context* context, std::size_t count, std::size_t grain,
                          opdock_task task, void* task_state) {
     return guard([&] { context_of(context).parallel_for(count, grain, task, task_state); });
   };
   host.thread_count = [](opdock_context* context) { return context_of(context).threads(); };
+}
+
+void fill_state(opdock_host& host) {
+  host.call_advance = [](const opdock_call* call, std::uint64_t amount) -> std::uint64_t {
+    const RunBudget* budget = RunBudget::current();
+    return budget != nullptr && budget->transaction != nullptr
+               ? budget->transaction->advance(counter_of(state_of(call).operation.origin), amount)
+               : 0;
+  };
+  host.call_state = [](const opdock_call* call, std::size_t index, opdock_dtype dtype,
+                       std::int32_t rank, const std::int64_t* shape) {
+    return guard_pointer([&] {
+      return state_of(call)
+          .node_state(index, static_cast<DType>(dtype), dims_from(rank, shape))
+          .raw();
+    });
+  };
+  host.call_overwrite = [](const opdock_call* call, void* address, std::size_t bytes) {
+    return guard([&] { state_of(call).overwrite(static_cast<std::byte*>(address), bytes); });
+  };
 }
 
 void fill_limits(opdock_host& host) {
@@ -179,6 +205,7 @@ opdock_host make_host_table() {
   fill_tensors(host);
   fill_inference(host);
   fill_running(host);
+  fill_state(host);
   fill_limits(host);
   fill_graph_functions(host);
   return host;

@@ -1,12 +1,22 @@
 #include "inference.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <opdock/elementwise.hpp>
 
 #include "memory/storage.hpp"
 
 namespace opdock::core {
 namespace {
+
+void append_bytes(CacheKey& key, const void* bytes, std::size_t count) {
+  const std::size_t start = key.size() + 1;
+  key.push_back(static_cast<std::int64_t>(count));
+  key.resize(start + ((count + sizeof(std::int64_t) - 1) / sizeof(std::int64_t)));
+  if (count > 0) {
+    std::memcpy(&key[start], bytes, count);
+  }
+}
 
 bool all_have_values(std::span<const OwnedType> types) {
   return std::all_of(types.begin(), types.end(),
@@ -46,6 +56,23 @@ Type without_symbols(const Type& type) {
     dim = std::max(dim, unknown_dim);
   }
   return bare;
+}
+
+void append_contents(CacheKey& key, TensorView tensor) {
+  if (tensor.dtype() == DType::string) {
+    for (const opdock_string& text : tensor.values<opdock_string>()) {
+      append_bytes(key, text.data, text.size);
+    }
+  } else if (is_container(tensor.dtype())) {
+    for (std::int64_t index = 0; index < tensor.size(); ++index) {
+      const Type type = type_of(tensor.item(index));
+      const opdock_type raw = type.raw();
+      append_type(key, &raw, true);
+      append_contents(key, tensor.item(index));
+    }
+  } else {
+    append_bytes(key, tensor.bytes(), tensor.byte_size());
+  }
 }
 
 ActualTypes::ActualTypes(InputTensors tensors) {
@@ -91,7 +118,7 @@ void InferenceState::set(std::size_t index, const opdock_type* given) {
 }
 
 bool infer_outputs(Context& context, const Operation& operation, InputTypes inputs,
-                   std::span<OwnedType> outputs) {
+                   std::span<OwnedType> outputs, SubgraphRunner* warmed) {
   if (std::any_of(inputs.begin(), inputs.end(), [](const opdock_type* type) {
         return type != nullptr && type->dtype == OPDOCK_DTYPE_UNKNOWN;
       })) {
@@ -99,7 +126,7 @@ bool infer_outputs(Context& context, const Operation& operation, InputTypes inpu
   }
   const OwnedKernel& rule =
       operation.inherited_inference ? *operation.inherited_inference : *operation.kernel;
-  InferenceState state{outputs, {}, rule.has(Trait::infers_contents)};
+  InferenceState state{outputs, {}, rule.has(Trait::infers_contents), warmed};
   const opdock_inference raw{sizeof(raw),    &context,      operation.properties.raw(),
                              inputs.data(),  inputs.size(), nullptr,
                              outputs.size(), &state};

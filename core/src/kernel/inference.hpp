@@ -18,6 +18,8 @@ struct InferenceState {
   std::list<OwnedType> kept;
   /// See OPDOCK_TRAIT_INFERS_CONTENTS.
   bool takes_contents = false;
+  /// See infer_outputs.
+  SubgraphRunner* warmed = nullptr;
 };
 
 /// A plugin's type, checked.

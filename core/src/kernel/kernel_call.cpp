@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "broadcast_map.hpp"
+#include "memory/state_tensor.hpp"
 #include "memory/storage.hpp"
 #include "operation.hpp"
 #include "subgraph_compiler.hpp"
@@ -74,11 +75,11 @@ Tensor allocate_in(const Engine* memory, DType dtype, Dims dims) {
 }
 
 TensorView CallState::allocate(std::size_t index, DType dtype, Dims dims) {
-  require(index < outputs.size(), "there is no output ", index);
+  require(index < outputs.size(), ErrorCode::internal, "there is no output ", index);
   if (const TensorView existing(outputs[index]); existing) {
     if (existing.dtype() != dtype || !std::ranges::equal(existing.dims(), dims)) {
-      fail("output ", index, " is ", dtype, Shape(dims), ", but was inferred as ", existing.dtype(),
-           existing.shape());
+      fail(ErrorCode::internal, "output ", index, " is ", dtype, Shape(dims),
+           ", but was inferred as ", existing.dtype(), existing.shape());
     }
     return existing;
   }
@@ -89,13 +90,17 @@ TensorView CallState::allocate(std::size_t index, DType dtype, Dims dims) {
 }
 
 void CallState::give(std::size_t index, TensorView tensor) {
-  require(index < outputs.size() && tensor, "output ", index, " is missing or out of range");
+  require(index < outputs.size() && tensor, ErrorCode::internal, "output ", index,
+          " is missing or out of range");
   if (outputs[index] == nullptr) {
     owned[index] = Tensor(tensor);
     outputs[index] = owned[index].raw();
     return;
   }
   const TensorView target = allocate(index, tensor.dtype(), tensor.dims());
+  if (target.raw() == tensor.raw()) {
+    return;
+  }
   if (const Engine* memory = operation.output_memory()) {
     check_plugin(memory->raw.copy(memory->raw.state, tensor.raw(), target.raw()));
   } else {
@@ -103,11 +108,40 @@ void CallState::give(std::size_t index, TensorView tensor) {
   }
 }
 
+TensorView CallState::node_state(std::size_t index, DType dtype, Dims dims) const {
+  require(operation.kernel->has(Trait::stateful), ErrorCode::internal,
+          "a kernel that holds state must have the trait `stateful`");
+  const RunBudget* budget = RunBudget::current();
+  require(budget != nullptr && budget->transaction != nullptr, ErrorCode::unsupported,
+          "an op that holds state cannot be run here");
+  const NodeStateKey key{counter_of(operation.origin),
+                         reinterpret_cast<std::uintptr_t>(operation.op), index};
+  return budget->transaction->node_state(key, dtype, dims);
+}
+
+void CallState::overwrite(std::byte* address, std::size_t bytes) const {
+  for (const opdock_tensor* raw : outputs) {
+    const TensorView output(raw);
+    if (output && storage_of(raw).state != nullptr && address >= output.bytes() &&
+        address + bytes <= output.bytes() + spanned_bytes(output)) {
+      RunBudget::current()->transaction->save(address, bytes);
+      return;
+    }
+  }
+}
+
+InputTensors CallState::destinations() const {
+  const bool may_be_inputs =
+      operation.kernel->has(Trait::in_place) || !operation.kernel->updates.empty();
+  return may_be_inputs || operation.output_memory() != nullptr ? InputTensors() : outputs;
+}
+
 void call_kernel(CallState& state, InputTensors inputs, void* plan, TensorView scratch) {
   const Operation& operation = state.operation;
   const opdock_kernel& kernel = operation.kernel->raw;
   if (kernel.run == nullptr) {
-    require(state.outputs[0] != nullptr, "inference gave no shape for an elementwise op");
+    require(state.outputs[0] != nullptr, ErrorCode::internal,
+            "inference gave no shape for an elementwise op");
     run_broadcast_map(state.context, kernel, operation.properties.raw(), inputs,
                       TensorView(state.outputs[0]));
   } else {
@@ -125,7 +159,7 @@ void call_kernel(CallState& state, InputTensors inputs, void* plan, TensorView s
   }
   for (std::size_t index = 0; index < state.outputs.size(); ++index) {
     const opdock_tensor* output = state.outputs[index];
-    require(output != nullptr, "the kernel did not set output ", index);
+    require(output != nullptr, ErrorCode::internal, "the kernel did not set output ", index);
     // A tensor that others share was handed over complete, and they may be reading it.
     if (detail::code_of(static_cast<DType>(output->dtype)) >= detail::code_of(DType::string) &&
         is_exclusive(TensorView(output))) {
@@ -145,10 +179,10 @@ std::vector<Tensor> evaluate(Context& context, const Operation& operation, Input
     input_types = ActualTypes(fetched.emplace(*memory, inputs).tensors);
     inferred = infer_outputs(context, operation, input_types.get(), types);
   }
-  require(inferred, "its inference deferred, although the inputs are known");
+  require(inferred, ErrorCode::internal, "its inference deferred, although the inputs are known");
   std::vector<Tensor> owned(output_count);
   if (operation.kernel->has(Trait::view)) {
-    require(types[0]->is_concrete(), "inference gave no shape for a view");
+    require(types[0]->is_concrete(), ErrorCode::internal, "inference gave no shape for a view");
     owned[0] = lasting_view(memory, TensorView(inputs[0]), types[0]->shape);
     return owned;
   }

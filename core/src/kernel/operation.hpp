@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/random_counters.hpp"
+#include "base/bounded_cache.hpp"
 #include "context.hpp"
+#include "state_store.hpp"
 
 namespace opdock::core {
 
@@ -59,6 +60,9 @@ Type without_symbols(const Type& type);
 
 using InputTypes = std::span<const opdock_type* const>;
 using InputTensors = std::span<const opdock_tensor* const>;
+
+/// Adds all the elements, of any dtype, to a key.
+void append_contents(CacheKey& key, TensorView tensor);
 
 /// The types of a call's tensors, which it borrows.
 class ActualTypes {
@@ -120,8 +124,9 @@ std::string describe(const Operation& operation);
 std::shared_ptr<const OwnedKernel> own_kernel(Kernel kernel);
 
 /// Fills `outputs`. False if the kernel deferred or a dtype is unknown, so they may be partial.
+/// The subgraphs that it infers are warmed up in `warmed`, if that is given.
 bool infer_outputs(Context& context, const Operation& operation, InputTypes inputs,
-                   std::span<OwnedType> outputs);
+                   std::span<OwnedType> outputs, SubgraphRunner* warmed = nullptr);
 
 /// Gives small outputs their values if the inputs have theirs, so that sizes which a model
 /// computes are known before the run. True if every output has a value afterwards.
@@ -141,6 +146,11 @@ struct CallState {
   /// See opdock_host::call_allocate and call_return.
   TensorView allocate(std::size_t index, DType dtype, Dims dims);
   void give(std::size_t index, TensorView tensor);
+  /// See opdock_host::call_state and call_overwrite.
+  TensorView node_state(std::size_t index, DType dtype, Dims dims) const;
+  void overwrite(std::byte* address, std::size_t bytes) const;
+  /// Memory that a subgraph may write the outputs into.
+  InputTensors destinations() const;
 
   Context& context;
   const Operation& operation;

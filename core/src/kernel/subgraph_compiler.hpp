@@ -19,11 +19,19 @@ using IrValues = std::vector<IrValue*>;
 /// subgraph or a gradient. It may throw Deferred.
 using Expansion = std::function<IrValues(Ir& graph, const IrValues& inputs)>;
 
+/// Is shown each output of a run, by position. The view lasts for that call alone.
+using ResultHandler = std::function<void(std::size_t index, TensorView result)>;
+
 /// Runs the subgraphs of one node, and compiles each on first use.
 class SubgraphRunner {
  public:
   virtual ~SubgraphRunner() = default;
-  virtual std::vector<Tensor> run(TensorView holder, InputTensors inputs) = 0;
+  /// The subgraph must have `output_count` outputs. See Execution for the destinations.
+  virtual void run(TensorView holder, InputTensors inputs, std::size_t output_count,
+                   InputTensors destinations, const ResultHandler& deliver) = 0;
+  /// Compiles and plans for inputs of these types, if they are concrete and the subgraph takes
+  /// them.
+  virtual void warm_up(TensorView holder, InputTypes inputs) = 0;
 };
 
 class SubgraphCompiler {

@@ -19,6 +19,7 @@ inline constexpr std::size_t tensor_alignment = 64;
 inline constexpr opdock_device host_device{OPDOCK_DEVICE_CPU, 0};
 
 class FileWeight;
+class StateTensor;
 
 struct Storage : opdock_tensor {
   /// What the elements of a string, sequence or optional tensor point to.
@@ -56,6 +57,8 @@ struct Storage : opdock_tensor {
   /// What it views, if that is a weight from a file. The owner keeps it alive.
   FileWeight* file_weight = nullptr;
   bool is_pinned = false;
+  /// For the header of an output that is computed in place in a session's state.
+  const StateTensor* state = nullptr;
 };
 
 inline Storage& storage_of(const opdock_tensor* tensor) {

@@ -17,7 +17,13 @@ namespace opdock::core {
 
 struct OwnedKernel {
   explicit OwnedKernel(const opdock_kernel* given)
-      : raw(read_struct(given)), state(adopt_state(raw)) {}
+      : raw(read_struct(given)),
+        state(adopt_state(raw)),
+        updates(raw.updates, raw.updates + raw.update_count) {
+    raw.updates = updates.data();
+  }
+  OwnedKernel(const OwnedKernel&) = delete;
+  OwnedKernel& operator=(const OwnedKernel&) = delete;
 
   bool has(Trait trait) const { return (raw.traits & static_cast<std::uint32_t>(trait)) != 0; }
   bool infers() const { return raw.infer != nullptr || raw.map != nullptr; }
@@ -25,6 +31,7 @@ struct OwnedKernel {
 
   opdock_kernel raw;
   PluginState state;
+  std::vector<opdock_update> updates;
 };
 
 /// One registered thing. Only the callbacks, state and numbers of `raw` outlive registration.

@@ -1,0 +1,346 @@
+#include "prepared_run.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "memory/result_pool.hpp"
+
+namespace opdock::core {
+namespace {
+
+bool has_type(TensorView tensor, DType dtype, Dims dims) {
+  return tensor && tensor.dtype() == dtype && std::ranges::equal(tensor.dims(), dims);
+}
+
+/// Whether the plan says what memory the tensor needs.
+bool is_plain(const Type& type) { return type.is_concrete() && !holds_pointers(type.dtype); }
+
+/// Keeps the memory of a tensor of numbers, if it has this type and nobody else refers to it.
+void renew(Tensor& tensor, DType dtype, Dims dims) {
+  if (!has_type(tensor, dtype, dims) || !is_exclusive(tensor)) {
+    tensor = {};
+    tensor = allocate_result(dtype, dims);
+  }
+}
+
+}  // namespace
+
+bool overlap(TensorView first, TensorView second) {
+  const auto address = [](TensorView tensor) {
+    return reinterpret_cast<std::uintptr_t>(tensor.bytes());
+  };
+  return std::max(address(first), address(second)) <
+         std::min(address(first) + first.byte_size(), address(second) + second.byte_size());
+}
+
+PreparedRun::PreparedRun(LoadedModel& model, SessionState& session, SessionPorts& ports,
+                         const Tensors& inputs, const std::vector<std::string>& fetch)
+    : model_(model), session_(session), ports_(ports), fetch_(fetch) {
+  choose_targets(fetch);
+  choose_sources(inputs);
+  LoadedModel::Feeds feeds;
+  for (const Source& source : sources_) {
+    feeds.push_back(source.feed);
+    inputs_.push_back(source.feed.tensor);
+  }
+  LoadedModel::Fetches fetches;
+  for (const Target& target : targets_) {
+    fetches.push_back({target.value, target.name});
+  }
+  program_ = model_.program_for(feeds, fetches);
+  use_plan(program_->plan_for(ActualTypes(inputs_).get()));
+}
+
+void PreparedRun::choose_targets(const std::vector<std::string>& fetch) {
+  std::map<std::string, std::size_t, std::less<>> positions;
+  const auto target_for = [&](std::string_view name) -> Target& {
+    const auto [entry, is_new] = positions.try_emplace(std::string(name), targets_.size());
+    return is_new ? targets_.emplace_back(Target{model_.fetched(entry->first), entry->first})
+                  : targets_[entry->second];
+  };
+  for (const auto& [input, output] : ports_.carried) {
+    Target* target = &target_for(output);
+    if (target->state != nullptr) {
+      target = &targets_.emplace_back(Target{target->value, output});
+    }
+    target->state = session_.find(input);
+  }
+  Tensors results;
+  const auto return_to_caller = [&](Target& target) {
+    auto earlier = ports_.results.extract(target.name);
+    target.result =
+        earlier ? &results.insert(std::move(earlier)).position->second : &results[target.name];
+  };
+  const LoadedModel::Fetches named = model_.fetches_for(fetch);
+  for (const LoadedModel::Fetch& each : named) {
+    if (Target& target = target_for(each.name); target.state == nullptr || !fetch.empty()) {
+      return_to_caller(target);
+    }
+  }
+  for (const auto& [name, tensor] : ports_.outputs) {
+    Target& target = target_for(name);
+    target.bound = &tensor;
+    return_to_caller(target);
+  }
+  ports_.results.swap(results);
+
+  LoadedModel::Fetches fetches;
+  for (const Target& target : targets_) {
+    fetches.push_back({target.value, ""});
+  }
+  sort_by_value(fetches);
+  const auto assignments = model_.assignments_for(fetches);
+  for (const Assignment& assignment : *assignments) {
+    const std::string& name = model_.graph().variables[assignment.variable].name;
+    targets_.push_back({assignment.value, name, session_.find(name)});
+  }
+  require(!targets_.empty(), no_outputs_message);
+  sort_by_value(targets_);
+}
+
+void PreparedRun::choose_sources(const Tensors& inputs) {
+  for (const auto& [name, tensor] : inputs) {
+    const LoadedModel::Feed feed = model_.feed_for(name, tensor);
+    sources_.push_back({.value = feed.value, .feed = feed, .given = given_.size()});
+    given_.emplace_back(name, 0);
+  }
+  for (const auto& [name, tensor] : ports_.inputs) {
+    if (!inputs.contains(name)) {
+      const LoadedModel::Feed feed = model_.feed_for(name, tensor);
+      sources_.push_back({.value = feed.value, .feed = feed, .bound = &tensor});
+    }
+  }
+  for (const auto& entry : ports_.carried) {
+    if (!inputs.contains(entry.first)) {
+      NamedState& state = session_.at(entry.first);
+      require(state.load_initial(), ErrorCode::state, state.title(),
+              " has no value yet, and its shape ", "is not fixed (", state.declared,
+              "); give it an initial value, or feed it in the first run");
+      const LoadedModel::Feed feed = model_.feed_for(entry.first, state.tensor.view());
+      sources_.push_back({.value = feed.value, .feed = feed, .state = &state});
+    }
+  }
+  add_variable_sources();
+  sort_by_value(sources_);
+  for (std::size_t index = 0; index < sources_.size(); ++index) {
+    if (const std::optional<std::size_t> given = sources_[index].given) {
+      given_[*given].second = index;
+    }
+  }
+}
+
+void PreparedRun::add_variable_sources() {
+  std::set<const IrValue*> overridden;
+  for (const Source& source : sources_) {
+    overridden.insert(source.value);
+  }
+  std::set<const NamedState*> assigned;
+  for (const Target& target : targets_) {
+    assigned.insert(target.state);
+  }
+  for (const Variable& variable : model_.graph().variables) {
+    NamedState* state = session_.find(variable.name);
+    if (state == nullptr || state->variable == nullptr || overridden.contains(variable.initial)) {
+      continue;
+    }
+    // The first run that assigns it can then use the program of all later ones.
+    if (assigned.contains(state) && variable.initial->type.value()) {
+      state->load_initial();
+    }
+    if (state->tensor.has_value()) {
+      const LoadedModel::Feed feed = model_.feed_for(variable, state->tensor.view());
+      sources_.push_back({.value = feed.value, .feed = feed, .state = state});
+    } else {
+      unassigned_.push_back(state);
+    }
+  }
+}
+
+void PreparedRun::use_plan(std::shared_ptr<const RunPlan> plan) {
+  plan_ = std::move(plan);
+  std::map<const NamedState*, std::size_t> inputs;
+  for (std::size_t index = 0; index < sources_.size(); ++index) {
+    sources_[index].is_updated_in_place = false;
+    inputs[sources_[index].state] = index;
+  }
+  const Schedule& schedule = program_->schedule();
+  placements_.clear();
+  for (std::size_t index = 0; index < targets_.size(); ++index) {
+    Target& target = targets_[index];
+    const auto input = target.state != nullptr ? inputs.find(target.state) : inputs.end();
+    target.chain = input != inputs.end() ? find_in_place_chain(schedule, *plan_, input->second,
+                                                               schedule.outputs[index])
+                                         : std::nullopt;
+    if (target.chain) {
+      sources_[input->second].is_updated_in_place = true;
+      for (const SlotIndex slot : target.chain->slots) {
+        placements_.push_back({slot, nullptr});
+      }
+    }
+  }
+  headers_ = std::vector<Storage>(placements_.size());
+  destinations_.resize(targets_.size());
+}
+
+void PreparedRun::rely_on(InputTensors steady) {
+  std::vector<opdock_type> types;
+  std::vector<const opdock_type*> pointers;
+  types.reserve(inputs_.size());
+  pointers.reserve(inputs_.size());
+  const ActualTypes actual(inputs_);
+  for (std::size_t index = 0; index < inputs_.size(); ++index) {
+    opdock_type& type = types.emplace_back(*actual.get()[index]);
+    type.value = std::ranges::count(steady, inputs_[index]) > 0 ? type.value : nullptr;
+    pointers.push_back(&type);
+  }
+  std::shared_ptr<const RunPlan> plan;
+  try {
+    plan = program_->plan_for_contents(pointers);
+  } catch (const Error&) {
+    return;  // The run reports it, if the run gets that far.
+  }
+  if (plan->dynamic_steps() < plan_->dynamic_steps()) {
+    use_plan(std::move(plan));
+  }
+}
+
+bool PreparedRun::take_inputs(const Tensors& inputs, const std::vector<std::string>& fetch) {
+  if (inputs.size() != given_.size() || fetch != fetch_) {
+    return false;
+  }
+  auto expected = given_.begin();
+  for (const auto& [name, tensor] : inputs) {
+    if (name != expected->first || !tensor) {
+      return false;
+    }
+    inputs_[(expected++)->second] = tensor.raw();
+  }
+  for (std::size_t index = 0; index < sources_.size(); ++index) {
+    const Source& source = sources_[index];
+    if (source.bound != nullptr) {
+      inputs_[index] = source.bound->raw();
+    } else if (source.state != nullptr) {
+      if (!source.state->tensor.has_value() && !source.state->load_stored_initial()) {
+        return false;
+      }
+      inputs_[index] = source.state->tensor.view().raw();
+    }
+  }
+  return plan_->fits(inputs_) && std::ranges::none_of(unassigned_, [](const NamedState* state) {
+           return state->tensor.has_value();
+         });
+}
+
+const Type& PreparedRun::planned_type(std::size_t output) const {
+  return *plan_->types[program_->schedule().outputs[output]];
+}
+
+void PreparedRun::check_bound(const Target& target, DType dtype, Dims dims) const {
+  if (!has_type(*target.bound, dtype, dims)) {
+    fail("output '", target.name, "' is ", dtype, Shape(dims), ", but is bound to ",
+         target.bound->dtype(), target.bound->shape());
+  }
+}
+
+TensorView PreparedRun::result_memory(Target& target, const Type& type) const {
+  if (target.bound != nullptr) {
+    if (type.is_concrete()) {
+      check_bound(target, type.dtype, type.shape);
+    }
+    if (target.result->raw() != target.bound->raw()) {
+      *target.result = *target.bound;
+    }
+  } else if (is_plain(type)) {
+    renew(*target.result, type.dtype, type.shape);
+  } else if (!*target.result) {
+    target.is_staged = false;
+    return {};
+  }
+  const TensorView memory(target.result->raw());
+  target.is_staged = std::ranges::any_of(
+      inputs_, [&](const opdock_tensor* input) { return overlap(memory, TensorView(input)); });
+  if (target.is_staged && is_plain(type)) {
+    renew(target.staging, type.dtype, type.shape);
+  }
+  return target.is_staged ? TensorView(target.staging.raw()) : memory;
+}
+
+void PreparedRun::arrange_memory() {
+  for (const Source& source : sources_) {
+    if (source.state != nullptr && !source.is_updated_in_place) {
+      source.state->tensor.make_dense();
+    }
+  }
+  std::size_t placed = 0;
+  for (std::size_t index = 0; index < targets_.size(); ++index) {
+    Target& target = targets_[index];
+    const Type& type = planned_type(index);
+    TensorView destination = target.result != nullptr ? result_memory(target, type) : TensorView();
+    if (target.chain) {
+      StateTensor& tensor = target.state->tensor;
+      tensor.reserve(type.shape, target.chain->strided_axis);
+      for (const SlotIndex slot : target.chain->slots) {
+        tensor.describe_in_place(headers_[placed], plan_->types[slot]->shape);
+        placements_[placed].memory = &headers_[placed];
+        ++placed;
+      }
+    } else if (target.state != nullptr && is_plain(type)) {
+      destination = target.state->tensor.stage(type.dtype, type.shape);
+    }
+    destinations_[index] = destination.raw();
+  }
+}
+
+void PreparedRun::deliver(std::size_t output, TensorView value) {
+  Target& target = targets_[output];
+  if (target.state != nullptr) {
+    target.state->check(value, ErrorCode::state);
+    target.state->tensor.stage_value(value);
+  }
+  if (target.result == nullptr) {
+    return;
+  }
+  if (target.bound != nullptr) {
+    check_bound(target, value.dtype(), value.dims());
+  }
+  Tensor& memory = target.is_staged ? target.staging : *target.result;
+  if (holds_pointers(value.dtype())) {
+    memory = dense_copy(value);
+  } else if (memory.raw() != value.raw()) {
+    if (target.is_staged || target.bound == nullptr) {
+      renew(memory, value.dtype(), value.dims());
+    }
+    copy_elements(value, memory);
+  }
+}
+
+void PreparedRun::run(const RunOptions& options, Transaction& transaction) {
+  arrange_memory();
+  program_->run({.inputs = inputs_,
+                 .destinations = destinations_,
+                 .in_place = placements_,
+                 .observer = &options.observer,
+                 .plan = &plan_},
+                [this](std::size_t output, TensorView value) { deliver(output, value); });
+  transaction.commit();
+  for (Target& target : targets_) {
+    if (target.state != nullptr) {
+      target.state->tensor.commit();
+      if (target.state->variable != nullptr) {
+        session_.has_been_assigned = true;
+      }
+    }
+    if (target.is_staged && target.bound != nullptr) {
+      copy_elements(target.staging, *target.bound);
+    } else if (target.is_staged) {
+      std::swap(*target.result, target.staging);
+    }
+  }
+}
+
+void PreparedRun::warm_up() {
+  arrange_memory();
+  program_->warm_up(plan_);
+}
+
+}  // namespace opdock::core

@@ -1,0 +1,104 @@
+// A session's run for one set of names and shapes: where each input of the program comes from, and
+// where each output goes.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "exec/in_place.hpp"
+#include "loaded_model.hpp"
+#include "session_state.hpp"
+
+namespace opdock::core {
+
+/// What a session has attached to the inputs and outputs of one signature. A PreparedRun points at
+/// the entries.
+struct SessionPorts {
+  Tensors inputs;
+  Tensors outputs;
+  /// The output that is carried, by input.
+  std::map<std::string, std::string, std::less<>> carried;
+  Tensors results;
+};
+
+/// Whether two dense tensors share any byte.
+bool overlap(TensorView first, TensorView second);
+
+class PreparedRun {
+ public:
+  /// Compiles and plans, and takes these inputs.
+  PreparedRun(LoadedModel& model, SessionState& session, SessionPorts& ports, const Tensors& inputs,
+              const std::vector<std::string>& fetch);
+
+  /// False if they need another PreparedRun.
+  bool take_inputs(const Tensors& inputs, const std::vector<std::string>& fetch);
+  /// On the inputs that it took last. It commits the transaction and the state.
+  void run(const RunOptions& options, Transaction& transaction);
+  /// Allocates what `run` would, and reads no input.
+  void warm_up();
+
+  bool has_dynamic_steps() const { return plan_->dynamic_steps() > 0; }
+  /// Takes a plan for the present contents of these inputs, if that has fewer dynamic steps.
+  void rely_on(InputTensors steady);
+
+ private:
+  /// An input of the program. With neither pointer, the caller gives it in each run.
+  struct Source {
+    const IrValue* value;
+    LoadedModel::Feed feed;
+    const Tensor* bound = nullptr;
+    NamedState* state = nullptr;
+    /// Its place in the caller's inputs.
+    std::optional<std::size_t> given = std::nullopt;
+    bool is_updated_in_place = false;
+  };
+
+  /// An output of the program, which goes to a state, to the caller, or to both.
+  struct Target {
+    IrValue* value;
+    std::string name;
+    NamedState* state = nullptr;
+    Tensor* result = nullptr;
+    const Tensor* bound = nullptr;
+    std::optional<InPlaceChain> chain = std::nullopt;
+    /// Takes the output first, where the caller's memory is also an input's.
+    Tensor staging = {};
+    bool is_staged = false;
+  };
+
+  void choose_targets(const std::vector<std::string>& fetch);
+  void choose_sources(const Tensors& inputs);
+  void add_variable_sources();
+  void use_plan(std::shared_ptr<const RunPlan> plan);
+  const Type& planned_type(std::size_t output) const;
+
+  /// Readies the memory of the state and the results for a run.
+  void arrange_memory();
+  TensorView result_memory(Target& target, const Type& type) const;
+  void check_bound(const Target& target, DType dtype, Dims dims) const;
+  void deliver(std::size_t output, TensorView value);
+
+  LoadedModel& model_;
+  SessionState& session_;
+  SessionPorts& ports_;
+  std::vector<std::string> fetch_;
+  /// The names of the caller's inputs, in order, with their places among the sources.
+  std::vector<std::pair<std::string, std::size_t>> given_;
+  std::vector<Source> sources_;
+  std::vector<Target> targets_;
+  /// Variables that the program holds as their initial values.
+  std::vector<const NamedState*> unassigned_;
+  std::shared_ptr<const Program> program_;
+  std::shared_ptr<const RunPlan> plan_;
+
+  // These are rewritten by each run.
+  std::vector<const opdock_tensor*> inputs_;
+  std::vector<const opdock_tensor*> destinations_;
+  std::vector<Placement> placements_;
+  std::vector<Storage> headers_;
+};
+
+}  // namespace opdock::core
