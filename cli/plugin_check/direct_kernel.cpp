@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <memory>
 #include <opdock/tensor.hpp>
+
+#include "shared_output.hpp"
 
 namespace opdock::cli::checker {
 namespace {
@@ -80,6 +83,26 @@ class DirectKernel::CallMemory {
         allocate(index, type.dtype, type.shape);
       }
     }
+    if (const std::optional<opdock_update>& update = layout.updated) {
+      const Tensor& input = originals[update->input];
+      shared.emplace(guarded(message("output ", update->output), input.dtype(), layout.room), input,
+                     outputs[update->output].shape());
+      raw_inputs[update->input] = shared->input();
+      raw_outputs[update->output] = shared->output();
+    }
+  }
+
+  TensorView state(std::size_t index, DType dtype, const Shape& shape) {
+    Tensor& tensor = states_[index];
+    if (!tensor || tensor.dtype() != dtype || tensor.shape() != shape) {
+      const Tensor earlier = std::exchange(tensor, guarded(message("state ", index), dtype, shape));
+      std::memset(tensor.bytes(), 0, tensor.byte_size());
+      if (earlier) {
+        std::memcpy(tensor.bytes(), earlier.bytes(),
+                    std::min(earlier.byte_size(), tensor.byte_size()));
+      }
+    }
+    return TensorView(tensor.raw());
   }
 
   Tensor guarded(const std::string& name, DType dtype, const Shape& shape,
@@ -129,6 +152,13 @@ class DirectKernel::CallMemory {
         throw Fault(Check::buffers, message("it modifies input ", index));
       }
     }
+    const std::optional<opdock_update>& update = layout_.updated;
+    if (update && shared && !shared->can_be_undone(originals_[update->input])) {
+      throw Fault(Check::traits,
+                  message("in place, it changes elements of input ", update->input,
+                          update->overwrites != 0 ? " before it calls `will_overwrite` on them"
+                                                  : ", which it claims only to extend"));
+    }
   }
 
   /// Copies of the outputs, which no longer point into the inputs.
@@ -140,7 +170,8 @@ class DirectKernel::CallMemory {
         throw Fault(Check::inference, message("shape inference leaves output ", copies.size(),
                                               " open, and the kernel does not allocate it"));
       }
-      copies.push_back(output.clone());
+      const bool is_shared = shared && raw_outputs[copies.size()] == shared->output();
+      copies.push_back(is_shared ? shared->result() : output.clone());
     }
     return copies;
   }
@@ -149,6 +180,7 @@ class DirectKernel::CallMemory {
   std::vector<Tensor> outputs;
   std::vector<const opdock_tensor*> raw_inputs;
   std::vector<const opdock_tensor*> raw_outputs;
+  std::optional<SharedOutput> shared;
 
  private:
   void set_output(std::size_t index, const Tensor& tensor) {
@@ -159,6 +191,7 @@ class DirectKernel::CallMemory {
   const std::vector<Tensor>& originals_;
   BufferLayout layout_;
   std::vector<std::shared_ptr<GuardedBuffer>> buffers_;
+  std::map<std::size_t, Tensor> states_;
   std::string contradiction_;
 };
 
@@ -253,7 +286,20 @@ opdock_status DirectKernel::call_run(CallMemory& memory, const Inferred& inferre
   OutputReceiver receiver{
       .allocate = [&](std::size_t index, DType dtype,
                       const Shape& shape) { return memory.allocate(index, dtype, shape); },
-      .give = [&](std::size_t index, TensorView tensor) { memory.give(index, tensor); }};
+      .give = [&](std::size_t index, TensorView tensor) { memory.give(index, tensor); },
+      .state =
+          [&](std::size_t index, DType dtype, const Shape& shape) {
+            if ((kernel_.traits & OPDOCK_TRAIT_RANDOM) == 0) {
+              fail("a kernel that holds state must have the trait `stateful`");
+            }
+            return memory.state(index, dtype, shape);
+          },
+      .overwrite =
+          [&](const std::byte* address, std::size_t bytes) {
+            if (memory.shared) {
+              memory.shared->save(address, bytes);
+            }
+          }};
   void* plan = nullptr;
   std::size_t scratch_bytes = 0;
   if (kernel_.plan != nullptr) {

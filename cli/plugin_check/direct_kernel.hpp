@@ -28,6 +28,9 @@ struct BufferLayout {
   int fill_byte = 0xA5;
   /// The input whose memory output 0 takes.
   std::optional<std::size_t> overwritten = std::nullopt;
+  /// The output and input that lie in one memory of the shape `room`: see SharedOutput.
+  std::optional<opdock_update> updated = std::nullopt;
+  Shape room = {};
 };
 
 /// Its methods throw an Error where the op refuses, and a Fault where it misbehaves.

@@ -4,6 +4,7 @@
 
 #include "inference_check.hpp"
 #include "printing/terminal.hpp"
+#include "shared_output.hpp"
 
 namespace opdock::cli::checker {
 namespace {
@@ -64,6 +65,7 @@ void ForwardCheck::check_case(const OpCase& test_case) {
     run_again(Check::buffers, baseline, {.placement = Placement::at_start});
     count(Check::buffers);
     check_in_place(baseline);
+    check_updates(baseline);
     check_commutative(baseline);
   }
   log_.begin(Check::inference);
@@ -182,6 +184,26 @@ void ForwardCheck::check_in_place(const Baseline& baseline) {
   }
 }
 
+void ForwardCheck::check_updates(const Baseline& baseline) {
+  const std::vector<Tensor>& inputs = baseline.test_case.inputs;
+  for (const opdock_update& update : op_.updates) {
+    if (op_.kernel.run == nullptr || update.input >= inputs.size() ||
+        update.output >= baseline.outputs.size()) {
+      continue;
+    }
+    const std::optional<Shape> room = SharedOutput::room_for(
+        op_.kernel, update, inputs[update.input], baseline.inferred.types[update.output]);
+    if (room) {
+      const std::vector<Tensor> outputs =
+          run_again(Check::traits, baseline, {.updated = update, .room = *room});
+      expect_same(Check::traits,
+                  "it extends or updates an input, but differs when that is in place",
+                  info_.is_random ? std::nullopt : output_difference(outputs, baseline.outputs));
+      has_tried_updates_ = true;
+    }
+  }
+}
+
 void ForwardCheck::check_commutative(const Baseline& baseline) {
   const std::vector<Tensor>& inputs = baseline.test_case.inputs;
   if (!op_.has_trait(OPDOCK_TRAIT_COMMUTATIVE) || inputs.size() != 2 || info_.is_random) {
@@ -220,9 +242,9 @@ void ForwardCheck::conclude() const {
   }
   const std::uint32_t claimed =
       op_.kernel.traits & (OPDOCK_TRAIT_VIEW | OPDOCK_TRAIT_IN_PLACE | OPDOCK_TRAIT_COMMUTATIVE);
-  if ((claimed & ~traits_tried_) != 0) {
+  if ((claimed & ~traits_tried_) != 0 || (!op_.updates.empty() && !has_tried_updates_)) {
     log_.record({Check::traits, Status::not_run, "no test case could test each of its traits"});
-  } else if (traits_tried_ != 0) {
+  } else if (traits_tried_ != 0 || has_tried_updates_) {
     log_.record({Check::traits, Status::passed, ""});
   } else {
     log_.record({Check::traits, Status::not_applicable, "it claims none that can be tested"});

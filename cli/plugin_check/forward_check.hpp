@@ -42,6 +42,7 @@ class ForwardCheck {
   std::vector<Tensor> run_again(Check check, const Baseline& baseline, const BufferLayout& layout);
   void check_results(const Baseline& baseline);
   void check_in_place(const Baseline& baseline);
+  void check_updates(const Baseline& baseline);
   void check_commutative(const Baseline& baseline);
   void count(Check check) { ++counts_.at(static_cast<std::size_t>(check)); }
 
@@ -51,6 +52,7 @@ class ForwardCheck {
   CrashLog& log_;
   std::array<std::size_t, check_count> counts_{};
   std::uint32_t traits_tried_ = 0;
+  bool has_tried_updates_ = false;
   /// Each message with which the kernel failed, and the first test case that gave it.
   std::map<std::string, std::string> kernel_refusals_;
 };

@@ -22,8 +22,12 @@ opdock_status keep_op(opdock_registrar* registrar, const opdock_op* given) {
     const auto is_surrogate = [](const opdock_property& annotation) {
       return std::string_view(annotation.name) == "surrogate_gradient";
     };
+    const opdock_kernel kernel = whole_struct(op.kernel);
     registered_ops[op.name != nullptr ? op.name : ""] = {
-        whole_struct(op.kernel), op.min_inputs, op.max_inputs,
+        kernel,
+        {kernel.updates, kernel.updates + kernel.update_count},
+        op.min_inputs,
+        op.max_inputs,
         std::ranges::any_of(std::span(op.annotations.items, op.annotations.count), is_surrogate)};
   });
 }
@@ -64,6 +68,28 @@ void receive_outputs(opdock_host& host) {
     return receiver == nullptr ? detail::host().call_return(call, index, tensor)
                                : detail::guard([&] { receiver->give(index, TensorView(tensor)); });
   };
+}
+
+/// Each of the checker's calls is the first of a session.
+void provide_state(opdock_host& host) {
+  host.call_state = [](const opdock_call* call, std::size_t index, opdock_dtype dtype,
+                       std::int32_t rank, const std::int64_t* shape) {
+    const OutputReceiver* receiver = receiver_of(call);
+    if (receiver == nullptr) {
+      return detail::host().call_state(call, index, dtype, rank, shape);
+    }
+    return detail::guard_pointer([&] {
+      require(rank >= 0, "a tensor needs a rank");
+      return receiver->state(index, static_cast<DType>(dtype), Dims(shape, rank)).raw();
+    });
+  };
+  host.call_overwrite = [](const opdock_call* call, void* address, std::size_t bytes) {
+    const OutputReceiver* receiver = receiver_of(call);
+    return receiver == nullptr ? detail::host().call_overwrite(call, address, bytes)
+                               : detail::guard([&] {
+                                   receiver->overwrite(static_cast<std::byte*>(address), bytes);
+                                 });
+  };
   host.call_advance = [](const opdock_call* call, std::uint64_t amount) {
     return receiver_of(call) == nullptr ? detail::host().call_advance(call, amount) : 0;
   };
@@ -97,7 +123,13 @@ opdock_host make_proxy() {
   host.add_pass = pass_on_or_drop<&opdock_host::add_pass, opdock_pass>;
   host.add_backend = pass_on_or_drop<&opdock_host::add_backend, opdock_backend>;
   receive_outputs(host);
+  provide_state(host);
   schedule_backwards(host);
+  host.log = [](opdock_context* context, opdock_log_level level, const char* text) {
+    if (context != proxy_context()) {
+      detail::host().log(context, level, text);
+    }
+  };
   wrap_compiled_kernels(host);
   return host;
 }

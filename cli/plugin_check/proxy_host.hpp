@@ -11,6 +11,7 @@
 #include <opdock/api.hpp>
 #include <opdock/type.hpp>
 #include <string>
+#include <vector>
 
 namespace opdock::cli::checker {
 
@@ -27,6 +28,8 @@ Struct whole_struct(const Struct* given) {
 /// The parts of an op's definition that OpInfo lacks.
 struct RawOp {
   opdock_kernel kernel{};
+  /// A copy of the kernel's, which last only while it is registered.
+  std::vector<opdock_update> updates;
   std::size_t min_inputs = 0;
   std::size_t max_inputs = 0;
   /// Its gradient is by design not its derivative.
@@ -48,6 +51,8 @@ struct OutputReceiver {
   std::function<void(std::size_t index, const Type& type)> set_type = nullptr;
   std::function<TensorView(std::size_t index, DType dtype, const Shape& shape)> allocate = nullptr;
   std::function<void(std::size_t index, TensorView tensor)> give = nullptr;
+  std::function<TensorView(std::size_t index, DType dtype, const Shape& shape)> state = nullptr;
+  std::function<void(const std::byte* address, std::size_t bytes)> overwrite = nullptr;
 };
 
 }  // namespace opdock::cli::checker

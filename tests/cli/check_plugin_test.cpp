@@ -68,6 +68,8 @@ TEST_F(CheckPlugin, EachFaultIsCaughtAndNamed) {
       {"faulty.exits", "results", "ends the process"},
       {"faulty.not_in_place", "traits", "`in_place`"},
       {"faulty.tile_not_in_place", "traits", "runs in place"},
+      {"faulty.updates_silently", "traits", "before it calls `will_overwrite`"},
+      {"faulty.ignores_strides", "traits", "in place"},
       {"faulty.not_a_view", "traits", "view"},
       {"faulty.not_commutative", "traits", "`commutative`"},
       {"faulty.wrong_shape", "inference", "float32[10] as output 0, but shape inference gave"},
@@ -98,6 +100,8 @@ TEST_F(CheckPlugin, SoundOpsPassAndWhatDidNotRunIsSaid) {
       {"sound.random", "results", "passed"},     {"sound.domain", "gradient", "passed"},
       {"sound.jumps", "gradient", "passed"},     {"sound.decomposed", "gradient", "passed"},
       {"special.picky", "inference", "not run"}, {"special.surrogate", "gradient", "not run"},
+      {"sound.extends", "traits", "passed"},     {"sound.updates", "traits", "passed"},
+      {"sound.stateful", "buffers", "passed"},
   };
   const Json found = report(examined_, op_options(expected), 0);
   for (const auto& [op, check, status] : expected) {

@@ -11,6 +11,7 @@ endfunction()
 
 opdock_add_mock(ops ops.cpp)
 opdock_add_mock(gradients gradients.cpp)
+opdock_add_mock(state state.cpp)
 opdock_add_mock(importer importer.cpp)
 opdock_add_mock(pass pass.cpp)
 opdock_add_mock(backends backends.cpp)

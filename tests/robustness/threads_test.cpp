@@ -52,6 +52,60 @@ TEST(Threads, GetTheVeryResultsOfOneThreadOnMoreShapesThanAreCached) {
   });
 }
 
+/// A recurrent layer with dropout whose outputs gather in a cache, which attention reads.
+Model streaming_network() {
+  return tuned_runtime().build([](Graph graph) {
+    const Type row(DType::float32, {1, 64});
+    const Value weights = graph.add_weight("w", noise({64, 64}, 1, -0.3F, 0.3F));
+    const Value jitter = graph.add("random_uniform", {graph.integers({1, 64})}, {{"seed", 7}});
+    const Value mixed = graph.add("matmul", {graph.add_input("hidden", row), weights});
+    const Value hidden = (mixed + graph.add_input("x", row) + jitter).apply("tanh");
+    const Value past = graph.add_input("past", Type(DType::float32, {unknown_dim, 64}));
+    const Value present = graph.add("concat", {past, hidden}, {{"axis", 0}});
+    const Value keys = present.apply("permute", {{"order", Shape{1, 0}}});
+    graph.add_output("next", hidden);
+    graph.add_output("present", present);
+    graph.add_output(
+        "y", graph.add("matmul", {graph.add("matmul", {hidden, keys}).apply("softmax"), present}));
+  });
+}
+
+std::vector<float> streamed(const Model& model, std::uint32_t stream) {
+  Session session(model);
+  session.carry("next", "hidden");
+  session.carry("present", "past", Tensor(DType::float32, {0, 64}));
+  std::vector<float> results;
+  for (std::uint32_t step = 0; step < 40; ++step) {
+    const Tensor& y = session.run({{"x", noise({1, 64}, (100 * stream) + step)}}).at("y");
+    results.insert(results.end(), y.values<float>().begin(), y.values<float>().end());
+    if (step == 20 + stream) {
+      session = session.clone();
+      session.truncate("past", 0, stream);
+    }
+  }
+  return results;
+}
+
+TEST(Threads, WithASessionEachGetTheVeryResultsOfOneThread) {
+  constexpr std::uint32_t stream_count = 16;
+  const Model shared = streaming_network();
+  std::vector<std::vector<float>> results(stream_count);
+  {
+    std::latch start(stream_count);
+    std::vector<std::jthread> threads(stream_count);
+    for (std::uint32_t stream = 0; stream < stream_count; ++stream) {
+      threads[stream] = std::jthread([&, stream] {
+        start.arrive_and_wait();
+        results[stream] = streamed(shared, stream);
+      });
+    }
+  }
+  const Model alone = streaming_network();
+  for (std::uint32_t stream = 0; stream < stream_count; ++stream) {
+    EXPECT_EQ(results[stream], streamed(alone, stream)) << stream;
+  }
+}
+
 TEST(Threads, GetTheVeryGradientsOfOneThread) {
   expect_results_of_one_thread(tuned_network, images(16), [](const Model& model, const Tensor& x) {
     return model.gradients({{"x", x}}, {.of = {"y"}, .wrt = {"w1"}}).gradients.at("w1");

@@ -51,6 +51,7 @@ class LoadedModel {
   const std::vector<TensorInfo>& inputs() const { return inputs_; }
   const std::vector<TensorInfo>& outputs() const { return outputs_; }
   const std::string& title() const { return title_; }
+  const std::shared_ptr<Context>& context() const { return context_; }
   const Limits& limits() const { return context_->limits(); }
   const Ir& graph() const { return *imported_; }
   const std::map<std::string, std::string>& metadata() const { return imported_->record->metadata; }

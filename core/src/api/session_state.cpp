@@ -47,7 +47,7 @@ void NamedState::check(TensorView value, ErrorCode code) const {
   }
 }
 
-SessionState::SessionState(const LoadedModel& model) {
+SessionState::SessionState(const LoadedModel& model) : context_(model.context()) {
   for (LoadedModel* signature : model.signatures()) {
     for (const Assignment& assignment : signature->graph().assignments) {
       const Variable& variable = signature->graph().variables[assignment.variable];

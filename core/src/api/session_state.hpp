@@ -67,6 +67,8 @@ class SessionState {
   std::atomic<bool> has_been_assigned = false;
 
  private:
+  /// The programs that the runners keep need it until they are destroyed.
+  std::shared_ptr<Context> context_;
   std::map<std::string, NamedState, std::less<>> states_;
   std::map<LoadedModel*, std::unique_ptr<SessionRunner>> runners_;
 };

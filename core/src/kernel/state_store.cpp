@@ -6,7 +6,6 @@
 #include <ranges>
 
 #include "base/run_budget.hpp"
-#include "memory/storage.hpp"
 
 namespace opdock::core {
 
@@ -18,7 +17,7 @@ CounterId new_counter_id() {
 void StateStore::copy_from(const StateStore& other) {
   for (const auto& [key, state] : other.tensors_) {
     if (state.tensor) {
-      tensors_[key] = {state.tensor.clone()};
+      tensors_[key].tensor = state.tensor.clone();
     }
   }
 }
@@ -85,9 +84,9 @@ void Transaction::lock_or_fail() {
 
 std::uint64_t Transaction::advance(CounterId node, std::uint64_t amount) noexcept {
   try {
-    auto* counter =
-        node_state({.node = node, .index = SIZE_MAX}, DType::uint64, {}).data_as<std::uint64_t>();
     const std::lock_guard guard(mutex_);
+    const Tensor& tensor = writable({.node = node, .index = SIZE_MAX}, DType::uint64, {}).tensor;
+    auto* counter = tensor.data_as<std::uint64_t>();
     return std::exchange(*counter, *counter + amount);
   } catch (...) {
     const std::lock_guard guard(mutex_);
@@ -98,14 +97,22 @@ std::uint64_t Transaction::advance(CounterId node, std::uint64_t amount) noexcep
 
 TensorView Transaction::node_state(const NodeStateKey& key, DType dtype, Dims dims) {
   const std::lock_guard guard(mutex_);
+  StateStore::NodeState& state = writable(key, dtype, dims);
+  state.header.describe(dtype, dims);
+  state.header.data = state.tensor.bytes();
+  return TensorView(&state.header);
+}
+
+StateStore::NodeState& Transaction::writable(const NodeStateKey& key, DType dtype, Dims dims) {
   lock_once();
-  auto& [tensor, saved_in] = store_->tensors_[key];
+  StateStore::NodeState& state = store_->tensors_[key];
+  Tensor& tensor = state.tensor;
   if (tensor && tensor.dtype() == dtype && std::ranges::equal(tensor.dims(), dims)) {
-    if (saved_in != store_->calls_) {
+    if (state.saved_in != store_->calls_) {
       append_undo(tensor.bytes(), tensor.byte_size());
-      saved_in = store_->calls_;
+      state.saved_in = store_->calls_;
     }
-    return TensorView(tensor.raw());
+    return state;
   }
   require(!holds_pointers(dtype), ErrorCode::internal, "a node's state must be numbers, not ",
           dtype);
@@ -124,8 +131,8 @@ TensorView Transaction::node_state(const NodeStateKey& key, DType dtype, Dims di
     replaced.emplace_back(&tensor, tensor);
   }
   tensor = std::move(resized);
-  saved_in = store_->calls_;
-  return TensorView(tensor.raw());
+  state.saved_in = store_->calls_;
+  return state;
 }
 
 void Transaction::save(std::byte* address, std::size_t bytes) {

@@ -15,6 +15,8 @@
 #include <utility>
 #include <vector>
 
+#include "memory/storage.hpp"
+
 namespace opdock::core {
 
 /// Names the state of one node of a file. The nodes of a factory op, which stem from no file, have
@@ -62,6 +64,8 @@ class StateStore {
 
   struct NodeState {
     Tensor tensor;
+    /// What the kernel is given. Its references stay 0, so that an output made of it is a copy.
+    Storage header;
     /// The last call that saved it, so that a loop saves it once.
     std::uint64_t saved_in = 0;
   };
@@ -100,6 +104,8 @@ class Transaction {
  private:
   // These need `mutex_`.
   void lock_once();
+  /// The state in this type, saved for undoing.
+  StateStore::NodeState& writable(const NodeStateKey& key, DType dtype, Dims dims);
   void append_undo(std::byte* address, std::size_t bytes);
   void roll_back() noexcept;
 

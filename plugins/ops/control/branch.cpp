@@ -25,13 +25,7 @@ void infer_branch(const Inference& node) {
   }
 }
 
-void run_branch(const Call& call) {
-  const std::vector<Tensor> results = call.run_graph(branch_for(call, holds(call.input(0))),
-                                                     inputs_from(call, 1), call.output_count());
-  for (std::size_t index = 0; index < results.size(); ++index) {
-    call.set_output(index, results[index]);
-  }
-}
+void run_branch(const Call& call) { call.forward_to(branch_for(call, holds(call.input(0))), 1); }
 
 /// Another `if`, whose branches take the arguments and then the gradients of the outputs.
 Values branch_gradient(const Backward& node) {

@@ -65,15 +65,49 @@ void replace_slices(const Call& call, const Slices& slices) {
   }
 }
 
+/// Makes the output hold the input. In place, it has the host save what will be overwritten.
+void start_from_input(const Call& call, const Slices& slices) {
+  const TensorView output = call.output(0);
+  if (!call.is_in_place(0, 0)) {
+    output.copy_from(call.input(0));
+    return;
+  }
+  // Saving a range costs about as much as copying this many bytes.
+  constexpr std::size_t range_cost = 256;
+  const std::size_t element_size = size_of(output.dtype());
+  const std::size_t slice_size = slices.width * element_size;
+  std::size_t ranges = 0;
+  const auto for_each_range = [&](const auto& visit) {
+    for (auto first = slices.offsets.begin(); first != slices.offsets.end();) {
+      const auto last = std::adjacent_find(first, slices.offsets.end(), [&](auto left, auto right) {
+        return right != left + slices.width;
+      });
+      const auto end = last == slices.offsets.end() ? last : last + 1;
+      visit(output.bytes() + (*first * element_size), (end - first) * slice_size);
+      first = end;
+    }
+  };
+  for_each_range([&](std::byte* /*address*/, std::size_t /*bytes*/) { ++ranges; });
+  if ((ranges * range_cost) + (slices.offsets.size() * slice_size) > output.byte_size()) {
+    call.will_overwrite(output.bytes(), output.byte_size());
+  } else {
+    for_each_range(
+        [&](std::byte* address, std::size_t bytes) { call.will_overwrite(address, bytes); });
+  }
+}
+
 void scatter_slices(const Call& call, const Slices& slices) {
   const auto reduction = call.property<std::string_view>("reduction");
   if (reduction == "none") {
-    call.output(0).copy_from(call.input(0));
+    start_from_input(call, slices);
     replace_slices(call, slices);
     return;
   }
+  if (is_half(call.input(0).dtype())) {
+    call.will_overwrite(call.output(0).bytes(), call.output(0).byte_size());
+  }
   widen_halves([&](const Call& wide) {
-    wide.output(0).copy_from(wide.input(0));
+    start_from_input(wide, slices);
     if (wide.input(0).dtype() == DType::boolean) {
       const bool is_or = reduction == "add" || reduction == "max";
       reduce_slices<std::uint8_t>(wide, slices, is_or ? "max" : "min");
@@ -119,6 +153,7 @@ void run_scatter_elements(const Call& call) {
 OpBuilder& declare_scatter(Registry& registry, const char* name, const char* summary) {
   return registry.op(name, summary)
       .inputs({"x", "indices", "updates"})
+      .updates(0, 0)
       .property("reduction", "none")
       .one_of({"none", "add", "mul", "max", "min"});
 }

@@ -69,11 +69,13 @@ void infer_concat(const Inference& node) {
 }
 
 void run_concat(const Call& call) {
-  Strided whole{call.output(0), strides_of(call.output(0).dims())};
+  Strided whole{call.output(0), call.output(0).strides()};
   const std::size_t axis = indexed_axis(call, whole.tensor.rank());
   for (std::size_t index = 0; index < call.input_count(); ++index) {
     const TensorView part = call.input(index);
-    copy_strided(call.threads(), part.dims(), {part, strides_of(part.dims())}, whole);
+    if (index > 0 || !call.is_in_place(0, 0)) {
+      copy_strided(call.threads(), part.dims(), {part, part.strides()}, whole);
+    }
     whole.first += part.dims()[axis] * whole.strides[axis];
   }
 }
@@ -171,6 +173,8 @@ OPDOCK_REGISTER(concat, registry) {
       .required_property("axis", PropertyKind::integer)
       .trait(Trait::infers_contents)
       .annotate("moves_elements", true)
+      .extends(0, 0)
+      .strided_input(0)
       .infer(infer_concat)
       .kernel(run_concat)
       .gradient(concat_gradient);

@@ -78,6 +78,30 @@ void add_doubler(Registry& registry, const char* name, std::int64_t (*doubled)(s
       });
 }
 
+/// The op gives a matrix with a column of ones after it.
+void add_padder(Registry& registry, const char* name, bool follows_strides) {
+  registry.op(name, "")
+      .extends(0, 0)
+      .strided_input(0)
+      .infer([](const Inference& node) {
+        infer_open(node);
+        const Shape shape = node.shape(0);
+        require(shape.size() == 2, "expected a matrix");
+        node.set_output(0, DType::float32, {shape[0], add_dims(shape[1], 1)});
+      })
+      .kernel([follows_strides](const Call& call) {
+        const TensorView x = call.input(0);
+        const TensorView y = call.output(0);
+        for (std::int64_t row = 0; row < x.dim(0); ++row) {
+          float* to = y.data<float>() + (row * (follows_strides ? y.strides()[0] : y.dim(1)));
+          if (!call.is_in_place(0, 0)) {
+            std::copy_n(x.data<float>() + (row * x.dim(1)), x.dim(1), to);
+          }
+          to[x.dim(1)] = 1;
+        }
+      });
+}
+
 void add_memory_faults(Registry& registry) {
   add_loop(registry, "faulty.writes_past", negate_one_more);
   add_allocating_loop(registry, "faulty.writes_past_allocated", negate_one_more);
@@ -177,6 +201,8 @@ void add_result_faults(Registry& registry) {
   add_loop(registry, "faulty.exits", [](float*, float*, std::int64_t) { std::_Exit(0); });
   add_loop(registry, "faulty.not_in_place", reverse).trait(Trait::in_place);
   add_tile_loop(registry, "faulty.tile_not_in_place", reverse);
+  add_loop(registry, "faulty.updates_silently", negate).updates(0, 0);
+  add_padder(registry, "faulty.ignores_strides", false);
   add_loop(registry, "faulty.not_a_view", negate).trait(Trait::view);
   registry.op("faulty.not_commutative", "")
       .elementwise([](auto x, auto y) { return x - y; })
@@ -217,6 +243,20 @@ void add_gradient_faults(Registry& registry) {
 
 void add_sound_ops(Registry& registry) {
   add_allocating_loop(registry, "sound.allocates", negate);
+  add_padder(registry, "sound.extends", true);
+  registry.op("sound.updates", "").updates(0, 0).infer(infer_same).kernel([](const Call& call) {
+    call.will_overwrite(call.output(0).bytes(), call.output(0).byte_size());
+    negate(call.input(0).data<float>(), call.output(0).data<float>(), call.input(0).size());
+  });
+  registry.op("sound.stateful", "")
+      .trait(Trait::stateful)
+      .infer(infer_same)
+      .kernel([](const Call& call) {
+        call.log(LogLevel::info, "it runs");
+        const TensorView last = call.state(0, DType::float32, call.input(0).shape());
+        call.output(0).copy_from(last);
+        last.copy_from(call.input(0));
+      });
   add_scratch_user(registry, "sound.scratch", 10);
   add_doubler(registry, "sound.doubles", [](std::int64_t size) { return multiply_dims(size, 2); });
   add_loop(registry, "sound.in_place", negate).trait(Trait::in_place).gradient([](Backward& node) {
