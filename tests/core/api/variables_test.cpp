@@ -131,7 +131,11 @@ TEST(Variables, AreReadByGradientsAndStartAnewWithOtherWeights) {
 }
 
 TEST(NodeState, LastsInItsSessionAndIsUndoneByAFailure) {
-  for (const char* op : {"mock.running_sum", "mock.history", "mock.draw"}) {
+  const std::vector<std::pair<const char*, Tensor>> second_results{
+      {"mock.running_sum", row({7})}, {"mock.history", row({3, 4})}, {"mock.draw", row({1})}};
+  for (const auto& entry : second_results) {
+    const char* op = entry.first;
+    const Tensor& second = entry.second;
     const Model model = state_runtime().build([&](Graph graph) {
       const Value x = graph.add_input("x", any_row());
       const Value y = x.apply(op);
@@ -139,7 +143,6 @@ TEST(NodeState, LastsInItsSessionAndIsUndoneByAFailure) {
       graph.add_output("checked",
                        mock_add(y.apply("mock.scale", {{"factor", 0}}), x).apply("mock.checked"));
     });
-    const Tensor second = op[5] == 't' ? row({7}) : (op[5] == 'h' ? row({3, 4}) : row({1}));
     Session session(model);
     const Tensor first = session.run({{"x", row({3})}}).at("y");
     EXPECT_ERROR(session.run({{"x", row({-1})}}), "negative");
