@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <opdock/kernels/small_buffer.hpp>
 #include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
@@ -79,7 +80,7 @@ class SimdArgReduce {
     const auto length_of = [&](Index part) {
       return std::min(segment, split.extent - (part * segment));
     };
-    std::vector<double> extremes(split.outer * segments);
+    const SmallBuffer<double> extremes(split.outer * segments);
     threads.parallel_for(std::ssize(extremes), grain_for(segment), [&](Index begin, Index end) {
       for (Index task = begin; task < end; ++task) {
         const T* from = x + (task / segments * split.extent) + (task % segments * segment);

@@ -1,6 +1,7 @@
 // Sum, mean, max and min over neighbouring axes, of a tensor seen as [outer, extent, inner].
 #include <algorithm>
 #include <opdock/kernels/extrema.hpp>
+#include <opdock/kernels/small_buffer.hpp>
 #include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
@@ -97,7 +98,8 @@ class SimdReduce {
   /// threads, so neither does the rounding.
   void reduce_in_parts(const Job& job, Threads threads) const {
     constexpr Index parts = 16;
-    std::vector<Total<T>> partial(parts * job.inner, neutral());
+    const SmallBuffer<Total<T>> partial(parts * job.inner);
+    std::ranges::fill(partial, neutral());
     threads.parallel_for(parts, 1, [&](Index begin, Index end) {
       for (Index part = begin; part < end; ++part) {
         const Index first = part * job.extent / parts;

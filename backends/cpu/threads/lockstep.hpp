@@ -3,8 +3,8 @@
 
 #include <atomic>
 #include <opdock/kernel.hpp>
+#include <opdock/kernels/small_buffer.hpp>
 #include <thread>
-#include <vector>
 
 namespace opdock::cpu {
 
@@ -18,7 +18,7 @@ void run_in_lockstep(Threads threads, std::int64_t steps, std::int64_t shares, c
     alignas(64) std::atomic<std::int64_t> next_step = 0;
   };
   constexpr int patient_spins = 20000;
-  std::vector<Share> all(shares);
+  const SmallBuffer<Share> all(shares);
   alignas(64) std::atomic<std::int64_t> finished = 0;
   threads.parallel_for(shares, 1, [&](std::int64_t own, std::int64_t /*end*/) {
     all[own].is_owned = true;

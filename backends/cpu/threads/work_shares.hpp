@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <opdock/kernels/small_buffer.hpp>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 namespace opdock::cpu {
 
@@ -61,7 +61,7 @@ class WorkShares {
     }
   }
 
-  std::vector<Share> shares_;
+  SmallBuffer<Share> shares_;
 };
 
 }  // namespace opdock::cpu

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/small_buffer.hpp>
 #include <opdock/kernels/work_limits.hpp>
 #include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
@@ -180,7 +181,7 @@ void run_forest(const Call& call) {
   const TensorView x = call.input(0);
   const std::int64_t features = x.dim(1);
   const auto score_range = [&](std::int64_t begin, std::int64_t end) {
-    Buffer<double> rows(std::min(block_rows, end - begin) * features);
+    const SmallBuffer<double> rows(std::min(block_rows, end - begin) * features);
     for (std::int64_t first = begin; first < end; first += block_rows) {
       const std::int64_t count = std::min(block_rows, end - first);
       convert(x.bytes() + (first * features * size_of(x.dtype())), x.dtype(), rows.data(),

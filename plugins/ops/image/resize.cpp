@@ -215,15 +215,7 @@ void extrapolate(const Call& call, std::size_t axis, Dims pixels) {
   }
 }
 
-void run_resize(const Call& call) {
-  if (call.output(0).size() == 0) {
-    return;
-  }
-  const auto list = [&](std::size_t index) {
-    return call.has_input(index) ? call.input(index) : TensorView();
-  };
-  const std::vector<AxisTaps> taps = resize_taps(call, call.input(0).dims(), list(scales_input),
-                                                 list(sizes_input), list(region_input));
+void resample(const Call& call, const std::vector<AxisTaps>& taps) {
   Shape changed;
   for (std::size_t axis = 0; axis < taps.size(); ++axis) {
     if (!taps[axis].is_identity) {
@@ -244,6 +236,35 @@ void run_resize(const Call& call) {
       extrapolate(call, axis, taps[axis].outside);
     }
   }
+}
+
+void run_resize(const Call& call) {
+  const auto list = [&](std::size_t index) {
+    return call.has_input(index) ? call.input(index) : TensorView();
+  };
+  resample(call, resize_taps(call, call.input(0).dims(), list(scales_input), list(sizes_input),
+                             list(region_input)));
+}
+
+/// The taps are found once where the lists are known, unless they are too many to keep in a plan.
+Plan plan_resize(const Inference& node) {
+  constexpr std::int64_t longest_kept_axis = 4096;
+  const Shape input = node.known_shape(0);
+  const Shape output = node.output(0).shape;
+  if (element_count(output) == 0) {
+    return {[](const Call& /*call*/) {}};
+  }
+  const auto list = [&](std::size_t index) {
+    return node.has_input(index) ? node.input(index).value : TensorView();
+  };
+  const auto is_open = [&](std::size_t index) { return node.has_input(index) && !list(index); };
+  const auto is_long = [](std::int64_t extent) { return extent > longest_kept_axis; };
+  if (is_open(scales_input) || is_open(sizes_input) || is_open(region_input) ||
+      std::ranges::any_of(input, is_long) || std::ranges::any_of(output, is_long)) {
+    return {run_resize};
+  }
+  return {[taps = resize_taps(node, input, list(scales_input), list(sizes_input),
+                              list(region_input))](const Call& call) { resample(call, taps); }};
 }
 
 }  // namespace
@@ -271,7 +292,7 @@ OPDOCK_REGISTER(resize, registry) {
                 "antialias needs linear or cubic interpolation");
       })
       .infer(infer_resize)
-      .kernel(run_resize)
+      .plan(plan_resize)
       .gradient(resize_gradient);
 }
 

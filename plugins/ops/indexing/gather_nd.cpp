@@ -20,8 +20,7 @@ void infer_gather_nd(const Inference& node) {
 
 void run_gather_nd(const Call& call) {
   const TensorView x = call.input(0);
-  const Slices slices =
-      locate_slices(x.dims(), call.input(1), call.property<std::size_t>("batch_dims"));
+  const Slices slices = locate_slices(call, call.property<std::size_t>("batch_dims"));
   const std::size_t element_size = size_of(x.dtype());
   const std::size_t slice_size = slices.width * element_size;
   std::byte* output = call.output(0).bytes();
@@ -59,7 +58,9 @@ OPDOCK_REGISTER(gather_nd, registry) {
       .at_least(0)
       .annotate("moves_elements", true)
       .infer(infer_gather_nd)
-      .kernel(run_gather_nd)
+      .plan([](const Inference& node) {
+        return plan_slices(node, node.property<std::size_t>("batch_dims"), run_gather_nd);
+      })
       .gradient(gather_nd_gradient);
 }
 

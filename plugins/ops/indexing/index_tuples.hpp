@@ -3,11 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <opdock/kernels/buffer.hpp>
+#include <opdock/kernel.hpp>
 #include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/small_buffer.hpp>
 #include <opdock/kernels/work_limits.hpp>
 #include <opdock/shapes/indices.hpp>
 #include <opdock/shapes/sizes.hpp>
+#include <span>
+#include <utility>
 
 namespace opdock::ops {
 
@@ -33,21 +36,47 @@ inline Shape shape_of_slices(const Shape& data, const Shape& indices, std::size_
 
 /// Runs of `width` elements within a tensor.
 struct Slices {
-  Buffer<std::int64_t> offsets;
+  std::span<std::int64_t> offsets;
   std::int64_t width = 1;
 };
 
-/// The slices of shape_of_slices, in order. Every index is checked.
-inline Slices locate_slices(Dims data, TensorView indices, std::size_t batch_rank) {
+/// A kernel whose scratch memory has room for `count` offsets.
+inline Plan plan_with_offsets(std::int64_t count, RunFunction run) {
+  check_room(count, sizeof(std::int64_t), "locating the slices");
+  return {std::move(run), static_cast<std::size_t>(count) * sizeof(std::int64_t)};
+}
+
+inline std::span<std::int64_t> planned_offsets(const Call& call) {
+  const TensorView scratch = call.scratch();
+  return scratch ? std::span(scratch.data_as<std::int64_t>(),
+                             scratch.byte_size() / sizeof(std::int64_t))
+                 : std::span<std::int64_t>();
+}
+
+/// For a kernel that calls locate_slices.
+inline Plan plan_slices(const Inference& node, std::size_t batch_rank, RunFunction run) {
+  const Shape data = node.known_shape(0);
+  const Shape indices = node.known_shape(1);
+  // Any number of tuples can be empty, and name nothing to copy or to check.
+  const bool are_empty =
+      indices.back() == 0 && element_count(data.slice(batch_rank, data.size())) == 0;
+  return plan_with_offsets(are_empty ? 0 : element_count(indices.slice(0, indices.size() - 1)),
+                           std::move(run));
+}
+
+/// The slices of input 0 that input 1 names, in the order of shape_of_slices. Every index is
+/// checked.
+inline Slices locate_slices(const Call& call, std::size_t batch_rank) {
+  const Dims data = call.input(0).dims();
+  const TensorView indices = call.input(1);
   const auto depth = static_cast<std::size_t>(indices.dims().back());
   const Dims tuples = indices.dims().first(indices.rank() - 1);
   const std::int64_t per_batch = element_count(tuples.subspan(batch_rank));
-  const Elements<std::int64_t> entries(indices);
-  const std::int64_t width = element_count(data.subspan(batch_rank + depth));
-  // Any number of tuples can be empty, and name nothing to copy or to check.
-  const std::int64_t count = depth == 0 && width == 0 ? 0 : element_count(tuples);
-  check_room(count, sizeof(std::int64_t), "locating the slices");
-  Slices slices{Buffer<std::int64_t>(count), width};
+  const SmallBuffer<std::int64_t> converted(indices.dtype() == DType::int64 ? 0 : indices.size());
+  read_elements(indices, 0, std::ssize(converted), converted.data());
+  const std::int64_t* entries =
+      converted.empty() ? indices.data_as<std::int64_t>() : converted.data();
+  const Slices slices{planned_offsets(call), element_count(data.subspan(batch_rank + depth))};
   StopCheck stop;
   for (std::size_t tuple = 0; tuple < slices.offsets.size(); ++tuple) {
     stop.after(1);

@@ -130,11 +130,15 @@ void infer_scatter_elements(const Inference& node) {
   check_updates(node.shape(2), node.shape(1));
 }
 
-Slices locate_elements(Dims data, TensorView indices, std::size_t axis) {
+Slices locate_elements(const Call& call) {
+  const Dims data = call.input(0).dims();
+  const TensorView indices = call.input(1);
+  const std::size_t axis = indexed_axis(call, data.size());
   Shape strides = strides_of(data);
   const std::int64_t index_stride = std::exchange(strides[axis], 0);
   const std::int64_t row_length = indices.dims().back();
-  Slices elements{buffer_of<std::int64_t>(indices)};
+  const Slices elements{planned_offsets(call)};
+  read_elements(indices, 0, indices.size(), elements.offsets.data());
   for (std::int64_t first = 0; first < std::ssize(elements.offsets); first += row_length) {
     const std::int64_t row = offset_of(first, indices.dims(), strides);
     for (std::int64_t column = 0; column < row_length; ++column) {
@@ -145,9 +149,14 @@ Slices locate_elements(Dims data, TensorView indices, std::size_t axis) {
   return elements;
 }
 
-void run_scatter_elements(const Call& call) {
-  const Dims data = call.input(0).dims();
-  scatter_slices(call, locate_elements(data, call.input(1), indexed_axis(call, data.size())));
+Plan plan_scatter_elements(const Inference& node) {
+  return plan_with_offsets(element_count(node.known_shape(1)),
+                           [](const Call& call) { scatter_slices(call, locate_elements(call)); });
+}
+
+Plan plan_scatter_nd(const Inference& node) {
+  return plan_slices(node, 0,
+                     [](const Call& call) { scatter_slices(call, locate_slices(call, 0)); });
 }
 
 OpBuilder& declare_scatter(Registry& registry, const char* name, const char* summary) {
@@ -163,15 +172,13 @@ OpBuilder& declare_scatter(Registry& registry, const char* name, const char* sum
 OPDOCK_REGISTER(scatter, registry) {
   declare_scatter(registry, "scatter_nd", "x with updates to the slices that gather_nd would read")
       .infer(infer_scatter_nd)
-      .kernel([](const Call& call) {
-        scatter_slices(call, locate_slices(call.input(0).dims(), call.input(1), 0));
-      })
+      .plan(plan_scatter_nd)
       .gradient(scatter_nd_gradient);
   declare_scatter(registry, "scatter_elements",
                   "x with updates to the elements that gather_elements would read")
       .property("axis", 0)
       .infer(infer_scatter_elements)
-      .kernel(run_scatter_elements)
+      .plan(plan_scatter_elements)
       .gradient(scatter_elements_gradient);
 }
 

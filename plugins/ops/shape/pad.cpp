@@ -1,5 +1,6 @@
 // Padding and cropping.
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <opdock/compose/axis_size.hpp>
 #include <opdock/compose/dtypes.hpp>
@@ -162,13 +163,13 @@ void run_pad(const Call& call) {
   }
   copy_strided(call.threads(), kept, source, corner);
 
-  Tensor zero;
+  // An element of any dtype, whose bytes alone are read.
+  alignas(16) std::array<std::byte, 16> zero_bytes{};
+  opdock_tensor zero{};
+  zero.data = zero_bytes.data();
   TensorView value;
   if (call.property<std::string_view>("mode") == "constant") {
-    if (!call.has_input(2)) {
-      zero = Tensor::zeros(x.dtype(), {});
-    }
-    value = call.has_input(2) ? call.input(2) : TensorView(zero.raw());
+    value = call.has_input(2) ? call.input(2) : TensorView(&zero);
   }
   BorderWriter writer(call, kept, corner, value);
   for (std::size_t entry = 0; entry < axes.size(); ++entry) {

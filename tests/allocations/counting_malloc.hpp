@@ -1,0 +1,10 @@
+// Counts the allocations of the whole process, on every thread and in every library.
+#pragma once
+
+#include <cstddef>
+
+namespace opdock::test {
+
+std::size_t allocation_count();
+
+}  // namespace opdock::test
