@@ -4,6 +4,7 @@ project(opdock VERSION 0.1.0 LANGUAGES C CXX)
 option(OPDOCK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(OPDOCK_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(OPDOCK_SANITIZE "Build with ASan, UBSan and libFuzzer's coverage; needs Clang" OFF)
+option(OPDOCK_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 
 include(cmake/BuildSettings.cmake)
 

@@ -201,6 +201,36 @@ TEST(Session, RefusesACallWithinAnother) {
   EXPECT_TRUE(matches(session.state("state"), row({1, 2})));
 }
 
+TEST(Session, EachOfManyThreadsGetsWhatItWouldAlone) {
+  const auto load = [] {
+    return state_runtime().build([](Graph graph) {
+      const Value x = graph.add_input("x", {DType::float32, {2, unknown_dim}});
+      const Value drawn = mock_add(x.apply("mock.running_sum"), x.apply("mock.draw"));
+      const Value present = graph.add("mock.append", {graph.add_input("past"), drawn});
+      graph.add_output("present", present);
+    });
+  };
+  const auto stream = [](const Model& model, std::uint32_t number) {
+    Session session(model);
+    session.carry("present", "past", Tensor(DType::float32, {2, 0}));
+    for (std::uint32_t step = 0; step < 50; ++step) {
+      session.run({{"x", noise({2, 1 + (number % 3)}, (100 * number) + step)}});
+    }
+    return session.state("past").to_vector<float>();
+  };
+  const Model shared = load();
+  std::vector<std::vector<float>> results(16);
+  {
+    std::vector<std::jthread> threads(results.size());
+    for (std::uint32_t number = 0; number < results.size(); ++number) {
+      threads[number] = std::jthread([&, number] { results[number] = stream(shared, number); });
+    }
+  }
+  for (std::uint32_t number = 0; number < results.size(); ++number) {
+    EXPECT_EQ(results[number], stream(load(), number));
+  }
+}
+
 TEST(Session, OutlivesItsModelAndRuntime) {
   Session session(chain_model(mock_runtime(), {"mock.scale"}));
   EXPECT_TRUE(matches(session.run({{"x", row({1})}}).at("y"), row({2})));
