@@ -52,7 +52,7 @@ void* take_buffer() {
     if (buffer != MAP_FAILED) {
       return buffer;
     }
-    require(--mapped_count > 0 && held_count == 0,
+    require(--mapped_count > 0 && held_count == 0, ErrorCode::limit,
             "out of memory: cannot map a buffer of 128 MiB for OpenBLAS");
   }
 }
@@ -105,7 +105,8 @@ int __wrap_openblas_num_threads_env() { return 1; }
 /// Each matrix routine begins with this, so LAPACK's blocked ones poll for each block.
 void* __wrap_blas_memory_alloc(int /*position*/) {
   return releasing_on_failure([] {
-    require(held_count < held_buffers.size(), "OpenBLAS holds too many buffers");
+    require(held_count < held_buffers.size(), ErrorCode::internal,
+            "OpenBLAS holds too many buffers");
     void* buffer = take_buffer();
     return held_buffers[held_count++] = buffer;
   });
@@ -127,7 +128,7 @@ void* __real_malloc(std::size_t bytes);
 void* __wrap_malloc(std::size_t bytes) {
   return releasing_on_failure([bytes] {
     void* block = __real_malloc(bytes);
-    require(block != nullptr || bytes == 0, "out of memory in OpenBLAS");
+    require(block != nullptr || bytes == 0, ErrorCode::limit, "out of memory in OpenBLAS");
     return block;
   });
 }

@@ -58,7 +58,7 @@ std::string describe_compiler(int architecture) {
   std::vector<int> supported(static_cast<std::size_t>(count));
   nvrtc().nvrtcGetSupportedArchs(supported.data());
   const std::string name = message("NVRTC ", major, ".", minor);
-  require(std::ranges::count(supported, architecture) > 0, name,
+  require(std::ranges::count(supported, architecture) > 0, ErrorCode::config, name,
           " cannot compile for this GPU, which is sm_", architecture);
   return message(name, " ", language_option, " ", architecture_option(architecture));
 }
@@ -73,7 +73,8 @@ std::string compile_cubin(const std::string& source, int architecture) {
   const nvrtcResult status =
       nvrtc().nvrtcCompileProgram.attempt(program, options.size(), options.data());
   if (status != NVRTC_SUCCESS) {
-    fail("NVRTC cannot compile a kernel: ", nvrtc().nvrtcGetErrorString.attempt(status), "\n",
+    fail(ErrorCode::internal,
+         "NVRTC cannot compile a kernel: ", nvrtc().nvrtcGetErrorString.attempt(status), "\n",
          log_of(program));
   }
   std::size_t size = 0;

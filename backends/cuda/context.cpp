@@ -49,8 +49,8 @@ void* Context::allocate(std::size_t bytes) const {
     std::size_t available = 0;
     std::size_t total = 0;
     driver().cuMemGetInfo(&available, &total);
-    fail("out of device memory: ", bytes, " bytes are needed, and CUDA device ", index_, " has ",
-         available, " free of ", total);
+    fail(ErrorCode::limit, "out of device memory: ", bytes, " bytes are needed, and CUDA device ",
+         index_, " has ", available, " free of ", total);
   }
   check(status, "cuMemAlloc");
   return std::bit_cast<void*>(memory);

@@ -168,7 +168,7 @@ std::array<std::int64_t, 2> operand_spans(const gpu::Gemm& gemm) {
 
 gpu::Routine plan_cublas_gemm(cublasLtHandle_t handle, const gpu::Gemm& gemm, Precision precision) {
   require(std::max({gemm.batch, gemm.rows, gemm.columns, gemm.depth}) <= INT32_MAX,
-          "a GEMM with a size of 2^31 or more is too large for cuBLASLt");
+          ErrorCode::limit, "a GEMM with a size of 2^31 or more is too large for cuBLASLt");
   const std::optional<std::uint32_t> epilogue = fused_epilogue(gemm.epilogue, precision);
   if (!epilogue) {
     return {};

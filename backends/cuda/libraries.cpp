@@ -14,7 +14,8 @@ namespace {
 std::atomic<bool> libraries_are_shut_down = false;
 
 [[noreturn]] void fail_in(const char* function, bool is_out_of_memory, const std::string& cause) {
-  fail(is_out_of_memory ? "out of device memory: " : "", function, " failed: ", cause);
+  fail(is_out_of_memory ? ErrorCode::limit : ErrorCode::internal,
+       is_out_of_memory ? "out of device memory: " : "", function, " failed: ", cause);
 }
 
 /// Never destroyed, since a static runtime may still release its handles through it.
@@ -29,7 +30,7 @@ const Table& opened() {
 Library::Library(const char* title, std::string file)
     : file_(std::move(file)), handle_(dlopen(file_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
   if (handle_ == nullptr) {
-    fail(title, " is not installed: ", dlerror());
+    fail(ErrorCode::config, title, " is not installed: ", dlerror());
   }
   // Handlers run in reverse order, so this one precedes the library's own.
   std::atexit([] { libraries_are_shut_down = true; });
@@ -37,7 +38,7 @@ Library::Library(const char* title, std::string file)
 
 void* Library::symbol(const char* name) const {
   void* address = dlsym(handle_, name);
-  require(address != nullptr, file_, " is too old: it lacks ", name);
+  require(address != nullptr, ErrorCode::config, file_, " is too old: it lacks ", name);
   return address;
 }
 

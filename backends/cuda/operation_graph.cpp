@@ -97,8 +97,8 @@ struct ExecutionPlan {
     const auto& [inputs, bias, residual, result, scratch] = operands;
     const std::array all{inputs[0], inputs[1], inputs[2], inputs[3], bias, residual, result};
     void* address = pointer_to(all.at(static_cast<std::size_t>(role)));
-    require(device_pointer(address) % vector_alignment == 0, "cuDNN needs operands aligned to ",
-            vector_alignment, " bytes");
+    require(device_pointer(address) % vector_alignment == 0, ErrorCode::internal,
+            "cuDNN needs operands aligned to ", vector_alignment, " bytes");
     return address;
   }
 

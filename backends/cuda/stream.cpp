@@ -48,8 +48,8 @@ cudnnHandle_t Stream::cudnn_handle() {
 
 void Stream::launch(const gpu::Program& program, std::size_t groups,
                     std::span<const gpu::Address> buffers, std::span<const std::int32_t> words) {
-  require(groups <= std::numeric_limits<std::int32_t>::max(), "a kernel of ", groups,
-          " groups is too large for CUDA");
+  require(groups <= std::numeric_limits<std::int32_t>::max(), ErrorCode::limit, "a kernel of ",
+          groups, " groups is too large for CUDA");
   std::vector<void*> pointers(buffers.size());
   std::vector<void*> parameters(buffers.size() + 1);
   for (std::size_t index = 0; index < buffers.size(); ++index) {

@@ -58,7 +58,7 @@ DType bits_of(DType dtype) {
 std::int32_t checked_size(std::int64_t size) {
   // A little less than 2^31, so that the last group of a launch cannot overflow.
   constexpr std::int64_t largest = 0x7FFF0000;
-  require(size >= -largest && size <= largest, "a size of ", size,
+  require(size >= -largest && size <= largest, ErrorCode::limit, "a size of ", size,
           " is too large for a GPU backend, whose limit is ", largest,
           "; use smaller inputs or the cpu backend");
   return static_cast<std::int32_t>(size);
@@ -92,7 +92,8 @@ IndexMap::IndexMap(Dims sizes, std::vector<Operand> given)
 }
 
 Launch& Launch::buffer(const std::string& name, const std::string& type, Place place) {
-  require(buffers_.size() < max_buffers, "a kernel can take at most ", max_buffers, " buffers");
+  require(buffers_.size() < max_buffers, ErrorCode::limit, "a kernel can take at most ",
+          max_buffers, " buffers");
   const std::string pointer = "GLOBAL " + type + "*";
   parameters_ += "BUFFER(" + name + "_buffer), ";
   variables_ +=

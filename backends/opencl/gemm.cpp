@@ -10,7 +10,7 @@ CLBlastTranspose transpose_of(const gpu::MatrixLayout& layout) {
 /// CLBlast counts in floats, and its kernels hold the count in an int.
 std::size_t float_offset(gpu::Address address, std::int64_t span) {
   const std::size_t offset = address.offset / sizeof(float);
-  require(offset + static_cast<std::size_t>(span) <= std::size_t{INT32_MAX},
+  require(offset + static_cast<std::size_t>(span) <= std::size_t{INT32_MAX}, ErrorCode::limit,
           "the tensors of this run span more device memory than CLBlast can address, 8 GiB");
   return offset;
 }

@@ -10,14 +10,15 @@ namespace {
 void* open_library(const char* file, const char* package) {
   void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    fail(dlerror(), " (Debian's package is ", package, ")");
+    fail(ErrorCode::config, dlerror(), " (Debian's package is ", package, ")");
   }
   return library;
 }
 
 void* symbol_in(void* library, const char* name) {
   void* address = dlsym(library, name);
-  require(address != nullptr, "the installed library is too old: it lacks ", name);
+  require(address != nullptr, ErrorCode::config, "the installed library is too old: it lacks ",
+          name);
   return address;
 }
 
@@ -35,10 +36,11 @@ void* clblast_symbol(const char* name) {
 
 void check(int status, const char* action) {
   // Drivers allocate at first use, so any call may be the one that finds no room.
-  require(status != CL_MEM_OBJECT_ALLOCATION_FAILURE, "out of device memory: cannot ", action);
-  require(status != CL_OUT_OF_RESOURCES && status != CL_OUT_OF_HOST_MEMORY,
+  require(status != CL_MEM_OBJECT_ALLOCATION_FAILURE, ErrorCode::limit,
+          "out of device memory: cannot ", action);
+  require(status != CL_OUT_OF_RESOURCES && status != CL_OUT_OF_HOST_MEMORY, ErrorCode::limit,
           "out of device memory or of the driver's resources: cannot ", action);
-  require(status == CL_SUCCESS, "cannot ", action, ": OpenCL error ", status);
+  require(status == CL_SUCCESS, ErrorCode::internal, "cannot ", action, ": OpenCL error ", status);
 }
 
 }  // namespace opdock::opencl

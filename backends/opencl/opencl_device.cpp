@@ -110,11 +110,11 @@ class OpenClDevice final : public gpu::Device {
 
   /// Drivers promise more than they have, so what is in use is counted here.
   void* allocate(std::size_t bytes) override {
-    require(bytes <= largest_buffer_, "out of device memory: ", bytes,
+    require(bytes <= largest_buffer_, ErrorCode::limit, "out of device memory: ", bytes,
             " bytes are needed in one piece, and the device allows ", largest_buffer_);
     const std::size_t used = used_;
-    require(used + bytes <= capacity_, "out of device memory: ", bytes, " bytes are needed, and ",
-            used, " of ", capacity_, " are in use");
+    require(used + bytes <= capacity_, ErrorCode::limit, "out of device memory: ", bytes,
+            " bytes are needed, and ", used, " of ", capacity_, " are in use");
     cl_int status = CL_SUCCESS;
     cl_mem buffer =
         OPENCL(clCreateBuffer)(target_.context, CL_MEM_READ_WRITE, bytes, nullptr, &status);

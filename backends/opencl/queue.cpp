@@ -15,7 +15,7 @@ void build_program(Target target, cl_program program) {
     read_log(0, nullptr, &size);
     std::string log(size, '\0');
     read_log(size, log.data(), nullptr);
-    fail("a kernel does not compile:\n", log.substr(0, log.find('\0')));
+    fail(ErrorCode::internal, "a kernel does not compile:\n", log.substr(0, log.find('\0')));
   }
   check(status, "build a kernel");
 }

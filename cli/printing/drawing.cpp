@@ -71,7 +71,8 @@ std::string svg_text(const std::string& dot, const std::filesystem::path& file) 
   try {
     return filter_through({"dot", "-Tsvg"}, dot);
   } catch (const Error& error) {
-    fail(file.native(), ": ", error.what(), ". SVG needs Graphviz; a .dot file does not");
+    fail(error.code(), file.native(), ": ", error.what(),
+         ". SVG needs Graphviz; a .dot file does not");
   }
 }
 

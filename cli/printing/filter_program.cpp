@@ -22,7 +22,7 @@ Stream unnamed_file(std::string_view contents) {
   Stream file(std::tmpfile(), std::fclose);
   if (!file || std::fwrite(contents.data(), 1, contents.size(), file.get()) != contents.size() ||
       std::fseek(file.get(), 0, SEEK_SET) != 0) {
-    fail("cannot write a temporary file: ", std::strerror(errno));
+    fail(ErrorCode::internal, "cannot write a temporary file: ", std::strerror(errno));
   }
   return file;
 }
@@ -32,7 +32,7 @@ std::string contents_of(const Stream& file) {
   std::array<char, 4096> block{};
   while (const ssize_t count =
              pread(fileno(file.get()), block.data(), block.size(), std::ssize(contents))) {
-    require(count > 0, "cannot read a temporary file");
+    require(count > 0, ErrorCode::internal, "cannot read a temporary file");
     contents.append(block.data(), count);
   }
   return contents;
@@ -53,10 +53,11 @@ std::string filter_through(std::vector<std::string> command, std::string_view in
   const int error =
       posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  require(error == 0, "cannot run `", command.front(), "`: ", std::strerror(error));
+  require(error == 0, ErrorCode::internal, "cannot run `", command.front(),
+          "`: ", std::strerror(error));
   int status = 0;
-  require(waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0, "`",
-          command.front(), "` failed");
+  require(waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0,
+          ErrorCode::internal, "`", command.front(), "` failed");
   return contents_of(sink);
 }
 

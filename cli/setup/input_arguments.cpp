@@ -97,7 +97,7 @@ Tensors read_or_make_inputs(const Runtime& runtime, const Model& model,
   try {
     return make_inputs(model);
   } catch (const Error& error) {
-    fail(error.what(), ": give --input");
+    fail(error.code(), error.what(), ": give --input");
   }
 }
 

@@ -15,7 +15,7 @@ Properties parse_settings(const OpInfo& op, const std::vector<std::string>& sett
       properties.push_back(
           {name, spec != op.properties.end() ? parse_property(*spec, text) : text});
     } catch (const Error& error) {
-      fail(op.name, ": ", error.what());
+      throw error.within(op.name);
     }
   }
   return properties;

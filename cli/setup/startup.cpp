@@ -19,16 +19,9 @@ BackendChoice required_backend(const Config& config, const std::string& name) {
   return choice;
 }
 
-void warn_of_failures(const Runtime& runtime, const Config& config) {
-  for (const PluginInfo& plugin : runtime.failed_plugins()) {
-    report(message("warning: plugin ", plugin.path.native(), " did not load: ", plugin.error));
-  }
-  for (const BackendInfo& backend : runtime.backends()) {
-    const auto choice = std::ranges::find(config.backends, backend.name, &BackendChoice::name);
-    if (!backend.error.empty() && choice != config.backends.end() && choice->source.empty()) {
-      report(message("warning: the ", backend.name,
-                     " backend is not in use, so models will run slowly: ", backend.error));
-    }
+void report_warning(LogLevel level, std::string_view text) {
+  if (level == LogLevel::warning) {
+    report(message("warning: ", text));
   }
 }
 
@@ -58,10 +51,9 @@ Config make_config(const CommonArguments& common) {
 }
 
 Runtime start_runtime(const CommonArguments& common) {
-  const Config config = make_config(common);
-  Runtime runtime(config);
-  warn_of_failures(runtime, config);
-  return runtime;
+  Config config = make_config(common);
+  config.log = report_warning;
+  return Runtime(config);
 }
 
 LoadOptions load_options(const CommonArguments& common) {

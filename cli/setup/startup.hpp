@@ -13,7 +13,7 @@ namespace opdock::cli {
 /// The config file, or the defaults, with the command line's changes.
 Config make_config(const CommonArguments& common);
 
-/// Warns of plugins that did not load, and of a default backend that did not start.
+/// It prints its warnings, such as that a plugin did not load.
 Runtime start_runtime(const CommonArguments& common);
 
 LoadOptions load_options(const CommonArguments& common);

@@ -40,7 +40,7 @@ void catch_stop_signals() {
 
 void fail_if_signalled() {
   if (const int number = first_signal; number != 0) {
-    fail("stopped by a signal (", strsignal(number), ")");
+    fail(ErrorCode::stopped, "stopped by a signal (", strsignal(number), ")");
   }
 }
 

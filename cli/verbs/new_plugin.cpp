@@ -78,14 +78,16 @@ void copy_template(const std::filesystem::path& folder, const std::string& name)
   std::error_code error;
   const std::filesystem::path prefix =
       std::filesystem::canonical("/proc/self/exe", error).parent_path().parent_path();
-  require(!error, "cannot find the template, since /proc is not mounted: ", error.message());
+  require(!error, ErrorCode::internal,
+          "cannot find the template, since /proc is not mounted: ", error.message());
   const Replacements replacements{{{"my_plugin", name},
                                    {"MyPlugin", camel_case(name)},
                                    {"[[/usr/local]]", cmake_literal(prefix)}}};
   for (const char* file : {"CMakeLists.txt", "README.md", "example.pbtxt", "plugin.cpp"}) {
     const std::filesystem::path source = prefix / "share/opdock/sdk/template" / file;
     const std::ifstream stream(source, std::ios::binary);
-    require(stream.is_open(), source.native(), ": this part of the install cannot be read");
+    require(stream.is_open(), ErrorCode::internal, source.native(),
+            ": this part of the install cannot be read");
     OutputFile output(folder / file);
     output.write(filled_in((std::ostringstream() << stream.rdbuf()).str(), replacements));
     output.commit();
@@ -97,7 +99,7 @@ void write_project(const std::string& name) {
   std::error_code error;
   remove_all(partial, error);  // A kill may have left it.
   const bool created = create_directory(partial, error);
-  require(created, name, ": cannot write: ", error.message());
+  require(created, ErrorCode::internal, name, ": cannot write: ", error.message());
   const auto discard = [](const std::filesystem::path* folder) {
     std::error_code ignored;
     remove_all(*folder, ignored);
@@ -105,7 +107,7 @@ void write_project(const std::string& name) {
   const std::unique_ptr<const std::filesystem::path, decltype(discard)> cleanup(&partial, discard);
   copy_template(partial, name);
   std::filesystem::rename(partial, name, error);
-  require(!error, name, ": cannot write: ", error.message());
+  require(!error, ErrorCode::internal, name, ": cannot write: ", error.message());
 }
 
 }  // namespace

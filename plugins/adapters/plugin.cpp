@@ -92,7 +92,7 @@ Property look_up(const Adaptation& given) {
     }
     known += (index == 0 ? "" : ", ") + from[index];
   }
-  fail("'", text, "' is not supported; expected one of ", known);
+  fail(ErrorCode::unsupported, "'", text, "' is not supported; expected one of ", known);
 }
 
 /// The codes of TensorFlow's DataType enumeration, from its types.proto.
@@ -125,8 +125,8 @@ Property tensorflow_dtype(const Adaptation& given) {
   require(is_integer(given.value().dtype()), "expected a dtype code, but got ",
           given.value().dtype());
   const auto code = given.value().scalar<std::int64_t>();
-  require(code >= 0 && code < std::ssize(dtypes) && dtypes[code] != none, "TensorFlow's dtype ",
-          code, " is not supported");
+  require(code >= 0 && code < std::ssize(dtypes) && dtypes[code] != none, ErrorCode::unsupported,
+          "TensorFlow's dtype ", code, " is not supported");
   return dtypes[code];
 }
 

@@ -83,7 +83,8 @@ NpyHeader parse_npy_header(std::string_view text) {
     const std::string key = reader.string();
     reader.expect(":");
     if (key == "descr") {
-      require(!reader.accept("["), "it is a structured array: save each field as its own array");
+      require(!reader.accept("["), ErrorCode::unsupported,
+              "it is a structured array: save each field as its own array");
       header.descr = reader.string();
     } else if (key == "fortran_order") {
       header.fortran_order = reader.boolean();

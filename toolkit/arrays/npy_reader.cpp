@@ -58,7 +58,8 @@ NpyHeader read_header(const ByteSource& source) {
   };
   read_magic(source);
   const int version = static_cast<unsigned char>(read(2).front());
-  require(version >= 1 && version <= 3, ".npy format version ", version, " is not supported");
+  require(version >= 1 && version <= 3, ErrorCode::unsupported, ".npy format version ", version,
+          " is not supported");
   const std::string size_bytes = read(version == 1 ? 2 : 4);
   std::uint32_t size = 0;
   std::memcpy(&size, size_bytes.data(), size_bytes.size());
@@ -100,14 +101,14 @@ ElementFormat element_format(const std::string& descr, DType declared) {
   const char* end = descr.data() + descr.size();
   const bool parsed =
       kind != '\0' && std::from_chars(descr.data() + start + 1, end, width).ptr == end;
-  require(parsed && width > 0, "dtype '", descr, "' is not supported");
+  require(parsed && width > 0, ErrorCode::unsupported, "dtype '", descr, "' is not supported");
   if (kind == 'U' || kind == 'S') {
     const std::int64_t unit_size = kind == 'U' ? 4 : 1;
     return {DType::string, width * unit_size, unit_size};
   }
   const DType dtype =
       kind == 'V' ? raw_dtype(width, declared) : number_dtype(kind, width * std::int64_t{8});
-  require(dtype != DType::unknown, "dtype '", descr, "' is not supported");
+  require(dtype != DType::unknown, ErrorCode::unsupported, "dtype '", descr, "' is not supported");
   return {dtype, width, kind == 'c' ? width / 2 : width};
 }
 

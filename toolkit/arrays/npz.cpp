@@ -21,13 +21,14 @@ constexpr std::string_view entry_suffix = ".npy";
 const ZipModule& zip_module() {
   static const ZipModule* const loaded = [] {
     Dl_info toolkit{};
-    require(dladdr(entry_suffix.data(), &toolkit) != 0, "cannot find the toolkit's own file");
+    require(dladdr(entry_suffix.data(), &toolkit) != 0, ErrorCode::internal,
+            "cannot find the toolkit's own file");
     const std::filesystem::path file =
         std::filesystem::canonical(toolkit.dli_fname).parent_path() / "opdock/libopdock_zip.so";
     void* handle = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL);
     void* exported = handle != nullptr ? dlsym(handle, "opdock_zip_module") : nullptr;
     if (exported == nullptr) {
-      fail("cannot load the support for .npz files: ", dlerror());
+      fail(ErrorCode::internal, "cannot load the support for .npz files: ", dlerror());
     }
     return static_cast<const ZipModule*>(exported);
   }();

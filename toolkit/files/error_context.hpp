@@ -7,17 +7,20 @@
 
 namespace opdock::toolkit {
 
-/// Runs `body`. Whatever it throws becomes an Error whose message starts with `context`.
+/// Runs `body`. Whatever it throws becomes an Error whose message starts with `context`. An
+/// Error keeps its code.
 template <class Body>
 auto with_context(const std::string& context, const Body& body) {
   try {
     return body();
+  } catch (const Error& error) {
+    throw error.within(context);
   } catch (const std::bad_alloc&) {
-    fail(context, ": out of memory");
+    fail(ErrorCode::limit, context, ": out of memory");
   } catch (const std::length_error&) {
-    fail(context, ": out of memory: a size is too large");
+    fail(ErrorCode::limit, context, ": out of memory: a size is too large");
   } catch (const std::exception& error) {
-    fail(context, ": ", error.what());
+    fail(ErrorCode::internal, context, ": ", error.what());
   }
 }
 

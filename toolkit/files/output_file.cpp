@@ -89,7 +89,11 @@ void OutputFile::commit() {
 
 void OutputFile::check(bool succeeded) const {
   if (!succeeded) {
-    fail(path_.native(), ": cannot write: ", std::strerror(errno));
+    const int cause = errno;
+    const bool is_bad_path = cause == ENOENT || cause == ENOTDIR || cause == EISDIR ||
+                             cause == ENAMETOOLONG || cause == ELOOP;
+    fail(is_bad_path ? ErrorCode::invalid_argument : ErrorCode::internal, path_.native(),
+         ": cannot write: ", std::strerror(cause));
   }
 }
 

@@ -69,7 +69,7 @@ class WeightsReader {
 
   void read(void* target, std::size_t bytes) {
     stream_.read(static_cast<char*>(target), static_cast<std::streamsize>(bytes));
-    require(stream_.good(), "cannot read all of it");
+    require(stream_.good(), ErrorCode::internal, "cannot read all of it");
   }
 
   std::ifstream stream_;
@@ -101,7 +101,8 @@ std::string framed_header(const WeightsHeader& header) {
   std::string text = format_weights_header(header);
   text.resize((text.size() + width - 1) / width * width, ' ');
   const std::uint64_t size = text.size();
-  require(size <= largest_weights_header, "a header of ", size, " bytes is too large");
+  require(size <= largest_weights_header, ErrorCode::limit, "a header of ", size,
+          " bytes is too large");
   return std::string(reinterpret_cast<const char*>(&size), width) + text;
 }
 

@@ -45,7 +45,8 @@ DType dtype_in(const Json& entry) {
   require(field != entry.end() && field->is_string(), "it needs a text as its 'dtype'");
   const auto name = field->get<std::string_view>();
   const auto* found = std::ranges::find(stored_dtypes, name, &StoredDType::first);
-  require(found != stored_dtypes.end(), "its dtype '", name, "' is not supported");
+  require(found != stored_dtypes.end(), ErrorCode::unsupported, "its dtype '", name,
+          "' is not supported");
   return found->second;
 }
 
@@ -167,8 +168,8 @@ std::string json_string(const std::string& text) {
 std::string format_weight(const StoredWeight& weight) {
   require(weight.name != metadata_key, "the format reserves the name '", weight.name, "'");
   const auto* dtype = std::ranges::find(stored_dtypes, weight.dtype, &StoredDType::second);
-  require(dtype != stored_dtypes.end(), "tensor '", weight.name, "' is ", weight.dtype,
-          ", which cannot be saved as safetensors");
+  require(dtype != stored_dtypes.end(), ErrorCode::unsupported, "tensor '", weight.name, "' is ",
+          weight.dtype, ", which cannot be saved as safetensors");
   return message(R"({"dtype":")", dtype->first, R"(","shape":)", weight.shape,
                  R"(,"data_offsets":[)", weight.begin, ",", weight.end, "]}");
 }

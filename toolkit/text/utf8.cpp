@@ -22,7 +22,8 @@ std::optional<std::basic_string<To>> transcode(std::basic_string_view<From> text
   using Converter = std::unique_ptr<void, int (*)(iconv_t)>;
   thread_local const Converter converter = [&] {
     iconv_t opened = iconv_open(to, from);
-    require(reinterpret_cast<std::intptr_t>(opened) != -1, "iconv cannot convert to ", to);
+    require(reinterpret_cast<std::intptr_t>(opened) != -1, ErrorCode::internal,
+            "iconv cannot convert to ", to);
     return Converter(opened, iconv_close);
   }();
   std::basic_string<To> result(text.size() * 4 / sizeof(To), 0);

@@ -65,7 +65,7 @@ class TrainingLoop {
   bool is_done() const { return result_.epochs.size() == options_.epochs; }
 
   TrainingProgress step(const std::function<void()>& before_batch) {
-    require(!is_done(), "the training has run all of its epochs");
+    require(!is_done(), ErrorCode::state, "the training has run all of its epochs");
     return saving_on_error([&] {
       before_batch();
       if (progress_.ends_epoch()) {
@@ -152,13 +152,13 @@ class TrainingLoop {
   /// After an exception, saves the last good weights, and adds to an Error where they are.
   template <class Body>
   std::invoke_result_t<Body> saving_on_error(const Body& body) {
-    require(!has_failed_, "the training has stopped, after an error");
+    require(!has_failed_, ErrorCode::state, "the training has stopped, after an error");
     try {
       return body();
     } catch (const Stopped& error) {
       throw Stopped(stop_with(error.what()));
     } catch (const Error& error) {
-      throw Error(stop_with(error.what()));
+      throw Error(stop_with(error.what()), error.code_or(ErrorCode::unspecified));
     } catch (...) {
       stop_with("an exception was thrown");
       throw;

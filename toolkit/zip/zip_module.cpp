@@ -78,7 +78,7 @@ void add_entry(zip_t* archive, const ZipEntry& entry) {
   const std::array parts{fragment_of(entry.header), fragment_of(entry.body)};
   zip_source_t* source =
       zip_source_buffer_fragment(archive, parts.data(), entry.body.empty() ? 1 : 2, 0);
-  require(source != nullptr, "out of memory");
+  require(source != nullptr, ErrorCode::limit, "out of memory");
   zip_int64_t index = zip_file_add(archive, name.c_str(), source, ZIP_FL_ENC_UTF_8);
   if (index < 0) {  // a name that is not UTF-8 text is stored unmarked
     index = zip_file_add(archive, name.c_str(), source, ZIP_FL_ENC_GUESS);
@@ -87,7 +87,7 @@ void add_entry(zip_t* archive, const ZipEntry& entry) {
     zip_source_free(source);
   }
   if (index < 0 || zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) != 0) {
-    fail("cannot store '", name, "': ", zip_strerror(archive));
+    fail(ErrorCode::internal, "cannot store '", name, "': ", zip_strerror(archive));
   }
 }
 
@@ -95,7 +95,7 @@ void add_entry(zip_t* archive, const ZipEntry& entry) {
 ZipHandle<zip_source_t> make_archive(const std::vector<ZipEntry>& entries) {
   ZipHandle<zip_source_t> buffer(zip_source_buffer_create(nullptr, 0, 0, nullptr));
   ZipHandle<zip_t> archive(zip_open_from_source(buffer.get(), ZIP_TRUNCATE, nullptr));
-  require(archive != nullptr, "out of memory");
+  require(archive != nullptr, ErrorCode::limit, "out of memory");
   zip_source_keep(buffer.get());
   for (const ZipEntry& entry : entries) {
     add_entry(archive.get(), entry);
@@ -103,16 +103,16 @@ ZipHandle<zip_source_t> make_archive(const std::vector<ZipEntry>& entries) {
   zip_t* const closing = archive.release();
   if (zip_close(closing) != 0) {
     archive.reset(closing);
-    fail("cannot make the archive: ", zip_strerror(closing));
+    fail(ErrorCode::internal, "cannot make the archive: ", zip_strerror(closing));
   }
   return buffer;
 }
 
 void copy_archive(zip_source_t* archive, const ByteSink& sink) {
   std::vector<char> chunk(std::size_t{1} << 16U);
-  require(zip_source_open(archive) == 0, "cannot make the archive");
+  require(zip_source_open(archive) == 0, ErrorCode::internal, "cannot make the archive");
   while (const zip_int64_t count = zip_source_read(archive, chunk.data(), chunk.size())) {
-    require(count > 0, "cannot make the archive");
+    require(count > 0, ErrorCode::internal, "cannot make the archive");
     sink({chunk.data(), static_cast<std::size_t>(count)});
   }
 }

@@ -40,7 +40,8 @@ class PortableCall {
         sizeof(tile),   raw_.get(), static_cast<std::size_t>(count), inputs, dtypes_.data(),
         dtypes_.size(), output,     detail::raw(output_dtype_)};
     if (kernel_->map(kernel_->state, &tile) != OPDOCK_OK) {
-      fail(op_, ": ", detail::host().last_error());
+      fail(static_cast<ErrorCode>(detail::host().last_error_code()), op_, ": ",
+           detail::host().last_error());
     }
   }
 

@@ -69,7 +69,7 @@ template <class T>
 RunFunction blas_gemm(const BatchedGemm& gemm) {
   require(std::max({gemm.left.rows, gemm.left.columns, gemm.right.columns}) <=
               std::numeric_limits<int>::max(),
-          "a matrix is too large for OpenBLAS");
+          ErrorCode::limit, "a matrix is too large for OpenBLAS");
   return [gemm, &blas = Blas::get()](const Call& call) {
     gemm.for_each_piece<T>(call, [&](const T* a, Index first, Index rows, const T* b, T* c) {
       blas.multiply(a + (first * gemm.left.row_stride), gemm.left, rows, b, gemm.right, c);

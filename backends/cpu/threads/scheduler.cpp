@@ -30,7 +30,7 @@ void note_fork_in_child() {
 
 std::shared_ptr<tbb::task_arena> make_arena(int count) {
   static const int failure = pthread_atfork(nullptr, nullptr, note_fork_in_child);
-  require(failure == 0, "cannot register a handler for forks");
+  require(failure == 0, ErrorCode::internal, "cannot register a handler for forks");
   return {new tbb::task_arena(count), [](const tbb::task_arena* arena) {
             if (pool_state != PoolState::lost) {
               delete arena;

@@ -49,7 +49,7 @@ void add_gemm(Planner& plan, const GemmOperand& left, const GemmOperand& right, 
     gemm.epilogue = epilogue;
     return plan.device().plan_gemm(gemm);
   };
-  require(pending.after_routine(plan, routine_for, places, count),
+  require(pending.after_routine(plan, routine_for, places, count), ErrorCode::unsupported,
           "the device has no routine for this GEMM");
 }
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <opdock/config.hpp>
 
+#include "base/errors.hpp"
 #include "base/names.hpp"
 #include "base/run_budget.hpp"
 #include "registry/yaml_node.hpp"
@@ -105,12 +106,8 @@ Limits read_limits(const YamlNode& section) {
   return limits;
 }
 
-}  // namespace
-}  // namespace core
-
-Config Config::load(const std::filesystem::path& file) {
-  using core::YamlNode;
-  const std::vector<YamlNode> documents = YamlNode::parse(core::read_text_file(file), file);
+Config read_config(const std::filesystem::path& file) {
+  const std::vector<YamlNode> documents = YamlNode::parse(read_text_file(file), file);
   Config config;
   if (documents.empty()) {
     return config;
@@ -123,9 +120,9 @@ Config Config::load(const std::filesystem::path& file) {
                    "optimize", "limits"});
   const std::filesystem::path base = std::filesystem::absolute(file).parent_path();
   using Kind = std::filesystem::file_type;
-  config.plugin_dirs = core::read_paths(root["plugin_dirs"], base, Kind::directory);
-  config.plugin_files = core::read_paths(root["plugin_files"], base, Kind::regular);
-  config.mapping_dirs = core::read_paths(root["mapping_dirs"], base, Kind::directory);
+  config.plugin_dirs = read_paths(root["plugin_dirs"], base, Kind::directory);
+  config.plugin_files = read_paths(root["plugin_files"], base, Kind::regular);
+  config.mapping_dirs = read_paths(root["mapping_dirs"], base, Kind::directory);
   config.prefer = root["prefer"].texts();
   config.builtins = !root["builtins"] || root["builtins"].boolean();
   config.optimize = !root["optimize"] || root["optimize"].boolean();
@@ -133,15 +130,22 @@ Config Config::load(const std::filesystem::path& file) {
   std::vector<BackendChoice> backends;
   for (const YamlNode& item : root["backends"].items()) {
     if (item) {
-      backends.push_back(core::read_backend(item));
+      backends.push_back(read_backend(item));
     }
   }
   if (!backends.empty()) {
     config.backends = std::move(backends);
   }
 
-  config.limits = core::read_limits(root["limits"]);
+  config.limits = read_limits(root["limits"]);
   return config;
+}
+
+}  // namespace
+}  // namespace core
+
+Config Config::load(const std::filesystem::path& file) {
+  return core::as_config_error([&] { return core::read_config(file); });
 }
 
 }  // namespace opdock

@@ -9,7 +9,7 @@ namespace opdock {
 namespace core {
 namespace {
 
-/// Errors begin with the op's name, once.
+/// Errors begin with the op's name, once. What would be a model's fault is here the caller's.
 template <class Body>
 decltype(auto) as_error_of(const Op& op, const Body& body) {
   try {
@@ -17,7 +17,8 @@ decltype(auto) as_error_of(const Op& op, const Body& body) {
   } catch (const Error& error) {
     const std::string_view text = error.what();
     const bool is_named = text.starts_with(op.name + " ") || text.starts_with(op.name + ":");
-    fail(is_named ? "" : op.name + ": ", text);
+    fail(error.code() == ErrorCode::invalid_model ? ErrorCode::invalid_argument : error.code(),
+         is_named ? "" : op.name + ": ", text);
   }
 }
 
@@ -173,7 +174,9 @@ std::vector<Tensor> Op::gradients(const Tensor& incoming) const {
 }
 
 std::vector<Mapping> Op::mappings() const {
-  return core::as_error_of(op_->op(), [&] { return runtime_->mappings.mappings_to(op_->op()); });
+  return core::as_error_of(op_->op(), [&] {
+    return core::as_config_error([&] { return runtime_->mappings.mappings_to(op_->op()); });
+  });
 }
 
 std::vector<Mapping> Op::mappings(std::string_view framework) const {
@@ -181,7 +184,8 @@ std::vector<Mapping> Op::mappings(std::string_view framework) const {
   std::erase_if(found, [&](const Mapping& mapping) {
     return !mapping.framework.empty() && !core::equal_ignoring_case(mapping.framework, framework);
   });
-  require(!found.empty(), name(), ": it has no name or mapping in framework '", framework, "'");
+  require(!found.empty(), ErrorCode::unsupported, name(),
+          ": it has no name or mapping in framework '", framework, "'");
   return found;
 }
 

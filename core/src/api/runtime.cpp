@@ -6,17 +6,6 @@
 #include "runtime_state.hpp"
 
 namespace opdock {
-namespace core {
-namespace {
-
-template <class Body>
-decltype(auto) as_config_error(const Body& body) {
-  return with_error_code(ErrorCode::config,
-                         [&] { return as_error([] { return std::string(); }, body); });
-}
-
-}  // namespace
-}  // namespace core
 
 std::string_view version() { return OPDOCK_VERSION; }
 
@@ -35,7 +24,9 @@ Runtime::Runtime() : Runtime(Config()) {}
 
 Runtime::Runtime(const Config& config)
     : runtime_(
-          core::as_config_error([&] { return std::make_shared<core::RuntimeState>(config); })) {}
+          core::as_config_error([&] { return std::make_shared<core::RuntimeState>(config); })) {
+  runtime_->start_logging(config);
+}
 
 Model Runtime::build(const std::function<void(Graph)>& fill) const {
   return Model(std::make_shared<core::LoadedModel>(

@@ -119,6 +119,7 @@ class Region {
     const std::vector<IrNode*> nodes = imported.nodes_for(of);
     require(std::ranges::none_of(wrt, &IrValue::is_recomputed) ||
                 std::ranges::none_of(nodes, &IrNode::is_for_gradients),
+            ErrorCode::unsupported,
             "a gradient cannot be differentiated with respect to an inner value of its own forward "
             "pass");
     for (const IrNode* node : nodes) {
@@ -185,7 +186,7 @@ void add_gradient_node(Ir& imported, const opdock_differentiation& request) {
   require(!imported.is_typed(),
           "only a graph that is being built can be differentiated; in a "
           "decomposition or a gradient rule, build a subgraph");
-  require(request.of_count > 0 && request.wrt_count > 0,
+  require(request.of_count > 0 && request.wrt_count > 0, ErrorCode::invalid_argument,
           "a gradient is of at least one value, with respect to at least one");
   const IrValues of(request.of, request.of + request.of_count);
   const IrValues wrt(request.wrt, request.wrt + request.wrt_count);

@@ -20,7 +20,8 @@ void check_gradient_type(std::size_t index, const Type& gradient, const Type& in
   const bool shapes_agree = !gradient.ranked || !input.ranked || is_container(input.dtype) ||
                             std::ranges::equal(gradient.shape, input.shape, may_equal);
   require(shapes_agree && (gradient.dtype == input.dtype || gradient.dtype == DType::unknown),
-          "its rule gives a gradient of type ", gradient, " for input ", index, " of type ", input);
+          ErrorCode::internal, "its rule gives a gradient of type ", gradient, " for input ", index,
+          " of type ", input);
 }
 
 /// An op's rule for one node. It works on the node's inputs, outputs and cotangents, in that order.
@@ -52,13 +53,16 @@ IrValues Rule::apply(Ir& graph, const IrValues& all) const {
   if (std::ranges::count(wanted, 1) == 0 || std::ranges::all_of(cotangents, std::logical_not())) {
     return results;
   }
-  require(op->raw.gradient != nullptr, op->title(), " has no gradient");
+  require(op->raw.gradient != nullptr, ErrorCode::unsupported, op->title(), " has no gradient");
   const opdock_rewrite rewrite{sizeof(rewrite), &graph,       properties.raw(),  all.data(),
                                count,           &all[count],  cotangents.data(), output_count,
                                results.data(),  wanted.data()};
   in_context([&] { return "the gradient of " + op->title(); },
              [&] {
-               check_plugin(op->raw.gradient(op->raw.state, &rewrite));
+               // The forward op was sound, so a rule that gives no code has met a case that it
+               // lacks.
+               with_error_code(ErrorCode::unsupported,
+                               [&] { check_plugin(op->raw.gradient(op->raw.state, &rewrite)); });
                for (std::size_t index = 0; index < count; ++index) {
                  IrValue*& result = results[index];
                  if (wanted[index] == 0 || result == nullptr) {

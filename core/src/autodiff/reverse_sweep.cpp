@@ -26,8 +26,9 @@ class ReverseSweep {
   ReverseSweep(Ir& graph, const SweepGoal& goal) : graph_(graph), goal_(goal) {
     int rounds = 0;
     for (find_active(); decompose_ruleless(); find_active()) {
-      require(++rounds < max_expansion_rounds, "decompositions are nested more than ",
-              max_expansion_rounds, " deep; an op may decompose into itself");
+      require(++rounds < max_expansion_rounds, ErrorCode::limit,
+              "decompositions are nested more than ", max_expansion_rounds,
+              " deep; an op may decompose into itself");
     }
     if (goal.repeats_forward) {
       refuse_random_draws();
@@ -132,8 +133,9 @@ class ReverseSweep {
         if (!may_have_gradient(*value.type)) {
           const std::string origin =
               value.producer != nullptr ? describe(value.producer->operation.origin) : "";
-          fail((*labels)[index], origin.empty() ? "" : ", from " + origin + ",", " is ",
-               value.type->dtype, ", which has no gradient");
+          fail(ErrorCode::unsupported, (*labels)[index],
+               origin.empty() ? "" : ", from " + origin + ",", " is ", value.type->dtype,
+               ", which has no gradient");
         }
       }
     }
@@ -164,7 +166,7 @@ class ReverseSweep {
     for (std::size_t index = 0; index < wrt_.size(); ++index) {
       const IrValue& value = *wrt_[index];
       if (!reached[value.id] && stops[value.id] != nullptr) {
-        fail(describe_node(*stops[value.id]),
+        fail(ErrorCode::unsupported, describe_node(*stops[value.id]),
              " has no gradient, since its result is discrete, and ", goal_.wrt[index],
              " counts through nothing else");
       }
@@ -188,8 +190,8 @@ class ReverseSweep {
       if (!own.is_concrete() || !given.is_concrete()) {
         throw Deferred();
       }
-      require(own.dtype == given.dtype && own.shape == given.shape, "the cotangent of ", label,
-              " must be ", own, ", but is ", given);
+      require(own.dtype == given.dtype && own.shape == given.shape, ErrorCode::invalid_argument,
+              "the cotangent of ", label, " must be ", own, ", but is ", given);
       return IrValues{inputs[1]};
     };
     return add_expansion(graph_, checked, {value, cotangent}, 1).front();
@@ -209,7 +211,7 @@ class ReverseSweep {
       return;
     }
     if (const IrNode* blocker = blocker_of(node)) {
-      fail(describe_node(*blocker), " has no gradient");
+      fail(ErrorCode::unsupported, describe_node(*blocker), " has no gradient");
     }
     if (!reads_active(node)) {
       return;

@@ -15,8 +15,9 @@ namespace opdock::core {
 /// A copy in which the fields that the plugin does not know are zero.
 template <class Struct>
 Struct read_struct(const Struct* given) {
-  require(given != nullptr, "a struct that is needed is NULL");
-  require(given->size > sizeof(given->size), "a struct's size field is not set");
+  require(given != nullptr, ErrorCode::internal, "a struct that is needed is NULL");
+  require(given->size > sizeof(given->size), ErrorCode::internal,
+          "a struct's size field is not set");
   Struct copy{};
   std::memcpy(&copy, given, std::min(given->size, sizeof(Struct)));
   return copy;

@@ -3,6 +3,7 @@
 
 #include <opdock/abi.h>
 
+#include <filesystem>
 #include <opdock/error.hpp>
 #include <string>
 #include <system_error>
@@ -47,6 +48,25 @@ decltype(auto) as_error(const Where& where, const Body& body) {
       fail(ErrorCode::internal, error.what());
     }
   });
+}
+
+/// Runs `body`, which reads a config, plugins or mappings. These are to blame for any failure but
+/// that of a limit, a stop or the system.
+template <class Body>
+decltype(auto) as_config_error(const Body& body) {
+  return as_error([] { return std::string(); },
+                  [&]() -> decltype(auto) {
+                    try {
+                      return body();
+                    } catch (const std::filesystem::filesystem_error& error) {
+                      fail(ErrorCode::config, error.what());
+                    } catch (const Error& error) {
+                      const ErrorCode code = error.code();
+                      const bool is_kept = code == ErrorCode::limit || code == ErrorCode::stopped ||
+                                           code == ErrorCode::internal;
+                      fail(is_kept ? code : ErrorCode::config, error.what());
+                    }
+                  });
 }
 
 }  // namespace opdock::core

@@ -21,6 +21,7 @@ void GraphCopy::add(const IrNode& node) {
   copy.expansion = node.expansion;
   copy.subgraphs = node.subgraphs;
   copy.refusal_code = node.refusal_code;
+  copy.mapping_code = node.mapping_code;
   if (node.unsupported) {
     copy.unsupported = std::make_unique<UnsupportedOp>(*node.unsupported);
   }

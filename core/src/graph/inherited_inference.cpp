@@ -25,7 +25,7 @@ class InferenceProgram {
         positions[value] = types_.size();
         types_.push_back(type_for_inference(value->type));
       } else {
-        require(value->producer != nullptr,
+        require(value->producer != nullptr, ErrorCode::internal,
                 "the nodes that it replaces read a value that is neither among its inputs nor "
                 "constant");
         const std::size_t waiting = pending.size();

@@ -90,7 +90,7 @@ IrValues Ir::output_values() const {
 void Ir::check_owned(const IrValue* value) const {
   require(value != nullptr, "a value that is needed is missing");
   require(value->graph == this, "a value of another graph is used; pass it in as an input");
-  require(!value->removed, "a value is used after it was pruned");
+  require(!value->removed, ErrorCode::internal, "a value is used after it was pruned");
 }
 
 void Ir::set_type(IrValue& value, Type type) {

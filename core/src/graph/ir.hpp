@@ -73,6 +73,9 @@ struct opdock_node {
   std::unique_ptr<opdock::UnsupportedOp> unsupported;
   /// With `unsupported`: any other code says that the op itself is not the problem.
   opdock::ErrorCode refusal_code = opdock::ErrorCode::unsupported;
+  /// With `unsupported`: why its mapping failed, such as that the node is malformed. It is listed
+  /// among the unsupported ops all the same.
+  opdock::ErrorCode mapping_code = opdock::ErrorCode::unsupported;
   /// The subgraphs among its properties.
   std::vector<opdock::Tensor> subgraphs;
 };

@@ -19,8 +19,9 @@ std::vector<const opdock_type*> types_of(const IrValues& values) {
 }
 
 IrValues expand(Ir& graph, const Expansion& expansion, const IrValues& inputs) {
-  require(graph.expansion_depth < max_expansion_depth, "decompositions are nested more than ",
-          max_expansion_depth, " deep; an op may decompose into itself");
+  require(graph.expansion_depth < max_expansion_depth, ErrorCode::limit,
+          "decompositions are nested more than ", max_expansion_depth,
+          " deep; an op may decompose into itself");
   const auto leave = [](Ir* left) { --left->expansion_depth; };
   const std::unique_ptr<Ir, decltype(leave)> entered(&graph, leave);
   ++graph.expansion_depth;
@@ -172,8 +173,8 @@ Expansion decomposition_of(const Op& op, PropertySet properties, std::size_t out
                    [&] {
                      check_plugin(op.raw.decompose(op.raw.state, &rewrite));
                      for (std::size_t index = 0; index < output_count; ++index) {
-                       require(results[index] != nullptr, "the decomposition of ", op.name,
-                               " gave no output ", index);
+                       require(results[index] != nullptr, ErrorCode::internal,
+                               "the decomposition of ", op.name, " gave no output ", index);
                        graph.check_owned(results[index]);
                      }
                    });

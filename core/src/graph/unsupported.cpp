@@ -96,7 +96,11 @@ void refuse_unsupported(const Context& context, const std::vector<IrNode*>& node
         "\nAdd a mapping or a plugin: `opdock inspect` on the model prints a mapping to start "
         "from.";
   }
-  fail(ErrorCode::unsupported, text, context.registry().plugin_failures());
+  // No plugin would help a malformed node, so its code wins.
+  const auto malformed = std::ranges::find_if(
+      refused, [](const IrNode* node) { return node->mapping_code != ErrorCode::unsupported; });
+  fail(malformed != refused.end() ? (*malformed)->mapping_code : ErrorCode::unsupported, text,
+       context.registry().plugin_failures());
 }
 
 }  // namespace opdock::core

@@ -111,7 +111,8 @@ Tensor Engine::allocate(DType dtype, Dims dims) const {
   };
   auto block = std::make_unique<Block>(Block{this, nullptr});
   void* memory = raw.allocate(raw.state, std::max<std::size_t>(byte_size(dtype, dims), 1));
-  check_plugin(memory != nullptr ? OPDOCK_OK : OPDOCK_FAILED);
+  with_error_code(ErrorCode::limit,
+                  [&] { check_plugin(memory != nullptr ? OPDOCK_OK : OPDOCK_FAILED); });
   block->memory = memory;
   const auto release = [](void* owner) {
     const std::unique_ptr<Block> owned(static_cast<Block*>(owner));
@@ -168,10 +169,25 @@ void Context::start_backend(const BackendChoice& choice, std::size_t threads) {
   }
 }
 
+void Context::start_logging(const Config& config) {
+  registry_.report_failures_to([this](const PluginInfo& plugin) {
+    log(LogLevel::warning,
+        message("plugin ", plugin.path.native(), " did not load: ", plugin.error));
+  });
+  for (std::size_t index = 0; index < backends_.size(); ++index) {
+    if (const BackendInfo& backend = backends_[index]; !backend.error.empty()) {
+      // Whoever wrote `optional` in a file expects this.
+      log(config.backends[index].source.empty() ? LogLevel::warning : LogLevel::info,
+          message("the ", backend.name, " backend is not in use",
+                  engines_.empty() ? ", so models will run slowly: " : ": ", backend.error));
+    }
+  }
+}
+
 void Context::log(LogLevel level, std::string_view text) const {
   if (log_) {
     const std::lock_guard lock(logging_);
-    log_(level, text);
+    detail::guard([&] { log_(level, text); });  // A failure to log must not fail the work.
   }
 }
 

@@ -52,6 +52,9 @@ class Context : public opdock_context {
   void parallel_for(std::size_t count, std::size_t grain, opdock_task task, void* state) const;
 
   const Limits& limits() const { return limits_; }
+  /// Logs the plugins and backends that have failed, and from now on each plugin that does. It is
+  /// called once the runtime is whole, since an error about the config names them already.
+  void start_logging(const Config& config);
   /// See Config::log.
   void log(LogLevel level, std::string_view text) const;
 

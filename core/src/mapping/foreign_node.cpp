@@ -50,10 +50,11 @@ class Translator {
     }
     IrValues outputs =
         translation_.outputs.empty() ? results_.back() : values(translation_.outputs);
-    require(outputs.size() >= output_count, "it has ", output_count,
+    require(outputs.size() >= output_count, ErrorCode::unsupported, "it has ", output_count,
             " outputs, but its mapping gives ", outputs.size());
     outputs.resize(output_count);
-    require(std::ranges::count(outputs, nullptr) == 0, "an output of its mapping is absent");
+    require(std::ranges::count(outputs, nullptr) == 0, ErrorCode::config,
+            "an output of its mapping is absent");
     if (translation_.shape_check) {
       std::ranges::transform(outputs, outputs.begin(),
                              [&](IrValue* output) { return after_shape_check(output); });
@@ -90,12 +91,12 @@ class Translator {
       for (const Requirement& requirement : translation_.requirements) {
         if (requirement.attribute == attribute.name) {
           known = true;
-          require(meets(requirement, attribute.value), "attribute '", attribute.name, "' is ",
-                  property_text(PropertyKind::tensor, attribute.value), ", but only ",
-                  joined(requirement.allowed), " is supported");
+          require(meets(requirement, attribute.value), ErrorCode::unsupported, "attribute '",
+                  attribute.name, "' is ", property_text(PropertyKind::tensor, attribute.value),
+                  ", but only ", joined(requirement.allowed), " is supported");
         }
       }
-      require(known, "attribute '", attribute.name, "' is not supported");
+      require(known, ErrorCode::unsupported, "attribute '", attribute.name, "' is not supported");
     }
   }
 
@@ -117,7 +118,7 @@ class Translator {
       bool read = inputs_[index] == nullptr || is_ignored(index);
       for_each_source(
           [&](const auto& source) { read |= source.input && is_at(*source.input, index); });
-      require(read, "input ", index, " is not supported");
+      require(read, ErrorCode::unsupported, "input ", index, " is not supported");
     }
   }
 
@@ -213,16 +214,19 @@ class Translator {
 IrValues add_foreign(Ir& graph, MappingTable& mappings, const ForeignOp& op, const IrValues& inputs,
                      const Properties& attributes, std::size_t output_count) {
   std::string reason;
+  ErrorCode code = ErrorCode::unsupported;
   try {
     if (const Translation* translation = mappings.find(op, inputs)) {
       return Translator(graph, *translation, inputs, attributes).translate(output_count);
     }
   } catch (const Error& error) {
     reason = error.what();
+    code = error.code_or(ErrorCode::invalid_model);
   }
-  require(!graph.is_typed(), ErrorCode::unsupported, op.op, " is not supported",
-          reason.empty() ? "" : ": ", reason);
-  return add_unsupported(graph, op, inputs, attributes, output_count, reason).outputs;
+  require(!graph.is_typed(), code, op.op, " is not supported", reason.empty() ? "" : ": ", reason);
+  IrNode& node = add_unsupported(graph, op, inputs, attributes, output_count, reason);
+  node.mapping_code = code;
+  return node.outputs;
 }
 
 }  // namespace opdock::core

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/errors.hpp"
 #include "base/folders.hpp"
 #include "property_resolution.hpp"
 
@@ -46,7 +47,7 @@ bool has_word(const std::string& text, const std::string& word) {
 
 const Translation& MappingTable::Entry::get() {
   if (!translation) {
-    translation = std::make_unique<Translation>(read());
+    translation = std::make_unique<Translation>(as_config_error(read));
   }
   return *translation;
 }
@@ -217,8 +218,10 @@ void MappingTable::read_builtin_files_for(const std::string& framework, const st
 
 const Translation* MappingTable::find(const ForeignOp& op, const IrValues& inputs) {
   const std::lock_guard lock(mutex_);
-  read_plugins_for(op.op);
-  read_builtin_files_for(op.framework, op.op);
+  as_config_error([&] {
+    read_plugins_for(op.op);
+    read_builtin_files_for(op.framework, op.op);
+  });
   const auto found = by_op_.find(op.op);
   if (found == by_op_.end()) {
     return nullptr;
@@ -246,9 +249,10 @@ const Translation* MappingTable::find(const ForeignOp& op, const IrValues& input
     }
   }
   if (rival != nullptr) {
-    fail("it has two mappings, in ", best->source, " and ", rival->source);
+    fail(ErrorCode::config, "it has two mappings, in ", best->source, " and ", rival->source);
   }
-  require(best != nullptr || !other_versions, "no mapping covers its version, ", op.version);
+  require(best != nullptr || !other_versions, ErrorCode::unsupported,
+          "no mapping covers its version, ", op.version);
   return best != nullptr ? &best->get() : nullptr;
 }
 

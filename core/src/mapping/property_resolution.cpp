@@ -90,7 +90,12 @@ PropertySet resolve_properties(const TranslationStep& step, const Properties& at
     const PropertySource& source = step.properties[index];
     const TensorView attribute = find_attribute(attributes, source.attribute);
     const auto title = [&] { return source_title(source, static_cast<bool>(attribute)); };
-    const auto set = [&](TensorView value) { properties.set(source.spec->name, value); };
+    const auto set = [&](TensorView value) {
+      // The framework may well have more choices than the op.
+      with_error_code(
+          source.spec->choices.empty() ? ErrorCode::unspecified : ErrorCode::unsupported,
+          [&] { properties.set(source.spec->name, value); });
+    };
     if (attribute && skipped && source.adapter != nullptr) {
       continue;
     }

@@ -68,7 +68,8 @@ class ArenaLayout {
 
   std::size_t grow(std::size_t bytes) {
     const std::size_t offset = close_gap_before(size_);
-    require(!__builtin_add_overflow(offset, bytes, &size_), "the memory needed overflows");
+    require(!__builtin_add_overflow(offset, bytes, &size_), ErrorCode::limit,
+            "the memory needed overflows");
     return offset;
   }
 

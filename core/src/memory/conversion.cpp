@@ -150,8 +150,8 @@ void convert_through(const From* from, void* to, DType to_dtype, std::size_t cou
 
 void convert_numbers(const void* from, DType from_dtype, void* to, DType to_dtype,
                      std::size_t count) {
-  require(is_convertible(from_dtype) && is_convertible(to_dtype), "cannot convert ", from_dtype,
-          " to ", to_dtype);
+  require(is_convertible(from_dtype) && is_convertible(to_dtype), ErrorCode::unsupported,
+          "cannot convert ", from_dtype, " to ", to_dtype);
   if (count == 0) {
     return;
   }

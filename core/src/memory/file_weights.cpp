@@ -45,7 +45,7 @@ class FileWeight : public std::enable_shared_from_this<FileWeight> {
     if (!is_resident_) {
       is_resident_ = file_->read(offset_, {memory_.bytes(), memory_.byte_size()}) &&
                      digest_of(memory_) == digest_;
-      require(is_resident_, "the file ", file_->path(),
+      require(is_resident_, ErrorCode::invalid_model, "the file ", file_->path(),
               " changed after the model was loaded, and this compilation needs its weights again; "
               "load the model anew");
     }
@@ -116,7 +116,8 @@ WeightFile::~WeightFile() {
 
 int WeightFile::open_file(struct stat& status) const {
   const int descriptor = open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  require(descriptor >= 0, "cannot read ", path_, ": ", last_system_error());
+  require(descriptor >= 0, ErrorCode::invalid_model, "cannot read ", path_, ": ",
+          last_system_error());
   fstat(descriptor, &status);
   return descriptor;
 }
@@ -135,7 +136,7 @@ bool WeightFile::read(std::uint64_t offset, std::span<std::byte> bytes) const {
   if (descriptor != descriptor_) {
     close(descriptor);
   }
-  require(count >= 0, "cannot read ", path_, ": ", cause);
+  require(count >= 0, ErrorCode::internal, "cannot read ", path_, ": ", cause);
   return bytes.empty();
 }
 

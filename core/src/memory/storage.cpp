@@ -59,7 +59,7 @@ Storage* new_storage(DType dtype, Dims dims, std::size_t bytes) {
   std::size_t room = bytes == 0 ? tensor_alignment : bytes + tensor_alignment;
   void* memory = std::malloc(sizeof(Storage) + room);
   if (memory == nullptr) {
-    fail("out of memory: cannot allocate ", byte_text(bytes));
+    fail(ErrorCode::limit, "out of memory: cannot allocate ", byte_text(bytes));
   }
   auto* storage = new (memory) Storage;
   storage->references.store(1, std::memory_order_relaxed);
@@ -86,7 +86,7 @@ std::size_t byte_size(DType dtype, Dims dims) {
     }
     empty = empty || dim == 0;
     if (dim != 0 && __builtin_mul_overflow(bytes, dim, &bytes)) {
-      fail("shape ", list_text(dims), " is too large: its size overflows");
+      fail(ErrorCode::limit, "shape ", list_text(dims), " is too large: its size overflows");
     }
   }
   return empty ? 0 : static_cast<std::size_t>(bytes);

@@ -82,15 +82,30 @@ const opdock_registrar& Plugin::open() const {
     const opdock_registrar* last = last_attempt_;
     return last == nullptr || (is_in_manifest_ && !last->info.error.empty());
   };
-  if (is_due()) {
-    const std::lock_guard lock(one_at_a_time);
-    if (is_due()) {
-      opdock_registrar attempt = load_plugin(path_, manifest_);
-      last_attempt_ =
-          &attempts_.try_emplace(std::string(attempt.info.error), std::move(attempt)).first->second;
-    }
+  if (!is_due()) {
+    return *last_attempt_;
   }
-  return *last_attempt_;
+  std::unique_lock lock(one_at_a_time);
+  if (!is_due()) {
+    return *last_attempt_;
+  }
+  opdock_registrar attempt = load_plugin(path_, manifest_);
+  const auto [entry, is_new] =
+      attempts_.try_emplace(std::string(attempt.info.error), std::move(attempt));
+  const opdock_registrar& result = entry->second;
+  last_attempt_ = &result;
+  lock.unlock();
+  if (is_new && !result.info.error.empty() && on_failure_) {
+    on_failure_(result.info);
+  }
+  return result;
+}
+
+void Plugin::report_failures_to(FailureHandler handler) {
+  on_failure_ = std::move(handler);
+  if (const opdock_registrar* last = last_attempt_; last != nullptr && !last->info.error.empty()) {
+    on_failure_(last->info);
+  }
 }
 
 }  // namespace opdock::core

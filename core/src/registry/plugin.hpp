@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <functional>
 
 #include "manifest.hpp"
 #include "registrar.hpp"
@@ -11,6 +12,8 @@ namespace opdock::core {
 
 class Plugin {
  public:
+  using FailureHandler = std::function<void(const PluginInfo&)>;
+
   /// It is opened at once unless its manifest is known.
   explicit Plugin(std::filesystem::path path, Manifest known = {});
 
@@ -23,11 +26,14 @@ class Plugin {
   const opdock_registrar& open() const;
   /// What `open` last gave, or null.
   const opdock_registrar* last_attempt() const { return last_attempt_; }
+  /// The handler is called once for each cause, and at once if the plugin has failed already.
+  void report_failures_to(FailureHandler handler);
 
  private:
   std::filesystem::path path_;
   Manifest manifest_;
   bool is_in_manifest_ = !manifest_.plugin.empty();
+  FailureHandler on_failure_;
   mutable std::atomic<const opdock_registrar*> last_attempt_ = nullptr;
   /// By error. Other threads may still be reading an earlier one.
   mutable NameMap<opdock_registrar> attempts_;

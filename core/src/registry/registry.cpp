@@ -29,10 +29,11 @@ const T& Catalog<T>::at(std::string_view name) const {
   }
   if (const auto found = claims_.find(name); found != claims_.end()) {
     const PluginInfo& plugin = found->second.plugin->last_attempt()->info;
-    fail(kind_, " '", name, "' is in the plugin ", plugin.path.native(),
+    fail(ErrorCode::config, kind_, " '", name, "' is in the plugin ", plugin.path.native(),
          ", which did not load: ", plugin.error);
   }
-  fail("there is no ", kind_, " '", name, "'", suggestion(name, names_and_aliases()));
+  fail(ErrorCode::unsupported, "there is no ", kind_, " '", name, "'",
+       suggestion(name, names_and_aliases()));
 }
 
 template <class T>
@@ -108,7 +109,8 @@ void Registry::add(const Plugin& plugin, const ManifestEntry& entry, bool prefer
 
 const Op& Registry::op_for(const std::string& key) const {
   const auto found = roles_.find(key);
-  require(found != roles_.end(), "no plugin has an op for role ", key, "; the built-in plugins do");
+  require(found != roles_.end(), ErrorCode::config, "no plugin has an op for role ", key,
+          "; the built-in plugins do");
   return ops.at(found->second);
 }
 
@@ -121,6 +123,12 @@ std::vector<PluginInfo> Registry::failed_plugins() const {
     }
   }
   return failed;
+}
+
+void Registry::report_failures_to(const Plugin::FailureHandler& handler) {
+  for (Plugin& plugin : plugins_) {
+    plugin.report_failures_to(handler);
+  }
 }
 
 std::string Registry::plugin_failures() const {

@@ -62,6 +62,8 @@ class Registry {
   std::vector<PluginInfo> failed_plugins() const;
   /// A line for each of those, to end an error about something missing.
   std::string plugin_failures() const;
+  /// See Plugin::report_failures_to. Call it before other threads have the registry.
+  void report_failures_to(const Plugin::FailureHandler& handler);
 
   bool has_role(Role role) const { return roles_.contains(role_key(role)); }
   /// The first op with the role of this key. Fails if there is none.

@@ -28,8 +28,8 @@ Value unpadded_keys(Value mask, Value queries, Value keys) {
   if (mask.rank() == 1) {
     return keys_within_bounds(mask, keys);
   }
-  require(mask.rank() == 2 || mask.rank() == 3, "a mask of shape ", mask.shape(),
-          " is not supported");
+  require(mask.rank() == 2 || mask.rank() == 3, ErrorCode::unsupported, "a mask of shape ",
+          mask.shape(), " is not supported");
   if (mask.rank() == 3) {  // The reshape refuses one that would only broadcast.
     mask = reshape_to(mask, {AxisSize(queries, 0), AxisSize(queries, 2), AxisSize(keys, 2)});
   }

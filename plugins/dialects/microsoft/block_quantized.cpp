@@ -37,7 +37,8 @@ Value leading(Value x, std::int64_t count) {
 /// Unsigned weights with no zero point are centred on the middle of their range.
 Value default_zero_point(const Decomposition& node) {
   const auto bits = node.property<std::int64_t>("bits");
-  require(bits == 2 || bits == 4 || bits == 8, "weights of ", bits, " bits are not supported");
+  require(bits == 2 || bits == 4 || bits == 8, ErrorCode::unsupported, "weights of ", bits,
+          " bits are not supported");
   return node.graph().constant(Tensor::of(static_cast<std::uint8_t>(1U << (bits - 1))));
 }
 

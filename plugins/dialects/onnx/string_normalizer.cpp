@@ -55,7 +55,7 @@ std::string in_case(std::string_view text, std::string_view letter_case) {
 void check_locale(const PropertyReader& node) {
   const auto locale = node.property<std::string_view>("locale");
   const std::string_view language = locale.substr(0, locale.find_first_of("_-."));
-  require(language != "tr" && language != "az", "locale '", locale,
+  require(language != "tr" && language != "az", ErrorCode::unsupported, "locale '", locale,
           "' is not supported, since it has case rules of its own");
 }
 

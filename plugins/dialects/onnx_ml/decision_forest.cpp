@@ -71,11 +71,11 @@ void check_tree_index(const char* what, std::int64_t index, std::int64_t count) 
 
 void check_tree_node(const Forest& forest, const TreeNode& node, std::int64_t features) {
   require(node.test >= TreeTest::less_equal && node.test <= TreeTest::leaf,
-          static_cast<int>(node.test), " is not a node mode");
+          ErrorCode::invalid_model, static_cast<int>(node.test), " is not a node mode");
   const std::int64_t end = std::int64_t{node.first} + node.count;
   require(node.first >= 0 && node.count >= (node.test < TreeTest::member ? 1 : 0) &&
               end <= std::ssize(forest.values),
-          "a tree node's values are out of range");
+          ErrorCode::invalid_model, "a tree node's values are out of range");
   if (node.test == TreeTest::leaf) {
     for (const std::int64_t target : forest.targets.subspan(node.first, node.count)) {
       check_tree_index("target or class", target, forest.target_count);
@@ -110,7 +110,8 @@ void check_acyclic(std::span<const TreeNode> nodes) {
       }
     }
   }
-  require(peeled.size() == nodes.size(), "the nodes of a tree form a cycle");
+  require(peeled.size() == nodes.size(), ErrorCode::invalid_model,
+          "the nodes of a tree form a cycle");
 }
 
 void validate_forest(const PropertyReader& properties) {

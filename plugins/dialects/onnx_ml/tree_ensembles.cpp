@@ -94,7 +94,8 @@ TreeTest test_named(std::string_view mode) {
                                                   "BRANCH_GT",     "BRANCH_EQ", "BRANCH_NEQ",
                                                   "BRANCH_MEMBER", "LEAF"};
   const auto test = static_cast<TreeTest>(std::ranges::find(modes, mode) - modes.begin());
-  require(test <= TreeTest::leaf && test != TreeTest::member, "'", mode, "' is not a node mode");
+  require(test <= TreeTest::leaf && test != TreeTest::member, ErrorCode::invalid_model, "'", mode,
+          "' is not a node mode");
   return test;
 }
 
@@ -203,7 +204,8 @@ ForestTables indexed_trees(const PropertyReader& properties) {
   for (std::int64_t index = 0; index < count; ++index) {
     TreeNode& node = tables.nodes[index];
     node.test = static_cast<TreeTest>(table_index(modes[index]));
-    require(node.test < TreeTest::leaf, modes[index], " is not a node mode");
+    require(node.test < TreeTest::leaf, ErrorCode::invalid_model, modes[index],
+            " is not a node mode");
     node.if_true = child(ids[0][index], are_leaves[0][index]);
     node.if_false = child(ids[1][index], are_leaves[1][index]);
     if (node.test != TreeTest::member) {

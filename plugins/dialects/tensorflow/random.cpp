@@ -188,7 +188,7 @@ void run_key(const Call& call) {
       .property("dtype", PropertyKind::dtype)
       .validate([](const PropertyReader& properties) {
         const auto algorithm = properties.property<std::int64_t>("algorithm");
-        require(algorithm == 1 || algorithm == 3, "algorithm ", algorithm,
+        require(algorithm == 1 || algorithm == 3, ErrorCode::unsupported, "algorithm ", algorithm,
                 " is not supported: only 1 (Philox) and 3 (automatic) are");
       })
       .infer(infer_draws)

@@ -51,7 +51,8 @@ OPDOCK_REGISTER(shapes, registry) {
       .property("message", "")
       .decompose(decompose_identities)
       .gradient([](const Backward& node) -> Value {
-        fail("the model allows no gradient here: ", node.property<std::string_view>("message"));
+        fail(ErrorCode::unsupported,
+             "the model allows no gradient here: ", node.property<std::string_view>("message"));
       });
   registry.op("tensorflow.IdentityN", "Each input itself")
       .inputs({"tensors..."})

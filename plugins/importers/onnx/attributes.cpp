@@ -73,7 +73,8 @@ Property attribute_value(const Attribute& attribute, TensorReader& tensors) {
     case Attribute::GRAPH:
       fail("it holds no graph");
     default:
-      fail("its type ", Attribute::AttributeType_Name(type), " is not supported");
+      fail(ErrorCode::unsupported, "its type ", Attribute::AttributeType_Name(type),
+           " is not supported");
   }
 }
 

@@ -65,7 +65,7 @@ Type container_type(DType container, const proto::TypeProto& item) {
 
 DType dtype_of_code(std::int64_t code) {
   const DType dtype = dtype_or_unknown(code);
-  require(dtype != DType::unknown, code, " is not a known ONNX data type");
+  require(dtype != DType::unknown, ErrorCode::unsupported, code, " is not a known ONNX data type");
   return dtype;
 }
 
@@ -75,7 +75,7 @@ DType dtype_of_name(std::string_view name) {
       return type.dtype;
     }
   }
-  fail("'", name, "' is not a known ONNX data type");
+  fail(ErrorCode::unsupported, "'", name, "' is not a known ONNX data type");
 }
 
 std::int64_t element_code(const proto::TypeProto& type) {

@@ -221,7 +221,7 @@ class Flattener {
       } catch (const LocatedError&) {
         throw;
       } catch (const Error& error) {
-        throw LocatedError(message(describe(node), ": ", error.what()));
+        throw LocatedError(error.within(describe(node)));
       }
       nodes.push_back(std::move(node));
     }
@@ -331,7 +331,7 @@ class Flattener {
 
   /// Already names its node, so the enclosing nodes need not.
   struct LocatedError : Error {
-    using Error::Error;
+    explicit LocatedError(const Error& error) : Error(error) {}
   };
 
   const Functions& functions_;

@@ -18,7 +18,7 @@ auto with_error_context(std::string_view kind, std::string_view name, const Body
   try {
     return body();
   } catch (const Error& error) {
-    fail(kind, " '", name, "': ", error.what());
+    throw error.within(message(kind, " '", name, "'"));
   }
 }
 
@@ -163,7 +163,7 @@ class GraphWriter {
   Value add_main_input(const proto::ValueInfoProto& input, TensorView default_value) const {
     return with_error_context("input", input.name(), [&] {
       const proto::TypeProto& type = input.type();
-      require(!type.has_map_type(), "maps are not supported");
+      require(!type.has_map_type(), ErrorCode::unsupported, "maps are not supported");
       if (const std::int64_t code = element_code(type); code != 0) {
         dtype_of_code(code);
       }
@@ -190,7 +190,7 @@ class GraphWriter {
         }
       }
     } catch (const Error& error) {
-      fail(describe(node), ": ", error.what());
+      throw error.within(describe(node));
     }
   }
 

@@ -53,8 +53,8 @@ std::int64_t Opsets::version_of(std::string_view domain) const {
   const std::int64_t newest = newest_known_version(domain);
   require(version > 0 || newest == std::numeric_limits<std::int64_t>::max(),
           "the model's opset import for '", shown, "' has no valid version");
-  require(version <= newest || allow_newer_, "opset ", version, " of ", shown, " is newer than ",
-          newest,
+  require(version <= newest || allow_newer_, ErrorCode::unsupported, "opset ", version, " of ",
+          shown, " is newer than ", newest,
           ", the newest that opdock knows. To try it anyway, set the option "
           "allow_newer_opset (`--option allow_newer_opset=true`)");
   return version;

@@ -33,7 +33,8 @@ Shape shape_of(const Message& tensor) {
 struct Layout {
   explicit Layout(const proto::TensorProto& tensor)
       : dtype(dtype_of_code(tensor.data_type())), shape(shape_of(tensor)) {
-    require(!tensor.has_segment(), "it is split into segments, which is not supported");
+    require(!tensor.has_segment(), ErrorCode::unsupported,
+            "it is split into segments, which is not supported");
   }
 
   /// In the file, types narrower than a byte are packed.

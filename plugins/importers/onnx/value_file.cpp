@@ -17,7 +17,8 @@ Tensor read_value(TensorReader& reader, const proto::TensorProto& tensor) {
 }
 
 Tensor read_value(TensorReader& reader, const proto::SequenceProto& sequence) {
-  require(sequence.map_values().empty(), "it holds maps, which are not supported");
+  require(sequence.map_values().empty(), ErrorCode::unsupported,
+          "it holds maps, which are not supported");
   std::vector<Tensor> items;
   for (const proto::TensorProto& item : sequence.tensor_values()) {
     items.push_back(reader.copy(item));
@@ -35,7 +36,8 @@ Tensor read_value(TensorReader& reader, const proto::SequenceProto& sequence) {
 }
 
 Tensor read_value(TensorReader& reader, const proto::OptionalProto& optional) {
-  require(!optional.has_map_value(), "it holds a map, which is not supported");
+  require(!optional.has_map_value(), ErrorCode::unsupported,
+          "it holds a map, which is not supported");
   std::vector<Tensor> items;
   if (optional.has_tensor_value()) {
     items.push_back(reader.copy(optional.tensor_value()));

@@ -149,7 +149,8 @@ void add_runs(TensorView sum, TensorView starts, TensorView numbers) {
   const Tensor wide = is_half(sum.dtype()) ? Tensor(dtype_of<T>, {length}) : Tensor();
   const T* run = own.data<T>();
   for (const std::int64_t start : starts.values<std::int64_t>()) {
-    require(start >= 0 && start <= sum.size() - length, "a term lies outside its state");
+    require(start >= 0 && start <= sum.size() - length, ErrorCode::internal,
+            "a term lies outside its state");
     std::byte* place = sum.bytes() + (start * size_of(sum.dtype()));
     T* target = wide ? wide.data<T>() : sum.data_as<T>() + start;
     if (wide) {
@@ -212,7 +213,7 @@ OPDOCK_REGISTER(sparse_gradients, registry) {
       .kernel([](const Call& call) {
         std::vector<Tensor> items;
         for (const TensorView input : inputs_from(call, 0)) {
-          require(static_cast<bool>(input), "an item is missing");
+          require(static_cast<bool>(input), ErrorCode::internal, "an item is missing");
           items.emplace_back(input);
         }
         give_sequence(call, items);

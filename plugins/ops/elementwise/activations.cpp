@@ -123,7 +123,7 @@ Value decompose_clip(const Decomposition& node) {
 
 Value decompose_hardsigmoid(const Decomposition& node) {
   const Value x = node.input(0);
-  require(is_float(x.dtype()), "dtype ", x.dtype(), " is not supported");
+  require(is_float(x.dtype()), ErrorCode::unsupported, "dtype ", x.dtype(), " is not supported");
   const Value line = (x * node.property<double>("alpha")) + node.property<double>("beta");
   return node.add("clip", {line, x.like(0), x.like(1)});
 }

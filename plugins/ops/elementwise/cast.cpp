@@ -25,8 +25,8 @@ void infer_cast(const Inference& node) {
   const Type input = node.input(0);
   Type output = converted_type(node);
   const bool is_copy = input.dtype == output.dtype && !is_container(input.dtype);
-  require(is_copy || (is_real(input.dtype) && is_real(output.dtype)), "a cast from ", input.dtype,
-          " to ", output.dtype, " is not supported");
+  require(is_copy || (is_real(input.dtype) && is_real(output.dtype)), ErrorCode::unsupported,
+          "a cast from ", input.dtype, " to ", output.dtype, " is not supported");
   if (holds_sizes(input.dtype) && holds_sizes(output.dtype)) {
     output.elements = input.elements;
     for (std::int64_t& element : output.elements) {
@@ -97,7 +97,7 @@ void infer_cast_text(const Inference& node) {
   const DType from = node.dtype(0);
   require((from == DType::string && is_real(output.dtype)) ||
               (is_real(from) && output.dtype == DType::string),
-          "a cast from ", from, " to ", output.dtype, " is not supported");
+          ErrorCode::unsupported, "a cast from ", from, " to ", output.dtype, " is not supported");
   node.set_output(0, output);
 }
 

@@ -13,7 +13,7 @@ Value comparable_floats(Value x) {
   const DType dtype = x.dtype();
   require(
       is_float(dtype) || (bit_width(dtype) <= 8 && !is_integer(dtype) && dtype != DType::boolean),
-      "dtype ", dtype, " is not supported");
+      ErrorCode::unsupported, "dtype ", dtype, " is not supported");
   return is_float(dtype) ? x : cast_to(x, DType::float32);
 }
 

@@ -10,7 +10,8 @@ namespace {
 Values of_last_input_only(const Pullback& at, Value slope) {
   Values gradients(at.node.input_count());
   for (std::size_t index = 0; index + 1 < gradients.size(); ++index) {
-    require(!at.node.needs(index), "it has no gradient with respect to input ", index);
+    require(!at.node.needs(index), ErrorCode::unsupported,
+            "it has no gradient with respect to input ", index);
   }
   gradients.back() = at.g * cast_to(slope, at.g.dtype());
   return gradients;

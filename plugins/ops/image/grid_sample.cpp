@@ -70,7 +70,8 @@ Value decompose_grid_sample(const Decomposition& node) {
   const Value x = node.input(0);
   const Shape shape = x.known_shape();
   const std::size_t rank = shape.size() - 2;
-  require(is_float(x.dtype()), "the samples of an image of ", x.dtype(), " have no gradient");
+  require(is_float(x.dtype()), ErrorCode::unsupported, "the samples of an image of ", x.dtype(),
+          " have no gradient");
   const Value grid = widened(node.input(1));
   Values positions;
   for (std::size_t axis = 0; axis < rank; ++axis) {

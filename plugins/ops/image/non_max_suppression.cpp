@@ -81,7 +81,8 @@ class Suppression {
         overlap_threshold_(optional_scalar<float>(call, overlap_input).value_or(0)),
         score_threshold_(optional_scalar<float>(call, score_input)),
         sigma_(optional_scalar<float>(call, sigma_input).value_or(0)) {
-    require(count_ <= INT32_MAX || call.input(1).size() == 0, count_, " boxes are too many");
+    require(count_ <= INT32_MAX || call.input(1).size() == 0, ErrorCode::limit, count_,
+            " boxes are too many");
     require(sigma_ >= 0, "sigma cannot be ", sigma_);
     if (call.property<bool>("overlaps")) {
       overlaps_.emplace(call.input(0));
@@ -223,7 +224,7 @@ Values non_max_suppression_gradient(const Backward& node) {
   Values gradients(node.input_count());
   if (node.output_count() > 1 && node.grad(1)) {
     const Value sigma = node.input(sigma_input);
-    require(!sigma || sigma.constant().scalar<float>() == 0,
+    require(!sigma || sigma.constant().scalar<float>() == 0, ErrorCode::unsupported,
             "scores that overlaps have lowered have no gradient");
     gradients[1] =
         node.add("scatter_nd", {zero_gradient_like(node.input(1)), node.output(0), node.grad(1)},

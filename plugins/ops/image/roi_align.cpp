@@ -27,7 +27,8 @@ class AlignedBins {
     const auto ratio = call.property<double>("sampling_ratio");
     const double wanted = ratio > 0 ? ratio : std::ceil(static_cast<float>(step_));
     constexpr double max_samples = 4096;
-    require(wanted <= max_samples, "a bin would take ", wanted, " samples along one axis");
+    require(wanted <= max_samples, ErrorCode::limit, "a bin would take ", wanted,
+            " samples along one axis");
     samples_ = static_cast<std::int64_t>(std::max(wanted, 0.0));
   }
 

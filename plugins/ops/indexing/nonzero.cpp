@@ -11,8 +11,8 @@ namespace opdock::ops {
 namespace {
 
 void infer_nonzero(const Inference& node) {
-  require(is_convertible(node.dtype(0)) || node.dtype(0) == DType::string, "dtype ", node.dtype(0),
-          " is not supported");
+  require(is_convertible(node.dtype(0)) || node.dtype(0) == DType::string, ErrorCode::unsupported,
+          "dtype ", node.dtype(0), " is not supported");
   node.set_output(0, DType::int64, {unknown_dim, unknown_dim});
   node.set_output(0, DType::int64, {std::ssize(node.shape(0)), unknown_dim});
 }

@@ -18,8 +18,8 @@ void infer_scattered(const Inference& node) {
   const DType dtype = infer_indexed_dtype(node);
   require(node.dtype(2) == dtype, "the updates must be ", dtype, ", but are ", node.dtype(2));
   const auto reduction = node.property<std::string_view>("reduction");
-  require(reduction == "none" || is_convertible(dtype), "dtype ", dtype, " is not supported by '",
-          reduction, "'");
+  require(reduction == "none" || is_convertible(dtype), ErrorCode::unsupported, "dtype ", dtype,
+          " is not supported by '", reduction, "'");
   node.set_output(0, node.input(0).without_contents());
 }
 

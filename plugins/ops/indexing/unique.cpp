@@ -17,8 +17,8 @@ namespace opdock::ops {
 namespace {
 
 void infer_distinct_slices(const Inference& node) {
-  require(is_convertible(node.dtype(0)) || node.dtype(0) == DType::string, "dtype ", node.dtype(0),
-          " is not supported");
+  require(is_convertible(node.dtype(0)) || node.dtype(0) == DType::string, ErrorCode::unsupported,
+          "dtype ", node.dtype(0), " is not supported");
   for (std::size_t index = 0; index < node.output_count(); ++index) {
     node.set_output(index, DType::int64, {unknown_dim});
   }

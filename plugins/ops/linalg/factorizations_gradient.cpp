@@ -42,7 +42,7 @@ Value turns_over_gaps(Value vectors, Value gradient, Value values) {
 }
 
 void refuse_spare_columns(Value gradient, std::int64_t determined) {
-  require(!gradient || gradient.dim(-1) == determined,
+  require(!gradient || gradient.dim(-1) == determined, ErrorCode::unsupported,
           "the columns that full_matrices adds are arbitrary, and have no gradient");
 }
 

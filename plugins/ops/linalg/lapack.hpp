@@ -25,7 +25,7 @@ int lapack(const char* routine, const Arguments&... arguments) {
                            std::size_t);
   int info = 0;
   OpenBlas::get().symbol<Routine>(routine)(fortran_argument(arguments)..., &info, 1, 1, 1);
-  require(info >= 0, "LAPACK's ", routine, " refused argument ", -info);
+  require(info >= 0, ErrorCode::internal, "LAPACK's ", routine, " refused argument ", -info);
   return info;
 }
 

@@ -17,7 +17,7 @@ Matrix read_matrix(TensorView stack, const Shape& batch, std::int64_t position) 
   const BatchShape shape(stack.shape());
   // Half of the range, so that two sizes can be added.
   require(std::max(shape.rows, shape.columns) <= std::numeric_limits<int>::max() / 2,
-          "matrices of shape ", stack.shape(), " are too large for LAPACK");
+          ErrorCode::limit, "matrices of shape ", stack.shape(), " are too large for LAPACK");
   Matrix flipped(static_cast<int>(shape.columns), static_cast<int>(shape.rows));
   const std::int64_t size = std::ssize(flipped.elements);
   const std::int64_t own = offset_of(position, batch, broadcast_strides(shape.batch, batch.size()));

@@ -32,8 +32,8 @@ struct Pooling {
 void infer_pool(const Inference& node) {
   const DType dtype = node.dtype(0);
   const bool is_max = node.property<std::string_view>("kind") == "max";
-  require(is_float(dtype) || (is_max && is_number(dtype) && bit_width(dtype) <= 32), "dtype ",
-          dtype, " is not supported");
+  require(is_float(dtype) || (is_max && is_number(dtype) && bit_width(dtype) <= 32),
+          ErrorCode::unsupported, "dtype ", dtype, " is not supported");
   node.set_output(0, dtype, Shape::filled(node.property<Dims>("window").size() + 2, unknown_dim));
   const Shape input = node.shape(0);
   const Pooling pooling(node, input);

@@ -116,7 +116,8 @@ Value sum_of_slices(const QuantizedOperand& left, const QuantizedOperand& right,
 void check_quantized_inputs(const Inference& node) {
   for (const std::size_t index : {0, 1}) {
     const DType dtype = node.dtype(index);
-    require(is_integer(dtype) && bit_width(dtype) <= 16, "dtype ", dtype, " is not supported");
+    require(is_integer(dtype) && bit_width(dtype) <= 16, ErrorCode::unsupported, "dtype ", dtype,
+            " is not supported");
     if (node.has_input(index + 2)) {
       require(node.dtype(index + 2) == dtype, "input ", index, " is ", dtype,
               ", but its zero point is ", node.dtype(index + 2));

@@ -8,8 +8,8 @@ namespace {
 
 std::int64_t values_per_byte(const PropertyReader& properties) {
   const auto bits = properties.property<std::int64_t>("bits");
-  require(bits == 1 || bits == 2 || bits == 4 || bits == 8, "values of ", bits,
-          " bits are not supported; expected 1, 2, 4 or 8");
+  require(bits == 1 || bits == 2 || bits == 4 || bits == 8, ErrorCode::unsupported, "values of ",
+          bits, " bits are not supported; expected 1, 2, 4 or 8");
   return 8 / bits;
 }
 

@@ -85,7 +85,8 @@ std::vector<Activation> read_activations(const PropertyReader& layer,
     const auto* kind = std::ranges::find_if(activation_kinds, [&](const ActivationKind& known) {
       return strcasecmp(known.name, name.c_str()) == 0;
     });
-    require(kind != activation_kinds.end(), "activation '", name, "' is not supported");
+    require(kind != activation_kinds.end(), ErrorCode::unsupported, "activation '", name,
+            "' is not supported");
     activations.push_back(
         bound(*kind, alphas.take(kind->default_alpha), betas.take(kind->default_beta)));
   }

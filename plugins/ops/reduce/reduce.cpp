@@ -32,7 +32,8 @@ bool is_reducible(DType dtype, std::string_view kind) {
 void infer_reduce(const Inference& node) {
   const DType dtype = node.dtype(0);
   const auto kind = node.property<std::string_view>("kind");
-  require(is_reducible(dtype, kind), "dtype ", dtype, " is not supported by '", kind, "'");
+  require(is_reducible(dtype, kind), ErrorCode::unsupported, "dtype ", dtype,
+          " is not supported by '", kind, "'");
   const bool keep_dims = node.property<bool>("keep_dims");
   node.set_output(0, keep_dims || node.has("axes") ? Type(dtype) : Type(dtype, {}));
   const Shape input = node.shape(0);

@@ -22,7 +22,7 @@ std::int64_t float_range_length(double start, double limit, double delta, DType 
   const auto rounded = [&](double x) { return Tensor::of(x).cast(precision).scalar<double>(); };
   const double length = std::ceil(rounded(rounded(limit - start) / delta));
   require(!std::isnan(length), "the length of the range is not a number");
-  require(length < static_cast<double>(longest_range), "the range is too large");
+  require(length < static_cast<double>(longest_range), ErrorCode::limit, "the range is too large");
   return static_cast<std::int64_t>(std::max(length, 0.0));
 }
 
@@ -38,7 +38,8 @@ std::int64_t integer_range_length(T start, T limit, T delta) {
   const std::uint64_t distance =
       directed(static_cast<std::uint64_t>(limit) - static_cast<std::uint64_t>(start));
   const std::uint64_t last = (distance - 1) / directed(static_cast<std::uint64_t>(delta));
-  require(last < static_cast<std::uint64_t>(longest_range), "the range is too large");
+  require(last < static_cast<std::uint64_t>(longest_range), ErrorCode::limit,
+          "the range is too large");
   return static_cast<std::int64_t>(last) + 1;
 }
 

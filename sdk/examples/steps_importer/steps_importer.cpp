@@ -4,8 +4,8 @@
 //   weight NAME NUMBER
 //   step NAME OP INPUT...
 //   output NAME
-#include <fstream>
 #include <map>
+#include <opdock/importing/model_source.hpp>
 #include <opdock/plugin.hpp>
 #include <sstream>
 #include <string>
@@ -13,6 +13,7 @@
 namespace {
 
 using opdock::require;
+using opdock::importing::ModelSource;
 
 class StepsReader {
  public:
@@ -66,16 +67,24 @@ class StepsReader {
   std::map<std::string, opdock::Value> values_;
 };
 
-void load(const std::string& path, const opdock::PropertyReader& /*options*/, opdock::Graph graph) {
-  std::ifstream file(path);
-  require(file.is_open(), "it cannot be read");
+/// A model in memory may have no name, so its first word counts too.
+int probe(const ModelSource& source) {
+  if (source.name().ends_with(".steps")) {
+    return 100;
+  }
+  return source.is_file() && source.file().bytes().starts_with("input ") ? 30 : 0;
+}
+
+void load(const ModelSource& source, const opdock::PropertyReader& /*options*/,
+          opdock::Graph graph) {
+  std::istringstream file(std::string(source.file().bytes()));
   StepsReader reader(graph);
   std::string line;
   for (int number = 1; std::getline(file, line); ++number) {
     try {
       reader.read_line(std::istringstream(line));
     } catch (const opdock::Error& error) {
-      opdock::fail("line ", number, ": ", error.what());
+      throw error.within(opdock::message("line ", number));
     }
   }
 }
@@ -83,7 +92,5 @@ void load(const std::string& path, const opdock::PropertyReader& /*options*/, op
 }  // namespace
 
 OPDOCK_PLUGIN("acme_steps", "1.0.0", registry) {
-  registry.importer("steps")
-      .probe([](const std::string& path) { return path.ends_with(".steps") ? 100 : 0; })
-      .load(load);
+  registry.importer("steps").probe(probe).load(load).from_memory(probe, load);
 }

@@ -12,7 +12,7 @@ constexpr bool is_number(DType dtype) { return is_convertible(dtype) && dtype !=
 
 /// Returns `dtype`. Fails with "dtype ... is not supported" unless accepts(dtype).
 inline DType require_dtype(DType dtype, bool (*accepts)(DType)) {
-  require(accepts(dtype), "dtype ", dtype, " is not supported");
+  require(accepts(dtype), ErrorCode::unsupported, "dtype ", dtype, " is not supported");
   return dtype;
 }
 

@@ -119,7 +119,7 @@ inline SmallFloat small_float(DType dtype) {
     case DType::float4_e2m1:
       return {1, 1, 0x8, 0x7, 0x7, 0x8};  // It has no NaN, which becomes -0.
     default:
-      fail("dtype ", dtype, " is not supported");
+      fail(ErrorCode::unsupported, "dtype ", dtype, " is not supported");
   }
 }
 

@@ -20,7 +20,7 @@ class OpenBlas {
   template <class Function>
   Function symbol(const char* name) const {
     void* address = dlsym(handle_, name);
-    require(address != nullptr, file, " lacks ", name);
+    require(address != nullptr, ErrorCode::internal, file, " lacks ", name);
     return reinterpret_cast<Function>(address);
   }
 
@@ -29,7 +29,7 @@ class OpenBlas {
 
   OpenBlas() : handle_(dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL)) {
     if (handle_ == nullptr) {
-      fail("cannot open OpenBLAS: ", dlerror());
+      fail(ErrorCode::internal, "cannot open OpenBLAS: ", dlerror());
     }
     symbol<void (*)(const opdock_host*)>("opdock_blas_attach")(&detail::host());
   }
@@ -38,7 +38,7 @@ class OpenBlas {
   static std::string path() {
     Dl_info core{};
     require(dladdr(reinterpret_cast<void*>(detail::host().convert), &core) != 0,
-            "cannot find the folder of ", file);
+            ErrorCode::internal, "cannot find the folder of ", file);
     const std::string library = core.dli_fname;
     return message(library.substr(0, library.rfind('/') + 1), "opdock/", file);
   }

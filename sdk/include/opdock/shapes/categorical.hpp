@@ -12,7 +12,8 @@ namespace opdock {
 inline void infer_categorical_samples(const Inference& node) {
   require_dtype(node.dtype(0), is_float);
   const auto dtype = node.property<DType>("dtype");
-  require(dtype == DType::int32 || dtype == DType::int64, "dtype ", dtype, " is not supported");
+  require(dtype == DType::int32 || dtype == DType::int64, ErrorCode::unsupported, "dtype ", dtype,
+          " is not supported");
   const auto samples = node.property<std::int64_t>("samples");
   node.set_output(0, dtype, {unknown_dim, samples});
   const Shape shape = node.shape(0);

@@ -42,7 +42,7 @@ inline std::vector<ResizedAxis> unchanged_axes(Dims input) {
 }
 
 inline std::int64_t whole_size(double size) {
-  require(size < 0x1p62, "the resized tensor is too large");
+  require(size < 0x1p62, ErrorCode::limit, "the resized tensor is too large");
   return static_cast<std::int64_t>(size);
 }
 
