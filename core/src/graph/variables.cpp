@@ -83,6 +83,7 @@ void add_signature(Ir& graph, const std::string& name, const std::function<void(
   try {
     auto other = std::make_shared<Ir>(graph.context(), Ir::Kind::imported);
     other->signature_name = name;
+    other->record->path = graph.record->path;
     other->record->files = graph.record->files;
     other->record->metadata = graph.record->metadata;
     build(*other);
