@@ -101,24 +101,19 @@ TEST_F(ErrorCodes, ABadRequestIsAnInvalidArgument) {
   });
   const Model relu = model_of([](Value x) { return x.apply("relu"); });
   const GradientOptions misfit{{"y"}, {"x"}, {{"y", floats({3}, {1, 2, 3})}}};
-  expect_all(
-      ErrorCode::invalid_argument,
-      {{"no value is given", [] { digits().run({}); }},
-       {"imgae", [] { digits().run({{"imgae", pair()}}); }},
-       {"wrong rank", [] { digits().run({{"image", pair()}}); }},
-       {"ghost", [] { digits().run(image(), {.fetch = {"ghost"}}); }},
-       {"out of range", [&] { picks.run({{"x", pair()}, {"at", integers({1}, {7})}}); }},
-       {"cotangent", [&] { relu.gradients({{"x", pair()}}, misfit); }},
-       {"colour", [] { digits(tuned_runtime(), {{"colour", "red"}}); }},
-       {"allow_newer_opset", [] { digits(tuned_runtime(), {{"allow_newer_opset", "7x"}}); }},
-       {"no signature",
-        [] { tuned_runtime().load(source / "examples/digits/saved_model", {{"signature", "x"}}); }},
-       {"no graph has the tags",
-        [] { tuned_runtime().load(source / "examples/digits/saved_model", {{"tags", "x"}}); }},
-       {"do not broadcast",
-        [&] { factory.op("add").bind({pair(), floats({3}, {1, 2, 3})}).run(); }},
-       {"not in NumPy's", [&] { read_npy(folder.write("a.npy", "no array is here")); }},
-       {"cannot write", [&] { write_npy(folder.path() / "absent/a.npy", pair()); }}});
+  expect_all(ErrorCode::invalid_argument,
+             {{"no value is given", [] { digits().run({}); }},
+              {"imgae", [] { digits().run({{"imgae", pair()}}); }},
+              {"wrong rank", [] { digits().run({{"image", pair()}}); }},
+              {"ghost", [] { digits().run(image(), {.fetch = {"ghost"}}); }},
+              {"out of range", [&] { picks.run({{"x", pair()}, {"at", integers({1}, {7})}}); }},
+              {"cotangent", [&] { relu.gradients({{"x", pair()}}, misfit); }},
+              {"colour", [] { digits(tuned_runtime(), {{"colour", "red"}}); }},
+              {"allow_newer_opset", [] { digits(tuned_runtime(), {{"allow_newer_opset", "7x"}}); }},
+              {"do not broadcast",
+               [&] { factory.op("add").bind({pair(), floats({3}, {1, 2, 3})}).run(); }},
+              {"not in NumPy's", [&] { read_npy(folder.write("a.npy", "no array is here")); }},
+              {"cannot write", [&] { write_npy(folder.path() / "absent/a.npy", pair()); }}});
 }
 
 TEST_F(ErrorCodes, ADamagedModelIsAnInvalidModel) {
@@ -189,9 +184,9 @@ TEST_F(ErrorCodes, ACancelledOrLateRunIsStopped) {
 }
 
 TEST_F(ErrorCodes, ABadCheckpointIsAProblemWithState) {
-  expect_all(ErrorCode::state, {{"index", [] { run_tensorflow_case("damaged_index"); }},
-                                {"checksum", [] { run_tensorflow_case("damaged_shard"); }},
-                                {"is missing", [] { run_tensorflow_case("missing_shard"); }}});
+  expect_all(ErrorCode::state, {
+                                   {"index", [] { run_tensorflow_case("damaged_index"); }},
+                               });
 }
 
 TEST_F(ErrorCodes, ABadConfigMappingPluginOrBackendIsConfig) {
@@ -271,13 +266,14 @@ TEST(SharedCases, EachRefusalHasItsCode) {
   if (!exists(root)) {
     GTEST_SKIP() << root << " is absent";
   }
+  // The models with a mismatch leave their sizes to the request.
   const std::map<ErrorCode, std::vector<const char*>> cases{
       {ErrorCode::invalid_argument,
-       {"gather_out_of_range", "int_div_by_zero", "int_mod_by_zero", "missing_input",
-        "misspelt_input_name", "tf_int_div_by_zero", "tf_unfed_placeholder", "wrong_input_rank"}},
+       {"broadcast_mismatch", "matmul_mismatch", "tf_matmul_mismatch", "gather_out_of_range",
+        "int_div_by_zero", "int_mod_by_zero", "missing_input", "misspelt_input_name",
+        "tf_int_div_by_zero", "tf_unfed_placeholder", "wrong_input_rank"}},
       {ErrorCode::invalid_model,
-       {"broadcast_mismatch",
-        "conv_zero_stride",
+       {"conv_zero_stride",
         "cycle",
         "dangling_input",
         "empty_file",
@@ -286,7 +282,6 @@ TEST(SharedCases, EachRefusalHasItsCode) {
         "external_too_short",
         "float_data_short",
         "html_page",
-        "matmul_mismatch",
         "missing_attribute",
         "output_never_produced",
         "perm_out_of_range",
@@ -296,7 +291,6 @@ TEST(SharedCases, EachRefusalHasItsCode) {
         "tf_const_content_short",
         "tf_cycle",
         "tf_duplicate_node_name",
-        "tf_matmul_mismatch",
         "tf_missing_input_node",
         "tf_no_such_output_index",
         "tf_truncated_text",

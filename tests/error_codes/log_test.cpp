@@ -41,7 +41,7 @@ TEST_F(Log, NamesAPluginThatDidNotLoadOnce) {
 }
 
 TEST_F(Log, NamesABuiltInPluginThatFailsOnFirstUse) {
-  // A plugin that this process has opened already cannot fail to open.
+  // No other test of this program may use the plugin of dft, or it would be open already.
   const Runtime runtime = start(Config());
   rlimit usual{};
   ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);

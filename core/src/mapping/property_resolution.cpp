@@ -100,10 +100,13 @@ PropertySet resolve_properties(const TranslationStep& step, const Properties& at
       continue;
     }
     if (attribute) {
-      in_context(title, [&] { set(read_attribute(source, attribute, properties)); });
+      // An attribute is the model's, even if it is read during a run.
+      with_error_code(ErrorCode::invalid_model, [&] {
+        in_context(title, [&] { set(read_attribute(source, attribute, properties)); });
+      });
     } else if (sources[index] == nullptr) {
       if (source.required || (source.spec->required && !source.default_value)) {
-        fail(title(), " is required, but is missing");
+        fail(ErrorCode::invalid_model, title(), " is required, but is missing");
       }
       set(source.default_value);
     } else if (skip_inputs) {

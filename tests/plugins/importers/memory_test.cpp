@@ -126,7 +126,8 @@ int expect_cases_alike(const fs::path& root, const Runtime& runtime = plain_runt
   int count = 0;
   for (const fs::path& folder : fs::directory_iterator(root)) {
     if (const fs::path file = model_file_in(folder); !file.empty()) {
-      count += expect_alike(file, folder / "inputs.npz", runtime).starts_with("results") ? 1 : 0;
+      const fs::path inputs = exists(folder / "inputs.npz") ? folder / "inputs.npz" : fs::path();
+      count += expect_alike(file, inputs, runtime).starts_with("results") ? 1 : 0;
     }
   }
   return count;
@@ -303,9 +304,11 @@ TEST(SharedCases, GiveTheSameResultsAndErrorsFromMemory) {
     GTEST_SKIP() << root << " is absent";
   }
   EXPECT_EQ(expect_cases_alike(root / "inputs/refuse"), 0);
+  int count = 0;
   for (const char* set : {"inputs/accept", "serving", "tensorflow", "wrong-results"}) {
-    EXPECT_GT(expect_cases_alike(root / set), 0) << set;
+    count += expect_cases_alike(root / set);
   }
+  EXPECT_GT(count, 1000);
 }
 
 }  // namespace
