@@ -12,8 +12,10 @@ namespace {
 
 using Replacements = std::unordered_map<const IrValue*, Tensor>;
 
-/// Copies all but the outputs and the assignments.
-GraphCopy copy_graph(Ir& source, Ir& target, const Replacements& replacements) {
+/// Copies all but the outputs and the assignments. `stand_ins` are as skipped_assignments gives
+/// them.
+GraphCopy copy_graph(Ir& source, Ir& target, const Replacements& replacements,
+                     const IrValues& stand_ins = {}) {
   const auto contents = [&](const IrValue* value, const Tensor& own) {
     const auto found = replacements.find(value);
     return found != replacements.end() ? found->second : own;
@@ -34,6 +36,9 @@ GraphCopy copy_graph(Ir& source, Ir& target, const Replacements& replacements) {
   }
   for (const IrNode* node : source.all_nodes()) {
     copy.add(*node);
+    for (IrValue* output : node->outputs) {
+      copy.bind(output, copy[stand_in_for(output, stand_ins)]);
+    }
   }
   for (const auto& [name, value] : source.names()) {
     target.add_name(copy[value], name);
@@ -183,7 +188,11 @@ Gradients LoadedModel::gradients(const Tensors& inputs, const GradientOptions& o
   });
   // The outputs are numbered, since a tensor can have a value and a gradient.
   const auto fill = [&](Ir& target) {
-    GraphCopy copy = copy_graph(*imported_, target, {});
+    IrValues results;
+    for (const std::string& name : options.of) {
+      results.push_back(fetched(name));
+    }
+    GraphCopy copy = copy_graph(*imported_, target, {}, skipped_assignments(*imported_, results));
     name_outputs(*imported_, copy, target);
     const Graph graph(&target);
     Values of;
@@ -197,8 +206,8 @@ Gradients LoadedModel::gradients(const Tensors& inputs, const GradientOptions& o
     for (const std::string& name : options.wrt) {
       wrt.emplace_back(copy[varied(name)]);
     }
-    const Differentiated results = graph.differentiate(of, wrt, cotangents);
-    for (const Values* values : {&results.values, &results.gradients}) {
+    const Differentiated found = graph.differentiate(of, wrt, cotangents);
+    for (const Values* values : {&found.values, &found.gradients}) {
       for (const Value value : *values) {
         graph.add_output(message(target.outputs().size()), value);
       }

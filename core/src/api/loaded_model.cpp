@@ -160,6 +160,14 @@ LoadedModel& LoadedModel::signature(std::string_view name) const {
        names.empty() ? "the model has none" : "the signatures are " + joined(names));
 }
 
+void LoadedModel::require_entry_point() const {
+  if (imported_->signature_name.empty() && !imported_->other_signatures.empty() &&
+      imported_->value_count() == 0) {
+    fail(ErrorCode::invalid_argument, "no signature is the default; choose one of ",
+         joined(signature_names()));
+  }
+}
+
 std::vector<LoadedModel*> LoadedModel::signatures() const {
   std::vector<LoadedModel*> models{&root_};
   for (auto& entry : root_.other_signatures_) {
@@ -186,6 +194,7 @@ Type LoadedModel::input_type(std::string_view name) const {
 const IrValue& LoadedModel::fed_value(const std::string& name) const {
   const IrValue* value = feedable(name);
   if (value == nullptr) {
+    require_entry_point();
     const std::string hint = suggestion(name, names_in(inputs_));
     fail("there is no input or weight '", name, "'", inputs_.empty() ? "; it takes none" : hint);
   }
@@ -246,6 +255,7 @@ LoadedModel::Feeds LoadedModel::declared_feeds() const {
 }
 
 LoadedModel::Fetches LoadedModel::fetches_for(const std::vector<std::string>& names) const {
+  require_entry_point();
   if (names.empty()) {
     return output_fetches_;
   }
@@ -358,6 +368,7 @@ Tensors LoadedModel::run(const Tensors& inputs, const RunOptions& options) {
 
 Tensors LoadedModel::run_in(SessionState& session, const Tensors& inputs,
                             const RunOptions& options) {
+  require_entry_point();
   const Fetches chosen = options.fetch.empty() ? Fetches() : fetches_for(options.fetch);
   const Fetches& fetches = chosen.empty() ? output_fetches_ : chosen;
   Transaction transaction(&session.store);
@@ -392,7 +403,9 @@ Tensors LoadedModel::run_in(SessionState& session, const Tensors& inputs,
 Inspection LoadedModel::inspect() {
   Inspection inspection;
   inspection.ops = imported_->record->op_counts;
-  inspection.unsupported = find_unsupported(imported_->nodes_for(imported_->output_values()));
+  const IrValues results = values_of(usual_fetches_);
+  inspection.unsupported =
+      find_unsupported(imported_->nodes_for(results, {}, skipped_assignments(*imported_, results)));
   if (inspection.unsupported.empty()) {
     const std::shared_ptr<const Program> program = program_for(declared_feeds(), usual_fetches_);
     inspection.placement = program->placement();

@@ -94,6 +94,8 @@ class LoadedModel {
  private:
   /// Notes the inputs, the outputs and the usual run of the finished graph.
   void read_interface();
+  /// Fails if its own graph is empty, and only holds the signatures.
+  void require_entry_point() const;
   /// Nothing unless the name is an input's or a weight's.
   const IrValue* feedable(std::string_view name) const;
   const Type& declared_type(const IrValue& value) const;

@@ -6,6 +6,7 @@
 #include "compile/repeated_draws.hpp"
 #include "graph/graph_copy.hpp"
 #include "graph/lowering.hpp"
+#include "graph/variables.hpp"
 #include "reverse_sweep.hpp"
 
 namespace opdock::core {
@@ -112,11 +113,12 @@ class Region {
         graph_(ir_of(*holder_.data_as<opdock_graph*>())),
         copy_(imported, graph_),
         is_wrt_(imported.value_count()),
-        varies_(imported.value_count()) {
+        varies_(imported.value_count()),
+        stand_ins_(skipped_assignments(imported, of)) {
     for (const IrValue* value : wrt) {
       is_wrt_[value->id] = varies_[value->id] = true;
     }
-    const std::vector<IrNode*> nodes = imported.nodes_for(of);
+    const std::vector<IrNode*> nodes = imported.nodes_for(of, {}, stand_ins_);
     require(std::ranges::none_of(wrt, &IrValue::is_recomputed) ||
                 std::ranges::none_of(nodes, &IrNode::is_for_gradients),
             ErrorCode::unsupported,
@@ -124,7 +126,7 @@ class Region {
             "pass");
     for (const IrNode* node : nodes) {
       if (std::ranges::any_of(node->inputs, [&](const IrValue* input) {
-            return input != nullptr && varies_[input->id];
+            return input != nullptr && varies_[stand_in_for(input, stand_ins_)->id];
           })) {
         add(*node);
       }
@@ -153,7 +155,10 @@ class Region {
   }
 
   void bring_in(IrValue* value) {
-    if (value != nullptr && !copy_.has(value)) {
+    if (IrValue* stand_in = stand_in_for(value, stand_ins_); stand_in != value) {
+      bring_in(stand_in);
+      copy_.bind(value, copy_[stand_in]);
+    } else if (value != nullptr && !copy_.has(value)) {
       inputs_.push_back(value);
       copy_.bind(value, graph_.add_input({}));
       watch_if_wanted(value);
@@ -177,6 +182,7 @@ class Region {
   GraphCopy copy_;
   std::vector<bool> is_wrt_;
   std::vector<bool> varies_;
+  IrValues stand_ins_;
   IrValues inputs_;
 };
 

@@ -5,14 +5,18 @@
 #include "half_precision.hpp"
 #include "lowering.hpp"
 #include "unsupported.hpp"
+#include "variables.hpp"
 
 namespace opdock::core {
 namespace {
 
 class Instantiation {
  public:
-  Instantiation(const Ir& imported, Ir& graph, const Bindings& bound)
-      : imported_(imported), graph_(graph), counterparts_(imported.value_count()) {
+  Instantiation(const Ir& imported, Ir& graph, const Bindings& bound, const IrValues& results)
+      : imported_(imported),
+        graph_(graph),
+        counterparts_(imported.value_count()),
+        stand_ins_(skipped_assignments(imported, results)) {
     for (const auto& [value, counterpart] : bound) {
       counterparts_[value->id] = counterpart;
     }
@@ -20,14 +24,14 @@ class Instantiation {
 
   /// The nodes to add for these results.
   std::vector<IrNode*> nodes_for(const IrValues& results) const {
-    return imported_.nodes_for(results, counterparts_);
+    return imported_.nodes_for(results, counterparts_, stand_ins_);
   }
 
   IrValues counterparts(const IrValues& values) {
     IrValues found;
     found.reserve(values.size());
     for (const IrValue* value : values) {
-      found.push_back(value != nullptr ? counterpart(*value) : nullptr);
+      found.push_back(value != nullptr ? counterpart(*stand_in_for(value, stand_ins_)) : nullptr);
     }
     return found;
   }
@@ -137,6 +141,7 @@ class Instantiation {
   const Ir& imported_;
   Ir& graph_;
   IrValues counterparts_;
+  IrValues stand_ins_;
   /// By cause: its place in the list, and the node.
   NameMap<std::pair<std::size_t, std::string>> faults_;
   /// That of the first fault.
@@ -181,7 +186,7 @@ std::vector<Type> infer_uncached(const Ir& subgraph, InputTypes inputs) {
 
 IrValues instantiate(const Ir& imported, Ir& graph, const Bindings& bound,
                      const IrValues& results) {
-  Instantiation state(imported, graph, bound);
+  Instantiation state(imported, graph, bound, results);
   const std::vector<IrNode*> nodes = state.nodes_for(results);
   refuse_unsupported(graph.context(), nodes);
   state.check_fed(nodes, results);

@@ -243,12 +243,14 @@ void Ir::prune(IrNode* node) {
   }
 }
 
-std::vector<IrNode*> Ir::nodes_for(const IrValues& results, const IrValues& given) const {
+std::vector<IrNode*> Ir::nodes_for(const IrValues& results, const IrValues& given,
+                                   const IrValues& stand_ins) const {
   enum class Mark : std::uint8_t { unseen, open, done };
   std::vector<Mark> marks(nodes_.size(), Mark::unseen);
   std::vector<IrNode*> order;
   std::vector<std::pair<IrNode*, std::size_t>> path;
   const auto visit = [&](const IrValue* value) {
+    value = stand_in_for(value, stand_ins);
     const bool is_computed = value != nullptr && (given.empty() || given[value->id] == nullptr);
     IrNode* node = is_computed ? value->producer : nullptr;
     if (node != nullptr && marks[node->id] != Mark::done) {

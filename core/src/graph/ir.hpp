@@ -166,8 +166,9 @@ class Ir : public opdock_graph {
   void prune(IrNode* node);
 
   /// The nodes that `results` need, producers first. Fails on a cycle. A value that has an entry in
-  /// `given`, which is by id, needs none.
-  std::vector<IrNode*> nodes_for(const IrValues& results, const IrValues& given = {}) const;
+  /// `given`, which is by id, needs none. One that has an entry in `stand_ins` needs that one's.
+  std::vector<IrNode*> nodes_for(const IrValues& results, const IrValues& given = {},
+                                 const IrValues& stand_ins = {}) const;
   /// The value, and all that it is computed from. An absent input is a null entry.
   IrValues sources_of(IrValue* value) const;
   /// By value: the first of its names in the alphabet, or nullptr.
@@ -225,6 +226,13 @@ class Ir : public opdock_graph {
   std::vector<IrNode*> order_;
   std::int64_t next_symbol_ = unknown_dim - 1;
 };
+
+/// The value's entry in a table by id, which may be empty, or else the value itself.
+template <class Value>
+Value* stand_in_for(Value* value, const IrValues& stand_ins) {
+  const bool has_one = value != nullptr && !stand_ins.empty() && stand_ins[value->id] != nullptr;
+  return has_one ? stand_ins[value->id] : value;
+}
 
 inline Ir& ir_of(opdock_graph* handle) { return *static_cast<Ir*>(handle); }
 

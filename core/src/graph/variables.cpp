@@ -18,6 +18,36 @@ void check_signature_name(const Ir& graph, const std::string& name) {
           "two signatures are named '", name, "'");
 }
 
+bool is_conditional(const Assignment& assignment) {
+  const IrNode* producer = assignment.value->producer;
+  return assignment.cause != nullptr && producer != nullptr && producer->operation.op != nullptr &&
+         producer->operation.op->has_annotation("conditional_assignment");
+}
+
+/// By id, whether the results are computed from a value. The search ends at the value of a
+/// conditional assignment, whose cause decides whether it is computed.
+std::vector<bool> find_causes(const Ir& graph, const IrValues& results) {
+  IrValues ends(graph.value_count());
+  for (const Assignment& assignment : graph.assignments) {
+    if (is_conditional(assignment)) {
+      ends[assignment.value->id] = assignment.value;
+    }
+  }
+  std::vector<bool> is_needed(graph.value_count());
+  const auto mark = [&](const IrValues& values) {
+    for (const IrValue* value : values) {
+      if (value != nullptr) {
+        is_needed[value->id] = true;
+      }
+    }
+  };
+  mark(results);
+  for (const IrNode* node : graph.nodes_for(results, ends)) {
+    mark(node->inputs);
+  }
+  return is_needed;
+}
+
 }  // namespace
 
 void add_variable(IrValue* initial, const std::string& name, const Type& type) {
@@ -45,18 +75,7 @@ void add_assignment(IrValue* variable, IrValue* value, IrValue* cause) {
 }
 
 std::vector<Assignment> assignments_for(const Ir& graph, const IrValues& results) {
-  std::vector<bool> is_needed(graph.value_count());
-  const auto mark = [&](const IrValues& values) {
-    for (const IrValue* value : values) {
-      if (value != nullptr) {
-        is_needed[value->id] = true;
-      }
-    }
-  };
-  mark(results);
-  for (const IrNode* node : graph.nodes_for(results)) {
-    mark(node->inputs);
-  }
+  const std::vector<bool> is_needed = find_causes(graph, results);
   const bool is_whole_call = results.empty() || std::ranges::any_of(results, &IrValue::is_output);
   std::map<std::size_t, Assignment> last;
   for (const Assignment& assignment : graph.assignments) {
@@ -70,6 +89,24 @@ std::vector<Assignment> assignments_for(const Ir& graph, const IrValues& results
     performed.push_back(entry.second);
   }
   return performed;
+}
+
+IrValues skipped_assignments(const Ir& graph, const IrValues& results) {
+  if (std::ranges::none_of(graph.assignments, is_conditional)) {
+    return {};
+  }
+  const std::vector<bool> is_needed = find_causes(graph, results);
+  IrValues held(graph.variables.size());
+  std::ranges::transform(graph.variables, held.begin(), &Variable::initial);
+  IrValues stand_ins(graph.value_count());
+  for (const Assignment& assignment : graph.assignments) {
+    if (is_conditional(assignment) && !is_needed[assignment.cause->id]) {
+      stand_ins[assignment.value->id] = held[assignment.variable];
+    } else if (is_conditional(assignment)) {
+      held[assignment.variable] = assignment.value;
+    }
+  }
+  return stand_ins;
 }
 
 void name_signature(Ir& graph, const std::string& name) {
