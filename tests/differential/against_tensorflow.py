@@ -10,6 +10,9 @@ from importlib.util import find_spec
 
 EXIT_SKIPPED = 77
 OTHER_STREAM = "its draws share only their distribution with TensorFlow's"
+# The importer's case `assignment_ops` holds TensorFlow's results for each op of these files, and
+# against_tensorflow_state.py runs whole models that have them.
+ASSIGNMENTS = {"generators.yaml", "optimizers.yaml", "variables.yaml"}
 OMITTED = {
     **dict.fromkeys(["If", "While"], "the importer writes them, and its own tests cover them"),
     **dict.fromkeys(["RandomGamma", "RandomPoisson", "RandomPoissonV2"], OTHER_STREAM),
@@ -28,7 +31,7 @@ def main() -> int:
 
     mapped = {"ToBool"}
     for file in (MAPPINGS / "tensorflow").glob("*.yaml"):
-        for mapping in yaml.safe_load(file.read_text()):
+        for mapping in [] if file.name in ASSIGNMENTS else yaml.safe_load(file.read_text()):
             mapped.update(mapping["op"] if isinstance(mapping["op"], list) else [mapping["op"]])
     return driver.main(Suite(mapped, GENERATORS, OMITTED, RULES, quick_count=10))
 

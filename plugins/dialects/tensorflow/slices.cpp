@@ -224,8 +224,53 @@ class Subscript {
   Shape new_axes_;
 };
 
+/// How many leading axes a subscript restricts, or 0 if its entries are not simply the first axes.
+std::size_t restricted_axes(const Decomposition& node) {
+  const auto mask = [&](const char* name) {
+    return static_cast<std::uint64_t>(node.property<std::int64_t>(name));
+  };
+  const Shape steps = constant_integers(node.input(3));
+  if (mask("ellipsis_mask") != 0 || mask("new_axis_mask") != 0 ||
+      std::ssize(steps) > longest_subscript || steps.size() > node.input(0).type().shape.size()) {
+    return 0;
+  }
+  const std::uint64_t whole = mask("begin_mask") & mask("end_mask") & ~mask("shrink_axis_mask");
+  std::size_t count = steps.size();
+  while (count > 0 && steps[count - 1] == 1 && ((whole >> (count - 1)) & 1U) != 0) {
+    --count;
+  }
+  return count;
+}
+
+/// Numbers only the rows that the first `axes` axes make, and not every element. So writing one row
+/// of a large variable is cheap.
+Value update_rows(const Decomposition& node, std::size_t axes) {
+  const Value x = node.input(0);
+  const Value outer = x.apply("shape_of", {{"end", axes}});
+  const Value inner = x.apply("shape_of", {{"start", axes}});
+  const Value count = reduce_along("prod", outer, {0}, true);
+  const std::size_t whole = constant_integers(node.input(3)).size() - axes;
+  const Value numbers =
+      with_trailing_axes(node.add("reshape", {arange(count), outer}), axes, whole);
+  Value rows = Subscript(node, numbers).result();
+  if (whole > 0) {
+    rows = rows.apply("squeeze", {{"axes", axis_range(rows.rank() - whole, rows.rank())}});
+  }
+  const Value updates = node.add(
+      "broadcast", {node.input(4), concat({rows.apply("shape_of"), inner})}, {{"two_way", true}});
+  const Value listed = flattened(rows);
+  const Value updated = node.add(
+      "scatter_nd",
+      {axes == 1 ? x : node.add("reshape", {x, concat({count, inner})}), unsqueeze(listed, {1}),
+       node.add("reshape", {updates, concat({listed.apply("shape_of"), inner})})});
+  return axes == 1 ? updated : reshape_like(updated, x);
+}
+
 Value decompose_slice_update(const Decomposition& node) {
   const Value x = node.input(0);
+  if (const std::size_t axes = restricted_axes(node); axes > 0 && axes < x.rank()) {
+    return update_rows(node, axes);
+  }
   const Value positions = Subscript(node, flat_positions(x)).result();
   // As in NumPy, the values may have further leading axes of size 1.
   const Value updates =

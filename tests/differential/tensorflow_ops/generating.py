@@ -19,13 +19,14 @@ DTYPES |= {"bool": 2, "object": 1}
 GENERATORS: dict[str, Callable[[Draw], Graph]] = {}
 
 
-def draws(ops: str):
-    """Registers `generate(draw, op) -> Call` for each of the ops."""
+def draws(ops: str, is_checked: bool = True):
+    """Registers `generate(draw, op) -> Call` for each of the ops. If TensorFlow's kernels do not
+    check their input, all cases are valid: others would write out of bounds."""
 
     def register(generate: Callable[[Draw, str], Call]):
         def case(draw: Draw, op: str) -> Graph:
             last = generate(draw, op)
-            mistake = make_a_mistake(draw, last) if draw.chance(0.25) else ""
+            mistake = make_a_mistake(draw, last) if is_checked and draw.chance(0.25) else ""
             declares = draw.choice(["sizes", "sizes", "rank", "rank", "nothing"])
             return Graph(op, last, declares, draw.chance(), mistake)
 
