@@ -1,6 +1,8 @@
 // opdock inspect
+#include <algorithm>
 #include <map>
 #include <opdock/finetune.hpp>
+#include <opdock/session.hpp>
 #include <string>
 #include <vector>
 
@@ -39,6 +41,15 @@ Json declarations_json(const std::vector<TensorInfo>& tensors) {
   return list;
 }
 
+/// Those that a run of some signature can assign.
+std::vector<TensorInfo> variables_of(const Model& model) {
+  std::vector<TensorInfo> variables = Session(model).states();
+  for (TensorInfo& variable : variables) {
+    variable.has_default = false;
+  }
+  return variables;
+}
+
 Json inspection_json(const Model& model, const Inspection& inspection) {
   Json unsupported = Json::array();
   for (const UnsupportedOp& op : inspection.unsupported) {
@@ -51,6 +62,9 @@ Json inspection_json(const Model& model, const Inspection& inspection) {
   }
   return {{"inputs", declarations_json(model.inputs())},
           {"outputs", declarations_json(model.outputs())},
+          {"signature", text_or_null(model.signature_name())},
+          {"signatures", model.signatures()},
+          {"variables", declarations_json(variables_of(model))},
           {"ops", inspection.ops},
           {"placement", inspection.placement},
           {"unsupported", std::move(unsupported)},
@@ -86,6 +100,35 @@ std::vector<Row> declaration_rows(const std::vector<TensorInfo>& tensors) {
         {tensor.name, declaration_text(tensor), tensor.has_default ? "has a default" : ""});
   }
   return rows;
+}
+
+/// The names of each signature's inputs and outputs, or why it cannot be used.
+std::vector<Row> signature_rows(const Model& model) {
+  const auto names = [](const std::vector<TensorInfo>& tensors) {
+    std::vector<std::string> list(tensors.size());
+    std::ranges::transform(tensors, list.begin(), &TensorInfo::name);
+    return "(" + joined(list) + ")";
+  };
+  std::vector<Row> rows;
+  for (const std::string& name : model.signatures()) {
+    try {
+      const Model entry = model.signature(name);
+      rows.push_back({name, names(entry.inputs()) + " -> " + names(entry.outputs()),
+                      name == model.signature_name() ? "shown here" : ""});
+    } catch (const Error& error) {
+      rows.push_back({name, message("cannot be used: ", error.what()), ""});
+    }
+  }
+  return rows;
+}
+
+void print_signatures_and_variables(const Model& model) {
+  if (const std::vector<Row> rows = signature_rows(model); !rows.empty()) {
+    print_section("Signatures", rows);
+  }
+  if (const std::vector<TensorInfo> variables = variables_of(model); !variables.empty()) {
+    print_section("Variables that runs can assign", declaration_rows(variables));
+  }
 }
 
 std::vector<Row> count_rows(const NodeCounts& counts) {
@@ -147,7 +190,9 @@ void inspect(const CommonArguments& common, const InspectArguments& arguments) {
     list_weights(runtime, model, common.json);
     return;
   }
-  const Inspection inspection = model.inspect();
+  const bool lacks_default = model.signature_name().empty() && !model.signatures().empty();
+  const Inspection inspection =
+      lacks_default && !arguments.drawing ? Inspection() : model.inspect();
   if (arguments.drawing) {
     require(inspection.unsupported.empty(), arguments.model,
             ": a model with unsupported ops cannot be drawn. Leave out --draw to list them");
@@ -155,6 +200,11 @@ void inspect(const CommonArguments& common, const InspectArguments& arguments) {
   }
   if (common.json) {
     print_json(inspection_json(model, inspection));
+    return;
+  }
+  print_signatures_and_variables(model);
+  if (lacks_default) {
+    print_line("None of the signatures is the default. Choose one with --signature.");
     return;
   }
   print_section("Inputs", declaration_rows(model.inputs()));

@@ -348,6 +348,12 @@ const GradientTable importer_table("importers", [] {
        .inputs = {varying({3})},
        .properties = {{"refusal", "it is lost"}},
        .refusal = "it is lost"},
+      {.op = "tensorflow.Assigned",
+       .inputs = {varying({3})},
+       .build =
+           [](Graph graph, const Values& in) {
+             return Values{graph.add("tensorflow.Assigned", {in[0] + 1, in[0]})};
+           }},
       {.op = "tensorflow.ToBool",
        .inputs = {varying({})},
        .build =

@@ -15,6 +15,9 @@ from pathlib import Path
 
 from surface import breaks, output_of, surface_of
 
+# What was removed on purpose, each with the reason why no working program can have used it.
+REMOVED = {"op tensorflow.Refused": "every use of it was an error"}
+
 
 def wrong_runs(program: str) -> Iterator[str]:
     for run in json.loads(Path("runs.json").read_text()):
@@ -31,10 +34,9 @@ def wrong_runs(program: str) -> Iterator[str]:
 def main(program: str, folder: str) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(shutil.copytree(folder, Path(scratch) / "release"))
-        faults = [
-            *breaks(json.loads(Path("surface.json").read_text()), surface_of(program)),
-            *wrong_runs(program),
-        ]
+        released = json.loads(Path("surface.json").read_text())
+        promised = {name: entry for name, entry in released.items() if name not in REMOVED}
+        faults = [*breaks(promised, surface_of(program)), *wrong_runs(program)]
     print("\n".join(faults) or "The release still holds.")
     return 1 if faults else 0
 

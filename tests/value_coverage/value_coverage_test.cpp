@@ -17,9 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Every use of these is an error, so they have no value to test.
-const OpNames ops_without_value{"tensorflow.Refused", "tensorflow Refused"};
-
 OpNames lines_of(const char* log) {
   OpNames lines;
   std::ifstream file(fs::path(OPDOCK_VALUE_LOGS) / log);
@@ -104,8 +101,7 @@ TEST(ValueCoverage, EveryOpHasATestOfItsValues) {
   }
   const OpNames tested = tested_ops();
   for (const std::string& op : supported_ops()) {
-    EXPECT_TRUE(tested.contains(op) || ops_without_value.contains(op))
-        << "no test compares the values of " << op;
+    EXPECT_TRUE(tested.contains(op)) << "no test compares the values of " << op;
   }
 }
 

@@ -10,7 +10,7 @@ namespace opdock {
 namespace {
 
 struct ModelPair {
-  /// Runs a new copy of the model, so that its seeded ops draw the same numbers in every run.
+  /// Runs a new copy of the model, so that every run has the same variables and seeded draws.
   Tensors run(const Model& model, RunOptions run_options) const {
     run_options.stop = toolkit::with_timeout(options.stop, options.timeout);
     return model.with_weights({}).run(inputs, run_options);

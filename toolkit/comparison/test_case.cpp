@@ -72,7 +72,11 @@ class CaseRun {
             "expected expected.npz, cause.txt or test_data_set_0");
     const Model model = load();
     if (has_arrays) {
-      check_arrays(model);
+      check_arrays(model, "expected.npz", "");
+    }
+    if (exists(folder_ / "expected_second_run.npz")) {
+      require(has_arrays, "expected_second_run.npz needs expected.npz");
+      check_arrays(model, "expected_second_run.npz", "in the second run, ");
     }
     for (const std::filesystem::path& data_set : data_sets) {
       check_data_set(model, data_set);
@@ -139,13 +143,13 @@ class CaseRun {
     throw CaseFailure(Verdict::wrong, message("it ran, but must be refused for ", cause));
   }
 
-  void check_arrays(const Model& model) const {
-    const Tensors expected =
-        read_archive(runtime_, folder_ / "expected.npz", [&](const std::string& key) {
-          const TensorInfo* output = output_of_key(model, key);
-          return output != nullptr ? array_dtype(output->type) : DType::unknown;
-        });
-    require(!expected.empty(), "expected.npz holds no array");
+  /// The model's own session keeps its state from one call to the next.
+  void check_arrays(const Model& model, const char* file, const char* when) const {
+    const Tensors expected = read_archive(runtime_, folder_ / file, [&](const std::string& key) {
+      const TensorInfo* output = output_of_key(model, key);
+      return output != nullptr ? array_dtype(output->type) : DType::unknown;
+    });
+    require(!expected.empty(), file, " holds no array");
     std::set<std::string> fetch;
     for (const auto& [key, array] : expected) {
       const TensorInfo* output = output_of_key(model, key);
@@ -154,12 +158,12 @@ class CaseRun {
     const Tensors results = flatten_containers(run_on_arrays(model, {fetch.begin(), fetch.end()}));
     for (const auto& [key, array] : expected) {
       if (!results.contains(key)) {
-        throw CaseFailure(Verdict::wrong, message("'", key, "' is missing from the results"));
+        throw CaseFailure(Verdict::wrong, message(when, "'", key, "' is missing from the results"));
       }
-      expect_match(message("'", key, "'"), results.at(key), array);
+      expect_match(message(when, "'", key, "'"), results.at(key), array);
     }
     if (results.size() > expected.size()) {
-      throw CaseFailure(Verdict::wrong, "a sequence has more items than expected");
+      throw CaseFailure(Verdict::wrong, message(when, "a sequence has more items than expected"));
     }
   }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "batch_runner.hpp"
 #include "run_deadline.hpp"
 #include "text/numbers.hpp"
 #include "weight_survey.hpp"
@@ -180,7 +181,7 @@ Value Objective::add_loss(Value predictions, Value labels) const {
 Tensor Objective::predict(const Model& model, const Examples& examples, const Batch& batch) const {
   const RunOptions options{.fetch = {output_},
                            .stop = with_timeout(options_.stop, options_.timeout)};
-  const Tensor all = model.run(examples.inputs_for(batch.rows), options).at(output_);
+  const Tensor all = BatchRunner(model).run(examples.inputs_for(batch.rows), options).at(output_);
   require(is_float(all.dtype()) && all.rank() > 0 && all.dim(0) == std::ssize(batch.rows) &&
               all.size() > 0,
           "a loss needs floats with a row for each example, but in a batch of ", batch.rows.size(),

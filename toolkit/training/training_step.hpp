@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "batch_runner.hpp"
 #include "objective.hpp"
 
 namespace opdock::toolkit {
@@ -36,7 +37,7 @@ class TrainingStep {
   std::vector<std::string> names_;
   /// The weights and the optimiser's states, by the names under which each step is fed them.
   Tensors state_;
-  Model step_model_;
+  BatchRunner step_model_;
   const FinetuneOptions& options_;
   std::int64_t steps_ = 0;
   Snapshot last_good_;

@@ -67,6 +67,11 @@ std::string WeightSurvey::why_left_out(Value weight, const TensorInfo& info) con
   const auto has_role = [&](Words roles) {
     return std::ranges::any_of(uses, [&](const Use& use) { return is_among(role_of(use), roles); });
   };
+  if (std::ranges::any_of(uses, [](const Use& use) {
+        return use.node.op() == "tensorflow.Assigned" && use.position == 1 && !use.node.input(2);
+      })) {
+    return "a state that each run assigns";
+  }
   const bool belongs_to_layer = has_role({"w", "bias", "c", "slope"}) ||
                                 fits_any(info.name, {"*bias*", "*weight*", "*kernel*"});
   if (shape.empty() || (element_count(shape) <= 1 && !belongs_to_layer)) {

@@ -63,7 +63,7 @@ class Model:
         `inputs` may also override weights. A run of more than `timeout` seconds raises Stopped.
         """
         names = self._output_names if fetch is None else name_list(fetch)
-        if not names:
+        if fetch is not None and not names:
             return {}
         results = self._run(inputs, [] if fetch is None else names, timeout, None)
         return {name: from_tensor(results[position]) for position, name in enumerate(names)}

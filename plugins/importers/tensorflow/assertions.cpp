@@ -9,8 +9,10 @@ namespace {
 
 /// These must stay constants, so the nodes that read them wait in their place.
 bool is_literal(const FlatNode& node) {
-  return node.op == "Const" || node.op == "_Value" || node.op == "_Stored";
+  return node.op == "Const" || node.op == "_Value" || is_variable(node);
 }
+
+bool has_token(const FlatNode& node) { return asserts(node) || node.op == "_Cause"; }
 
 NodeIndices awaited_by(const FlatGraph& flat, const FlatNode& node) {
   NodeIndices nodes = node.controls;
@@ -27,16 +29,17 @@ NodeIndices awaited_by(const FlatGraph& flat, const FlatNode& node) {
 
 AssertionTokens::AssertionTokens(const FlatGraph& flat, Graph graph, const NodeIndices& order)
     : flat_(flat), graph_(graph) {
-  if (std::ranges::none_of(order, [&](std::size_t index) { return asserts(flat.nodes[index]); })) {
+  if (std::ranges::none_of(order,
+                           [&](std::size_t index) { return has_token(flat.nodes[index]); })) {
     return;
   }
   is_awaited_.resize(flat.nodes.size());
   tokens_.resize(flat.nodes.size());
   for (const std::size_t index : std::views::reverse(order)) {
     const FlatNode& node = flat.nodes[index];
-    is_awaited_[index] = is_awaited_[index] || asserts(node);
+    is_awaited_[index] = is_awaited_[index] || has_token(node);
     for (const std::size_t earlier :
-         is_awaited_[index] ? predecessors(node) : awaited_by(flat, node)) {
+         is_awaited_[index] ? ordered_before(flat, node) : awaited_by(flat, node)) {
       is_awaited_[earlier] = true;
     }
   }
@@ -47,12 +50,13 @@ Values AssertionTokens::attach(std::size_t index, Values computed) {
     return computed;
   }
   const FlatNode& node = flat_.nodes[index];
-  const bool has_own_token = asserts(node) && !computed.empty();
+  const bool has_own_token = has_token(node) && !computed.empty();
   if (has_own_token) {
     asserting_.push_back(index);
   }
   if (is_awaited_[index]) {
-    tokens_[index] = token_of(predecessors(node), has_own_token ? computed.front() : Value());
+    tokens_[index] =
+        token_of(ordered_before(flat_, node), has_own_token ? computed.front() : Value());
   }
   // A node with no name passes a call its arguments, which may be weights. The call itself waits.
   if (is_literal(node) || node.name.empty() || node.output_count == 0) {

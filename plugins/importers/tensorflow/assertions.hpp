@@ -1,5 +1,6 @@
 // Assert has no output, and the host computes only what a fetched tensor reads. So each Assert
-// gives a token, and the outputs of a node that waits for one are made to read it.
+// gives a token, and the outputs of a node that waits for one are made to read it. A _Cause
+// is such a token too.
 #pragma once
 
 #include <opdock/graph.hpp>

@@ -24,7 +24,7 @@ bool restates_inputs(std::string_view op, const FlatAttribute& attribute) {
 }
 
 Property list_property(const proto::AttributeValue::List& list) {
-  require(list.tensor_size() == 0, "a list of tensors is not supported");
+  require(list.tensor_size() == 0, ErrorCode::unsupported, "a list of tensors is not supported");
   if (list.f_size() > 0) {
     return std::vector<double>(list.f().begin(), list.f().end());
   }
@@ -84,7 +84,7 @@ Properties properties_of(const FlatNode& node, const TensorReader& tensors,
         properties.push_back({std::string(attribute.name), std::move(value)});
       }
     } catch (const Error& error) {
-      fail("attribute '", attribute.name, "': ", error.what());
+      throw error.within(message("attribute '", attribute.name, "'"));
     }
   }
   return properties;

@@ -1,5 +1,6 @@
 #include "control_flow_writer.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <opdock/compose/subgraph.hpp>
 #include <span>
@@ -38,19 +39,25 @@ class ControlFlowWriter {
 
   /// States that the body returns as they are, such as variables, are captured, so that they stay
   /// constants inside it.
-  Values write_while(Graph graph, const Values& inputs) const {
+  Values write_while(Graph graph, Values inputs) const {
     const FlatGraph& body = *node_.graphs[1];
     require(body.results.size() == node_.output_count && node_.output_count <= inputs.size(),
             "it has ", node_.output_count, " outputs, but its body has ", body.results.size());
     NodeIndices order(inputs.size());
     std::iota(order.begin(), order.end(), 0);
     ProducerFinder sources(body, unchanged_input);
+    const FlatGraph& test = *node_.graphs[0];
+    ProducerFinder tested(test, unchanged_input);
+    const auto is_other_than = [](const FlatNode& source, std::size_t position) {
+      return source.op != "_Arg" || source.argument != position;
+    };
     const auto changes = [&](std::size_t position) {
       if (position >= body.results.size()) {
         return false;
       }
-      const FlatNode& source = sources.node_of(body.results[position]);
-      return source.op != "_Arg" || source.argument != position;
+      return is_other_than(sources.node_of(body.results[position]), position) ||
+             (position + 1 < test.results.size() &&
+              is_other_than(tested.node_of(test.results[position + 1]), position));
     };
     const std::size_t changing =
         std::stable_partition(order.begin(), order.end(), changes) - order.begin();
@@ -71,15 +78,17 @@ class ControlFlowWriter {
       return values;
     };
     const Body iteration = [&](Graph inner, const Values& given) {
-      const Values arguments = updated(inputs, std::span(given).subspan(2));
+      Values arguments = updated(inputs, std::span(given).subspan(2));
       const Values states =
           in_loop_order(writer_.call(body, inner, arguments, node_.output_count), changing);
-      return followed_by({condition(inner, updated(arguments, states))}, states);
+      arguments = updated(arguments, states);
+      const Value goes_on = condition(inner, arguments);
+      return followed_by({goes_on}, in_loop_order(arguments, changing));
     };
     const Properties attributes{{"body", subgraph_of(graph, 2 + inputs.size(), iteration)},
                                 {"captures", inputs.size() - changing}};
-    const Values loop_inputs =
-        followed_by({Value(), condition(graph, inputs)}, in_loop_order(inputs, inputs.size()));
+    const Value starts = condition(graph, inputs);
+    const Values loop_inputs = followed_by({Value(), starts}, in_loop_order(inputs, inputs.size()));
     return updated(inputs, graph.add_foreign(named("While"), loop_inputs, attributes, changing));
   }
 
@@ -90,8 +99,14 @@ class ControlFlowWriter {
 
   ForeignOp named(const char* op) const { return {"tensorflow", "", op, 0, node_.name}; }
 
-  Value condition(Graph graph, const Values& arguments) const {
-    return writer_.call(*node_.graphs[0], graph, arguments, 1).front().apply("tensorflow.ToBool");
+  /// Updates the arguments that are variables, if it assigns them.
+  Value condition(Graph graph, Values& arguments) const {
+    const FlatGraph& test = *node_.graphs[0];
+    const bool returns_arguments = test.has_assignment && test.results.size() > 1;
+    const Values results =
+        writer_.call(test, graph, arguments, returns_arguments ? 1 + arguments.size() : 1);
+    std::copy(results.begin() + 1, results.end(), arguments.begin());
+    return results.front().apply("tensorflow.ToBool");
   }
 
   Values add_if(Graph graph, Value condition, const Values& arguments, const Body& then_branch,

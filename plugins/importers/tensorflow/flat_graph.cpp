@@ -5,6 +5,8 @@
 #include <opdock/limits.hpp>
 #include <utility>
 
+#include "assignments.hpp"
+
 namespace opdock::tensorflow_import {
 
 void FlatNode::forward(Ports ports) {
@@ -13,7 +15,8 @@ void FlatNode::forward(Ports ports) {
   output_count = inputs.size();
 }
 
-void FlatNode::refuse(std::string reason) {
+void FlatNode::refuse(ErrorCode code, std::string reason) {
+  refusal_code = code;
   refusal = std::move(reason);
   inputs.clear();
   controls.clear();
@@ -38,6 +41,7 @@ std::shared_ptr<const FlatGraph> as_subgraph(FlatGraph graph) {
       graph.depth = std::max(graph.depth, node.gradient->function->depth + 1);
     }
     graph.has_assertion = graph.has_assertion || asserts(node);
+    graph.has_assignment = graph.has_assignment || assigns(node);
   }
   check_limit(Limit::nesting, graph.depth, "the nesting of branches and loops");
   return std::make_shared<FlatGraph>(std::move(graph));
@@ -78,6 +82,11 @@ bool asserts(const FlatNode& node) {
           std::ranges::any_of(node.graphs, [](const auto& inner) { return inner->has_assertion; }));
 }
 
+bool assigns(const FlatNode& node) {
+  return may_assign(node.op) ||
+         std::ranges::any_of(node.graphs, [](const auto& inner) { return inner->has_assignment; });
+}
+
 std::optional<Port> forwarded_input(const FlatNode& node, std::size_t output) {
   return is_forwarding(node) && output < node.inputs.size() ? std::optional(node.inputs[output])
                                                             : std::nullopt;
@@ -110,6 +119,12 @@ NodeIndices nodes_of(const Ports& ports) {
 NodeIndices predecessors(const FlatNode& node) {
   NodeIndices nodes = nodes_of(node.inputs);
   nodes.insert(nodes.end(), node.controls.begin(), node.controls.end());
+  return nodes;
+}
+
+NodeIndices ordered_before(const FlatGraph& graph, const FlatNode& node) {
+  NodeIndices nodes = predecessors(node);
+  std::erase_if(nodes, [&](std::size_t index) { return graph.nodes[index].op == "_Assigned"; });
   return nodes;
 }
 

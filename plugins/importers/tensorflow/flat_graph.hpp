@@ -9,6 +9,7 @@
 #include <opdock/importing/expansion_budget.hpp>
 #include <opdock/importing/topological_order.hpp>
 #include <opdock/tensor.hpp>
+#include <opdock/type.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -49,13 +50,32 @@ struct CustomGradient {
   std::string refusal{};
 };
 
+/// What all the signatures of a model know about one of its variables. It starts with the first of
+/// `refusal`, `computed`, `stored` and `absence` that is set.
+struct Variable {
+  std::string name{};
+  /// What it can hold.
+  Type type{};
+  /// Why it cannot be used at all.
+  std::string refusal{};
+  /// A tensor of the graph of initializers.
+  std::optional<Port> computed{};
+  /// From the checkpoint.
+  Tensor stored{};
+  /// Why it has no value until it is assigned. It holds an empty optional then.
+  std::string absence{};
+};
+
 /// Beside TensorFlow's ops there are these, where the first input of If and Case is no argument:
-///   _Arg    the graph's argument at position `argument`
-///   _Value  `value`, which the importer made
-///   _Stored `value`, which a variable has in the checkpoint
-///   If      graphs: then, else
-///   Case    graphs: the branches
-///   While   graphs: condition, body; arguments beyond the body's results never change
+///   _Arg          the graph's argument at position `argument`
+///   _Value        `value`, which the importer made
+///   _Assigned     a variable's new value; inputs: that value, the old one, and perhaps a _Cause
+///   _Cause        a token, which the nodes that wait for an assignment are made to read
+///   _Initialized  its input, the value of `variable`; fails if there is none
+///   If            graphs: then, else
+///   Case          graphs: the branches
+///   While         graphs: condition, body; arguments beyond the body's results never change. A
+///                 condition that assigns variables returns all its arguments after its result.
 struct FlatNode {
   std::string name{};
   /// How much of the name is that of the call that the node was inlined from.
@@ -69,15 +89,17 @@ struct FlatNode {
   std::shared_ptr<const CustomGradient> gradient{};
   std::size_t argument = 0;
   Tensor value{};
+  std::shared_ptr<const Variable> variable{};
   /// Why a run that needs the node must fail, if it must.
   std::string refusal{};
+  ErrorCode refusal_code = ErrorCode::unsupported;
   /// Whether it has moved into a subgraph, or is not needed.
   bool is_hidden = false;
 
   /// Makes it give these tensors as they are.
   void forward(Ports ports);
   /// Makes it fail the runs that need it, and drops its inputs.
-  void refuse(std::string reason);
+  void refuse(ErrorCode code, std::string reason);
 };
 
 struct FlatGraph {
@@ -87,6 +109,8 @@ struct FlatGraph {
   std::size_t depth = 0;
   /// Only in a subgraph: whether one of its nodes asserts.
   bool has_assertion = false;
+  /// Only in a subgraph: whether one of its nodes assigns.
+  bool has_assignment = false;
 
   std::size_t add(FlatNode node);
 };
@@ -108,6 +132,10 @@ bool is_forwarding(const FlatNode& node);
 bool is_variable(const FlatNode& node);
 /// Whether it is an Assert, or has one in a subgraph.
 bool asserts(const FlatNode& node);
+/// Whether it may assign a variable, or has such a node in a subgraph.
+bool assigns(const FlatNode& node);
+/// The input of an If, Case or While that is argument 0 of its subgraphs.
+inline std::size_t first_argument(const FlatNode& node) { return node.op == "While" ? 0 : 1; }
 
 /// The input that is this output, if the node is forwarding.
 std::optional<Port> forwarded_input(const FlatNode& node, std::size_t output);
@@ -133,6 +161,9 @@ class ProducerFinder {
 NodeIndices nodes_of(const Ports& ports);
 /// The nodes of the data and control inputs.
 NodeIndices predecessors(const FlatNode& node);
+/// The same without the values of variables, which a node can be given by an assignment that the
+/// file does not order before it.
+NodeIndices ordered_before(const FlatGraph& graph, const FlatNode& node);
 NodeIndices visible_nodes(const FlatGraph& graph);
 /// The roots and what they depend on, producers first. The edge that closes a loop is left out.
 NodeIndices sort_topologically(const FlatGraph& graph, const NodeIndices& roots);

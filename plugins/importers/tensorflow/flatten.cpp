@@ -28,7 +28,7 @@ NodeIndices Flattener::expand(const NodeIndices& roots) {
       try {
         expand_node(index, call.mapped());
       } catch (const Error& error) {
-        fail(where, ": ", error.what());
+        throw error.within(where);
       }
     }
     const NodeIndices reads = predecessors(graph_.nodes[index]);
@@ -72,7 +72,7 @@ Flattener::Scope Flattener::enter(std::string_view name, const FlatAttributes& a
   const auto found = library_->functions.find(name);
   require(found != library_->functions.end(), "the library has no function '", name, "'");
   for (const CallSite* site = caller.get(); site != nullptr; site = site->outer.get()) {
-    require(site->function != found->second.definition, "function '", name,
+    require(site->function != found->second.definition, ErrorCode::unsupported, "function '", name,
             "' is recursive, which is not supported");
   }
   const std::size_t depth = caller ? caller->depth + 1 : 1;
@@ -99,8 +99,8 @@ Ports Flattener::add_body(Scope& scope, const Ports& arguments) {
   }
   Ports results;
   for (const proto::Function::Argument& output : signature.output_arg()) {
-    require(output.number_attr().empty() && output.type_list_attr().empty(), "function '",
-            signature.name(), "' returns a list, which is not supported");
+    require(output.number_attr().empty() && output.type_list_attr().empty(), ErrorCode::unsupported,
+            "function '", signature.name(), "' returns a list, which is not supported");
     require(returned.contains(output.name()), "function '", signature.name(),
             "' does not return its output '", output.name(), "'");
     results.push_back(resolve(returned[output.name()], scope));

@@ -21,13 +21,14 @@ struct CallSite {
 class Flattener {
  public:
   /// The GraphDef's nodes keep their positions.
-  Flattener(const proto::MetaGraph& meta, bool checks_assertions);
+  Flattener(const proto::MetaGraph& meta, std::shared_ptr<FunctionLibrary> library);
 
   FlatGraph& graph() { return graph_; }
   importing::ExpansionBudget& expansion() { return library_->expansion; }
   /// The tensor that the GraphDef calls "node" or "node:1".
   Port port_named(std::string_view name);
   std::size_t node_named(std::string_view name) const;
+  bool has_node(std::string_view name) const { return main_.nodes.contains(name); }
   /// Inlines the calls, and builds the subgraphs, that the roots depend on. Returns every node
   /// that they depend on.
   NodeIndices expand(const NodeIndices& roots);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <charconv>
 #include <opdock/importing/name_validation.hpp>
+#include <utility>
 
 #include "flatten.hpp"
 
@@ -23,6 +24,11 @@ std::string_view plain_op(std::string_view op) {
     }
   }
   return op == "PlaceholderV2" ? "Placeholder" : op;
+}
+
+bool is_importers_own(std::string_view op) {
+  return op == "_Arg" || op == "_Value" || op == "_Assigned" || op == "_Cause" ||
+         op == "_Initialized";
 }
 
 /// Removes a final ":1" from a reference, and returns its number.
@@ -57,8 +63,8 @@ importing::ExpansionCost inlining_cost(const proto::Node& source, const std::str
 
 }  // namespace
 
-Flattener::Flattener(const proto::MetaGraph& meta, bool checks_assertions)
-    : library_(std::make_shared<FunctionLibrary>(meta, checks_assertions)) {
+Flattener::Flattener(const proto::MetaGraph& meta, std::shared_ptr<FunctionLibrary> library)
+    : library_(std::move(library)) {
   add_nodes(meta.graph_def().node(), main_);
 }
 
@@ -79,8 +85,8 @@ void Flattener::add_nodes(const Nodes& nodes, Scope& scope) {
         step ? connect(source, scope) : declare(source, scope);
       } catch (const Error& error) {
         // A NUL ends a name, or it would end the whole message.
-        fail("node '", scope.prefix, source.name().c_str(), "' (", source.op().c_str(),
-             "): ", error.what());
+        throw error.within(message("node '", scope.prefix, source.name().c_str(), "' (",
+                                   source.op().c_str(), ")"));
       }
     }
   }
@@ -93,8 +99,7 @@ void Flattener::declare(const proto::Node& source, Scope& scope) {
   require(!source.name().empty() && !source.op().empty(), "a node needs a name and an op");
   validate_name(source.name());
   validate_name(source.op());
-  require(source.op() != "_Arg" && source.op() != "_Value" && source.op() != "_Stored",
-          "this op cannot stand in a file");
+  require(!is_importers_own(source.op()), "this op cannot stand in a file");
   if (scope.caller) {
     expansion().charge(inlining_cost(source, scope.prefix));
   }

@@ -35,7 +35,7 @@ void GraphWriter::write(std::size_t index) {
     }
     outputs_[index] = tokens_.attach(index, std::move(outputs));
   } catch (const Error& error) {
-    fail(describe(node), ": ", error.what());
+    throw error.within(describe(node));
   }
 }
 
@@ -71,7 +71,7 @@ Values GraphWriter::call(const FlatGraph& callee, Graph graph, Values arguments,
 Values GraphWriter::compute(const FlatNode& node) const {
   const std::string_view op = node.op;
   if (!node.refusal.empty()) {
-    return add_refusal(node, node.refusal);
+    return add_refusal(node, node.refusal_code, node.refusal);
   }
   if (is_forwarding(node) || op == "PlaceholderWithDefault") {
     return values_of(node.inputs);
@@ -80,9 +80,17 @@ Values GraphWriter::compute(const FlatNode& node) const {
     require(node.argument < arguments_.size(), "there is no argument ", node.argument);
     return {arguments_[node.argument]};
   }
-  if (op == "_Value" || op == "_Stored") {
-    require(static_cast<bool>(node.value), "it has no value");
+  if (op == "_Value") {
     return {graph_.constant(node.value)};
+  }
+  if (op == "_Assigned") {
+    return {graph_.add("tensorflow.Assigned", values_of(node.inputs))};
+  }
+  if (op == "_Cause") {
+    return {graph_.constant(Tensor::of(true)).apply("identity")};
+  }
+  if (op == "_Initialized") {
+    return {initialized(value_of(node.inputs[0]), *node.variable)};
   }
   if (op == "Const") {
     return add_constant(node);
@@ -91,8 +99,7 @@ Values GraphWriter::compute(const FlatNode& node) const {
     return add_assertion(node);
   }
   if (is_variable(node)) {
-    return add_refusal(node, message("variable '", node.name, "' has no value in a checkpoint; ",
-                                     "freeze the graph, or export it as a SavedModel"));
+    return add_variable_node(node);
   }
   if (!node.graphs.empty()) {
     return write_control_flow(*this, graph_, node, values_of(node.inputs));
@@ -104,9 +111,20 @@ Values GraphWriter::add_constant(const FlatNode& node) const {
   const proto::AttributeValue& value = attribute_of(node.attributes, "value");
   require(value.has_tensor(), "it has no tensor as its attribute 'value'");
   if (const int code = value.tensor().dtype(); dtype_of_code(code) == DType::unknown) {
-    return add_refusal(node, message("a Const of type ", name_of_code(code), " is not supported"));
+    return add_refusal(node, ErrorCode::unsupported,
+                       message("a Const of type ", name_of_code(code), " is not supported"));
   }
   return {graph_.constant(resources_.tensors.constant(value.tensor()))};
+}
+
+Values GraphWriter::add_variable_node(const FlatNode& node) const {
+  if (!node.variable) {
+    return add_refusal(node, ErrorCode::state,
+                       message("variable '", node.name, "' is created inside a branch or a loop, ",
+                               "which is not supported"));
+  }
+  return {node.variable->stored ? graph_.constant(node.variable->stored)
+                                : graph_.add("optional_of", {})};
 }
 
 Values GraphWriter::add_assertion(const FlatNode& node) const {
@@ -146,10 +164,17 @@ Values GraphWriter::add_custom_gradient(const FlatNode& node, const Values& valu
                             node.output_count);
 }
 
-Values GraphWriter::add_refusal(const FlatNode& node, const std::string& reason) const {
+Values GraphWriter::add_refusal(const FlatNode& node, ErrorCode code,
+                                const std::string& reason) const {
   resources_.expansion.charge({.bytes = reason.size()});
-  return graph_.add_foreign({"tensorflow", "", "Refused", 0, node.name}, {}, {{"reason", reason}},
+  return graph_.add_refused({"tensorflow", "", node.op, 0, node.name}, code, reason,
                             node.output_count);
+}
+
+Value initialized(Value value, const Variable& variable) {
+  return variable.absence.empty()
+             ? value
+             : value.apply("tensorflow.Initialized", {{"message", variable.absence}});
 }
 
 }  // namespace opdock::tensorflow_import

@@ -40,10 +40,11 @@ class GraphWriter {
   Values values_of(const Ports& ports) const;
   Values compute(const FlatNode& node) const;
   Values add_constant(const FlatNode& node) const;
+  Values add_variable_node(const FlatNode& node) const;
   Values add_assertion(const FlatNode& node) const;
   Values add_foreign(const FlatNode& node) const;
   Values add_custom_gradient(const FlatNode& node, const Values& values) const;
-  Values add_refusal(const FlatNode& node, const std::string& reason) const;
+  Values add_refusal(const FlatNode& node, ErrorCode code, const std::string& reason) const;
 
   const FlatGraph& flat_;
   NodeIndices order_;
@@ -53,5 +54,8 @@ class GraphWriter {
   std::vector<Values> outputs_;
   AssertionTokens tokens_;
 };
+
+/// The value of a variable, which fails the run if the variable has none.
+Value initialized(Value value, const Variable& variable);
 
 }  // namespace opdock::tensorflow_import

@@ -12,7 +12,7 @@ bool truth_of(TensorView x) {
 
 Values custom_gradient(const Backward& node) {
   const auto refusal = node.property<std::string>("refusal");
-  require(refusal.empty(), refusal);
+  require(refusal.empty(), ErrorCode::unsupported, refusal);
   Values gradients(node.input_count());
   const auto targets = node.property_or("targets", Shape{});
   if (targets.empty()) {
@@ -59,9 +59,32 @@ void define_assertions(Registry& registry) {
       });
 }
 
+void define_variable_values(Registry& registry) {
+  // TensorFlow sums the gradients of all the reads of a variable, and passes none to what was
+  // assigned.
+  registry
+      .op("tensorflow.Assigned",
+          "`new`, whose gradient goes to `old`; with no `cause`, every run assigns it")
+      .inputs({"new", "old", "cause?"})
+      .internal()
+      .decompose([](const Decomposition& node) { return node.input(0); })
+      .gradient([](const Backward& node) { return Values{Value(), node.grad(0), Value()}; })
+      .annotate("surrogate_gradient", true)
+      .annotate("conditional_assignment", true);
+  registry.op("tensorflow.Initialized", "x itself; fails with the message if it is an optional")
+      .internal()
+      .property("message", "the variable has no value")
+      .decompose([](const Decomposition& node) {
+        require(node.input(0).dtype() != DType::optional, ErrorCode::state,
+                node.property<std::string_view>("message"));
+        return node.input(0);
+      });
+}
+
 }  // namespace
 
 void define_importer_ops(Registry& registry) {
+  define_variable_values(registry);
   define_assertions(registry);
   registry.op("tensorflow.ToBool", "Whether a scalar is not zero, or another tensor is not empty")
       .infer([](const Inference& node) { node.set_output(0, DType::boolean, {}); })
@@ -92,15 +115,6 @@ void define_importer_ops(Registry& registry) {
       .gradient(custom_gradient)
       .annotate("surrogate_gradient", true)
       .from("tensorflow", "CustomGradient");
-  // It is never valid, so the host lists it with the unsupported ops of a run that needs it.
-  registry.op("tensorflow.Refused", "Stands for a node that must not run, and gives the reason")
-      .inputs({"unused?"})
-      .internal()
-      .outputs(1, OpBuilder::any_number)
-      .required_property("reason", PropertyKind::string)
-      .validate([](const PropertyReader& node) { fail(node.property<std::string>("reason")); })
-      .decompose([](const Decomposition& /*node*/) { return Values(); })
-      .from("tensorflow", "Refused");
 }
 
 }  // namespace opdock::tensorflow_import

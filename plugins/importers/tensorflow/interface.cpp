@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "graph_writer.hpp"
+#include "initializers.hpp"
 
 namespace opdock::tensorflow_import {
 namespace {
@@ -29,20 +29,28 @@ std::string tensor_name(const FlatNode& node, std::size_t index) {
   return index == 0 ? node.name : message(node.name, ":", index);
 }
 
+/// With `targets`, an entry may name a node that has no output.
 std::vector<Endpoint> endpoints_of(
     Flattener& flattener,
-    const google::protobuf::RepeatedPtrField<proto::Signature::Entry>& entries) {
+    const google::protobuf::RepeatedPtrField<proto::Signature::Entry>& entries,
+    NodeIndices* targets = nullptr) {
   std::vector<Endpoint> endpoints;
   for (const proto::Signature::Entry& entry : entries) {
     const proto::Signature::TensorInfo& info = entry.value();
     try {
       importing::validate_name(entry.key());
-      require(!info.name().empty(), "sparse and ragged tensors are not supported");
+      require(!info.name().empty(), ErrorCode::unsupported,
+              "sparse and ragged tensors are not supported");
+      if (const std::size_t node = flattener.node_named(info.name());
+          targets != nullptr && flattener.graph().nodes[node].output_count == 0) {
+        targets->push_back(node);
+        continue;
+      }
       const Type type = info.has_tensor_shape() ? type_of(info.dtype(), info.tensor_shape())
                                                 : Type(dtype_of_code(info.dtype()));
       endpoints.push_back({entry.key(), flattener.port_named(info.name()), type});
     } catch (const Error& error) {
-      fail("the signature's '", entry.key(), "': ", error.what());
+      throw error.within(message("the signature's '", entry.key(), "'"));
     }
   }
   std::ranges::sort(endpoints, {}, &Endpoint::name);
@@ -69,7 +77,13 @@ void cut_at_inputs(FlatGraph& graph, Interface& interface) {
   std::ranges::for_each(interface.outputs, redirect, &Endpoint::port);
 }
 
-bool is_stored(const FlatNode& node) { return node.op == "_Stored" && node.refusal.empty(); }
+bool has_usable_variable(const FlatNode& node) {
+  return is_variable(node) && node.variable && node.refusal.empty();
+}
+
+bool is_stored(const FlatNode& node) {
+  return has_usable_variable(node) && node.variable->stored && !node.variable->computed;
+}
 
 /// Freezing leaves no mark on what were variables, so this leaves out only scalars and integers.
 bool may_be_frozen_weight(const FlatNode& node) {
@@ -80,22 +94,27 @@ bool may_be_frozen_weight(const FlatNode& node) {
 
 class ModelWriter {
  public:
-  ModelWriter(const FlatGraph& flat, TensorReader& tensors, Graph graph)
+  ModelWriter(const FlatGraph& flat, WriterResources& resources, Graph graph)
       : flat_(flat),
-        tensors_(tensors),
+        tensors_(resources.tensors),
         graph_(graph),
         sources_(flat),
-        resources_{tensors},
+        resources_(resources),
         writer_(flat, visible_nodes(flat), resources_, graph) {}
 
-  void write(const Interface& interface) {
+  void write(const Interface& interface, const FlatGraph& initializers) {
     for (const Endpoint& input : interface.inputs) {
       add_input(input.name, input.port.node, input.type);
     }
     const NodeIndices visible = visible_nodes(flat_);
     add_weights(visible);
+    add_initial_values(visible, initializers);
     for (const std::size_t index : writer_.order()) {
       write_node(index);
+      declare_state(index);
+    }
+    for (const FinalValue& last : interface.final_values) {
+      Graph::assign(variables_.at(last.variable.get()), writer_.value_of(last.port));
     }
     // Names are given in the file's order, so that its own win over those of inlined nodes.
     for (const std::size_t index : visible) {
@@ -152,10 +171,45 @@ class ModelWriter {
 
   Tensor weight_of(const FlatNode& node) {
     try {
-      return node.value ? node.value
-                        : tensors_.constant(attribute_of(node.attributes, "value").tensor());
+      return node.variable ? node.variable->stored
+                           : tensors_.constant(attribute_of(node.attributes, "value").tensor());
     } catch (const Error& error) {
-      fail(describe(node), ": ", error.what());
+      throw error.within(describe(node));
+    }
+  }
+
+  void add_initial_values(const NodeIndices& visible, const FlatGraph& initializers) {
+    NodeIndices variables;
+    NodeIndices roots;
+    for (const std::size_t index : visible) {
+      if (const FlatNode& node = flat_.nodes[index];
+          has_usable_variable(node) && node.variable->computed) {
+        variables.push_back(index);
+        roots.push_back(node.variable->computed->node);
+      }
+    }
+    if (roots.empty()) {
+      return;
+    }
+    GraphWriter writer(initializers, roots, resources_, graph_);
+    for (const std::size_t index : writer.order()) {
+      resources_.expansion.charge(expansion_cost(initializers.nodes[index]));
+      writer.write(index);
+    }
+    for (const std::size_t index : variables) {
+      weights_[index] = writer.value_of(*flat_.nodes[index].variable->computed);
+    }
+  }
+
+  /// Tells the host of a variable, or of an assignment with a cause, that has been written.
+  void declare_state(std::size_t index) {
+    const FlatNode& node = flat_.nodes[index];
+    if (has_usable_variable(node)) {
+      variables_[node.variable.get()] = writer_.value_of({index});
+      Graph::add_variable(node.variable->name, writer_.value_of({index}), node.variable->type);
+    } else if (node.op == "_Assigned" && node.variable) {
+      Graph::assign(variables_.at(node.variable.get()), writer_.value_of({index}),
+                    writer_.value_of(node.inputs[2]));
     }
   }
 
@@ -179,8 +233,8 @@ class ModelWriter {
   void name_outputs(std::size_t index) {
     const FlatNode& node = flat_.nodes[index];
     for (std::size_t output = 0; !node.name.empty() && output < node.output_count; ++output) {
-      const Value value =
-          inputs_.contains(index) ? inputs_[index] : writer_.value_of({index, output});
+      Value value = inputs_.contains(index) ? inputs_[index] : writer_.value_of({index, output});
+      value = has_usable_variable(node) ? initialized(value, *node.variable) : value;
       add_name(value, message(node.name, ":", output));
       if (output == 0) {
         add_name(value, node.name);
@@ -198,11 +252,13 @@ class ModelWriter {
   TensorReader& tensors_;
   Graph graph_;
   ProducerFinder sources_;
-  WriterResources resources_;
+  WriterResources& resources_;
   GraphWriter writer_;
   std::unordered_set<std::string> names_;
   std::unordered_map<std::size_t, Value> inputs_;
+  /// With the variables that start from a computed value.
   std::unordered_map<std::size_t, Value> weights_;
+  std::unordered_map<const Variable*, Value> variables_;
   std::unordered_set<std::size_t> computed_defaults_;
 };
 
@@ -221,7 +277,8 @@ Interface graph_interface(const FlatGraph& graph, int producer_version) {
     if (is_placeholder(node)) {
       interface.inputs.push_back({node.name, {index}, placeholder_type(node, producer_version)});
     }
-    if (is_consumed[index] || (node.op == "Placeholder" && graph.nodes.size() > 1)) {
+    if (is_consumed[index] || (node.op == "Placeholder" && graph.nodes.size() > 1) ||
+        is_initializer(graph, node)) {
       continue;
     }
     // The second output of a Merge only tells which branch was taken.
@@ -234,15 +291,15 @@ Interface graph_interface(const FlatGraph& graph, int producer_version) {
 }
 
 Interface signature_interface(Flattener& flattener, const proto::Signature& signature) {
-  Interface interface{endpoints_of(flattener, signature.inputs()),
-                      endpoints_of(flattener, signature.outputs())};
+  Interface interface{endpoints_of(flattener, signature.inputs()), {}};
+  interface.outputs = endpoints_of(flattener, signature.outputs(), &interface.targets);
   cut_at_inputs(flattener.graph(), interface);
   return interface;
 }
 
-void write_model(const FlatGraph& flat, const Interface& interface, TensorReader& tensors,
-                 Graph graph) {
-  ModelWriter(flat, tensors, graph).write(interface);
+void write_model(const FlatGraph& flat, const Interface& interface, const FlatGraph& initializers,
+                 WriterResources& resources, Graph graph) {
+  ModelWriter(flat, resources, graph).write(interface, initializers);
 }
 
 }  // namespace opdock::tensorflow_import

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "flatten.hpp"
-#include "tensor_reader.hpp"
+#include "graph_writer.hpp"
+#include "variable_threading.hpp"
 
 namespace opdock::tensorflow_import {
 
@@ -19,17 +20,22 @@ struct Endpoint {
 struct Interface {
   std::vector<Endpoint> inputs;
   std::vector<Endpoint> outputs;
+  /// The nodes with no output that a signature runs.
+  NodeIndices targets{};
+  /// What a signature's call leaves in the variables.
+  std::vector<FinalValue> final_values{};
 };
 
-/// The placeholders, and the outputs of the nodes that nothing consumes. Call it before the graph
-/// is rewritten.
+/// The placeholders, and the outputs of the nodes that nothing consumes, except initializers. Call
+/// it before the graph is rewritten.
 Interface graph_interface(const FlatGraph& graph, int producer_version);
 
 /// The signature's tensors under their keys. An input that is no placeholder becomes one.
 Interface signature_interface(Flattener& flattener, const proto::Signature& signature);
 
-/// Writes the visible nodes, and names their tensors.
-void write_model(const FlatGraph& flat, const Interface& interface, TensorReader& tensors,
-                 Graph graph);
+/// Writes the visible nodes, names their tensors and declares their variables. `initializers` is
+/// the graph that Variable::computed refers to.
+void write_model(const FlatGraph& flat, const Interface& interface, const FlatGraph& initializers,
+                 WriterResources& resources, Graph graph);
 
 }  // namespace opdock::tensorflow_import

@@ -1,13 +1,16 @@
 #include "load.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <optional>
 #include <set>
 #include <sstream>
+#include <utility>
 
+#include "initializers.hpp"
 #include "interface.hpp"
-#include "side_effects.hpp"
-#include "tensor_array_writes.hpp"
-#include "v1_control_flow.hpp"
+#include "lowering.hpp"
+#include "signatures.hpp"
 #include "variables.hpp"
 
 namespace opdock::tensorflow_import {
@@ -41,43 +44,103 @@ const proto::MetaGraph& choose_meta_graph(const proto::SavedModel& model, const 
     }
     known.insert("'" + listed(own, ",") + "'");
   }
-  fail("no graph has the tags '", listed(wanted, ","), "'; the tags are ", listed(known, ", "));
-}
-
-/// With no name given: "serving_default", or else the only one. Null if there is none at all.
-const proto::Signature* choose_signature(const proto::MetaGraph& meta, std::string name) {
-  NameSet known;
-  for (const proto::MetaGraph::NamedSignature& signature : meta.signature_def()) {
-    if (!signature.key().starts_with("__saved_model_")) {
-      known.insert(signature.key());
-    }
-  }
-  if (name.empty() && known.empty()) {
-    return nullptr;
-  }
-  if (name.empty()) {
-    name = known.size() == 1 ? *known.begin() : "serving_default";
-  }
-  require(known.contains(name), "there is no signature '", name, "'; ",
-          known.empty() ? "the model has none" : "the signatures are " + listed(known, ", "));
-  return &std::ranges::find(meta.signature_def(), name, &proto::MetaGraph::NamedSignature::key)
-              ->value();
+  fail(ErrorCode::invalid_argument, "no graph has the tags '", listed(wanted, ","),
+       "'; the tags are ", listed(known, ", "));
 }
 
 RestoreSource restore_source(const ModelFile& file, const proto::MetaGraph& meta, bool verify) {
   const std::string& restore_op = meta.saver_def().restore_op_name();
   const std::string prefix = restore_op.empty() ? "" : checkpoint_prefix(file);
-  return {prefix.empty() ? "" : restore_op, {&file.source(), prefix, verify}};
+  return {prefix.empty() ? "" : restore_op,
+          {&file.source(), prefix, verify},
+          file.is_saved_model() ? init_op_of(meta) : ""};
 }
 
-void hide_all_but(FlatGraph& graph, const NodeIndices& needed) {
-  for (FlatNode& node : graph.nodes) {
-    node.is_hidden = true;
+/// A signature with no outputs has no other place for the refusals and assertions of what it runs.
+void wait_for_targets(FlatGraph& flat, Interface& interface) {
+  for (const std::size_t target : interface.targets) {
+    const FlatNode& node = flat.nodes[target];
+    require(node.refusal.empty(), node.refusal_code, node.refusal);
+    require(!node.is_hidden, "'", node.name, "' exists only inside a loop or a branch");
   }
-  for (const std::size_t index : needed) {
-    graph.nodes[index].is_hidden = false;
+  if (interface.targets.empty()) {
+    return;
   }
+  FlatNode done{.name = flat.nodes[interface.targets.front()].name, .controls = interface.targets};
+  Ports values;
+  for (FinalValue& last : interface.final_values) {
+    values.push_back(std::exchange(last.port, {flat.nodes.size(), values.size()}));
+  }
+  done.forward(std::move(values));
+  flat.add(std::move(done));
 }
+
+/// Writes the graphs of one MetaGraph. They share its tensors, its variables and the limits.
+class MetaGraphLoader {
+ public:
+  MetaGraphLoader(const ModelFile& file, const proto::MetaGraph& meta,
+                  const PropertyReader& options, Graph graph)
+      : meta_(meta),
+        library_(
+            std::make_shared<FunctionLibrary>(meta, options.property<bool>("check_assertions"))),
+        tensors_(file, graph),
+        resources_{tensors_},
+        variables_(meta, library_,
+                   restore_source(file, meta, options.property<bool>("verify_weights")), tensors_,
+                   graph),
+        signatures_(meta) {}
+
+  void load(const std::string& wanted, Graph graph) {
+    const std::optional<std::string> chosen = signatures_.choose(wanted);
+    if (signatures_.by_name().empty()) {
+      write_whole_graph(graph);
+    } else if (chosen) {
+      write_signature(*chosen, graph);
+      graph.set_signature(*chosen);
+    }
+    for (const auto& each : signatures_.by_name()) {
+      if (each.first != chosen) {
+        graph.add_signature(each.first, [&](Graph own) {
+          // Each signature starts from a copy of the main graph.
+          library_->expansion.charge({.entries = meta_.graph_def().node_size() * std::uint64_t{4}});
+          write_signature(each.first, own);
+        });
+      }
+    }
+  }
+
+ private:
+  void write_whole_graph(Graph graph) {
+    Flattener flattener(meta_, library_);
+    FlatGraph& flat = flattener.graph();
+    const Interface interface = graph_interface(flat, meta_.graph_def().versions().producer());
+    const NodeIndices needed = flattener.expand(visible_nodes(flat));
+    variables_.attach(flat, needed);
+    lower(flat, needed, AssignmentsRun::if_needed, library_->expansion);
+    write_model(flat, interface, variables_.initializers(), resources_, graph);
+  }
+
+  void write_signature(const std::string& name, Graph graph) {
+    Flattener flattener(meta_, library_);
+    FlatGraph& flat = flattener.graph();
+    Interface interface = signatures_.interface_of(name, flattener);
+    std::ranges::transform(interface.outputs, std::back_inserter(flat.results), &Endpoint::port);
+    NodeIndices roots = nodes_of(flat.results);
+    roots.insert(roots.end(), interface.targets.begin(), interface.targets.end());
+    const NodeIndices needed = flattener.expand(roots);
+    variables_.attach(flat, needed);
+    interface.final_values = lower(flat, needed, AssignmentsRun::all, library_->expansion);
+    wait_for_targets(flat, interface);
+    write_model(flat, interface, variables_.initializers(), resources_, graph);
+  }
+
+  const proto::MetaGraph& meta_;
+  std::shared_ptr<FunctionLibrary> library_;
+  TensorReader tensors_;
+  WriterResources resources_;
+  VariableStore variables_;
+  Signatures signatures_;
+};
 
 }  // namespace
 
@@ -85,28 +148,8 @@ void load_model(const importing::ModelSource& model, const PropertyReader& optio
   const ModelFile file(model);
   const proto::MetaGraph& meta =
       choose_meta_graph(file.model(), options.property<std::string>("tags"));
-  const proto::Signature* signature =
-      choose_signature(meta, options.property<std::string>("signature"));
-
-  Flattener flattener(meta, options.property<bool>("check_assertions"));
-  FlatGraph& flat = flattener.graph();
-  const Interface interface = signature != nullptr
-                                  ? signature_interface(flattener, *signature)
-                                  : graph_interface(flat, meta.graph_def().versions().producer());
-  if (signature != nullptr) {
-    std::ranges::transform(interface.outputs, std::back_inserter(flat.results), &Endpoint::port);
-  }
-  const NodeIndices needed =
-      flattener.expand(signature != nullptr ? nodes_of(flat.results) : visible_nodes(flat));
-
-  TensorReader tensors(file, graph);
-  const RestoreSource source = restore_source(file, meta, options.property<bool>("verify_weights"));
-  restore_variables(flattener, needed, source, tensors, graph);
-  hide_all_but(flat, needed);
-  order_tensor_array_writes(flat, flattener.expansion());
-  functionalize_control_flow(flat, {flattener.expansion()});
-  refuse_side_effects(flat, flattener.expansion());
-  write_model(flat, interface, tensors, graph);
+  MetaGraphLoader(file, meta, options, graph)
+      .load(options.property<std::string>("signature"), graph);
 }
 
 }  // namespace opdock::tensorflow_import

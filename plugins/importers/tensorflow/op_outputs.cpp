@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "assignments.hpp"
 #include "output_table.hpp"
 
 namespace opdock::tensorflow_import {
@@ -21,6 +22,10 @@ OutputGroup output_group(std::string_view word, const FlatNode& node) {
 }  // namespace
 
 std::optional<OutputGroups> known_outputs(const FlatNode& node) {
+  if (const auto form = assignment_form(node.op);
+      form && form->output == AssignmentForm::Output::none) {
+    return OutputGroups();
+  }
   const auto op_of = [](std::string_view entry) { return entry.substr(0, entry.find(' ')); };
   const auto* entry = std::ranges::lower_bound(output_table, std::string_view(node.op), {}, op_of);
   if (entry == output_table.end() || op_of(*entry) != node.op) {

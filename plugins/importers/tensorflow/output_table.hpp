@@ -7,7 +7,7 @@
 namespace opdock::tensorflow_import {
 
 /// Sorted. An op, then its outputs; "name*attribute" is a list of that length.
-inline constexpr std::array<std::string_view, 251> output_table{
+inline constexpr std::array<std::string_view, 255> output_table{
     "Abort",
     "AnonymousMemoryCache handle deleter",
     "AnonymousRandomSeedGenerator handle deleter",
@@ -40,6 +40,7 @@ inline constexpr std::array<std::string_view, 251> output_table{
     "BatchSvd s u v",
     "BlockLSTM i cs f o ci co h",
     "BlockLSTMV2 i cs f o ci co h",
+    "BroadcastGradientArgs r0 r1",
     "CTCBeamSearchDecoder decoded_indices*top_paths decoded_values*top_paths "
     "decoded_shape*top_paths log_probability",
     "CTCGreedyDecoder decoded_indices decoded_values decoded_shape log_probability",
@@ -91,6 +92,11 @@ inline constexpr std::array<std::string_view, 251> output_table{
     "FuncAttr",
     "FuncListAttr",
     "FusedBatchNorm y batch_mean batch_variance reserve_space_1 reserve_space_2",
+    "FusedBatchNormGrad x_backprop scale_backprop offset_backprop reserve_space_3 reserve_space_4",
+    "FusedBatchNormGradV2 x_backprop scale_backprop offset_backprop reserve_space_3 "
+    "reserve_space_4",
+    "FusedBatchNormGradV3 x_backprop scale_backprop offset_backprop reserve_space_4 "
+    "reserve_space_5",
     "FusedBatchNormV2 y batch_mean batch_variance reserve_space_1 reserve_space_2",
     "FusedBatchNormV3 y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3",
     "GRUBlockCell r u c h",

@@ -9,7 +9,8 @@ namespace opdock::tensorflow_import {
 
 bool has_side_effect(std::string_view op);
 
-/// Refuses the nodes that have a side effect, hold one in a subgraph, or wait for one.
+/// Refuses the nodes that touch files or call Python, and those that hold or wait for such a node
+/// or a refused assignment. Call it after thread_variables.
 void refuse_side_effects(FlatGraph& graph, importing::ExpansionBudget& expansion);
 
 }  // namespace opdock::tensorflow_import

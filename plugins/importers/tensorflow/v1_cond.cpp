@@ -2,6 +2,7 @@
 // control input, runs in that branch. A Merge of the two branches ends them.
 #include <algorithm>
 #include <opdock/limits.hpp>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -20,7 +21,39 @@ struct Branch {
 
 /// Merges of one predicate become one If, unless one depends on another, when their generations
 /// differ: the generation is the number of outermost Merges on the longest path to a node.
-using MergeGroups = std::map<std::pair<std::size_t, Port>, NodeIndices>;
+struct MergeKey {
+  std::size_t generation = 0;
+  Port predicate{};
+  /// Merges that wait for assignments are grouped by those instead, so that an If makes each once,
+  /// and only for the Merges that need it.
+  std::optional<std::size_t> assignment{};
+
+  friend std::strong_ordering operator<=>(const MergeKey&, const MergeKey&) = default;
+};
+using MergeGroups = std::map<MergeKey, NodeIndices>;
+
+/// Disjoint sets of the assignments inside branches. A node that depends on two joins their sets.
+class AssignmentSets {
+ public:
+  explicit AssignmentSets(std::size_t node_count) : parents_(node_count) {}
+
+  void add(std::size_t assignment) { parents_[assignment] = assignment; }
+  void add_dependency(std::size_t node, std::size_t earlier) {
+    if (const std::optional<std::size_t> set = set_of(earlier)) {
+      parents_[set_of(node).value_or(node)] = set;
+    }
+  }
+  std::optional<std::size_t> set_of(std::size_t node) {
+    while (parents_[node] && parents_[node] != node) {
+      parents_[node] = parents_[*parents_[node]];
+      node = *parents_[node];
+    }
+    return parents_[node];
+  }
+
+ private:
+  std::vector<std::optional<std::size_t>> parents_;
+};
 
 bool is_switch(const FlatNode& node) { return node.op == "Switch" && node.refusal.empty(); }
 
@@ -46,7 +79,7 @@ class BranchFinder {
       FlatNode& node = graph_.nodes[index];
       node.is_hidden = contexts_[index] != &outside_ || is_switch(node);
     }
-    return std::move(groups_);
+    return group_merges(order);
   }
 
   /// Which input of a Merge comes from the branch that this value of the predicate takes.
@@ -64,6 +97,28 @@ class BranchFinder {
   }
 
  private:
+  MergeGroups group_merges(const NodeIndices& order) {
+    AssignmentSets sets(graph_.nodes.size());
+    for (const std::size_t index : order) {
+      const FlatNode& node = graph_.nodes[index];
+      if (node.is_hidden && assigns(node)) {
+        sets.add(index);
+      }
+      for (const std::size_t earlier : predecessors(node)) {
+        if (graph_.nodes[earlier].is_hidden) {
+          sets.add_dependency(index, earlier);
+        }
+      }
+    }
+    MergeGroups groups;
+    for (auto [merge, key] : outermost_merges_) {
+      key.assignment = sets.set_of(merge);
+      key.generation = key.assignment ? 0 : key.generation;
+      groups[key].push_back(merge);
+    }
+    return groups;
+  }
+
   const Branch* branch_of(Port port) {
     const Branch* outer = contexts_[port.node];
     if (!is_switch(graph_.nodes[port.node]) || outer == &conflicting_) {
@@ -122,14 +177,14 @@ class BranchFinder {
     const Branch* second = branch_at(1);
     if (first->outer == nullptr || first->outer != second->outer ||
         first->predicate != second->predicate || first == second) {
-      merge.refuse("a Merge must join the two branches of one predicate");
+      merge.refuse(ErrorCode::unsupported, "a Merge must join the two branches of one predicate");
       contexts_[index] = &outside_;
       return;
     }
     contexts_[index] = first->outer;
     if (first->outer == &outside_) {
       taken_if_[index] = first->is_taken_if;
-      groups_[{generations_[index]++, first->predicate}].push_back(index);
+      outermost_merges_.emplace_back(index, MergeKey{generations_[index]++, first->predicate});
     }
   }
 
@@ -143,7 +198,7 @@ class BranchFinder {
   std::vector<std::size_t> generations_;
   NodeIndices outermost_switches_;
   std::map<std::size_t, bool> taken_if_;
-  MergeGroups groups_;
+  std::vector<std::pair<std::size_t, MergeKey>> outermost_merges_;
 };
 
 /// For each Merge, the tensor that it gives and that tensor's position among its inputs.
@@ -169,7 +224,7 @@ void functionalize_conds(FlatGraph& graph, Nesting nesting) {
   for (const auto& [key, merges] : groups) {
     FlatNode choice{.name = graph.nodes[merges.front()].name + "/If",
                     .op = "If",
-                    .inputs = {key.second},
+                    .inputs = {key.predicate},
                     .output_count = 2 * merges.size()};
     SubgraphExtractor extractor(graph, choice, nesting);
     extractor.extract(branch_results(graph, finder, merges, true));

@@ -39,8 +39,8 @@ void functionalize_control_flow(FlatGraph& graph, Nesting nesting) {
 }
 
 std::size_t SubgraphExtractor::argument_for(Port outer) {
-  const std::size_t first_argument = owner_.op == "While" ? 0 : 1;
-  const auto [entry, is_new] = captures_.try_emplace(outer, owner_.inputs.size() - first_argument);
+  const auto [entry, is_new] =
+      captures_.try_emplace(outer, owner_.inputs.size() - first_argument(owner_));
   if (is_new) {
     owner_.inputs.push_back(outer);
   }

@@ -119,7 +119,8 @@ class LoopFinder {
     FlatNode& exit = graph_.nodes[index];
     const auto state = tested_states_.find(exit.inputs[0].node);
     if (state == tested_states_.end() || exit.inputs[0].index != 0) {
-      exit.refuse("an Exit must read output 0 of the Switch of one of its loop's states");
+      exit.refuse(ErrorCode::invalid_model,
+                  "an Exit must read output 0 of the Switch of one of its loop's states");
     } else {
       frame.exits.emplace_back(index, state->second);
     }

@@ -1,88 +1,246 @@
 #include "variables.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+#include <utility>
+
+#include "initializers.hpp"
+#include "lowering.hpp"
 
 namespace opdock::tensorflow_import {
 namespace {
 
-/// The checkpoint key of each variable that the saver restores.
-std::unordered_map<std::size_t, std::string> checkpoint_keys(Flattener& flattener,
-                                                             const std::string& restore_op,
-                                                             TensorReader& tensors) {
-  const NodeIndices saver = flattener.expand({flattener.node_named(restore_op)});
+constexpr std::string_view freezing_advice = "freeze the graph, or export it as a SavedModel";
+
+/// Nodes with equal ones stand for one variable. It is empty for a node that shares with none.
+std::string shared_name_of(const FlatNode& node) {
+  constexpr std::string_view anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+  const std::string& name = attribute_of(node.attributes, "shared_name").s();
+  const std::string& container = attribute_of(node.attributes, "container").s();
+  if (name.empty() || name == anonymous) {
+    return "";
+  }
+  return container.empty() ? name : container + "/" + name;
+}
+
+Type declared_type(const FlatNode& node) {
+  const int code = attribute_of(node.attributes, "dtype").type();
+  const proto::AttributeValue& shape = attribute_of(node.attributes, "shape");
+  // The oldest of the ops writes an unknown shape as an empty one.
+  const bool is_unknown =
+      !shape.has_shape() || (node.op == "Variable" && shape.shape().dim_size() == 0);
+  return is_unknown ? Type(dtype_of_code(code)) : type_of(code, shape.shape());
+}
+
+/// A reference reaches an assignment through Switch, Enter and other assignments, as input 0.
+std::optional<Port> passed_reference(const FlatNode& node, std::size_t /*output*/) {
+  return node.inputs.empty() ? std::nullopt : std::optional(node.inputs.front());
+}
+
+std::string type_refusal(const std::string& name, int code) {
+  const DType dtype = dtype_of_code(code);
+  return dtype != DType::unknown && dtype != DType::string
+             ? ""
+             : message("variable '", name, "' has type ", name_of_code(code),
+                       ", which is not supported");
+}
+
+void restore(Variable& variable, const proto::CheckpointEntry& entry, Checkpoint& checkpoint) {
+  variable.refusal = entry.slices_size() == 0
+                         ? type_refusal(variable.name, entry.dtype())
+                         : message("variable '", variable.name, "' is saved in slices, ",
+                                   "which is not supported; freeze the graph");
+  if (!variable.refusal.empty()) {
+    return;
+  }
+  const Type stored = type_of(entry.dtype(), entry.shape());
+  // Old graphs write an unknown shape as an empty one.
+  if (variable.type.shape.empty() && !stored.shape.empty()) {
+    variable.type = Type(variable.type.dtype);
+  }
+  const bool fits =
+      !variable.type.ranked || std::ranges::equal(variable.type.shape, stored.shape, may_equal);
+  require(fits && variable.type.dtype == stored.dtype, "it is declared as ", variable.type,
+          ", but the checkpoint has ", stored);
+  variable.stored = checkpoint.tensor(entry);
+}
+
+}  // namespace
+
+VariableStore::VariableStore(const proto::MetaGraph& meta, std::shared_ptr<FunctionLibrary> library,
+                             RestoreSource source, TensorReader& tensors, Graph graph)
+    : meta_(meta),
+      library_(std::move(library)),
+      source_(std::move(source)),
+      tensors_(tensors),
+      graph_(graph) {}
+
+void VariableStore::attach(FlatGraph& graph, const NodeIndices& needed) {
+  NodeIndices nodes;
+  std::ranges::copy_if(needed, std::back_inserter(nodes),
+                       [&](std::size_t index) { return is_variable(graph.nodes[index]); });
+  std::ranges::sort(nodes);
+  if (!nodes.empty() && !is_prepared_) {
+    prepare();
+  }
+  std::unordered_map<const Variable*, std::size_t> first_nodes;
+  for (const std::size_t index : nodes) {
+    FlatNode& node = graph.nodes[index];
+    const std::shared_ptr<const Variable> variable = find(node);
+    if (const auto [first, is_new] = first_nodes.try_emplace(variable.get(), index); !is_new) {
+      node.forward({{first->second}});
+      continue;
+    }
+    node.variable = variable;
+    // A variable exists before any run, whatever the place of its node.
+    node.controls.clear();
+    if (!variable->refusal.empty()) {
+      node.refuse(ErrorCode::state, variable->refusal);
+    }
+  }
+}
+
+void VariableStore::prepare() {
+  variables_.clear();
+  Flattener flattener(meta_, library_);
+  read_declarations(flattener.graph());
+  if (!source_.restore_op.empty()) {
+    follow_saver(flattener);
+    if (!checkpoint_) {
+      checkpoint_.emplace(source_.checkpoint, graph_);
+    }
+  }
+  // The initializers have variables of their own to attach.
+  is_prepared_ = true;
+  try {
+    run_initializers(flattener);
+  } catch (...) {
+    is_prepared_ = false;
+    throw;
+  }
+}
+
+void VariableStore::read_declarations(const FlatGraph& graph) {
+  // The loader of TensorFlow 2 makes a variable for each node, whatever their shared names.
+  const bool shares = meta_.packed_object_graph().empty();
+  for (const FlatNode& node : graph.nodes) {
+    if (const std::string shared = shares && is_variable(node) ? shared_name_of(node) : "";
+        !shared.empty()) {
+      shared_names_.try_emplace(shared, node.name);
+    }
+  }
+  ProducerFinder references(graph, passed_reference);
+  for (const FlatNode& node : graph.nodes) {
+    const proto::AttributeValue& validates = attribute_of(node.attributes, "validate_shape");
+    if (node.op == "Assign" && validates.has_b() && !validates.b() && !node.inputs.empty()) {
+      resized_.insert(name_of(references.node_of(node.inputs[0])));
+    }
+  }
+}
+
+/// A variable's name does not give its key, so this follows what the saver assigns to it back to an
+/// output of RestoreV2.
+void VariableStore::follow_saver(Flattener& flattener) {
+  const NodeIndices saver = flattener.expand({flattener.node_named(source_.restore_op)});
   const FlatGraph& flat = flattener.graph();
   ProducerFinder sources(flat);
-  std::unordered_map<std::size_t, std::string> keys;
   for (const std::size_t index : saver) {
     const FlatNode& assignment = flat.nodes[index];
     if ((assignment.op != "AssignVariableOp" && assignment.op != "Assign") ||
         assignment.inputs.size() != 2) {
       continue;
     }
+    std::optional<std::string>& key = keys_[name_of(sources.node_of(assignment.inputs[0]))];
     const Port value = sources.of(assignment.inputs[1]);
-    const FlatNode& restore = flat.nodes[value.node];
-    if (restore.op != "RestoreV2" || restore.inputs.size() != 3) {
+    const FlatNode& reader = flat.nodes[value.node];
+    if (reader.op != "RestoreV2" || reader.inputs.size() != 3) {
       continue;
     }
-    const FlatNode& names = sources.node_of(restore.inputs[1]);
-    require(names.op == "Const", "the keys of '", restore.name, "' are not constant");
-    const Tensor listed = tensors.constant(attribute_of(names.attributes, "value").tensor());
-    const std::string_view key = listed.string(static_cast<std::int64_t>(value.index));
-    flattener.expansion().charge({.bytes = key.size()});
-    keys[sources.of(assignment.inputs[0]).node] = key;
-  }
-  return keys;
-}
-
-void check_declared_type(const FlatNode& variable, const Type& stored) {
-  const proto::AttributeValue& shape = attribute_of(variable.attributes, "shape");
-  const Type declared = type_of(attribute_of(variable.attributes, "dtype").type(), shape.shape());
-  // Old graphs write an unknown shape as an empty one.
-  const bool fits =
-      declared.shape.empty() || std::ranges::equal(declared.shape, stored.shape, may_equal);
-  require(fits && declared.dtype == stored.dtype, "it is declared as ", declared,
-          ", but the checkpoint has ", stored);
-}
-
-void restore(FlatNode& variable, const proto::CheckpointEntry& entry, Checkpoint& checkpoint) {
-  const Type stored = type_of(entry.dtype(), entry.shape());
-  if (entry.slices_size() > 0) {
-    variable.refuse(message("variable '", variable.name, "' is saved in slices, ",
-                            "which is not supported; freeze the graph"));
-  } else if (stored.dtype == DType::unknown || stored.dtype == DType::string) {
-    variable.refuse(message("variable '", variable.name, "' has type ", name_of_code(entry.dtype()),
-                            ", which is not supported"));
-  } else {
-    check_declared_type(variable, stored);
-    variable.value = checkpoint.tensor(entry);
-    variable.op = "_Stored";
+    const FlatNode& names = sources.node_of(reader.inputs[1]);
+    require(names.op == "Const", ErrorCode::state, "the keys of '", reader.name,
+            "' are not constant");
+    const Tensor listed = tensors_.constant(attribute_of(names.attributes, "value").tensor());
+    key = listed.string(static_cast<std::int64_t>(value.index));
+    flattener.expansion().charge({.bytes = key->size()});
   }
 }
 
-}  // namespace
-
-void restore_variables(Flattener& flattener, const NodeIndices& needed, const RestoreSource& source,
-                       TensorReader& tensors, Graph graph) {
-  NodeIndices variables;
-  std::ranges::copy_if(needed, std::back_inserter(variables), [&](std::size_t index) {
-    return is_variable(flattener.graph().nodes[index]);
-  });
-  if (variables.empty() || source.restore_op.empty()) {
+/// A graph that has a saver keeps its values in a checkpoint. If that is missing, the initializers
+/// would give those of an untrained model.
+void VariableStore::run_initializers(Flattener& flattener) {
+  FlatGraph& flat = flattener.graph();
+  const auto restores = [](const FlatNode& node) { return node.op.starts_with("Restore"); };
+  if (!checkpoint_ && std::ranges::any_of(flat.nodes, restores)) {
     return;
   }
-  const auto keys = checkpoint_keys(flattener, source.restore_op, tensors);
-  Checkpoint checkpoint(source.checkpoint, graph);
-  for (const std::size_t index : variables) {
-    FlatNode& variable = flattener.graph().nodes[index];
-    try {
-      if (const auto key = keys.find(index); key != keys.end()) {
-        restore(variable, checkpoint.entry(key->second), checkpoint);
-      }
-    } catch (const Error& error) {
-      fail("variable '", variable.name, "': ", error.what());
+  NodeIndices roots;
+  for (int index = 0; index < meta_.graph_def().node_size(); ++index) {
+    const FlatNode& node = flat.nodes[index];
+    if (is_initializer(flat, node) && !keys_.contains(name_of(flat.nodes[node.inputs[0].node]))) {
+      roots.push_back(index);
     }
   }
+  if (!source_.init_op.empty()) {
+    roots.push_back(flattener.node_named(source_.init_op));
+  }
+  const NodeIndices needed = flattener.expand(roots);
+  if (std::ranges::none_of(needed, [&](std::size_t index) { return assigns(flat.nodes[index]); })) {
+    return;
+  }
+  attach(flat, needed);
+  const std::vector<FinalValue> finals =
+      lower(flat, needed, AssignmentsRun::all, flattener.expansion());
+  const std::vector<bool> is_unrepeatable = unrepeatable_nodes(flat);
+  for (const FinalValue& last : finals) {
+    Variable variable = *last.variable;
+    if (!is_unrepeatable[last.port.node]) {
+      variable.computed = last.port;
+      variable.absence.clear();
+    } else {
+      variable.stored = {};
+      variable.absence =
+          message("variable '", variable.name, "' has no value in a checkpoint, and its ",
+                  "initializer is random or reads an input; ", freezing_advice);
+    }
+    variables_[last.variable->name] = std::make_shared<Variable>(std::move(variable));
+  }
+  initializers_ = std::move(flat);
+}
+
+std::string VariableStore::name_of(const FlatNode& node) const {
+  const std::string shared = shared_name_of(node);
+  if (const auto found = shared_names_.find(shared); found != shared_names_.end()) {
+    return found->second;
+  }
+  // Each call of a function has a node of its own for the variable.
+  return node.call_prefix > 0 && !shared.empty() ? shared : node.name;
+}
+
+std::shared_ptr<const Variable> VariableStore::find(const FlatNode& node) {
+  const std::string name = name_of(node);
+  std::shared_ptr<const Variable>& known = variables_[name];
+  try {
+    known = known ? known : with_error_code(ErrorCode::state, [&] {
+      return std::make_shared<const Variable>(restored(node, name));
+    });
+  } catch (const Error& error) {
+    throw error.within(message("variable '", name, "'"));
+  }
+  return known;
+}
+
+Variable VariableStore::restored(const FlatNode& node, const std::string& name) {
+  Variable variable{name, declared_type(node)};
+  if (resized_.contains(name)) {
+    variable.type = Type(variable.type.dtype);
+  }
+  if (const auto key = keys_.find(name); key != keys_.end() && key->second) {
+    restore(variable, checkpoint_->entry(*key->second), *checkpoint_);
+  } else {
+    variable.refusal = type_refusal(name, attribute_of(node.attributes, "dtype").type());
+    variable.absence =
+        message("variable '", name, "' has no value in a checkpoint; ", freezing_advice);
+  }
+  return variable;
 }
 
 }  // namespace opdock::tensorflow_import

@@ -1,8 +1,12 @@
-// Giving variables their values from a checkpoint.
+// The variables of a model: their names, their types and the values that they start from.
 #pragma once
 
+#include <memory>
 #include <opdock/graph.hpp>
+#include <optional>
+#include <set>
 #include <string>
+#include <unordered_map>
 
 #include "checkpoint.hpp"
 #include "flatten.hpp"
@@ -11,14 +15,52 @@
 namespace opdock::tensorflow_import {
 
 struct RestoreSource {
-  /// The saver's node that restores every variable.
+  /// The saver's node that restores every variable, or "" if there is no checkpoint.
   std::string restore_op;
   CheckpointSource checkpoint;
+  /// The node that runs after it, or "".
+  std::string init_op;
 };
 
-/// Restores the variables among `needed`. A variable's name does not give its key, so this follows
-/// what the saver assigns to it back to an output of RestoreV2.
-void restore_variables(Flattener& flattener, const NodeIndices& needed, const RestoreSource& source,
-                       TensorReader& tensors, Graph graph);
+/// All the signatures share it. It reads a variable from the checkpoint when one first needs it.
+class VariableStore {
+ public:
+  VariableStore(const proto::MetaGraph& meta, std::shared_ptr<FunctionLibrary> library,
+                RestoreSource source, TensorReader& tensors, Graph graph);
+
+  /// Sets FlatNode::variable of the needed variables. Of several nodes for one variable, the others
+  /// are made to forward the first.
+  void attach(FlatGraph& graph, const NodeIndices& needed);
+  /// The graph that Variable::computed refers to.
+  const FlatGraph& initializers() const { return initializers_; }
+
+ private:
+  using Variables = std::unordered_map<std::string, std::shared_ptr<const Variable>>;
+
+  void prepare();
+  void read_declarations(const FlatGraph& graph);
+  void follow_saver(Flattener& flattener);
+  void run_initializers(Flattener& flattener);
+  std::string name_of(const FlatNode& node) const;
+  std::shared_ptr<const Variable> find(const FlatNode& node);
+  Variable restored(const FlatNode& node, const std::string& name);
+
+  const proto::MetaGraph& meta_;
+  std::shared_ptr<FunctionLibrary> library_;
+  RestoreSource source_;
+  TensorReader& tensors_;
+  Graph graph_;
+
+  bool is_prepared_ = false;
+  /// The name of the first node with each `shared_name`.
+  std::unordered_map<std::string, std::string> shared_names_;
+  /// The variables that the graph assigns without validating their shapes.
+  std::set<std::string> resized_;
+  /// For each variable that the saver assigns, its key in the checkpoint if that can be told.
+  std::unordered_map<std::string, std::optional<std::string>> keys_;
+  std::optional<Checkpoint> checkpoint_;
+  FlatGraph initializers_;
+  Variables variables_;
+};
 
 }  // namespace opdock::tensorflow_import

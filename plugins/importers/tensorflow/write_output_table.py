@@ -11,6 +11,8 @@ LEFT_OUT = re.compile(
     r"|Grad|Backprop|Sdca|Reader|Summary|Stage|stage|^Quantized|CandidateSampler|Cudnn|feed|Debug"
     r"|SparseCore|Minibatch|TensorForest|CSR|Rpc|DTensor|^Ref|Map|Parse|Risc|^Resource|Tf|TF"
 )
+# Those of them that have mappings.
+KEPT = re.compile(r"BroadcastGradientArgs|FusedBatchNormGrad")
 # Single outputs that the importer makes itself, so that it can tell a reference to another.
 OWN = {"Const", "Identity", "Placeholder", "PlaceholderWithDefault", "VarHandleOp", "VariableV2"}
 
@@ -28,7 +30,8 @@ def main() -> None:
     for op in sorted(registry.op, key=lambda each: each.name):
         words = [output_word(output) for output in op.output_arg]
         is_single = len(words) == 1 and "*" not in words[0]
-        if op.name in OWN or not (is_single or LEFT_OUT.search(op.name)):
+        is_left_out = LEFT_OUT.search(op.name) and not KEPT.match(op.name)
+        if op.name in OWN or not (is_single or is_left_out):
             entries.append(" ".join([op.name, *words]))
     print("// Written by write_output_table.py.\n#pragma once\n")
     print("#include <array>\n#include <string_view>\n")

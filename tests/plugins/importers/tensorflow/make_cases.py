@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+import assignment_ops
 import keras
 import numpy as np
 import tensorflow as tf
@@ -123,7 +124,46 @@ def module_case(name: str, counts: bool = False, cause: str = "") -> Path:
         (folder / "cause.txt").write_text(cause)
     else:
         np.savez(folder / "expected.npz", **module.serve(X))
+    if counts:
+        np.savez(folder / "expected_second_run.npz", **module.serve(X))
     return folder / "model"
+
+
+class Accumulator(tf.Module):
+    def __init__(self) -> None:
+        self.total = tf.Variable([1.0, 1.0, 1.0], name="total")
+        self.gain = tf.Variable(2.0, name="gain")
+
+    @tf.function(input_signature=[X_SPEC], autograph=False)
+    def add(self, x: tf.Tensor) -> dict[str, tf.Tensor]:
+        def add_row(row: tf.Tensor) -> tf.Tensor:
+            return tf.cond(row[0] > 0, lambda: self.total.assign_add(row) * 1, lambda: row)
+
+        tf.map_fn(add_row, x)
+        return {"y": self.total * self.gain}
+
+    @tf.function(input_signature=[], autograph=False)
+    def peek(self) -> dict[str, tf.Tensor]:
+        return {"y": self.total + 0}
+
+    @tf.function(input_signature=[], autograph=False)
+    def reset(self) -> dict[str, tf.Tensor]:
+        self.total.assign(tf.zeros(3))
+        return {}
+
+    @tf.function(input_signature=[], autograph=False)
+    def log(self) -> dict[str, tf.Tensor]:
+        tf.io.write_file("log.txt", "text")
+        return {}
+
+
+def signatures_case() -> None:
+    """None of them is the default."""
+    folder = new_case("saved_signatures")
+    (folder / "cause.txt").write_text("add, log, peek, reset")
+    module = Accumulator()
+    signatures = {name: getattr(module, name) for name in ("add", "peek", "reset", "log")}
+    tf.saved_model.save(module, str(folder / "model"), signatures)
 
 
 def session_case() -> None:
@@ -262,7 +302,9 @@ def main() -> None:
     session_case()
     sharded_case()
     module_case("saved_module")
-    module_case("saved_assignment", counts=True, cause="assigns variable 'factor'")
+    module_case("saved_assignment", counts=True)
+    signatures_case()
+    assignment_ops.write_case(new_case("assignment_ops"), X)
     shard = "variables/variables.data-00000-of-00001"
     (module_case("missing_shard", cause="shard.*is missing") / shard).unlink()
     flip_byte(module_case("damaged_shard", cause="shard.*is damaged") / shard, 0)
