@@ -101,19 +101,24 @@ TEST_F(ErrorCodes, ABadRequestIsAnInvalidArgument) {
   });
   const Model relu = model_of([](Value x) { return x.apply("relu"); });
   const GradientOptions misfit{{"y"}, {"x"}, {{"y", floats({3}, {1, 2, 3})}}};
-  expect_all(ErrorCode::invalid_argument,
-             {{"no value is given", [] { digits().run({}); }},
-              {"imgae", [] { digits().run({{"imgae", pair()}}); }},
-              {"wrong rank", [] { digits().run({{"image", pair()}}); }},
-              {"ghost", [] { digits().run(image(), {.fetch = {"ghost"}}); }},
-              {"out of range", [&] { picks.run({{"x", pair()}, {"at", integers({1}, {7})}}); }},
-              {"cotangent", [&] { relu.gradients({{"x", pair()}}, misfit); }},
-              {"colour", [] { digits(tuned_runtime(), {{"colour", "red"}}); }},
-              {"allow_newer_opset", [] { digits(tuned_runtime(), {{"allow_newer_opset", "7x"}}); }},
-              {"do not broadcast",
-               [&] { factory.op("add").bind({pair(), floats({3}, {1, 2, 3})}).run(); }},
-              {"not in NumPy's", [&] { read_npy(folder.write("a.npy", "no array is here")); }},
-              {"cannot write", [&] { write_npy(folder.path() / "absent/a.npy", pair()); }}});
+  expect_all(
+      ErrorCode::invalid_argument,
+      {{"no value is given", [] { digits().run({}); }},
+       {"imgae", [] { digits().run({{"imgae", pair()}}); }},
+       {"wrong rank", [] { digits().run({{"image", pair()}}); }},
+       {"ghost", [] { digits().run(image(), {.fetch = {"ghost"}}); }},
+       {"out of range", [&] { picks.run({{"x", pair()}, {"at", integers({1}, {7})}}); }},
+       {"cotangent", [&] { relu.gradients({{"x", pair()}}, misfit); }},
+       {"colour", [] { digits(tuned_runtime(), {{"colour", "red"}}); }},
+       {"allow_newer_opset", [] { digits(tuned_runtime(), {{"allow_newer_opset", "7x"}}); }},
+       {"no signature",
+        [] { tuned_runtime().load(source / "examples/digits/saved_model", {{"signature", "x"}}); }},
+       {"no graph has the tags",
+        [] { tuned_runtime().load(source / "examples/digits/saved_model", {{"tags", "x"}}); }},
+       {"do not broadcast",
+        [&] { factory.op("add").bind({pair(), floats({3}, {1, 2, 3})}).run(); }},
+       {"not in NumPy's", [&] { read_npy(folder.write("a.npy", "no array is here")); }},
+       {"cannot write", [&] { write_npy(folder.path() / "absent/a.npy", pair()); }}});
 }
 
 TEST_F(ErrorCodes, ADamagedModelIsAnInvalidModel) {
@@ -184,9 +189,9 @@ TEST_F(ErrorCodes, ACancelledOrLateRunIsStopped) {
 }
 
 TEST_F(ErrorCodes, ABadCheckpointIsAProblemWithState) {
-  expect_all(ErrorCode::state, {
-                                   {"index", [] { run_tensorflow_case("damaged_index"); }},
-                               });
+  expect_all(ErrorCode::state, {{"index", [] { run_tensorflow_case("damaged_index"); }},
+                                {"checksum", [] { run_tensorflow_case("damaged_shard"); }},
+                                {"is missing", [] { run_tensorflow_case("missing_shard"); }}});
 }
 
 TEST_F(ErrorCodes, ABadConfigMappingPluginOrBackendIsConfig) {
