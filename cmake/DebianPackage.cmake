@@ -6,7 +6,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "runtime for ONNX and TensorFlow models")
 set(CPACK_PACKAGE_DESCRIPTION
     "opdock runs and differentiates models, and single ops by name. This package has the
-command, the C++ libraries, the built-in plugins and the headers for writing others.")
+command, the C and C++ libraries, the built-in plugins and the headers for writing others.")
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_MAINTAINER "The opdock project")

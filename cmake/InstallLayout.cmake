@@ -20,7 +20,7 @@ endfunction()
 
 function(opdock_provide_data)
   file(GLOB headers CONFIGURE_DEPENDS sdk/include/opdock/* core/include/opdock/*
-       toolkit/include/opdock/*)
+       toolkit/include/opdock/* bindings/c/include/opdock/*)
   opdock_provide(include/opdock ${headers})
   opdock_provide(lib/opdock plugins/successors.yaml)
 
@@ -28,7 +28,7 @@ function(opdock_provide_data)
   file(GLOB configs CONFIGURE_DEPENDS configs/*.yaml)
   opdock_provide(share/opdock configs/mappings README.md CHANGELOG.md docs)
   opdock_provide(share/opdock/configs ${configs})
-  opdock_provide(share/opdock/examples examples/digits)
+  opdock_provide(share/opdock/examples examples/digits examples/c examples/go examples/java)
   opdock_provide(share/opdock/sdk sdk/examples sdk/template)
 endfunction()
 

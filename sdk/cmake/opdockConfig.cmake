@@ -2,6 +2,7 @@
 #   opdock::sdk           the headers that a plugin needs
 #   opdock::core          libopdock, for a program that runs models; it brings the toolkit too
 #   opdock::toolkit       libopdock_toolkit: array and weights files, fine-tuning, comparison
+#   opdock::c             libopdock_c, the C API
 #   opdock::cli           the `opdock` command
 #   opdock_add_plugin()   see OpdockPlugin.cmake
 # Every path starts from this file, so it serves a build tree and an install that was moved.
@@ -30,6 +31,11 @@ function(_opdock_import_targets)
     opdock::toolkit PROPERTIES IMPORTED_LOCATION "${prefix}/lib/libopdock_toolkit.so"
                                IMPORTED_SONAME libopdock_toolkit.so)
   target_link_libraries(opdock::toolkit INTERFACE opdock::core)
+
+  add_library(opdock::c SHARED IMPORTED)
+  set_target_properties(opdock::c PROPERTIES IMPORTED_LOCATION "${prefix}/lib/libopdock_c.so"
+                                             IMPORTED_SONAME libopdock_c.so)
+  target_include_directories(opdock::c INTERFACE "${prefix}/include")
 
   add_executable(opdock::cli IMPORTED)
   set_target_properties(opdock::cli PROPERTIES IMPORTED_LOCATION "${prefix}/bin/opdock")

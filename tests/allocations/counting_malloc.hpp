@@ -6,5 +6,7 @@
 namespace opdock::test {
 
 std::size_t allocation_count();
+/// Those that have not been freed.
+std::size_t live_allocation_count();
 
 }  // namespace opdock::test

@@ -72,8 +72,9 @@ def all_faults():
         yield from part_faults(folder, [SDK])
     for name in ("gpu", "cuda", "opencl"):
         yield from part_faults(ROOT / "backends" / name, [SDK], [ROOT / "backends/gpu"])
-    for name in ("toolkit", "bindings"):
+    for name in ("toolkit", "bindings/python"):
         yield from part_faults(ROOT / name, [SDK, CORE, TOOLKIT])
+    yield from part_faults(ROOT / "bindings/c", [SDK, CORE, TOOLKIT, ROOT / "bindings/c/include"])
     # The program prints numbers, writes files and times out as the toolkit does.
     helpers = [ROOT / "toolkit" / name for name in ("text", "files", "run_deadline.hpp")]
     yield from part_faults(ROOT / "cli", [SDK, CORE, TOOLKIT], helpers)

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -57,6 +58,9 @@ class Installation:
             **variables,
         )
         run(CMAKE, "--build", "build")
+
+    def flags(self, *query):
+        return shlex.split(run("pkg-config", *query, PKG_CONFIG_PATH=self.prefix / "lib/pkgconfig"))
 
     def report(self, *arguments, **variables):
         return json.loads(run(self.program, *arguments, "--json", **variables))

@@ -15,6 +15,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from c_api_examples import c_example, go_example, java_example  # noqa: F401
 from installation import (
     CMAKE,
     LAUNCHER,
@@ -234,15 +235,10 @@ def core_target(opdock):
 
 
 def pkg_config(opdock):
-    def flags(*query):
-        return shlex.split(
-            run("pkg-config", *query, PKG_CONFIG_PATH=opdock.prefix / "lib/pkgconfig")
-        )
-
     def build(source, package, *options):
         compiler = [*filter(None, [LAUNCHER]), os.environ["CXX"], "-std=c++20", *WARNINGS]
-        run(*compiler, *flags("--cflags", package), "-c", source, "-o", "object.o")
-        run(*compiler, "object.o", *flags("--libs", package), *options)
+        run(*compiler, *opdock.flags("--cflags", package), "-c", source, "-o", "object.o")
+        run(*compiler, "object.o", *opdock.flags("--libs", package), *options)
 
     example = opdock.examples / "scaled_cube"
     build(example / "scaled_cube.cpp", "opdock-sdk", "-shared", "-o", "cube.so")
@@ -253,7 +249,7 @@ def pkg_config(opdock):
     build(opdock.digits / "classify.cpp", "opdock", "-o", "classify")
     expect_digits_right(opdock, "./classify")
     build(TESTS / "sdk/core_target/without_toolkit.cpp", "opdock", "-o", "small")
-    assert "libopdock_toolkit" not in run("ldd", "small")
+    assert "libopdock_" not in run("ldd", "small")
 
     manual = (opdock.prefix / "share/opdock/docs/cpp.md").read_text()
     Path("manual.cpp").write_text(re.findall(r"## The toolkit.*?```cpp\n(.*?)```", manual, re.S)[0])
