@@ -52,6 +52,8 @@ inline std::optional<Tensor> or_none(const Tensor& tensor) {
   return tensor ? std::optional(tensor) : std::nullopt;
 }
 
+inline Tensor or_empty(const std::optional<Tensor>& tensor) { return tensor.value_or(Tensor()); }
+
 inline std::optional<std::chrono::duration<double>> as_duration(std::optional<double> seconds) {
   return seconds ? std::optional(std::chrono::duration<double>(*seconds)) : std::nullopt;
 }

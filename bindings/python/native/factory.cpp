@@ -11,8 +11,6 @@ using Maybe = std::optional<Tensor>;
 using Maybes = std::vector<Maybe>;
 using Axes = std::vector<std::int64_t>;
 
-Tensor or_empty(const Maybe& tensor) { return tensor.value_or(Tensor()); }
-
 /// They are copied, so that a later change to the caller's array does not change the op.
 Property copied_property(const Maybe& value) { return value ? value->clone() : Tensor(); }
 

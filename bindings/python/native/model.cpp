@@ -9,8 +9,6 @@
 namespace opdock::python {
 namespace {
 
-using Names = std::vector<std::string>;
-
 nb::object declared_shape(const TensorInfo& info) {
   if (!info.type.ranked || is_container(info.type.dtype)) {
     return nb::none();
@@ -26,16 +24,6 @@ nb::object declared_shape(const TensorInfo& info) {
     }
   }
   return nb::tuple(sizes);
-}
-
-nb::dict tensor_fields(const TensorInfo& info) {
-  nb::dict fields;
-  fields["name"] = info.name;
-  fields["dtype"] = name_of(info.type.dtype);
-  fields["shape"] = declared_shape(info);
-  fields["item_dtype"] = name_of(info.type.item_dtype);
-  fields["has_default"] = info.has_default;
-  return fields;
 }
 
 nb::dict unsupported_fields(const UnsupportedOp& op) {
@@ -72,6 +60,19 @@ std::vector<Tensor> run_model(const NamedModel& self, Tensors inputs, const Name
     }
     return results;
   });
+}
+
+void warm_up_model(const NamedModel& self, const ShapeLists& shapes, const Names& fetch,
+                   std::optional<double> timeout) {
+  stoppable(timeout, nullptr, [&](Stop stop) {
+    self.model.warm_up(input_shapes(shapes), {.fetch = fetch, .stop = std::move(stop)});
+    return true;
+  });
+}
+
+NamedModel signature_of(const NamedModel& self, const std::string& name) {
+  return without_gil(
+      [&] { return NamedModel{self.runtime, self.model.signature(name), self.title}; });
 }
 
 std::pair<Tensors, Tensors> differentiate_model(const NamedModel& self, Tensors inputs,
@@ -147,12 +148,30 @@ void bind_weights_files(nb::module_& module) {
 
 }  // namespace
 
+nb::dict tensor_fields(const TensorInfo& info) {
+  nb::dict fields;
+  fields["name"] = info.name;
+  fields["dtype"] = name_of(info.type.dtype);
+  fields["shape"] = declared_shape(info);
+  fields["item_dtype"] = name_of(info.type.item_dtype);
+  fields["has_default"] = info.has_default;
+  return fields;
+}
+
+InputShapes input_shapes(const ShapeLists& shapes) {
+  InputShapes named;
+  for (const auto& [name, sizes] : shapes) {
+    named.emplace(name, Dims(sizes.data(), sizes.size()));
+  }
+  return named;
+}
+
 void convert_to_declared(const NamedModel& self, Tensors& inputs) {
   for (auto& [name, tensor] : inputs) {
     try {
       tensor = convert_input(tensor, self.model.input_type(name).dtype);
     } catch (const Error& error) {
-      fail(self.title, ": input '", name, "': ", error.what());
+      throw error.within(message(self.title, ": input '", name, "'"));
     }
   }
 }
@@ -170,6 +189,9 @@ void bind_model(nb::module_& module) {
       .def("outputs", [](Self self) { return list_of(self.model.outputs(), tensor_fields); })
       .def("weights", [](Self self) { return list_of(self.model.weights(), tensor_fields); })
       .def("metadata", [](Self self) { return self.model.metadata(); })
+      .def("signatures", [](Self self) { return self.model.signatures(); })
+      .def("signature_name", [](Self self) { return self.model.signature_name(); })
+      .def("signature", signature_of)
       .def("input_dtypes",
            [](Self self, const std::string& name) {
              const Type type = self.model.input_type(name);
@@ -183,6 +205,7 @@ void bind_model(nb::module_& module) {
              return without_gil([&] { return read_inputs(self.runtime, self.model, {{file}}); });
            })
       .def("run", run_model)
+      .def("warm_up", warm_up_model)
       .def("gradients", differentiate_model)
       .def("with_weights", with_weights)
       .def("with_weights_file", with_weights_file);

@@ -12,14 +12,20 @@ struct NamedModel {
   std::string title;
 };
 
-/// Python's tensors keep the originals alive, so this releases no array, and needs no GIL.
+using Names = std::vector<std::string>;
+using ShapeLists = std::map<std::string, std::vector<std::int64_t>>;
+
+/// Needs no GIL.
 void convert_to_declared(const NamedModel& self, Tensors& inputs);
+InputShapes input_shapes(const ShapeLists& shapes);
+nb::dict tensor_fields(const TensorInfo& info);
 
 void bind_tensors(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_config(nb::module_& module);
 void bind_runtime(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_session(nb::module_& module);
 void bind_factory(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_comparison(nb::module_& module);

@@ -1,4 +1,5 @@
 // The runtime, and what it says about its plugins, backends and ops.
+#include "log_queue.hpp"
 #include "parts.hpp"
 #include "unlocked_call.hpp"
 
@@ -51,8 +52,9 @@ nb::dict op_fields(const OpInfo& op) {
   return fields;
 }
 
-Runtime start_runtime(const nb::dict& fields) {
-  const Config config = config_from_fields(fields);
+Runtime start_runtime(const nb::dict& fields, nb::handle log_receiver) {
+  Config config = config_from_fields(fields);
+  config.log = queued_log(log_receiver);
   return without_gil([&] { return Runtime(config); });
 }
 
@@ -60,11 +62,22 @@ NamedModel load_model(const Runtime& runtime, const std::string& path, const Loa
   return without_gil([&] { return NamedModel{runtime, runtime.load(path, options), path}; });
 }
 
+NamedModel load_model_bytes(const Runtime& runtime, const Tensor& model, const Tensors& files,
+                            const std::string& folder, const std::string& name,
+                            const LoadOptions& options) {
+  ModelBytes bytes{.model = {model.bytes(), model.byte_size()}, .folder = folder, .name = name};
+  for (const auto& [path, contents] : files) {
+    bytes.files[path] = {contents.bytes(), contents.byte_size()};
+  }
+  return without_gil([&] { return NamedModel{runtime, runtime.load_bytes(bytes, options), name}; });
+}
+
 }  // namespace
 
 void bind_runtime(nb::module_& module) {
-  nb::class_<Runtime>(module, "Runtime")
+  nb::class_<Runtime>(module, "Runtime", nb::dynamic_attr())
       .def("load", load_model)
+      .def("load_bytes", load_model_bytes)
       .def("factory", &Runtime::factory)
       .def("plugins", [](const Runtime& self) { return list_of(self.plugins(), plugin_fields); })
       .def("failed_plugins",

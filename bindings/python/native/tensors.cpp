@@ -46,11 +46,6 @@ bool is_usable(const Py_buffer& buffer, DType dtype) {
           std::all_of(bytes, bytes + buffer.len, [](unsigned char byte) { return byte <= 1; }));
 }
 
-void release_array(PyObject* array) {
-  const nb::gil_scoped_acquire gil;
-  Py_DECREF(array);
-}
-
 /// A tensor in the memory of a NumPy array, or nothing if it needs a copy. A `named` dtype says
 /// what the bits of its elements stand for.
 std::optional<Tensor> borrow_array(nb::handle array, const std::optional<std::string>& named) {
@@ -66,7 +61,7 @@ std::optional<Tensor> borrow_array(nb::handle array, const std::optional<std::st
     return std::nullopt;
   }
   return Tensor::wrap(dtype, Dims(buffer.shape, static_cast<std::size_t>(buffer.ndim)), buffer.buf,
-                      std::shared_ptr<PyObject>(array.inc_ref().ptr(), release_array));
+                      share_object(array));
 }
 
 /// The elements as plain bytes, which numpy.ndarray takes as its memory.

@@ -1,11 +1,10 @@
 #include "unlocked_call.hpp"
 
-#include <unistd.h>
-
 #include <cmath>
 #include <ctime>
-#include <stdexcept>
 #include <thread>
+
+#include "log_queue.hpp"
 
 namespace opdock::python {
 namespace {
@@ -20,7 +19,7 @@ std::atomic<int> calls_in_progress = 0;
 std::atomic<int> new_calls_blocked = 0;
 std::atomic<bool> is_exiting = false;
 std::atomic<unsigned long> main_thread = 0;
-thread_local bool is_in_call = false;
+thread_local UnlockedCall* current_call = nullptr;
 
 void enter_call() {
   for (++calls_in_progress; new_calls_blocked > 0; ++calls_in_progress) {
@@ -33,26 +32,13 @@ void enter_call() {
 
 void block_and_drain_calls() {
   ++new_calls_blocked;
-  while (calls_in_progress > int{is_in_call}) {
+  while (calls_in_progress > int{current_call != nullptr}) {
     std::this_thread::sleep_for(1ms);
   }
 }
 
-/// Before 3.14, Python ends a daemon thread that asks for the GIL at exit by unwinding it, which
-/// would abort in the first frame that cannot throw. Such a thread sleeps here instead.
-[[gnu::noinline]] void take_gil(PyThreadState* state) {
-  struct SleepIfUnwound {
-    ~SleepIfUnwound() {
-      if (!has_returned) {
-        for (;;) {
-          pause();
-        }
-      }
-    }
-    bool has_returned = false;
-  } guard;
-  PyEval_RestoreThread(state);
-  guard.has_returned = true;
+void take_gil(PyThreadState* state) {
+  sleep_if_ended([&] { PyEval_RestoreThread(state); });
 }
 
 /// It is read before every node, and this clock costs a fraction of the steady one.
@@ -71,7 +57,7 @@ void before_fork() {
 void after_fork_in_parent() { --new_calls_blocked; }
 
 void after_fork_in_child() {
-  calls_in_progress = int{is_in_call};
+  calls_in_progress = int{current_call != nullptr};
   new_calls_blocked = 0;
   main_thread = PyThread_get_thread_ident();
 }
@@ -83,17 +69,35 @@ void at_interpreter_exit() {
 
 }  // namespace
 
+SharedObject share_object(nb::handle object) {
+  return {object.inc_ref().ptr(), UnlockedCall::release_object};
+}
+
+void UnlockedCall::release_object(PyObject* object) {
+  if (current_call != nullptr) {
+    current_call->dropped_.push_back(object);
+  } else {
+    const nb::gil_scoped_acquire gil;
+    Py_DECREF(object);
+  }
+}
+
 UnlockedCall::UnlockedCall() {
-  require(!is_in_call, "a signal's handler cannot use opdock while it interrupts a run");
-  is_in_call = true;
+  require(current_call == nullptr, ErrorCode::state,
+          "a signal's handler cannot use opdock while it interrupts a run");
+  current_call = this;
   thread_state_ = PyEval_SaveThread();
   enter_call();
 }
 
 UnlockedCall::~UnlockedCall() {
   --calls_in_progress;
-  is_in_call = false;
+  current_call = nullptr;
   take_gil(thread_state_);
+  for (PyObject* object : dropped_) {
+    sleep_if_ended([&] { Py_DECREF(object); });
+  }
+  deliver_log_messages();
 }
 
 Stop UnlockedCall::stop(std::optional<double> timeout, const Flag* flag) {
@@ -103,7 +107,7 @@ Stop UnlockedCall::stop(std::optional<double> timeout, const Flag* flag) {
   }
   Stop stop{.cancelled = [this] { return is_cancelled(); }};
   if (timeout && (std::isnan(*timeout) || *timeout < 0)) {
-    throw std::invalid_argument(message("the timeout cannot be ", *timeout));
+    fail(ErrorCode::invalid_argument, "the timeout cannot be ", *timeout);
   }
   // A longer one would overflow the clock.
   if (constexpr double century = 3e9; timeout && *timeout < century) {
@@ -134,7 +138,8 @@ void guard_forks_and_exit() {
       nb::arg("before") = nb::cpp_function(before_fork),
       nb::arg("after_in_parent") = nb::cpp_function(after_fork_in_parent),
       nb::arg("after_in_child") = nb::cpp_function(after_fork_in_child));
-  require(Py_AtExit(at_interpreter_exit) == 0, "Python has no room for another exit function");
+  require(Py_AtExit(at_interpreter_exit) == 0, ErrorCode::internal,
+          "Python has no room for another exit function");
 }
 
 }  // namespace opdock::python

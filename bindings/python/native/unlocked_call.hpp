@@ -2,9 +2,13 @@
 // exit do to them.
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <chrono>
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "casters.hpp"
 
@@ -15,7 +19,31 @@ struct Flag {
   std::atomic<bool> is_set = false;
 };
 
-/// Releases the GIL while it lives. Every call that may take a lock of the core needs one.
+/// A reference that needs no GIL to be copied, or to be dropped within an UnlockedCall.
+using SharedObject = std::shared_ptr<PyObject>;
+SharedObject share_object(nb::handle object);
+
+/// Runs a `body` that asks for the GIL or runs Python code, and throws nothing. Before 3.14, Python
+/// ends a daemon thread that does so at exit by unwinding it, which would abort in the first frame
+/// that cannot throw. Such a thread sleeps here instead.
+template <class Body>
+[[gnu::noinline]] void sleep_if_ended(const Body& body) {
+  struct SleepIfUnwound {
+    ~SleepIfUnwound() {
+      if (!has_returned) {
+        for (;;) {
+          pause();
+        }
+      }
+    }
+    bool has_returned = false;
+  } guard;
+  body();
+  guard.has_returned = true;
+}
+
+/// Releases the GIL while it lives. Every call that may take a lock of the core needs one. When it
+/// ends, the messages that the core has logged are delivered.
 class UnlockedCall {
  public:
   UnlockedCall();
@@ -27,9 +55,13 @@ class UnlockedCall {
   Stop stop(std::optional<double> timeout, const Flag* flag);
 
  private:
+  friend SharedObject share_object(nb::handle object);
+  static void release_object(PyObject* object);
   bool is_cancelled();
 
   PyThreadState* thread_state_;
+  /// The references that were dropped without the GIL.
+  std::vector<PyObject*> dropped_;
   const Flag* flag_ = nullptr;
   std::chrono::nanoseconds next_signal_check_ = std::chrono::nanoseconds::max();
 };

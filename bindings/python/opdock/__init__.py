@@ -6,8 +6,30 @@ outputs = opdock.load("resnet50.onnx").run({"input": image})
 from . import _native
 from ._compare import CaseResult, Comparison, Divergence, check, compare, find_difference
 from ._config import BackendChoice, Config, Limits
+from ._errors import (
+    ConfigError,
+    Error,
+    ErrorCode,
+    InternalError,
+    InvalidArgumentError,
+    InvalidModelError,
+    LimitError,
+    StateError,
+    Stopped,
+    UnsupportedError,
+)
 from ._factory import Factory, Op
 from ._finetune import FinetuneResult, TrainingProgress, ValidationScore, finetune
+from ._inference_options import (
+    ExecutionMode,
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+    get_available_providers,
+    get_device,
+    set_default_logger_severity,
+)
+from ._inference_session import InferenceSession, ModelMetadata, NodeArg
 from ._info import (
     BackendInfo,
     Inspection,
@@ -18,18 +40,8 @@ from ._info import (
     UnsupportedOp,
 )
 from ._model import Gradients, Model
-from ._native import Error, Stopped
 from ._runtime import Runtime, load, prefix
-from ._session import InferenceSession, ModelMetadata, NodeArg
-from ._session_options import (
-    ExecutionMode,
-    GraphOptimizationLevel,
-    RunOptions,
-    SessionOptions,
-    get_available_providers,
-    get_device,
-    set_default_logger_severity,
-)
+from ._session import Session
 from ._weights import read_weights, read_weights_metadata, write_weights
 
 __version__ = _native.version()
@@ -40,8 +52,10 @@ __all__ = [
     "CaseResult",
     "Comparison",
     "Config",
+    "ConfigError",
     "Divergence",
     "Error",
+    "ErrorCode",
     "ExecutionMode",
     "Factory",
     "FinetuneResult",
@@ -49,6 +63,10 @@ __all__ = [
     "GraphOptimizationLevel",
     "InferenceSession",
     "Inspection",
+    "InternalError",
+    "InvalidArgumentError",
+    "InvalidModelError",
+    "LimitError",
     "Limits",
     "Model",
     "ModelMetadata",
@@ -59,10 +77,13 @@ __all__ = [
     "PropertyInfo",
     "RunOptions",
     "Runtime",
+    "Session",
     "SessionOptions",
+    "StateError",
     "Stopped",
     "TensorInfo",
     "TrainingProgress",
+    "UnsupportedError",
     "UnsupportedOp",
     "ValidationScore",
     "check",

@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from operator import index
 from typing import TypeAlias
 
+from ._errors import InvalidArgumentError
+
 PathName: TypeAlias = str | os.PathLike[str]
 
 
 def path_text(path: PathName) -> str:
     text = os.fsdecode(path)
     if "\0" in text:
-        raise ValueError(f"the path {text!r} holds a null character")
+        raise InvalidArgumentError(f"the path {text!r} holds a null character")
     return text
 
 
@@ -31,8 +33,15 @@ def checked_name(name: object) -> str:
 def checked_count(name: str, value: int) -> int:
     count = index(value)
     if not 0 <= count < 2**64:
-        raise ValueError(f"{name} cannot be {count}")
+        raise InvalidArgumentError(f"{name} cannot be {count}")
     return count
+
+
+def checked_int64(name: str, value: int) -> int:
+    number = index(value)
+    if not -(2**63) <= number < 2**63:
+        raise InvalidArgumentError(f"{name} cannot be {number}")
+    return number
 
 
 def name_list(names: str | Iterable[str]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from . import _native
 from ._arguments import PathName, checked_count, name_list, option_text, path_list, path_text
+from ._log import LogCallback
 
 _PATH_LISTS = ("plugin_dirs", "plugin_files", "mapping_dirs")
 
@@ -45,6 +46,8 @@ class Config:
     threads: int = 0
     optimize: bool = True
     limits: Limits = field(default_factory=Limits)
+    log: LogCallback | None = field(default=None, compare=False)
+    """Takes the level and text of each warning, in place of the logger "opdock"."""
 
     @classmethod
     def load(cls, file: PathName) -> Self:

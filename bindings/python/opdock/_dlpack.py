@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._dtypes import storage_dtype
-from ._native import Error, describe_dlpack
+from ._errors import InvalidArgumentError
+from ._native import describe_dlpack
 
 # DLPack's codes for memory that the processor can read: its own, and CUDA's and ROCm's pinned.
 _HOST_DEVICES = (1, 3, 11)
@@ -39,9 +40,13 @@ def offers_dlpack(value: Any) -> bool:
 def view_dlpack(value: Any) -> tuple[NDArray[Any], str, bool]:
     """An array in the dtype's `storage_dtype`, the dtype, and whether it may be written."""
     if value.__dlpack_device__()[0] not in _HOST_DEVICES:
-        raise Error("the tensor is not in the processor's memory: copy it there, as .cpu() does")
+        raise InvalidArgumentError(
+            "the tensor is not in the processor's memory: copy it there, as .cpu() does"
+        )
     if getattr(value, "requires_grad", False):
-        raise Error("the tensor requires a gradient, which opdock would not record: use .detach()")
+        raise InvalidArgumentError(
+            "the tensor requires a gradient, which opdock would not record: use .detach()"
+        )
     if hasattr(value, "is_neg") and value.is_neg():
         # PyTorch negates lazily, which DLPack cannot express.
         return *view_dlpack(value.resolve_neg())[:2], False

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import Error
+from ._errors import UnsupportedError
 
 NUMPY_DTYPES = {np.dtype(code).name: np.dtype(code) for code in "?bhilBHILefdFD"}
 
@@ -34,6 +34,10 @@ def is_extension(name: str) -> bool:
     return name in _ML_DTYPES_NAMES
 
 
+def is_narrow_integer(name: str) -> bool:
+    return name in _NARROW_INTEGERS
+
+
 def to_bits(array: NDArray[Any], name: str) -> NDArray[Any]:
     """The elements of an extension dtype as integers that hold them as opdock does."""
     if name in _NARROW_INTEGERS:
@@ -52,7 +56,9 @@ def from_bits(bits: NDArray[Any], name: str) -> NDArray[Any]:
             importlib.import_module("ml_dtypes"), _ML_DTYPES_NAMES[name]
         )
     except (ImportError, AttributeError) as error:
-        raise Error(f"NumPy has no {name}: run `pip install --upgrade ml_dtypes`") from error
+        raise UnsupportedError(
+            f"NumPy has no {name}: run `pip install --upgrade ml_dtypes`"
+        ) from error
     if name in _NARROW_INTEGERS:
         return bits.view(_NARROW_INTEGERS[name]).astype(dtype)
     return bits.view(dtype)

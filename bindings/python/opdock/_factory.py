@@ -5,6 +5,7 @@ from operator import index
 from typing import Any, Self
 
 from . import _native
+from ._errors import InvalidArgumentError
 from ._native import Tensor
 from ._properties import from_property, to_property
 from ._tensors import from_tensor, to_destination, to_tensor
@@ -41,7 +42,7 @@ def _number(name: str, value: Any) -> float:
     if -(2**63) <= whole < 2**64:
         return whole
     if float(whole) != whole:
-        raise _native.Error(f"{name}: no dtype holds the scalar {whole} exactly")
+        raise InvalidArgumentError(f"{name}: no dtype holds the scalar {whole} exactly")
     return float(whole)
 
 

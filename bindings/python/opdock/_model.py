@@ -1,16 +1,18 @@
 """A loaded model."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from numpy import ndarray
 
 from . import _native
 from ._arguments import PathName, checked_name, name_list, path_text
+from ._errors import Error
 from ._info import Inspection, TensorInfo, UnsupportedOp
-from ._native import Error, Flag, Tensor, borrow
-from ._tensors import from_tensor, from_tensors, named_items, to_tensor
+from ._native import Flag, Tensor, borrow
+from ._session import Session
+from ._tensors import from_tensor, from_tensors, named_items, named_shapes, to_tensor
 
 
 class Gradients(NamedTuple):
@@ -23,8 +25,9 @@ class Gradients(NamedTuple):
 class Model:
     """Made by `load` or `Runtime.load`. Any number of threads may use it at once."""
 
-    def __init__(self, native: _native.Model) -> None:
+    def __init__(self, native: _native.Model, runtime: _native.Runtime) -> None:
         self._native = native
+        self._runtime = runtime
         self._output_names = [output["name"] for output in native.outputs()]
         self._containers = {
             info["name"] for info in native.inputs() if info["dtype"] in ("sequence", "optional")
@@ -51,6 +54,26 @@ class Model:
         """The free text of the file, such as ONNX's metadata_props."""
         return self._native.metadata()
 
+    @property
+    def signatures(self) -> list[str]:
+        """The file's entry points, such as a SavedModel's signatures. Most formats have none."""
+        return self._native.signatures()
+
+    @property
+    def signature_name(self) -> str | None:
+        """This model's among `signatures`."""
+        return self._native.signature_name() or None
+
+    def signature(self, name: str) -> "Model":
+        """The model for another entry point. It shares this one's weights and variables."""
+        return self._derived(self._native.signature(checked_name(name)))
+
+    def session(
+        self, carry: Mapping[str, str] | None = None, *, initial: Mapping[str, Any] | None = None
+    ) -> Session:
+        """A new `Session`, with state of its own. `carry` is by output, and `initial` by input."""
+        return Session(self, carry, initial=initial)
+
     def run(
         self,
         inputs: Mapping[str, Any],
@@ -67,6 +90,21 @@ class Model:
             return {}
         results = self._run(inputs, [] if fetch is None else names, timeout, None)
         return {name: from_tensor(results[position]) for position, name in enumerate(names)}
+
+    def warm_up(
+        self,
+        shapes: Mapping[str, Sequence[int]] | None = None,
+        fetch: str | Iterable[str] | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> None:
+        """Compiles, plans and allocates for a run with inputs of these shapes, and runs nothing.
+
+        An input that is left out must have a default, or a declared shape that is fixed.
+        """
+        self._native.warm_up(
+            named_shapes(shapes), name_list(() if fetch is None else fetch), timeout
+        )
 
     def gradients(
         self,
@@ -94,8 +132,8 @@ class Model:
     def with_weights(self, weights: Mapping[str, Any] | PathName) -> "Model":
         """Another model, with copies of these weights, or with those of a safetensors file."""
         if isinstance(weights, str | os.PathLike):
-            return Model(self._native.with_weights_file(path_text(weights)))
-        return Model(self._native.with_weights(self._feeds(weights)))
+            return self._derived(self._native.with_weights_file(path_text(weights)))
+        return self._derived(self._native.with_weights(self._feeds(weights)))
 
     def read_inputs(self, file: PathName) -> dict[str, Any]:
         """The arrays of a .npz as `opdock run` reads them: as declared, sequences included."""
@@ -106,6 +144,9 @@ class Model:
         fields = self._native.inspect()
         fields["unsupported"] = [UnsupportedOp(**op) for op in fields["unsupported"]]
         return Inspection(**fields)
+
+    def _derived(self, native: _native.Model) -> "Model":
+        return Model(native, self._runtime)
 
     def _run(
         self, inputs: Mapping[str, Any], fetch: list[str], timeout: float | None, stop: Flag | None
@@ -127,5 +168,8 @@ class Model:
         try:
             return to_tensor(value, *self._native.input_dtypes(name))
         except (Error, TypeError) as error:
-            kind = Error if isinstance(error, Error) else TypeError
-            raise kind(f"{self._native.title}: input '{name}': {error}") from None
+            raise self._within(f"input '{name}'", error) from None
+
+    def _within(self, place: str, error: Error | TypeError) -> Error | TypeError:
+        kind = type(error) if isinstance(error, Error) else TypeError
+        return kind(f"{self._native.title}: {place}: {error}")

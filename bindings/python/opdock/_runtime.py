@@ -1,5 +1,6 @@
 """Plugins, mappings and started backends, and loading models with them."""
 
+import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,9 +10,12 @@ from typing import Any
 from . import _native
 from ._arguments import PathName, option_text, path_list, path_text
 from ._config import BackendChoice, Config, config_fields
+from ._errors import InvalidArgumentError
 from ._factory import Factory
 from ._info import BackendInfo, OpInfo, PluginInfo, PropertyInfo
+from ._log import LogCallback, LogSink
 from ._model import Model
+from ._model_bytes import BytesLike, ExternalData, borrow_bytes, files_and_folder
 from ._properties import from_property
 
 
@@ -44,6 +48,7 @@ class Runtime:
         backend: str | None = None,
         threads: int | None = None,
         optimize: bool | None = None,
+        log: LogCallback | None = None,
     ) -> None:
         if not isinstance(config, Config):
             config = Config() if config is None else Config.load(config)
@@ -57,16 +62,36 @@ class Runtime:
         fields["plugin_files"] += path_list(plugins)
         fields["plugin_dirs"] += path_list(plugin_dirs)
         fields["mapping_dirs"] += path_list(mapping_dirs)
-        self._native = _native.start_runtime(fields)
+        sink = LogSink(config.log if log is None else log)
+        self._native = _native.start_runtime(fields, sink.receiver())
+        self._native._log_sink = sink
         self._factory = Factory(self._native)
         for plugin in self._native.failed_plugins():
             message = f"plugin {plugin['path']} did not load: {plugin['error']}"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
 
-    def load(self, path: PathName, **importer_options: object) -> Model:
-        """Loads a model with the importer that recognises it."""
+    def load(
+        self,
+        path: PathName | BytesLike,
+        *,
+        external_data: ExternalData | None = None,
+        file_name: str | None = None,
+        **importer_options: object,
+    ) -> Model:
+        """Loads a model, from a path or from its bytes, with the importer that recognises it.
+
+        For bytes, `external_data` has the files that the model refers to: their contents by path,
+        or their folder. `file_name` is what errors call it, and its extension hints at the format.
+        """
         options = {name: option_text(value) for name, value in importer_options.items()}
-        return Model(self._native.load(path_text(path), options))
+        if isinstance(path, str | os.PathLike):
+            if external_data is not None or file_name is not None:
+                raise InvalidArgumentError("external_data and file_name are for a model's bytes")
+            return Model(self._native.load(path_text(path), options), self._native)
+        contents = borrow_bytes(path, "a model must be a path or bytes")
+        files, folder = files_and_folder(external_data)
+        name = path_text(file_name or "<bytes>")
+        return Model(self._native.load_bytes(contents, files, folder, name, options), self._native)
 
     @property
     def factory(self) -> Factory:
@@ -94,7 +119,7 @@ class Runtime:
 
 
 def load(
-    path: PathName,
+    path: PathName | BytesLike,
     config: Config | PathName | None = None,
     *,
     plugins: PathName | Iterable[PathName] = (),
@@ -103,9 +128,12 @@ def load(
     backend: str | None = None,
     threads: int | None = None,
     optimize: bool | None = None,
+    log: LogCallback | None = None,
+    external_data: ExternalData | None = None,
+    file_name: str | None = None,
     **importer_options: object,
 ) -> Model:
-    """Loads a model in a Runtime of its own, which the other arguments are for."""
+    """As `Runtime.load`, in a Runtime of its own, which the other arguments are for."""
     runtime = Runtime(
         config,
         plugins=plugins,
@@ -114,8 +142,9 @@ def load(
         backend=backend,
         threads=threads,
         optimize=optimize,
+        log=log,
     )
-    return runtime.load(path, **importer_options)
+    return runtime.load(path, external_data=external_data, file_name=file_name, **importer_options)
 
 
 def as_model(model: Model | PathName, load_arguments: dict[str, Any]) -> Model:

@@ -1,139 +1,156 @@
-"""The calls of ONNX Runtime's InferenceSession."""
+"""One stream of calls on a model, and all that lasts between them. See docs/sessions.md."""
 
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
-from ._arguments import PathName, name_list
+from . import _native
+from ._arguments import checked_int64, checked_name, name_list
+from ._errors import InvalidArgumentError
 from ._info import TensorInfo
-from ._model import Model
-from ._runtime import Runtime
-from ._session_options import Provider, RunOptions, SessionOptions, providers_of, start_runtime
-from ._tensors import from_tensor
+from ._native import Tensor
+from ._tensors import from_tensor, named_items, named_shapes, to_bound
 
-_ONNX_TYPE_NAMES = {
-    None: "undefined",
-    "float32": "float",
-    "float64": "double",
-    "float8_e4m3fn": "float8e4m3fn",
-    "float8_e4m3fnuz": "float8e4m3fnuz",
-    "float8_e5m2": "float8e5m2",
-    "float8_e5m2fnuz": "float8e5m2fnuz",
-    "float8_e8m0": "float8e8m0",
-    "float4_e2m1": "float4e2m1",
-}
+if TYPE_CHECKING:
+    from ._model import Model
 
 
-@dataclass(frozen=True)
-class NodeArg:
-    name: str
-    type: str
-    shape: list[int | str | None]
+class Session:
+    """Its state is the carried tensors, the model's variables and the counters of seeded ops.
 
-
-@dataclass(frozen=True)
-class ModelMetadata:
-    producer_name: str
-    graph_name: str
-    graph_description: str
-    domain: str
-    description: str
-    version: int
-    custom_metadata_map: dict[str, str]
-
-
-def _type_text(dtype: str | None, item_dtype: str | None = None) -> str:
-    if dtype == "sequence":
-        return f"seq({_type_text(item_dtype)})"
-    if dtype == "optional":
-        return f"optional({_type_text(item_dtype)})"
-    return f"tensor({_ONNX_TYPE_NAMES.get(dtype, dtype)})"
-
-
-def _node_arg(info: TensorInfo) -> NodeArg:
-    return NodeArg(info.name, _type_text(info.dtype, info.item_dtype), list(info.shape or ()))
-
-
-def load_bytes(runtime: Runtime, contents: bytes | bytearray | memoryview) -> Model:
-    """Importers read files. The model keeps this one open after its name is gone."""
-    with tempfile.TemporaryDirectory(prefix="opdock-") as folder:
-        file = Path(folder, "model.onnx")
-        file.write_bytes(contents)
-        return runtime.load(file)
-
-
-class InferenceSession:
-    """Takes the calls that most ONNX Runtime code makes. Any number of threads may use it."""
+    `carry` gives for an output the input that it becomes in the next run, and `initial` gives the
+    first values of such inputs. A method that fails leaves the state as it was. One thread at a
+    time may use a session: a call that overlaps another raises StateError.
+    """
 
     def __init__(
         self,
-        path_or_bytes: PathName | bytes,
-        sess_options: SessionOptions | None = None,
-        providers: Sequence[Provider] | None = None,
-        provider_options: Sequence[Mapping[str, Any]] | None = None,
-        **ignored: object,
+        model: "Model",
+        carry: Mapping[str, str] | None = None,
+        *,
+        initial: Mapping[str, Any] | None = None,
     ) -> None:
-        self._options = sess_options or SessionOptions()
-        runtime = start_runtime(self._options, providers or [], provider_options)
-        self._providers = providers_of(runtime)
-        if isinstance(path_or_bytes, bytes | bytearray | memoryview):
-            self._model = load_bytes(runtime, path_or_bytes)
-        else:
-            self._model = runtime.load(path_or_bytes)
-        self._labels = {
-            name: from_tensor(labels).tolist()
-            for name, labels in self._model._native.class_labels().items()
-        }
+        if not isinstance(getattr(model, "_native", None), _native.Model):
+            raise TypeError(f"a session needs a Model, not {type(model).__name__}")
+        self._model = model
+        self._native = _native.start_session(model._native)
+        carried = {} if carry is None else named_items(carry, "carry")
+        values = {} if initial is None else named_items(initial, "initial")
+        for name in values:
+            if name not in carried.values():
+                raise InvalidArgumentError(f"`initial` has '{name}', to which nothing is carried")
+        for output, name in carried.items():
+            self.carry(output, name, values.get(checked_name(name)))
+
+    @classmethod
+    def _of(cls, model: "Model", native: _native.Session) -> Self:
+        session = cls.__new__(cls)
+        session._model = model
+        session._native = native
+        return session
+
+    def __repr__(self) -> str:
+        return f"<opdock.Session of {self._model._native.title!r}>"
+
+    @property
+    def model(self) -> "Model":
+        return self._model
+
+    def clone(self) -> Self:
+        """An independent session with a copy of the state. Nothing is bound in it."""
+        return self._of(self._model, self._native.clone())
+
+    def __copy__(self) -> Self:
+        return self.clone()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.clone()
+
+    def signature(self, name: str) -> Self:
+        """This very session, for another of the model's signatures, which has its own bindings."""
+        native = self._native.signature(checked_name(name))
+        return self._of(self._model._derived(native.model()), native)
+
+    def carry(self, output: str, input: str, initial: Any = None) -> None:
+        """From now on, `output` of each run is `input` of the next, whose name the state takes.
+
+        It starts as a copy of `initial`, or else as the input's default, or as zeros if its
+        declared shape is fixed. Otherwise the first run must be given the input.
+        """
+        names = checked_name(output), checked_name(input)
+        self._native.carry(*names, None if initial is None else self._model._feed(input, initial))
+
+    def bind_input(self, name: str, array: Any) -> None:
+        """Each run that is not given this input reads the array as it is then. None unbinds.
+
+        Nothing is copied or converted, so the array must be as for `bind_output`.
+        """
+        self._native.bind_input(checked_name(name), self._bound("input", name, array))
+
+    def bind_output(self, name: str, array: Any) -> None:
+        """Each run writes this output, or other named tensor, into the array. None unbinds.
+
+        It must be writable, aligned and in C order, and have the output's dtype and shape.
+        """
+        self._native.bind_output(checked_name(name), self._bound("output", name, array), array)
 
     def run(
         self,
-        output_names: Iterable[str] | None,
-        input_feed: Mapping[str, Any],
-        run_options: RunOptions | None = None,
-    ) -> list[Any]:
-        """The named outputs, or all of them, in order."""
-        names = [] if output_names is None else name_list(output_names)
-        stop = None if run_options is None else run_options._terminate
-        results = list(map(from_tensor, self._model._run(input_feed, names, None, stop)))
-        if self._labels:
-            for position, name in enumerate(names or self._model._output_names):
-                if labels := self._labels.get(name):
-                    rows = results[position].tolist()
-                    results[position] = [dict(zip(labels, row, strict=True)) for row in rows]
+        inputs: Mapping[str, Any] | None = None,
+        fetch: str | Iterable[str] | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> dict[str, Any]:
+        """The outputs that are not carried, or the tensors in `fetch`, and all that are bound.
+
+        A bound result is the array that was bound, and any other is the caller's own. An input here
+        wins over a bound or carried one. A run of more than `timeout` seconds raises Stopped.
+        """
+        results = self._native.run(
+            {} if inputs is None else self._model._feeds(inputs),
+            None if fetch is None else name_list(fetch),
+            timeout,
+        )
+        for name, result in results.items():
+            if type(result) is Tensor:
+                results[name] = from_tensor(result)
         return results
 
-    def get_inputs(self) -> list[NodeArg]:
-        return [_node_arg(info) for info in self._model.inputs if not info.has_default]
-
-    def get_overridable_initializers(self) -> list[NodeArg]:
-        return [_node_arg(info) for info in self._model.inputs if info.has_default]
-
-    def get_outputs(self) -> list[NodeArg]:
-        return [
-            self._zip_map_arg(info.name) if info.name in self._labels else _node_arg(info)
-            for info in self._model.outputs
-        ]
-
-    def get_modelmeta(self) -> ModelMetadata:
-        metadata = self._model.metadata
-        return ModelMetadata(
-            producer_name=metadata.pop("onnx.producer_name", ""),
-            graph_name=metadata.pop("onnx.graph_name", ""),
-            graph_description=metadata.pop("onnx.graph_doc_string", ""),
-            domain=metadata.pop("onnx.domain", ""),
-            description=metadata.pop("onnx.doc_string", ""),
-            version=int(metadata.pop("onnx.model_version", 0)),
-            custom_metadata_map=metadata,
+    def warm_up(
+        self,
+        shapes: Mapping[str, Sequence[int]] | None = None,
+        fetch: str | Iterable[str] | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> None:
+        """As `Model.warm_up`. A bound or carried input that is left out has its present shape."""
+        self._native.warm_up(
+            named_shapes(shapes), name_list(() if fetch is None else fetch), timeout
         )
 
-    def get_providers(self) -> list[str]:
-        return list(self._providers)
+    @property
+    def states(self) -> list[TensorInfo]:
+        """The carried tensors and the variables, by name, with the shapes that they have now."""
+        return [TensorInfo(**fields) for fields in self._native.states()]
 
-    def get_session_options(self) -> SessionOptions:
-        return self._options
+    def state(self, name: str) -> Any:
+        """A copy of a carried tensor or variable."""
+        return from_tensor(self._native.state(checked_name(name)))
 
-    def _zip_map_arg(self, name: str) -> NodeArg:
-        key = "string" if isinstance(self._labels[name][0], str) else "int64"
-        return NodeArg(name, f"seq(map({key},tensor(float)))", [])
+    def set_state(self, name: str, value: Any) -> None:
+        """Replaces a carried tensor or variable by a copy, which is converted as an input is."""
+        self._native.set_state(checked_name(name), self._model._feed(name, value))
+
+    def truncate(self, name: str, axis: int, length: int) -> None:
+        """Keeps the first `length` entries along an axis, as when a KV cache forgets tokens."""
+        sizes = checked_int64("axis", axis), checked_int64("length", length)
+        self._native.truncate(checked_name(name), *sizes)
+
+    def reset(self, name: str | None = None) -> None:
+        """Gives all the state, or one tensor, its initial value. Bindings stay."""
+        self._native.reset(None if name is None else checked_name(name))
+
+    def _bound(self, kind: str, name: str, array: Any) -> Tensor | None:
+        try:
+            return None if array is None else to_bound(array)
+        except (InvalidArgumentError, TypeError) as error:
+            raise self._model._within(f"cannot bind {kind} '{name}'", error) from None

@@ -4,17 +4,26 @@ Every conversion that may run Python code is here and none is in C++, whose fram
 could not leave safely when the interpreter ends it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arguments import checked_name
+from ._arguments import checked_int64, checked_name
 from ._dlpack import offers_dlpack, view_dlpack
-from ._dtypes import NUMPY_DTYPES, dtype_name, from_bits, is_extension, storage_dtype, to_bits
-from ._native import Error, Tensor, borrow
+from ._dtypes import (
+    NUMPY_DTYPES,
+    dtype_name,
+    from_bits,
+    is_extension,
+    is_narrow_integer,
+    storage_dtype,
+    to_bits,
+)
+from ._errors import Error, InvalidArgumentError
+from ._native import Tensor, borrow
 
 
 class _Elements(NamedTuple):
@@ -37,7 +46,7 @@ def _as_array(value: Any, declared: str | None) -> NDArray[Any]:
     try:
         array = np.asarray(value)
     except ValueError as error:
-        raise Error(f"the value is no rectangular array: {error}") from None
+        raise InvalidArgumentError(f"the value is no rectangular array: {error}") from None
     if hasattr(value, "dtype"):
         return array
     if array.dtype.kind in "SU" or (array.size == 0 and declared == "string"):
@@ -56,7 +65,7 @@ def _as_array(value: Any, declared: str | None) -> NDArray[Any]:
 def _elements(value: Any, declared: str | None) -> _Elements:
     if isinstance(value, np.ndarray):
         if np.ma.is_masked(value):
-            raise Error("the array has masked elements: fill them first")
+            raise InvalidArgumentError("the array has masked elements: fill them first")
         return _array_elements(np.asarray(value), True)
     if offers_dlpack(value):
         try:
@@ -117,14 +126,51 @@ def to_destination(value: Any) -> Tensor:
     """A tensor that is the value's own memory, for an op to write to."""
     array, dtype, is_writable = _elements(value, None)
     if not is_writable:
-        raise Error("the result cannot be written to this value, which is read-only or no array")
+        raise InvalidArgumentError(
+            "the result cannot be written to this value, which is read-only or no array"
+        )
     tensor = borrow(array, dtype) if array.dtype.kind in "biufc" else None
     if tensor is None:
-        raise Error(
+        raise InvalidArgumentError(
             "the result cannot be written to this array: it must hold numbers or valid bools, "
             "aligned, in C order and in the machine's byte order"
         )
     return tensor
+
+
+def to_bound(value: Any) -> Tensor:
+    """A tensor that is the value's own memory, for a session to read or write in every run."""
+    if not isinstance(value, np.ndarray) and not offers_dlpack(value):
+        raise TypeError(f"expected a NumPy array or a DLPack tensor, not {type(value).__name__}")
+    array, dtype, is_writable = _elements(value, None)
+    if fault := _why_not_bindable(array, dtype, is_writable):
+        raise InvalidArgumentError(fault)
+    if dtype == "bool":
+        # np.empty leaves any byte in a bool, and kernels take only 0 and 1.
+        np.not_equal(array.view(np.uint8), 0, out=array)
+    tensor = borrow(array, dtype)
+    if tensor is None:
+        raise InvalidArgumentError(f"an array of {dtype} cannot be used in place")
+    return tensor
+
+
+def _why_not_bindable(array: NDArray[Any], dtype: str, is_writable: bool) -> str | None:
+    if array.dtype.kind not in "biufc" or is_narrow_integer(dtype):
+        return f"an array of {dtype} cannot be used in place"
+    if not is_writable:
+        return "the array is read-only, or its library would give only a copy"
+    if not array.flags.c_contiguous:
+        return "the array is not contiguous in C order"
+    if not array.flags.aligned:
+        return "the array is not aligned"
+    return None if array.dtype.isnative else "the array is not in the machine's byte order"
+
+
+def named_shapes(shapes: Mapping[str, Sequence[int]] | None) -> dict[str, list[int]]:
+    return {
+        name: [checked_int64(f"a size of '{name}'", size) for size in shape]
+        for name, shape in named_items({} if shapes is None else shapes, "the shapes").items()
+    }
 
 
 def named_items(values: Mapping[str, Any], what: str) -> dict[str, Any]:

@@ -8,11 +8,10 @@ import numpy as np
 import onnx
 from onnx.backend import base
 
+from ._errors import ConfigError, Error, InvalidArgumentError
+from ._inference_options import get_device
 from ._model import Model
-from ._native import Error
 from ._runtime import Runtime
-from ._session import load_bytes
-from ._session_options import get_device
 
 __all__ = [
     "Backend",
@@ -28,12 +27,12 @@ __all__ = [
 @cache
 def _runtime_for(device: str) -> Runtime:
     if not Backend.supports_device(device):
-        raise Error(f"the device '{device}' is not available")
+        raise ConfigError(f"the device '{device}' is not available")
     return Runtime(backend=device.partition(":")[0].lower())
 
 
 def _load(model: onnx.ModelProto, device: str) -> Model:
-    return load_bytes(_runtime_for(device), model.SerializeToString())
+    return _runtime_for(device).load(model.SerializeToString(), file_name="model.onnx")
 
 
 def _declaration(name: str, value: Any) -> onnx.ValueInfoProto:
@@ -48,7 +47,7 @@ def _by_name(names: list[str], inputs: Any) -> Mapping[str, Any]:
         return inputs
     values = [inputs] if isinstance(inputs, np.ndarray) else list(inputs)
     if len(values) != len(names):
-        raise Error(f"expected {len(names)} inputs, but got {len(values)}")
+        raise InvalidArgumentError(f"expected {len(names)} inputs, but got {len(values)}")
     return dict(zip(names, values, strict=True))
 
 

@@ -1,10 +1,13 @@
 import itertools
+import os
 
 import onnx
 import pytest
 from support import parse
 
 import opdock
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.fixture(scope="session")

@@ -151,7 +151,7 @@ def test_threads_share_a_model(make):
 
 
 @pytest.mark.filterwarnings("ignore:.*uninitialized")
-@pytest.mark.parametrize("name", ["Tensor", "Flag", "Model", "Op", "Factory", "Runtime"])
+@pytest.mark.parametrize("name", ["Tensor", "Flag", "Model", "Session", "Op", "Factory", "Runtime"])
 def test_an_object_that_was_never_initialised_raises(name):
     kind = getattr(opdock._native, name)
     hollow = kind.__new__(kind)

@@ -60,6 +60,26 @@ def test_a_fork_while_other_threads_compile_and_run(save):
     assert run_program(FORKING + program, save(PRODUCT)) == "True\n"
 
 
+def test_a_child_inherits_a_session_that_another_thread_was_using(save):
+    program = """
+    import os, sys, threading
+    import opdock
+
+    session = opdock.load(sys.argv[1]).session({"y": "x"})
+
+    def keep_running():
+        while True:
+            session.run()
+
+    threading.Thread(target=keep_running, daemon=True).start()
+    for _ in range(10):
+        if os.fork() == 0:
+            os._exit(int(session.state("x") + 1 != session.run(fetch="y")["y"]))
+        assert os.wait()[1] == 0
+    """
+    run_program(program, save("g (int64 x) => (int64 y) <int64 one = {1}> { y = Add(x, one) }"))
+
+
 INTERRUPTED = """
     import os, signal, sys, threading
     import opdock
@@ -82,7 +102,10 @@ def test_a_signals_handler_ends_an_endless_run(save):
     interrupt(lambda *_: os.kill(os.getpid(), signal.SIGINT))
     interrupt(lambda *_: model.run({"go": False, "x": 1}))
     """
-    assert run_program(INTERRUPTED + program, save(ENDLESS)) == "KeyboardInterrupt 1.0\nError 1.0\n"
+    assert (
+        run_program(INTERRUPTED + program, save(ENDLESS))
+        == "KeyboardInterrupt 1.0\nStateError 1.0\n"
+    )
 
 
 @pytest.mark.parametrize("attempt", range(3))
@@ -96,6 +119,8 @@ def test_exit_while_daemon_threads_work(save, attempt):
     endless, digits = opdock.load(sys.argv[1]), opdock.load(sys.argv[2])
     images = np.zeros((512, 1, 8, 8))
 
+    session = digits.session()
+
     def repeat(work):
         while True:
             try:
@@ -108,6 +133,8 @@ def test_exit_while_daemon_threads_work(save, attempt):
         lambda: digits.run({"image": images[::2]}),
         lambda: digits.run({"image": images[0]}),
         lambda: opdock.load(sys.argv[2]),
+        lambda: endless.session().run({"go": True, "x": 1}),
+        lambda: session.bind_input("image", images.astype(np.float32)),
     ]:
         threading.Thread(target=repeat, args=[work], daemon=True).start()
     time.sleep(0.1)

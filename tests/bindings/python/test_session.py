@@ -1,115 +1,256 @@
-"""InferenceSession, with the answers that ONNX Runtime gives, which runs too if it is installed."""
+"""Sessions: carried state, failures, threads and warm-up."""
 
+import copy
+import pickle
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
-import onnx
 import pytest
-from support import AFFINE, ENDLESS, assert_same, floats, parse
+from support import AFFINE, ROOT, assert_same, floats, run_program
 
 import opdock
 
-CPU = ["CPUExecutionProvider"]
+RUNNING_SUM = """
+    g (float[2] x, float[2] total) => (float[2] y, float[2] next) {
+        next = Add(total, x)
+        y = Neg(next)
+    }"""
+
+# It appends to its history, and then fails for an index out of range, or never ends if `go` is set.
+FALLIBLE = """
+    g (float[n] history, float[1] x, int64 index, bool go) => (float y, float[m] longer) {
+        longer = Concat<axis = 0>(history, x)
+        chosen = Gather(longer, index)
+        y = Loop("", go, chosen) <body = step (int64 i, bool c, float v) => (bool again, float w) {
+            again = Identity(c)
+            w = Sin(v)
+        }>
+    }"""
+APPEND = {"x": [7], "index": -1, "go": False}
 
 
-@pytest.fixture(params=["opdock", "onnxruntime"])
-def ort(request):
-    return pytest.importorskip(request.param)
+@pytest.fixture
+def summing(make):
+    return make(RUNNING_SUM).session({"next": "total"})
 
 
-def described(arguments):
-    return [(argument.name, argument.type, argument.shape) for argument in arguments]
+@pytest.fixture
+def appending(make):
+    return make(FALLIBLE).session({"longer": "history"}, initial={"history": [1, 2]})
 
 
-def test_the_usual_calls(ort, save):
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.inter_op_num_threads = 1
-    options.execution_mode = ort.ExecutionMode.ORT_SEQUENTIAL
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    file = save(AFFINE)
-    for source in (file, str(file), file.read_bytes()):
-        session = ort.InferenceSession(source, sess_options=options, providers=CPU)
-        assert session.get_providers() == CPU
-        for names in (None, [], ["y"]):
-            (y,) = session.run(names, {session.get_inputs()[0].name: floats([[1, 2]])})
-            assert_same(y, floats([[3, 5]]))
-    assert CPU[0] in ort.get_available_providers()
+def test_an_output_is_carried_and_starts_as_zeros(summing):
+    results = [summing.run({"x": [1, step]}) for step in range(3)]
+    assert [list(result) for result in results] == [["y"]] * 3
+    assert [result["y"].tolist() for result in results] == [[-1, 0], [-2, -1], [-3, -3]]
+    assert_same(summing.state("total"), floats([3, 3]))
+    assert summing.states == [opdock.TensorInfo("total", "float32", (2,), None, True)]
 
 
-def test_inputs_outputs_and_initializers(ort):
-    model = parse("""
-        g (float[n, ?, 3] x, double d, string[2] s, seq(int64[]) q, optional(bool) o, float[1] w)
-            => (float[n, ?, 3] y, string[2] t, seq(int64[]) r) <float[1] w = {2}> {
-            y = Mul(x, w) t = Identity(s) r = Identity(q)
-        }""")
-    session = ort.InferenceSession(model.SerializeToString())
-    assert described(session.get_inputs()) == [
-        ("x", "tensor(float)", ["n", None, 3]),
-        ("d", "tensor(double)", []),
-        ("s", "tensor(string)", [2]),
-        ("q", "seq(tensor(int64))", []),
-        ("o", "optional(tensor(bool))", []),
-    ]
-    assert described(session.get_overridable_initializers()) == [("w", "tensor(float)", [1])]
-    assert described(session.get_outputs())[0] == ("y", "tensor(float)", ["n", None, 3])
-    feed = {"x": floats([[[1, 2, 3]]]), "d": np.array(0.0), "s": np.array(["a", "é"])}
-    r, t, y = session.run(["r", "t", "y"], feed | {"q": [np.array([4])], "w": floats([3])})
-    assert_same(r[0], np.array([4]))
-    assert_same(t, np.array(["a", "é"], object))
-    assert_same(y, floats([[[3, 6, 9]]]))
+def test_results_come_in_the_order_asked_for(make):
+    session = opdock.Session(make(RUNNING_SUM))
+    inputs = {"x": [1, 2], "total": [1, 1]}
+    assert list(session.run(inputs)) == ["y", "next"]
+    assert list(session.run(inputs, ["next", "x", "y"])) == ["next", "x", "y"]
 
 
-def test_metadata(ort):
-    model = parse(AFFINE)
-    model.producer_name, model.domain, model.model_version = "maker", "com.acme", 7
-    model.doc_string, model.graph.doc_string = "A model", "A graph"
-    onnx.helper.set_model_props(model, {"names": "{0: 'cat'}"})
-    meta = ort.InferenceSession(model.SerializeToString()).get_modelmeta()
-    assert (meta.producer_name, meta.domain, meta.version) == ("maker", "com.acme", 7)
-    assert (meta.description, meta.graph_description) == ("A model", "A graph")
-    assert (meta.graph_name, meta.custom_metadata_map) == ("affine", {"names": "{0: 'cat'}"})
+def test_fetching_nothing_still_runs(summing):
+    assert summing.run({"x": [1, 2]}, []) == {}
+    assert_same(summing.state("total"), floats([1, 2]))
+
+
+def test_no_array_is_shared_with_the_state(make):
+    given = floats([10, 20])
+    session = make(RUNNING_SUM).session({"next": "total"}, initial={"total": given})
+    given[:] = 0
+    session.state("total")[:] = 0
+    fetched = session.run({"x": [1, 1]}, "next")["next"]
+    session.run({"x": [1, 1]}, "next")["next"][:] = 0
+    assert_same(fetched, floats([11, 21]))
+    assert_same(session.state("total"), floats([12, 22]))
+    for replace in (
+        lambda: session.set_state("total", given),
+        lambda: session.run({"x": [0, 0], "total": given}),
+    ):
+        given[:] = 5
+        replace()
+        session.run({"x": [1, 1]})
+        session.run({"x": [1, 1]})
+        assert_same(given, floats([5, 5]))
+        assert_same(session.state("total"), floats([7, 7]))
+
+
+@pytest.mark.parametrize("name", [None, "history"])
+def test_reset_gives_the_initial_value(appending, name):
+    for _ in range(2):
+        appending.run(APPEND)
+        assert appending.states[0].shape == (3,)
+        appending.reset(name)
+        assert_same(appending.state("history"), floats([1, 2]))
+
+
+@pytest.mark.parametrize("duplicate", [opdock.Session.clone, copy.copy, copy.deepcopy])
+def test_a_copy_is_independent(summing, duplicate):
+    summing.run({"x": [1, 2]})
+    other = duplicate(summing)
+    assert other.model is summing.model
+    assert_same(other.run({"x": [10, 10]})["y"], floats([-11, -12]))
+    assert_same(summing.run({"x": [1, 1]})["y"], floats([-2, -3]))
+
+
+def test_strings_are_carried(make):
+    model = make("g (string[n] a, string[1] b) => (string[m] c) { c = Concat<axis = 0>(a, b) }")
+    session = model.session({"c": "a"}, initial={"a": []})
+    for word in ("one", "two"):
+        session.run({"b": [word]})
+    assert session.state("a").tolist() == ["one", "two"]
 
 
 @pytest.mark.parametrize(
-    ("key", "attribute", "labels"),
+    ("call", "error", "cause"),
     [
-        ("int64", "classlabels_int64s = [7, 3]", [7, 3]),
-        ("string", 'classlabels_strings = ["b", "a"]', ["b", "a"]),
+        (lambda s: s.run(APPEND | {"index": 9}), opdock.InvalidArgumentError, "9"),
+        (lambda s: s.run(APPEND | {"go": True}, timeout=0.02), opdock.Stopped, "deadline"),
+        (lambda s: s.run(APPEND | {"history": [0], "index": 9}), opdock.Error, "9"),
+        (lambda s: s.run(APPEND | {"index": 0.5}), opdock.InvalidArgumentError, "index"),
+        (lambda s: s.run(APPEND, "nothing"), opdock.InvalidArgumentError, "nothing"),
+        (lambda s: s.run(APPEND, timeout=-1), opdock.InvalidArgumentError, "timeout"),
+        (lambda s: s.run(), opdock.InvalidArgumentError, "'(x|index|go)'"),
+        (lambda s: s.run([1]), TypeError, "dict"),
+        (lambda s: s.state("nothing"), opdock.Error, "nothing"),
+        (lambda s: s.reset("nothing"), opdock.Error, "nothing"),
+        (lambda s: s.set_state("history", [[1]]), opdock.Error, "history"),
+        (lambda s: s.set_state("history", ["a"]), opdock.Error, "history"),
+        (lambda s: s.set_state("history", None), TypeError, "history"),
+        (lambda s: s.truncate("history", 0, 4), opdock.Error, "history"),
+        (lambda s: s.truncate("history", 0, -1), opdock.Error, "-1"),
+        (lambda s: s.truncate("history", 1, 0), opdock.Error, "axis"),
+        (lambda s: s.truncate("history", 0, 2**70), opdock.InvalidArgumentError, "length"),
+        (lambda s: s.truncate("history", 0, 1.0), TypeError, "integer"),
+        (lambda s: s.carry("nothing", "x"), opdock.InvalidArgumentError, "nothing"),
+        (lambda s: s.carry("y", "nothing"), opdock.InvalidArgumentError, "nothing"),
+        (lambda s: s.signature("nothing"), opdock.InvalidArgumentError, "nothing"),
+        (lambda s: s.model.session(initial={"x": [1]}), opdock.InvalidArgumentError, "'x'"),
+        (lambda s: opdock.Session("model.onnx"), TypeError, "Model"),
+        (pickle.dumps, TypeError, "pickle"),
     ],
 )
-def test_zip_map_gives_a_dict_for_each_row(ort, key, attribute, labels):
-    model = parse(f"""
-        g (float[n, 2] x) => (float[n, 2] y, seq(map({key}, float[])) z) {{
-            y = Neg(x) z = ai.onnx.ml.ZipMap<{attribute}>(x)
-        }}""")
-    session = ort.InferenceSession(model.SerializeToString())
-    assert described(session.get_outputs())[1] == ("z", f"seq(map({key},tensor(float)))", [])
-    feed = {"x": floats([[0.25, 0.75], [1, 0]])}
-    expected = [dict(zip(labels, row, strict=True)) for row in feed["x"].tolist()]
-    assert session.run(None, feed)[1] == session.run(["z"], feed)[0] == expected
+def test_a_failed_call_leaves_the_state(appending, call, error, cause):
+    appending.run(APPEND)
+    with pytest.raises(error, match=cause):
+        call(appending)
+    assert_same(appending.state("history"), floats([1, 2, 7]))
+    assert appending.run(APPEND | {"x": [8]})["y"] == 8
+    assert_same(appending.state("history"), floats([1, 2, 7, 8]))
 
 
-def test_another_thread_terminates_a_run(save):
-    session = opdock.InferenceSession(save(ENDLESS))
-    options = opdock.RunOptions()
+def test_ctrl_c_ends_a_run_and_leaves_the_state(save):
+    program = """
+    import signal, sys
+    import opdock
+
+    session = opdock.load(sys.argv[1]).session({"longer": "history"}, initial={"history": [1]})
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    try:
+        session.run({"x": [2], "index": 0, "go": True})
+    except KeyboardInterrupt:
+        session.run({"x": [3], "index": 0, "go": False})
+        print(session.state("history"))
+    """
+    assert run_program(program, save(FALLIBLE)) == "[1. 3.]\n"
+
+
+def test_threads_that_share_a_session_get_an_error_or_their_own_result(summing):
+    def add_ones(_):
+        totals = []
+        for _ in range(2000):
+            try:
+                totals.append(summing.run({"x": floats([1, 1])})["y"])
+                summing.bind_input("x", floats([0, 0]))
+                summing.clone().state("total")
+            except opdock.StateError as error:
+                assert "another thread" in str(error)
+        return totals
+
+    with ThreadPoolExecutor(4) as pool:
+        totals = sorted(-y[0] for each in pool.map(add_ones, range(4)) for y in each)
+    assert totals == list(range(1, len(totals) + 1))
+    assert_same(summing.state("total"), floats([len(totals)] * 2))
+
+
+def test_a_session_in_a_run_refuses_other_threads(appending):
+    has_been_refused = threading.Event()
+
+    def keep_running():
+        while not has_been_refused.is_set():
+            with pytest.raises((opdock.Stopped, opdock.StateError)):
+                appending.run(APPEND | {"go": True}, timeout=0.1)
+
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(session.run, None, {"go": True, "x": 1}, options)
-        with pytest.raises(TimeoutError):
-            running.result(0.1)
-        options.terminate = True
-        assert isinstance(running.exception(), opdock.Stopped)
-    options.terminate = False
-    assert session.run(None, {"go": False, "x": 1}, options) == [1]
+        running = pool.submit(keep_running)
+        try:
+            with pytest.raises(opdock.StateError, match="another thread"):
+                while not running.done():
+                    appending.reset()
+        finally:
+            has_been_refused.set()
+        running.result()
 
 
-def test_an_unknown_provider_is_skipped(ort, save):
-    with pytest.warns(UserWarning, match="OpenVINOExecutionProvider"):
-        session = ort.InferenceSession(save(AFFINE), providers=["OpenVINOExecutionProvider", *CPU])
-    assert session.get_providers() == CPU
+def test_warm_up_runs_nothing(appending):
+    appending.warm_up()
+    appending.warm_up({"history": (100,)}, "chosen")
+    assert_same(appending.state("history"), floats([1, 2]))
+    appending.model.warm_up({"history": [5]})
+    assert appending.run(APPEND)["y"] == 7
 
 
-def test_an_option_that_would_be_ignored_is_refused():
-    with pytest.raises(AttributeError):
-        opdock.SessionOptions().optimized_model_filepath = "optimised.onnx"
+@pytest.mark.parametrize(
+    ("shapes", "error", "cause"),
+    [
+        (None, opdock.InvalidArgumentError, "'x'"),
+        ({"x": (1, 3)}, opdock.InvalidArgumentError, "'x'"),
+        ({"x": (-1, 2)}, opdock.InvalidArgumentError, "-1|negative"),
+        ({"z": (1, 2)}, opdock.InvalidArgumentError, "'z'"),
+        ({"x": ("n", 2)}, TypeError, "integer"),
+        ([(1, 2)], TypeError, "dict"),
+    ],
+)
+def test_warm_up_checks_its_shapes(make, shapes, error, cause):
+    model = make(AFFINE)
+    for subject in (model, model.session()):
+        with pytest.raises(error, match=cause):
+            subject.warm_up(shapes)
+
+
+@pytest.fixture
+def accumulator(runtime):
+    """Its variable `total` starts as ones, and `add` gives twice the new total."""
+    folder = ROOT / "tests/plugins/importers/tensorflow/cases/saved_signatures/model"
+    return runtime.load(folder, signature="add")
+
+
+def test_a_models_signatures_share_its_variables(accumulator, make):
+    assert (make(AFFINE).signatures, make(AFFINE).signature_name) == ([], None)
+    assert accumulator.signatures == ["add", "log", "peek", "reset"]
+    peek = accumulator.signature("peek")
+    assert (accumulator.signature_name, peek.signature_name, peek.inputs) == ("add", "peek", [])
+    accumulator.run({"x": [[1, 2, 3]]})
+    assert_same(peek.run({})["y"], floats([2, 3, 4]))
+    assert accumulator.signature("reset").run({}) == {}
+    assert_same(peek.run({})["y"], floats([0, 0, 0]))
+    with pytest.raises(opdock.InvalidArgumentError, match="peek"):
+        accumulator.signature("peak")
+
+
+def test_a_sessions_signatures_share_its_state_but_not_its_bindings(accumulator):
+    session, seen = accumulator.session(), floats([0, 0, 0])
+    session.signature("peek").bind_output("y", seen)
+    session.set_state("total", [10, 10, 10])
+    assert_same(session.run({"x": [[1, 2, 3]]})["y"], floats([22, 24, 26]))
+    assert not seen.any()
+    assert session.signature("peek").run()["y"] is seen
+    assert_same(seen, floats([11, 12, 13]))
+    assert session.signature("peek").model.signature_name == "peek"
+    assert_same(accumulator.signature("peek").run({})["y"], floats([1, 1, 1]))

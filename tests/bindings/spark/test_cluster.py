@@ -150,7 +150,11 @@ def test_a_model_that_is_changed_is_scored_anew(spark, tmp_path):
         ({"inputs": {"x": "id"}, "outputs": {}}, opdock.Error, "no outputs"),
         ({"batch_size": 0}, ValueError, "batch_size"),
         ({"plugins": "missing.so"}, opdock.Error, "does not exist"),
-        ({"config": opdock.Config(backends=[opdock.BackendChoice("cpy")])}, opdock.Error, "cpy"),
+        (
+            {"config": opdock.Config(backends=[opdock.BackendChoice("cpy")])},
+            opdock.ConfigError,
+            "cpy",
+        ),
     ],
 )
 def test_mistakes_raise_before_any_job(spark, tmp_path, arguments, kind, cause):
@@ -160,3 +164,14 @@ def test_mistakes_raise_before_any_job(spark, tmp_path, arguments, kind, cause):
     frame = frame.where("raise_error('a job started') IS NULL")
     with pytest.raises(kind, match=cause):
         score(frame, model, **arguments)
+
+
+def test_an_error_keeps_its_class_on_its_way_from_an_executor(spark):
+    def failure(contents):
+        try:
+            opdock.load(contents)
+        except opdock.Error as error:
+            return error
+
+    (error,) = spark.sparkContext.parallelize([b"no model"], 1).map(failure).collect()
+    assert (type(error), error.code) == (opdock.InvalidModelError, "invalid_model")

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from .. import Config, Model, Runtime, prefix
 from .._arguments import PathName
@@ -29,13 +30,13 @@ class Bundle:
     model: str
     config: Config
     """Its paths, like the model's, are relative to the tree."""
-    importer_options: Mapping[str, object]
+    importer_options: Mapping[str, Any]
 
     def __hash__(self) -> int:
         return hash(tuple(self.files.items()))
 
 
-def pack(model: Path, config: Config, options: Mapping[str, object], store: Path) -> Bundle:
+def pack(model: Path, config: Config, options: Mapping[str, Any], store: Path) -> Bundle:
     """Copies the files into `store`, so that the originals may change or go."""
     model = model.resolve() if model.is_dir() else model.absolute()
     files = {f"model/{name}": file for name, file in model_files(model).items()}

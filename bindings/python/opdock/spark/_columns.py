@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .. import Error
+from .. import InvalidArgumentError, UnsupportedError
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
@@ -34,7 +34,7 @@ def column_type(dtype: str, row_rank: int) -> pa.DataType:
             for _ in range(row_rank):
                 arrow_type = pa.list_(arrow_type)
             return arrow_type
-    raise Error(f"Spark has no type for {dtype}")
+    raise UnsupportedError(f"Spark has no type for {dtype}")
 
 
 def depth_and_element(arrow_type: pa.DataType) -> tuple[int, pa.DataType]:
@@ -72,7 +72,9 @@ def row_shapes(column: pa.Array) -> NDArray[np.int64]:
         shapes[owners, axis] = lengths
         if (uneven := np.flatnonzero(shapes[owners, axis] != lengths)).size:
             one, other = lengths[uneven[0]], shapes[owners[uneven[0]], axis]
-            raise Error(f"a row is no tensor: it holds arrays of the lengths {one} and {other}")
+            raise InvalidArgumentError(
+                f"a row is no tensor: it holds arrays of the lengths {one} and {other}"
+            )
         if axis + 1 < depth:
             owners, column = np.repeat(owners, lengths), column.flatten()
     return shapes
@@ -121,7 +123,7 @@ def _text_column(values: Array) -> pa.Array:
     try:
         return pa.array(values, pa.string())
     except UnicodeError:
-        raise Error("it holds a string that is not UTF-8") from None
+        raise UnsupportedError("it holds a string that is not UTF-8") from None
 
 
 def _nulls(column: pa.Array) -> NDArray[np.bool_]:

@@ -11,4 +11,4 @@ def naming(kind: str, name: str) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        raise Error(f"{kind} '{name}': {error}") from None
+        raise type(error)(f"{kind} '{name}': {error}") from None

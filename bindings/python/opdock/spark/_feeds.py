@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from .. import Error, Model, TensorInfo
+from .. import InvalidArgumentError, Model, TensorInfo, UnsupportedError
 from ._columns import Array, Shape, depth_and_element, is_text
 from ._errors import naming
 
@@ -41,7 +41,9 @@ class Feed:
         fits = all(size in (None, fed) for size, fed in zip(self.row_shape, shape, strict=True))
         if not fits or math.prod(shape) != math.prod(found):
             has = f"has the shape {list(found)}" if found else "is one value"
-            raise Error(f"it takes rows of shape {_shape_text(self.row_shape)}, but a row {has}")
+            raise InvalidArgumentError(
+                f"it takes rows of shape {_shape_text(self.row_shape)}, but a row {has}"
+            )
         return shape
 
     def made_up_row(self) -> Array:
@@ -67,7 +69,7 @@ def plan_feed(model: Model, name: str, column_type: pa.DataType) -> Feed:
         if declared.shape is None:
             return Feed(declared.name, column_type, None, None)
         if not declared.shape:
-            raise Error("it is a scalar, so it has no axis for the rows")
+            raise UnsupportedError("it is a scalar, so it has no axis for the rows")
         batch, *row_shape = (size if isinstance(size, int) else None for size in declared.shape)
         feed = Feed(declared.name, column_type, batch or None, tuple(row_shape))
         _check_depth(tuple(row_shape), depth)
@@ -83,7 +85,7 @@ def fixed_batch(feeds: Sequence[Feed]) -> int | None:
         return 1
     if len(sizes) > 1:
         listed = ", ".join(f"'{feed.name}' has {feed.fixed_batch or 'any size'}" for feed in feeds)
-        raise Error(f"the first axes of the inputs are not one batch: {listed}")
+        raise UnsupportedError(f"the first axes of the inputs are not one batch: {listed}")
     return sizes.pop()
 
 
@@ -92,7 +94,7 @@ def _declared_input(model: Model, name: str) -> TensorInfo:
     for spelling in (name, name.removesuffix(":0")):
         if spelling in inputs:
             return inputs[spelling]
-    raise Error(f"the model has no input '{name}'; its inputs are {list(inputs)}")
+    raise InvalidArgumentError(f"the model has no input '{name}'; its inputs are {list(inputs)}")
 
 
 def _is_real(element: pa.DataType) -> bool:
@@ -108,17 +110,21 @@ def _check_element(dtype: str | None, element: pa.DataType) -> None:
     elif pa.types.is_integer(element) or pa.types.is_boolean(element):
         takes = ("float", "bfloat", "int", "uint", "bool")
     else:
-        raise Error(f"its column must hold numbers, booleans or strings, but holds {element}")
+        raise InvalidArgumentError(
+            f"its column must hold numbers, booleans or strings, but holds {element}"
+        )
     if dtype is not None and not dtype.startswith(takes):
-        raise Error(f"it takes {dtype}, but its column holds {element}")
+        raise InvalidArgumentError(f"it takes {dtype}, but its column holds {element}")
 
 
 def _check_depth(row_shape: tuple[int | None, ...], depth: int) -> None:
     takes = f"it takes rows of shape {_shape_text(row_shape)}"
     if depth > 1 and depth != len(row_shape):
-        raise Error(f"{takes}, but the arrays of its column are nested {depth} deep")
+        raise InvalidArgumentError(f"{takes}, but the arrays of its column are nested {depth} deep")
     if depth == 1 and row_shape.count(None) > 1:
-        raise Error(f"{takes}, which a flat array does not determine: use nested arrays")
+        raise InvalidArgumentError(
+            f"{takes}, which a flat array does not determine: use nested arrays"
+        )
 
 
 def _shape_text(shape: tuple[int | None, ...]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .. import Error, Model
+from .. import Model, UnsupportedError
 from ._columns import Array, column_type
 from ._errors import naming
 
@@ -41,21 +41,23 @@ def output_types(probes: Sequence[Probe]) -> dict[str, pa.DataType]:
             types[name] = checked_type(first, first_count)
             checked_type(last, last_count)
             if first.shape[1:] != last.shape[1:]:
-                raise Error(
+                raise UnsupportedError(
                     f"its rows depend on the batch: {first_count} rows give the shape "
                     f"{list(first.shape)}, and {last_count} give {list(last.shape)}"
                 )
             if _has_unequal_rows(first) and np.array_equal(first, last):
-                raise Error("its first axis is not the batch: equal rows give unequal results")
+                raise UnsupportedError(
+                    "its first axis is not the batch: equal rows give unequal results"
+                )
     return types
 
 
 def checked_type(result: object, count: int) -> pa.DataType:
     """The column type of a result for `count` rows."""
     if not isinstance(result, np.ndarray):
-        raise Error("it is a sequence or an optional, which no column can hold")
+        raise UnsupportedError("it is a sequence or an optional, which no column can hold")
     if result.shape[:1] != (count,):
-        raise Error(
+        raise UnsupportedError(
             f"its first axis is not the batch: a batch of {count} gives the shape "
             f"{list(result.shape)}"
         )

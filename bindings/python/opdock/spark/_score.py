@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from operator import index
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from pyspark import SparkFiles, TaskContext
@@ -12,7 +13,7 @@ from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 from pyspark.sql.types import StructType
 
-from .. import Config, Error, Model, Runtime
+from .. import Config, ConfigError, InvalidArgumentError, Model, Runtime
 from .._arguments import PathName, path_list
 from ._bundle import Bundle, load, pack
 from ._scorer import Scorer, column_names, plan_scorer
@@ -29,7 +30,7 @@ def score(
     config: Config | PathName | None = None,
     plugins: PathName | Iterable[PathName] = (),
     batch_size: int = 64,
-    **importer_options: object,
+    **importer_options: Any,
 ) -> DataFrame:
     """`frame` with a further column for each output of the model.
 
@@ -37,7 +38,7 @@ def score(
     The paths are the driver's. The files are copied now, and Spark takes them to the executors.
     """
     if index(batch_size) < 1:
-        raise ValueError(f"batch_size cannot be {batch_size}")
+        raise InvalidArgumentError(f"batch_size cannot be {batch_size}")
     if not isinstance(config, Config):
         config = Config() if config is None else Config.load(config)
     config = replace(config, plugin_files=[*config.plugin_files, *path_list(plugins)])
@@ -83,7 +84,9 @@ def _driver_runtime(config: Config) -> Runtime:
     known = {"reference", *(name for plugin in runtime.plugins for name in plugin.backends)}
     for backend in config.backends:
         if not backend.optional and backend.name not in known:
-            raise Error(f"no plugin provides the backend '{backend.name}' (only {sorted(known)})")
+            raise ConfigError(
+                f"no plugin provides the backend '{backend.name}' (only {sorted(known)})"
+            )
     return runtime
 
 
@@ -100,7 +103,7 @@ def _chosen_names(
         ):
             raise TypeError(f"{what} must be a dict from the model's names to columns")
         if not columns:
-            raise Error(f"there are no {what}, but at least one is needed")
+            raise InvalidArgumentError(f"there are no {what}, but at least one is needed")
     return inputs, outputs
 
 
@@ -114,7 +117,9 @@ def _positions(frame: DataFrame, names: Sequence[str], wanted: str) -> list[int]
 def _check_new_names(frame: DataFrame, new: Sequence[str]) -> None:
     for name in new:
         if len(_positions(frame, [*frame.columns, *new], name)) > 1:
-            raise Error(f"there would be two columns '{name}': give another name in `outputs`")
+            raise InvalidArgumentError(
+                f"there would be two columns '{name}': give another name in `outputs`"
+            )
 
 
 def _with_inputs(frame: DataFrame, inputs: Sequence[str | Column]) -> tuple[DataFrame, list[int]]:
@@ -126,7 +131,9 @@ def _with_inputs(frame: DataFrame, inputs: Sequence[str | Column]) -> tuple[Data
         if isinstance(column, str):
             found = _positions(frame, names, column)
             if len(found) != 1:
-                raise Error(f"there are {len(found) or 'no'} columns '{column}' among {names}")
+                raise InvalidArgumentError(
+                    f"there are {len(found) or 'no'} columns '{column}' among {names}"
+                )
             positions.append(found[0])
         else:
             positions.append(len(names) + len(computed))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .. import Error, Model
+from .. import Error, InvalidArgumentError, Model, UnsupportedError
 from ._columns import Array, complete_rows, row_shapes, scattered, to_column, to_tensor
 from ._errors import naming
 from ._feeds import Feed, fixed_batch, plan_feed
@@ -67,7 +67,9 @@ class Scorer:
         if count == 1 and checked_type(np.asarray(result)[np.newaxis], 1) == expected:
             return result[np.newaxis]
         if (found := checked_type(result, count)) != expected:
-            raise Error(f"its column has the type {expected}, but these rows give {found}")
+            raise UnsupportedError(
+                f"its column has the type {expected}, but these rows give {found}"
+            )
         return result
 
 
@@ -81,7 +83,7 @@ def plan_scorer(
     """`first_rows` gives the start of each input's column. It is the last resort."""
     feeds = [plan_feed(model, name, column_type) for name, column_type in inputs.items()]
     if len({feed.name for feed in feeds}) < len(feeds):
-        raise Error(f"one input is given twice among {list(inputs)}")
+        raise InvalidArgumentError(f"one input is given twice among {list(inputs)}")
     fixed = fixed_batch(feeds)
     try:
         row = {feed.name: feed.made_up_row() for feed in feeds}

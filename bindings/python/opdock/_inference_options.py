@@ -1,5 +1,6 @@
 """ONNX Runtime's settings, and the runtime that they stand for."""
 
+import logging
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any, TypeAlias
 
 from ._arguments import PathName
 from ._config import BackendChoice, Config
+from ._log import LOGGER
 from ._native import Flag
 from ._runtime import Runtime
 
@@ -125,4 +127,5 @@ def get_device() -> str:
 
 
 def set_default_logger_severity(level: int) -> None:
-    """Has no effect: opdock logs nothing."""
+    """Sets the level of the logger "opdock": from 0 for everything to 4 for fatal errors only."""
+    LOGGER.setLevel(logging.DEBUG + (logging.INFO - logging.DEBUG) * level)

@@ -1,0 +1,125 @@
+"""The calls of ONNX Runtime's InferenceSession."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ._arguments import PathName, name_list
+from ._inference_options import Provider, RunOptions, SessionOptions, providers_of, start_runtime
+from ._info import TensorInfo
+from ._model_bytes import BytesLike
+from ._tensors import from_tensor
+
+_ONNX_TYPE_NAMES = {
+    None: "undefined",
+    "float32": "float",
+    "float64": "double",
+    "float8_e4m3fn": "float8e4m3fn",
+    "float8_e4m3fnuz": "float8e4m3fnuz",
+    "float8_e5m2": "float8e5m2",
+    "float8_e5m2fnuz": "float8e5m2fnuz",
+    "float8_e8m0": "float8e8m0",
+    "float4_e2m1": "float4e2m1",
+}
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    name: str
+    type: str
+    shape: list[int | str | None]
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    producer_name: str
+    graph_name: str
+    graph_description: str
+    domain: str
+    description: str
+    version: int
+    custom_metadata_map: dict[str, str]
+
+
+def _type_text(dtype: str | None, item_dtype: str | None = None) -> str:
+    if dtype == "sequence":
+        return f"seq({_type_text(item_dtype)})"
+    if dtype == "optional":
+        return f"optional({_type_text(item_dtype)})"
+    return f"tensor({_ONNX_TYPE_NAMES.get(dtype, dtype)})"
+
+
+def _node_arg(info: TensorInfo) -> NodeArg:
+    return NodeArg(info.name, _type_text(info.dtype, info.item_dtype), list(info.shape or ()))
+
+
+class InferenceSession:
+    """Takes the calls that most ONNX Runtime code makes. Any number of threads may use it."""
+
+    def __init__(
+        self,
+        path_or_bytes: PathName | BytesLike,
+        sess_options: SessionOptions | None = None,
+        providers: Sequence[Provider] | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+        **ignored: object,
+    ) -> None:
+        self._options = sess_options or SessionOptions()
+        runtime = start_runtime(self._options, providers or [], provider_options)
+        self._providers = providers_of(runtime)
+        self._model = runtime.load(path_or_bytes)
+        self._labels = {
+            name: from_tensor(labels).tolist()
+            for name, labels in self._model._native.class_labels().items()
+        }
+
+    def run(
+        self,
+        output_names: Iterable[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: RunOptions | None = None,
+    ) -> list[Any]:
+        """The named outputs, or all of them, in order."""
+        names = [] if output_names is None else name_list(output_names)
+        stop = None if run_options is None else run_options._terminate
+        results = list(map(from_tensor, self._model._run(input_feed, names, None, stop)))
+        if self._labels:
+            for position, name in enumerate(names or self._model._output_names):
+                if labels := self._labels.get(name):
+                    rows = results[position].tolist()
+                    results[position] = [dict(zip(labels, row, strict=True)) for row in rows]
+        return results
+
+    def get_inputs(self) -> list[NodeArg]:
+        return [_node_arg(info) for info in self._model.inputs if not info.has_default]
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        return [_node_arg(info) for info in self._model.inputs if info.has_default]
+
+    def get_outputs(self) -> list[NodeArg]:
+        return [
+            self._zip_map_arg(info.name) if info.name in self._labels else _node_arg(info)
+            for info in self._model.outputs
+        ]
+
+    def get_modelmeta(self) -> ModelMetadata:
+        metadata = self._model.metadata
+        return ModelMetadata(
+            producer_name=metadata.pop("onnx.producer_name", ""),
+            graph_name=metadata.pop("onnx.graph_name", ""),
+            graph_description=metadata.pop("onnx.graph_doc_string", ""),
+            domain=metadata.pop("onnx.domain", ""),
+            description=metadata.pop("onnx.doc_string", ""),
+            version=int(metadata.pop("onnx.model_version", 0)),
+            custom_metadata_map=metadata,
+        )
+
+    def get_providers(self) -> list[str]:
+        return list(self._providers)
+
+    def get_session_options(self) -> SessionOptions:
+        return self._options
+
+    def _zip_map_arg(self, name: str) -> NodeArg:
+        key = "string" if isinstance(self._labels[name][0], str) else "int64"
+        return NodeArg(name, f"seq(map({key},tensor(float)))", [])

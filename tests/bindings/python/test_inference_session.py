@@ -1,0 +1,115 @@
+"""InferenceSession, with the answers that ONNX Runtime gives, which runs too if it is installed."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnx
+import pytest
+from support import AFFINE, ENDLESS, assert_same, floats, parse
+
+import opdock
+
+CPU = ["CPUExecutionProvider"]
+
+
+@pytest.fixture(params=["opdock", "onnxruntime"])
+def ort(request):
+    return pytest.importorskip(request.param)
+
+
+def described(arguments):
+    return [(argument.name, argument.type, argument.shape) for argument in arguments]
+
+
+def test_the_usual_calls(ort, save):
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
+    options.execution_mode = ort.ExecutionMode.ORT_SEQUENTIAL
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    file = save(AFFINE)
+    for source in (file, str(file), file.read_bytes()):
+        session = ort.InferenceSession(source, sess_options=options, providers=CPU)
+        assert session.get_providers() == CPU
+        for names in (None, [], ["y"]):
+            (y,) = session.run(names, {session.get_inputs()[0].name: floats([[1, 2]])})
+            assert_same(y, floats([[3, 5]]))
+    assert CPU[0] in ort.get_available_providers()
+
+
+def test_inputs_outputs_and_initializers(ort):
+    model = parse("""
+        g (float[n, ?, 3] x, double d, string[2] s, seq(int64[]) q, optional(bool) o, float[1] w)
+            => (float[n, ?, 3] y, string[2] t, seq(int64[]) r) <float[1] w = {2}> {
+            y = Mul(x, w) t = Identity(s) r = Identity(q)
+        }""")
+    session = ort.InferenceSession(model.SerializeToString())
+    assert described(session.get_inputs()) == [
+        ("x", "tensor(float)", ["n", None, 3]),
+        ("d", "tensor(double)", []),
+        ("s", "tensor(string)", [2]),
+        ("q", "seq(tensor(int64))", []),
+        ("o", "optional(tensor(bool))", []),
+    ]
+    assert described(session.get_overridable_initializers()) == [("w", "tensor(float)", [1])]
+    assert described(session.get_outputs())[0] == ("y", "tensor(float)", ["n", None, 3])
+    feed = {"x": floats([[[1, 2, 3]]]), "d": np.array(0.0), "s": np.array(["a", "é"])}
+    r, t, y = session.run(["r", "t", "y"], feed | {"q": [np.array([4])], "w": floats([3])})
+    assert_same(r[0], np.array([4]))
+    assert_same(t, np.array(["a", "é"], object))
+    assert_same(y, floats([[[3, 6, 9]]]))
+
+
+def test_metadata(ort):
+    model = parse(AFFINE)
+    model.producer_name, model.domain, model.model_version = "maker", "com.acme", 7
+    model.doc_string, model.graph.doc_string = "A model", "A graph"
+    onnx.helper.set_model_props(model, {"names": "{0: 'cat'}"})
+    meta = ort.InferenceSession(model.SerializeToString()).get_modelmeta()
+    assert (meta.producer_name, meta.domain, meta.version) == ("maker", "com.acme", 7)
+    assert (meta.description, meta.graph_description) == ("A model", "A graph")
+    assert (meta.graph_name, meta.custom_metadata_map) == ("affine", {"names": "{0: 'cat'}"})
+
+
+@pytest.mark.parametrize(
+    ("key", "attribute", "labels"),
+    [
+        ("int64", "classlabels_int64s = [7, 3]", [7, 3]),
+        ("string", 'classlabels_strings = ["b", "a"]', ["b", "a"]),
+    ],
+)
+def test_zip_map_gives_a_dict_for_each_row(ort, key, attribute, labels):
+    model = parse(f"""
+        g (float[n, 2] x) => (float[n, 2] y, seq(map({key}, float[])) z) {{
+            y = Neg(x) z = ai.onnx.ml.ZipMap<{attribute}>(x)
+        }}""")
+    session = ort.InferenceSession(model.SerializeToString())
+    assert described(session.get_outputs())[1] == ("z", f"seq(map({key},tensor(float)))", [])
+    feed = {"x": floats([[0.25, 0.75], [1, 0]])}
+    expected = [dict(zip(labels, row, strict=True)) for row in feed["x"].tolist()]
+    assert session.run(None, feed)[1] == session.run(["z"], feed)[0] == expected
+
+
+def test_another_thread_terminates_a_run(save):
+    session = opdock.InferenceSession(save(ENDLESS))
+    options = opdock.RunOptions()
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(session.run, None, {"go": True, "x": 1}, options)
+        with pytest.raises(TimeoutError):
+            running.result(0.1)
+        options.terminate = True
+        assert isinstance(running.exception(), opdock.Stopped)
+    options.terminate = False
+    assert session.run(None, {"go": False, "x": 1}, options) == [1]
+
+
+def test_an_unknown_provider_is_skipped(ort, save):
+    with pytest.warns(UserWarning, match="OpenVINOExecutionProvider"):
+        session = ort.InferenceSession(save(AFFINE), providers=["OpenVINOExecutionProvider", *CPU])
+    assert session.get_providers() == CPU
+
+
+def test_an_option_that_would_be_ignored_is_refused():
+    with pytest.raises(AttributeError):
+        opdock.SessionOptions().optimized_model_filepath = "optimised.onnx"
