@@ -5,4 +5,5 @@ set_target_properties(opdock_bench_binding PROPERTIES LIBRARY_OUTPUT_DIRECTORY
                                                       ${PROJECT_BINARY_DIR}/tests)
 add_dependencies(opdock_bench_binding opdock_product)
 
+add_subdirectory(calls)
 add_subdirectory(ops)
