@@ -89,6 +89,21 @@ def test_a_callback_replaces_the_logger_and_may_use_opdock(caplog):
         opdock.Runtime(log="opdock")
 
 
+def test_kernels_warn_from_many_threads_at_once(tmp_path):
+    (tmp_path / "onnx").mkdir()
+    (tmp_path / "onnx/acme.yaml").write_text("- {op: Warn, domain: com.acme, to: mock.warning}")
+    seen = []
+    model = load(
+        "g (float x) => (y) { y = com.acme.Warn(x) }",
+        plugin_dirs=opdock.prefix() / "tests/mock_plugins/failing",
+        mapping_dirs=tmp_path,
+        log=lambda *message: seen.append(message),
+    )
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda x: model.session().run({"x": x}), range(500)))
+    assert seen == [(logging.WARNING, "the mock warns")] * 500
+
+
 def test_a_callback_that_raises_does_not_fail_the_call(monkeypatch):
     reported = []
     monkeypatch.setattr(sys, "unraisablehook", lambda event: reported.append(event.exc_type))
