@@ -1,0 +1,1 @@
+"""Models that assign variables. A scenario saves one, and records what TensorFlow gives."""
