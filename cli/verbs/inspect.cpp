@@ -4,6 +4,7 @@
 #include <opdock/finetune.hpp>
 #include <opdock/session.hpp>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "printing/drawing.hpp"
@@ -157,6 +158,21 @@ void print_unsupported(const std::vector<UnsupportedOp>& unsupported) {
   std::cout << starter_mappings(unsupported);
 }
 
+/// The inspection, or why there is none although no op is missing.
+std::pair<Inspection, std::string> examine(const Model& model) {
+  if (model.signature_name().empty() && !model.signatures().empty() && model.outputs().empty()) {
+    return {{}, "no signature is the default; choose one with --signature"};
+  }
+  try {
+    return {model.inspect(), ""};
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::state) {
+      throw;
+    }
+    return {{}, error.what()};
+  }
+}
+
 /// Each weight's name, its type, and why a wildcard of finetune would not choose it.
 void list_weights(const Runtime& runtime, const Model& model, bool json) {
   Json list = Json::array();
@@ -190,25 +206,26 @@ void inspect(const CommonArguments& common, const InspectArguments& arguments) {
     list_weights(runtime, model, common.json);
     return;
   }
-  const bool lacks_default = model.signature_name().empty() && !model.signatures().empty();
-  const Inspection inspection =
-      lacks_default && !arguments.drawing ? Inspection() : model.inspect();
+  const auto [inspection, problem] = examine(model);
   if (arguments.drawing) {
+    require(problem.empty(), problem);
     require(inspection.unsupported.empty(), arguments.model,
             ": a model with unsupported ops cannot be drawn. Leave out --draw to list them");
     draw_steps(inspection.steps, *arguments.drawing);
   }
   if (common.json) {
-    print_json(inspection_json(model, inspection));
+    Json report = inspection_json(model, inspection);
+    report["problem"] = text_or_null(problem);
+    print_json(report);
     return;
   }
   print_signatures_and_variables(model);
-  if (lacks_default) {
-    print_line("None of the signatures is the default. Choose one with --signature.");
-    return;
-  }
   print_section("Inputs", declaration_rows(model.inputs()));
   print_section("Outputs", declaration_rows(model.outputs()));
+  if (!problem.empty()) {
+    print_line(message("It cannot run: ", problem));
+    return;
+  }
   print_section("Ops", count_rows(inspection.ops));
   print_section("Placement", count_rows(inspection.placement));
   print_unsupported(inspection.unsupported);

@@ -19,3 +19,9 @@ tensorflow_inspect_test(tensorflow_signature "output_0" --signature serve --opti
 tensorflow_inspect_test(tensorflow_unknown_signature "the signatures are serve, serving_default"
                         --signature predict)
 tensorflow_inspect_test(tensorflow_unknown_tags "the tags are 'serve'" --option tags=train)
+
+add_test(NAME tensorflow_signatures_are_listed COMMAND opdock_cli inspect
+                                                       ${cases}/saved_signatures/model)
+set_tests_properties(
+  tensorflow_signatures_are_listed
+  PROPERTIES PASS_REGULAR_EXPRESSION "add +\\(x\\) -> \\(y\\).*total +float32.*choose one with")

@@ -1,5 +1,9 @@
 // Variables that runs assign, and the signatures that share them.
+#include <filesystem>
 #include <limits>
+#include <opdock/cases.hpp>
+#include <opdock/compare.hpp>
+#include <opdock/finetune.hpp>
 #include <opdock/session.hpp>
 #include <string>
 #include <utility>
@@ -151,6 +155,24 @@ TEST_F(Variables, AProblemWithOneIsNoMissingOp) {
   const Model model = load(node("y", "VariableV2", {}, attribute("dtype", "type: DT_STRING")));
   EXPECT_ERROR(y_of(model, 0), "variable 'y' has type");
   EXPECT_EQ(code_thrown_by([&] { y_of(model, 0); }), ErrorCode::state);
+}
+
+TEST_F(Variables, AreCheckedInASecondRunAndComparedFromTheirStart) {
+  const std::filesystem::path copied = folder.path() / "case";
+  copy(std::filesystem::path(OPDOCK_TENSORFLOW_CASES "/saved_assignment"), copied,
+       std::filesystem::copy_options::recursive);
+  EXPECT_EQ(run_case(plain_runtime(), copied).verdict, Verdict::passed);
+  copy(copied / "expected.npz", copied / "expected_second_run.npz",
+       std::filesystem::copy_options::overwrite_existing);
+  const CaseResult result = run_case(plain_runtime(), copied);
+  EXPECT_EQ(result.verdict, Verdict::wrong);
+  EXPECT_TRUE(result.detail.starts_with("in the second run")) << result.detail;
+
+  const Model used = tuned_runtime().load(copied / "model");
+  const Tensors inputs{{"x", floats({1, 3}, {1, 2, 3})}};
+  used.run(inputs);
+  EXPECT_TRUE(compare(used, plain_runtime().load(copied / "model"), inputs).matches());
+  EXPECT_EQ(weights_left_out(tuned_runtime(), used).at("factor"), "a state that each run assigns");
 }
 
 TEST(Signatures, ShareTheVariablesOfASession) {
