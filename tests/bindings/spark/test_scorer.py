@@ -1,6 +1,7 @@
 """Arrow batches through a model, with no JVM."""
 
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -224,3 +225,11 @@ def test_a_first_axis_that_equals_the_batch_by_chance_is_found_on_real_rows(load
 def test_rows_that_do_not_fit_are_refused(load, declaration, column, cause):
     with pytest.raises(opdock.Error, match=f"'x'.*{cause}"):
         score(load(identity(declaration)), x=column)
+
+
+def test_each_batch_starts_from_the_initial_variables(runtime):
+    """The model adds a batch's first row to [2, 3, 4], and multiplies the batch by the sum."""
+    cases = Path(__file__).parents[2] / "plugins/importers/tensorflow/cases"
+    model = runtime.load(cases / "saved_assignment/model")
+    rows = pa.array([[1, 1, 1]] * 3, FLOATS)
+    assert score(model, batch_size=1, x=rows).to_pylist() == [[3, 4, 5]] * 3

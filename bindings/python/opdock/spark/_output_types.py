@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from .. import Model, UnsupportedError
+from ._batch_runner import BatchRunner
 from ._columns import Array, column_type
 from ._errors import naming
 
@@ -27,7 +28,7 @@ def run_probes(
     probes = []
     for count in counts:
         inputs = {name: np.repeat(value[np.newaxis], count, 0) for name, value in row.items()}
-        probes.append((count, model.run(inputs, fetch, timeout=timeout)))
+        probes.append((count, BatchRunner(model).run(inputs, fetch, timeout)))
     return probes
 
 

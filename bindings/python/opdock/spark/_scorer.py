@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .. import Error, InvalidArgumentError, Model, UnsupportedError
+from ._batch_runner import BatchRunner
 from ._columns import Array, complete_rows, row_shapes, scattered, to_column, to_tensor
 from ._errors import naming
 from ._feeds import Feed, fixed_batch, plan_feed
@@ -35,6 +36,7 @@ class Scorer:
         fixed = fixed_batch(self.feeds)
         step = max(self.batch_size // (fixed or 1), 1) * (fixed or 1)
         is_probed = self.is_probed
+        runner = BatchRunner(model)
         for batch in batches:
             for start in range(0, batch.num_rows, step):
                 rows = batch.slice(start, step)
@@ -42,10 +44,10 @@ class Scorer:
                 if groups and not is_probed:
                     output_types(run_probes(model, _first_row(groups[0]), [*self.outputs], fixed))
                     is_probed = True
-                columns = [*rows.columns[:kept], *self._columns(model, groups, rows.num_rows)]
+                columns = [*rows.columns[:kept], *self._columns(runner, groups, rows.num_rows)]
                 yield pa.RecordBatch.from_arrays(columns, column_names(len(columns)))
 
-    def _columns(self, model: Model, groups: Sequence[Group], length: int) -> list[pa.Array]:
+    def _columns(self, runner: BatchRunner, groups: Sequence[Group], length: int) -> list[pa.Array]:
         parts: dict[str, list[pa.Array]] = {name: [] for name in self.outputs}
         for places, inputs in groups:
             size = fixed_batch(self.feeds) or len(places)
@@ -54,7 +56,7 @@ class Scorer:
                 # A fixed batch is filled with its last row, whose further results are dropped.
                 chosen = start + np.minimum(np.arange(size), count - 1)
                 picked = slice(start, start + size) if count == size else chosen
-                results = model.run({name: rows[picked] for name, rows in inputs.items()}, parts)
+                results = runner.run({name: rows[picked] for name, rows in inputs.items()}, parts)
                 for name, result in results.items():
                     with naming("output", name):
                         parts[name].append(to_column(self._checked(name, result, size)[:count]))
