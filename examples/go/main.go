@@ -87,15 +87,26 @@ func numbers(tensor *C.opdock_tensor_ref) ([]float64, error) {
 	return values, check(C.opdock_tensor_read(tensor, C.OPDOCK_FLOAT64, unsafe.Pointer(&values[0]), size))
 }
 
+// inputName gives the first input that has no default. Older ONNX files list weights as inputs too.
+func inputName(model *C.opdock_model) (*C.char, error) {
+	for index := C.size_t(0); ; index++ {
+		declared := C.opdock_tensor_info{size: C.sizeof_opdock_tensor_info}
+		err := check(C.opdock_model_input(model, index, &declared))
+		if err != nil || declared.has_default == 0 {
+			return declared.name, err
+		}
+	}
+}
+
 func classify(ctx context.Context, model *C.opdock_model, file string) (int, error) {
-	declared := C.opdock_tensor_info{size: C.sizeof_opdock_tensor_info}
-	if err := check(C.opdock_model_input(model, 0, &declared)); err != nil {
+	name, err := inputName(model)
+	if err != nil {
 		return 0, err
 	}
 	path := C.CString(file)
 	defer C.free(unsafe.Pointer(path))
 	var input *C.opdock_tensor_ref
-	if err := check(C.opdock_model_load_input(model, declared.name, path, &input)); err != nil {
+	if err := check(C.opdock_model_load_input(model, name, path, &input)); err != nil {
 		return 0, err
 	}
 	defer C.opdock_tensor_free(input)
@@ -106,8 +117,8 @@ func classify(ctx context.Context, model *C.opdock_model, file string) (int, err
 	}
 	defer C.opdock_session_free(session)
 	var output *C.opdock_tensor_ref // The session lends it, so it is not freed.
-	err := stoppable(ctx, func(options *C.opdock_run_options) *C.opdock_error {
-		return C.opdock_session_run(session, nil, &input, 1, nil, &output, 1, options)
+	err = stoppable(ctx, func(options *C.opdock_run_options) *C.opdock_error {
+		return C.opdock_session_run(session, &name, &input, 1, nil, &output, 1, options)
 	})
 	if err != nil {
 		return 0, err

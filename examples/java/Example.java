@@ -27,13 +27,23 @@ public class Example implements AutoCloseable {
 
   private void classify(String path, String file) {
     Pointer model = own(out -> C.opdock_model_load(runtime, path, null, out), C::opdock_model_free);
-    Opdock.TensorInfo declared = new Opdock.TensorInfo();
-    check(C.opdock_model_input(model, 0, declared));
-    Pointer[] inputs = {tensor(out -> C.opdock_model_load_input(model, declared.name, file, out))};
-    Pointer output = tensor(out -> C.opdock_model_run(model, null, inputs, 1, null, out, 1, null));
+    String[] names = {inputName(model)};
+    Pointer[] inputs = {tensor(out -> C.opdock_model_load_input(model, names[0], file, out))};
+    Pointer output = tensor(out -> C.opdock_model_run(model, names, inputs, 1, null, out, 1, null));
 
     Pointer largest = run(op(Opdock.INDEX_ACCUMULATION, "imax", output, null, null));
     System.out.println("class: " + (long) read(largest)[0]);
+  }
+
+  /** The first input that has no default. Older ONNX files list weights as inputs too. */
+  private static String inputName(Pointer model) {
+    for (long index = 0; ; index++) {
+      Opdock.TensorInfo declared = new Opdock.TensorInfo();
+      check(C.opdock_model_input(model, index, declared));
+      if (declared.hasDefault == 0) {
+        return declared.name.getString(0, "UTF-8");
+      }
+    }
   }
 
   /** As in ND4J, transforms and scalar ops overwrite x, and accumulations give a new tensor. */

@@ -55,7 +55,7 @@ public interface Opdock extends Library {
   Pointer opdock_model_load(Pointer runtime, String path, Pointer options, PointerByReference model);
   Pointer opdock_model_input(Pointer model, long index, TensorInfo info);
   Pointer opdock_model_load_input(
-      Pointer model, Pointer name, String file, PointerByReference tensor);
+      Pointer model, String name, String file, PointerByReference tensor);
   Pointer opdock_model_run(
       Pointer model, String[] inputNames, Pointer[] inputs, long inputCount,
       String[] outputNames, PointerByReference outputs, long outputCount, Pointer options);

@@ -29,7 +29,8 @@ def expect_prints_argmax(opdock, *program):
         assert run(*program, opdock.digits / model, image) == "7\n"
     # The model takes float32.
     save_float64_row("row.npy", [0.5, 3, -9])
-    assert run(*program, DATA / "markup.onnx", "row.npy") == "1\n"
+    for model in ("markup.onnx", "weight_first.onnx"):
+        assert run(*program, DATA / model, "row.npy") == "1\n"
     expect_in("absent.onnx", run(*program, "absent.onnx", image, status=1))
     expect_in("'image'", run(*program, opdock.digits / "digits.onnx", "row.npy", status=1))
 
@@ -79,4 +80,6 @@ def java_example(opdock):
     java = ("java", "-cp", f"{JNA}:build", f"-Djna.library.path={opdock.prefix}/lib", "Example")
     printed = run(*java, opdock.digits / "digits.onnx", opdock.digits / "image.npy")
     assert printed == re.search(r"class: .*?(?=```)", (folder / "README.md").read_text(), re.S)[0]
+    save_float64_row("row.npy", [0.5, 3, -9])
+    expect_in("class: 1\n", run(*java, DATA / "weight_first.onnx", "row.npy"))
     expect_in("invalid_model: absent.onnx", run(*java, "absent.onnx", "x.npy", status=1))

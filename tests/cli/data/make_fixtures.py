@@ -91,6 +91,7 @@ def save_models():
         helper.make_node("Relu", ["shifted"], ["y"], "relu"),
     ]
     save_model("shifted_relu.onnx", nodes, x, y, shift)
+    save_model("weight_first.onnx", nodes, [tensor("shift", shift[0].dims), *x], y, shift)
 
     def acme(op, source, result, **attributes):
         return helper.make_node(
