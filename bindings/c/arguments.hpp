@@ -1,9 +1,11 @@
 // Checks of the pointers and numbers that a caller in C passes.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <opdock/dtype.hpp>
 #include <opdock/error.hpp>
 #include <opdock/shape.hpp>
 #include <span>
@@ -74,6 +76,15 @@ inline std::span<const std::byte> bytes_of(const void* data, std::size_t size, A
   expect(size <= std::size_t{std::numeric_limits<std::ptrdiff_t>::max()}, argument, " cannot have ",
          size, " bytes");
   return {static_cast<const std::byte*>(data), size};
+}
+
+/// Kernels would take any other byte for a number that no bool has.
+inline void check_bools(DType dtype, const void* data, std::size_t size, Argument argument) {
+  if (dtype == DType::boolean) {
+    expect(std::ranges::all_of(bytes_of(data, size, argument),
+                               [](std::byte flag) { return flag <= std::byte{1}; }),
+           "a bool must be 0 or 1, but ", argument, " holds another byte");
+  }
 }
 
 inline Dims dims_of(std::int32_t rank, const std::int64_t* dims, Argument argument) {

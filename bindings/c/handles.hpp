@@ -80,6 +80,14 @@ inline const Tensor& tensor_of(const opdock_tensor_ref* handle, Argument argumen
   return tensor;
 }
 
+/// For a tensor that is about to be read. The caller may have written to its memory.
+inline const Tensor& with_valid_bools(const Tensor& tensor, Argument argument) {
+  if (tensor && tensor.dtype() == DType::boolean) {
+    check_bools(DType::boolean, tensor.bytes(), tensor.byte_size(), argument);
+  }
+  return tensor;
+}
+
 /// An empty Tensor for NULL.
 inline Tensor optional_tensor(const opdock_tensor_ref* handle, Argument argument) {
   return handle != nullptr ? tensor_of(handle, argument) : Tensor();

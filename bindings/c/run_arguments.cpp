@@ -42,7 +42,8 @@ const Tensors& Feeds::fill(const Names& names, const opdock_tensor_ref* const* i
     }
   }
   for (std::size_t index = 0; index < handles.size(); ++index) {
-    entries_[index]->second = tensor_of(handles[index], {"inputs", index});
+    const Argument argument("inputs", index);
+    entries_[index]->second = with_valid_bools(tensor_of(handles[index], argument), argument);
   }
   return tensors_;
 }

@@ -1,8 +1,11 @@
 // Sessions.
 #include <atomic>
 #include <deque>
+#include <map>
+#include <memory>
 #include <opdock/runtime.hpp>
 #include <opdock/session.hpp>
+#include <string>
 #include <utility>
 
 #include "errors.hpp"
@@ -14,12 +17,24 @@ using namespace opdock;
 using namespace opdock::c_api;
 
 struct opdock_session : Handle<Kind::session> {
-  opdock_session(Runtime owner, Session made)
-      : runtime(std::move(owner)), session(std::move(made)) {}
+  /// What the handles of one session have in common.
+  struct Shared {
+    std::atomic<bool> is_in_use = false;
+    std::map<std::string, Tensors> bound_bools_by_signature;
+  };
+
+  opdock_session(Runtime owner, Session made,
+                 std::shared_ptr<Shared> common = std::make_shared<Shared>())
+      : runtime(std::move(owner)),
+        session(std::move(made)),
+        shared(std::move(common)),
+        bound_bools(&shared->bound_bools_by_signature[session.model().signature_name()]) {}
 
   Runtime runtime;
   Session session;
-  std::atomic<bool> is_in_use = false;
+  std::shared_ptr<Shared> shared;
+  /// The bound inputs that each run checks.
+  Tensors* bound_bools;
 
   // These are kept between runs for their memory.
   Feeds feeds;
@@ -37,14 +52,14 @@ namespace {
 class SessionUse {
  public:
   explicit SessionUse(opdock_session* session) : own_(checked(session, "session")) {
-    require(!own_.is_in_use.exchange(true, std::memory_order_acquire), ErrorCode::state,
+    require(!own_.shared->is_in_use.exchange(true, std::memory_order_acquire), ErrorCode::state,
             "the session is in use by another call; give each thread a session of its own");
   }
   SessionUse(const SessionUse&) = delete;
   SessionUse& operator=(const SessionUse&) = delete;
   ~SessionUse() {
     own_.feeds.release();
-    own_.is_in_use.store(false, std::memory_order_release);
+    own_.shared->is_in_use.store(false, std::memory_order_release);
   }
 
   opdock_session* operator->() const { return &own_; }
@@ -74,7 +89,8 @@ opdock_error* opdock_session_signature(opdock_session* session, const char* name
                                        opdock_session** other) {
   return guarded_result(__func__, other, "other", [&] {
     const SessionUse own(session);
-    return new opdock_session(own->runtime, own->session.signature(text_of(name, "name")));
+    return new opdock_session(own->runtime, own->session.signature(text_of(name, "name")),
+                              own->shared);
   });
 }
 
@@ -92,7 +108,7 @@ opdock_error* opdock_session_carry(opdock_session* session, const char* output, 
   return guarded(__func__, [&] {
     const SessionUse own(session);
     own->session.carry(text_of(output, "output"), text_of(input, "input"),
-                       optional_tensor(initial, "initial"));
+                       with_valid_bools(optional_tensor(initial, "initial"), "initial"));
   });
 }
 
@@ -100,7 +116,12 @@ opdock_error* opdock_session_bind_input(opdock_session* session, const char* nam
                                         const opdock_tensor_ref* tensor) {
   return guarded(__func__, [&] {
     const SessionUse own(session);
-    own->session.bind_input(text_of(name, "name"), optional_tensor(tensor, "tensor"));
+    const Tensor bound = optional_tensor(tensor, "tensor");
+    own->session.bind_input(text_of(name, "name"), bound);
+    own->bound_bools->erase(name);
+    if (bound && bound.dtype() == DType::boolean) {
+      own->bound_bools->emplace(name, bound);
+    }
   });
 }
 
@@ -120,6 +141,11 @@ opdock_error* opdock_session_run(opdock_session* session, const char* const* inp
     const SessionUse own(session);
     const Model& model = own->session.model();
     const Tensors& fed = own->feeds.fill(Names::of_inputs(model, input_names, input_count), inputs);
+    for (const auto& [name, bound] : *own->bound_bools) {
+      if (!fed.contains(name)) {
+        with_valid_bools(bound, name.c_str());
+      }
+    }
     const auto results = array_of(outputs, output_count, "outputs");
     Names::of_outputs(model, output_names, output_count).copy_to(own->request.fetch);
     if (options != nullptr || own->request.stop.cancelled) {
@@ -186,7 +212,8 @@ opdock_error* opdock_session_set_state(opdock_session* session, const char* name
                                        const opdock_tensor_ref* tensor) {
   return guarded(__func__, [&] {
     const SessionUse own(session);
-    own->session.set_state(text_of(name, "name"), tensor_of(tensor, "tensor"));
+    own->session.set_state(text_of(name, "name"),
+                           with_valid_bools(tensor_of(tensor, "tensor"), "tensor"));
   });
 }
 

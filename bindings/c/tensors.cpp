@@ -1,5 +1,4 @@
 // Making, reading and writing tensors.
-#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <memory>
@@ -44,15 +43,6 @@ void check_buffer(DType dtype, Dims dims, const void* data, std::size_t byte_siz
   bytes_of(data, byte_size, "data");
 }
 
-/// Kernels would take any other byte for a number that no bool has.
-void check_bools(DType dtype, const void* data, std::size_t byte_size) {
-  if (dtype == DType::boolean) {
-    expect(std::ranges::all_of(bytes_of(data, byte_size, "data"),
-                               [](std::byte flag) { return flag <= std::byte{1}; }),
-           "a bool must be 0 or 1");
-  }
-}
-
 void copy_bytes(const void* from, void* to, std::size_t size) {
   if (size > 0) {
     std::memmove(to, from, size);
@@ -92,7 +82,7 @@ opdock_error* opdock_tensor_new(opdock_dtype dtype, int32_t rank, const int64_t*
     }
     const DType element = number_dtype(dtype);
     check_buffer(element, dims, data, byte_size);
-    check_bools(element, data, byte_size);
+    check_bools(element, data, byte_size, "data");
     return new_handle(copy_of(element, dims, data));
   });
 }
@@ -180,7 +170,7 @@ opdock_error* opdock_tensor_write(opdock_tensor_ref* tensor, opdock_dtype dtype,
     const Tensor& own = numbers_of(tensor);
     const DType element = number_dtype(dtype);
     check_buffer(element, own.dims(), data, byte_size);
-    check_bools(element, data, byte_size);
+    check_bools(element, data, byte_size, "data");
     if (element == own.dtype()) {
       copy_bytes(data, own.bytes(), byte_size);
     } else {

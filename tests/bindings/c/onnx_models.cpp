@@ -93,6 +93,11 @@ std::string appending_model() {
                      output("longer", onnx_float, {"all"}));
 }
 
+std::string not_model() {
+  return model_proto(node("Not", {"x"}, "y") + input("x", onnx_bool, {"2"}) +
+                     output("y", onnx_bool, {"2"}));
+}
+
 std::string string_model() {
   return model_proto(node("Identity", {"x"}, "y") + input("x", onnx_string, {"count"}) +
                      output("y", onnx_string, {"count"}));

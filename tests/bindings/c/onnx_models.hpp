@@ -17,6 +17,9 @@ std::string summing_model();
 /// From x and cache, both float32[?]: longer = concat(cache, x).
 std::string appending_model();
 
+/// y = !x, for bool[2].
+std::string not_model();
+
 /// y = x, for strings of shape [?].
 std::string string_model();
 

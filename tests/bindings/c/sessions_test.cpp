@@ -54,6 +54,32 @@ TEST(CSessions, WriteBoundOutputsIntoTheCallersMemory) {
   EXPECT_TRUE(is_refused(run_bound(session), "'x'"));
 }
 
+TEST(CSessions, RefuseWrappedBoolsThatAreNeitherZeroNorOne) {
+  const CModel model = model_of(not_model());
+  const CSession session = session_of(model);
+  std::vector<std::uint8_t> bytes{255, 0};
+  CTensor wrapped;
+  ok(opdock_tensor_wrap(OPDOCK_BOOL, 1, Sizes{2}.data(), bytes.data(), 2, nullptr, nullptr,
+                        wrapped.out()));
+  const opdock_tensor_ref* x = wrapped;
+  EXPECT_TRUE(is_refused(opdock_model_run(model, nullptr, &x, 1, nullptr, nullptr, 0, nullptr),
+                         "0 or 1, but inputs[0]"));
+  EXPECT_TRUE(is_refused(opdock_session_carry(session, "y", "x", x), "0 or 1"));
+  ok(opdock_session_bind_input(session, "x", x));
+  EXPECT_TRUE(is_refused(run_bound(session), "0 or 1, but x"));
+  bytes[0] = 1;
+  ok(run_bound(session));
+
+  bytes[1] = 2;
+  CTensor zeros;
+  ok(opdock_tensor_new(OPDOCK_BOOL, 1, Sizes{2}.data(), nullptr, 0, zeros.out()));
+  step(session, zeros);
+  ok(opdock_session_bind_input(session, "x", nullptr));
+  ok(opdock_session_carry(session, "y", "x", zeros));
+  EXPECT_TRUE(is_refused(opdock_session_set_state(session, "x", x), "0 or 1"));
+  ok(run_bound(session));
+}
+
 TEST(CSessions, StateCanBeListedCopiedTruncatedAndReset) {
   const CSession session = session_of(model_of(appending_model()));
   ok(opdock_session_carry(session, "longer", "cache", floats({1}, {9})));

@@ -170,8 +170,7 @@ OPDOCK_CHECKED opdock_error* opdock_tensor_read(const opdock_tensor_ref* tensor,
                                                 void* data, size_t byte_size);
 OPDOCK_CHECKED opdock_error* opdock_tensor_write(opdock_tensor_ref* tensor, opdock_dtype dtype,
                                                  const void* data, size_t byte_size);
-/* One element, which need not end with a zero byte. In a bound output it lasts until the next run.
- */
+/* One element, which need not end with a zero byte. */
 OPDOCK_CHECKED opdock_error* opdock_tensor_string(const opdock_tensor_ref* tensor, size_t index,
                                                   const char** text, size_t* size);
 /* One tensor of a sequence or optional. */
@@ -267,8 +266,8 @@ OPDOCK_CHECKED opdock_error* opdock_run_options_set_cancelled(opdock_run_options
 OPDOCK_EXPORT void opdock_run_options_free(opdock_run_options* options);
 
 /* `input_names` and `output_names` are optional wherever they are taken: without them, the model's
- * first inputs or outputs are meant, in order. Inputs may also name weights, and outputs any named
- * tensor. An input is never converted, nor written. */
+ * first inputs or outputs are meant, in order, even inputs that have a default. Inputs may also
+ * name weights, and outputs any named tensor. An input is never converted, nor written. */
 
 /* Fills `outputs` with owned tensors. With no outputs asked for, it computes all and drops them. A
  * model with variables or seeded random ops runs in a session of its own, under a lock. */
@@ -315,8 +314,8 @@ OPDOCK_CHECKED opdock_error* opdock_session_model(const opdock_session* session,
 OPDOCK_EXPORT void opdock_session_free(opdock_session* session);
 
 /* From now on, `output` of each run is `input` of the next. The state takes the input's name. It
- * starts as a copy of the optional `initial`, or else as zeros if the input's declared shape is
- * fixed. Otherwise the first run must be given the input. */
+ * starts as a copy of the optional `initial`, or else as the input's default, or as zeros if its
+ * declared shape is fixed. Otherwise the first run must be given the input. */
 OPDOCK_CHECKED opdock_error* opdock_session_carry(opdock_session* session, const char* output,
                                                   const char* input,
                                                   const opdock_tensor_ref* initial);
@@ -324,8 +323,8 @@ OPDOCK_CHECKED opdock_error* opdock_session_carry(opdock_session* session, const
  * keeps them alive, so the handle may be freed. `tensor` is optional: NULL unbinds. */
 OPDOCK_CHECKED opdock_error* opdock_session_bind_input(opdock_session* session, const char* name,
                                                        const opdock_tensor_ref* tensor);
-/* Each run writes this output, or other named tensor, into the tensor, which must have its dtype
- * and shape. A failed run leaves it unspecified. `tensor` is optional: NULL unbinds. */
+/* Each run writes this output, or other named tensor, into a tensor of numbers, which must have its
+ * dtype and shape. A failed run leaves it unspecified. `tensor` is optional: NULL unbinds. */
 OPDOCK_CHECKED opdock_error* opdock_session_bind_output(opdock_session* session, const char* name,
                                                         opdock_tensor_ref* tensor);
 
