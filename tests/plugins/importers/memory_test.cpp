@@ -255,13 +255,14 @@ TEST_F(ExternalDataInMemory, IsNeverReadFromTheWorkingDirectoryOrBesideTheName) 
   fs::current_path(with_external_data);
   for (const fs::path& hint :
        {fs::path(), fs::path("model.onnx"), with_external_data / "model.onnx"}) {
-    EXPECT_ERROR((Upload{model, {}, {}, hint}.load()), "give 'model.onnx.data' in `files`");
+    EXPECT_ERROR((Upload{model, {}, {}, hint}.load()), "give the file 'model.onnx.data'");
   }
   fs::current_path(source_root / "examples/digits/saved_model");
   EXPECT_ERROR((Upload{contents_of("saved_model.pb"), {}, {}, "saved_model.pb"}.load()),
-               "give 'variables/variables.index' in `files`");
+               "give the file 'variables/variables.index'");
   fs::current_path(before);
-  EXPECT_ERROR((Upload{model, {}, folder.path()}.load()), "there is no file", "in `files`");
+  EXPECT_ERROR((Upload{model, {}, folder.path()}.load()), "there is no file", "give the file");
+  EXPECT_ERROR((Upload{model, {{"weights.bin", data}}}.load()), "'weights.bin' was given");
 }
 
 TEST_F(ExternalDataInMemory, OnlyWhatIsReadFromTheFolderIsAmongTheModelsFiles) {

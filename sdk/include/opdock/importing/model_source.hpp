@@ -114,8 +114,13 @@ inline std::filesystem::path ModelSource::find_on_disk(const std::string& name,
   if (!is_in_memory_) {
     return find_companion(name_, name, role);
   }
-  const std::string advice = message("give '", name, "' in `files`, or give the `folder` that ",
-                                     "holds it, along with the model's bytes");
+  std::string advice =
+      message("give the file '", name, "', or the folder that holds it, with the model's bytes");
+  if (!given_.empty()) {
+    advice +=
+        message(". Each file goes by its path from the model's folder, and '",
+                given_.begin()->first, given_.size() > 1 ? "' and others were" : "' was", " given");
+  }
   require(!folder_.empty(), role, " is missing: ", advice);
   const std::filesystem::path folder = std::filesystem::canonical(folder_);
   return detail::find_in_folders(folder, folder, name, role, "; " + advice);
