@@ -88,10 +88,14 @@ class Runtime:
             if external_data is not None or file_name is not None:
                 raise InvalidArgumentError("external_data and file_name are for a model's bytes")
             return Model(self._native.load(path_text(path), options), self._native)
-        contents = borrow_bytes(path, "a model must be a path or bytes")
-        files, folder = files_and_folder(external_data)
-        name = path_text(file_name or "<bytes>")
-        return Model(self._native.load_bytes(contents, files, folder, name, options), self._native)
+        # No variable holds the borrowed bytes, or a traceback would keep an mmap from closing.
+        native = self._native.load_bytes(
+            borrow_bytes(path, "a model must be a path or bytes"),
+            *files_and_folder(external_data),
+            path_text(file_name or "<bytes>"),
+            options,
+        )
+        return Model(native, self._native)
 
     @property
     def factory(self) -> Factory:

@@ -1,7 +1,7 @@
 """One stream of calls on a model, and all that lasts between them. See docs/sessions.md."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from . import _native
 from ._arguments import checked_int64, checked_name, name_list
@@ -12,6 +12,10 @@ from ._tensors import from_tensor, named_items, named_shapes, to_bound
 
 if TYPE_CHECKING:
     from ._model import Model
+
+_BoolsBySignature: TypeAlias = dict[str | None, dict[str, Any]]
+"""The arrays of bools that are bound to inputs. NumPy takes any byte but 0 for true, and kernels
+take only 1, so each run is fed these as it is any other input."""
 
 
 class Session:
@@ -33,19 +37,25 @@ class Session:
             raise TypeError(f"a session needs a Model, not {type(model).__name__}")
         self._model = model
         self._native = _native.start_session(model._native)
+        self._bools_by_signature: _BoolsBySignature = {}
+        self._bools = self._bools_by_signature.setdefault(model.signature_name, {})
         carried = {} if carry is None else named_items(carry, "carry")
         values = {} if initial is None else named_items(initial, "initial")
         for name in values:
             if name not in carried.values():
                 raise InvalidArgumentError(f"`initial` has '{name}', to which nothing is carried")
         for output, name in carried.items():
+            if sum(other == name for other in carried.values()) > 1:
+                raise InvalidArgumentError(f"`carry` gives several outputs for input '{name}'")
             self.carry(output, name, values.get(checked_name(name)))
 
     @classmethod
-    def _of(cls, model: "Model", native: _native.Session) -> Self:
+    def _of(cls, model: "Model", native: _native.Session, bools: _BoolsBySignature) -> Self:
         session = cls.__new__(cls)
         session._model = model
         session._native = native
+        session._bools_by_signature = bools
+        session._bools = bools.setdefault(model.signature_name, {})
         return session
 
     def __repr__(self) -> str:
@@ -57,7 +67,7 @@ class Session:
 
     def clone(self) -> Self:
         """An independent session with a copy of the state. Nothing is bound in it."""
-        return self._of(self._model, self._native.clone())
+        return self._of(self._model, self._native.clone(), {})
 
     def __copy__(self) -> Self:
         return self.clone()
@@ -68,23 +78,29 @@ class Session:
     def signature(self, name: str) -> Self:
         """This very session, for another of the model's signatures, which has its own bindings."""
         native = self._native.signature(checked_name(name))
-        return self._of(self._model._derived(native.model()), native)
+        return self._of(self._model._derived(native.model()), native, self._bools_by_signature)
 
     def carry(self, output: str, input: str, initial: Any = None) -> None:
         """From now on, `output` of each run is `input` of the next, whose name the state takes.
 
         It starts as a copy of `initial`, or else as the input's default, or as zeros if its
-        declared shape is fixed. Otherwise the first run must be given the input.
+        declared shape is fixed. Otherwise the first run must be given the input. For an optional,
+        None is the empty one.
         """
         names = checked_name(output), checked_name(input)
-        self._native.carry(*names, None if initial is None else self._model._feed(input, initial))
+        has_value = initial is not None or self._model._native.input_dtypes(input)[0] == "optional"
+        self._native.carry(*names, self._model._feed(input, initial) if has_value else None)
 
     def bind_input(self, name: str, array: Any) -> None:
         """Each run that is not given this input reads the array as it is then. None unbinds.
 
         Nothing is copied or converted, so the array must be as for `bind_output`.
         """
-        self._native.bind_input(checked_name(name), self._bound("input", name, array))
+        tensor = self._bound("input", checked_name(name), array)
+        self._native.bind_input(name, tensor)
+        self._bools.pop(name, None)
+        if tensor is not None and tensor.dtype == "bool":
+            self._bools[name] = array
 
     def bind_output(self, name: str, array: Any) -> None:
         """Each run writes this output, or other named tensor, into the array. None unbinds.
@@ -105,6 +121,8 @@ class Session:
         A bound result is the array that was bound, and any other is the caller's own. An input here
         wins over a bound or carried one. A run of more than `timeout` seconds raises Stopped.
         """
+        if self._bools:
+            inputs = self._bools | named_items({} if inputs is None else inputs, "the inputs")
         results = self._native.run(
             {} if inputs is None else self._model._feeds(inputs),
             None if fetch is None else name_list(fetch),
@@ -151,6 +169,6 @@ class Session:
 
     def _bound(self, kind: str, name: str, array: Any) -> Tensor | None:
         try:
-            return None if array is None else to_bound(array)
+            return None if array is None else to_bound(array, is_output=kind == "output")
         except (InvalidArgumentError, TypeError) as error:
             raise self._model._within(f"cannot bind {kind} '{name}'", error) from None

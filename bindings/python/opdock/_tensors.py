@@ -138,8 +138,11 @@ def to_destination(value: Any) -> Tensor:
     return tensor
 
 
-def to_bound(value: Any) -> Tensor:
-    """A tensor that is the value's own memory, for a session to read or write in every run."""
+def to_bound(value: Any, is_output: bool) -> Tensor:
+    """A tensor that is the value's own memory, for a session to read or write in every run.
+
+    An input of bools gives a copy, since its bytes must be left as they are.
+    """
     if not isinstance(value, np.ndarray) and not offers_dlpack(value):
         raise TypeError(f"expected a NumPy array or a DLPack tensor, not {type(value).__name__}")
     array, dtype, is_writable = _elements(value, None)
@@ -147,7 +150,7 @@ def to_bound(value: Any) -> Tensor:
         raise InvalidArgumentError(fault)
     if dtype == "bool":
         # np.empty leaves any byte in a bool, and kernels take only 0 and 1.
-        np.not_equal(array.view(np.uint8), 0, out=array)
+        array = np.not_equal(array.view(np.uint8), 0, out=array if is_output else array.copy())
     tensor = borrow(array, dtype)
     if tensor is None:
         raise InvalidArgumentError(f"an array of {dtype} cannot be used in place")

@@ -135,3 +135,20 @@ def test_a_run_whose_result_does_not_fit_fails(session):
     with pytest.raises(opdock.InvalidArgumentError, match="'y'"):
         session.run({"x": np.ones((2, 2))})
     assert not rows[1].any()
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, Foreign])
+def test_bound_bools_are_true_for_any_byte_but_zero_and_keep_their_bytes(make, wrap):
+    session = make("g (bool[3] x) => (y) { y = Not(x) }").session()
+    mask = np.array([255, 0, 1], np.uint8)
+    session.bind_input("x", wrap(mask.view(bool)))
+    assert session.run()["y"].tolist() == [False, True, False]
+    assert mask.tolist() == [255, 0, 1]
+    mask[:] = [0, 2, 255]
+    assert session.run()["y"].tolist() == [True, False, False]
+    assert session.run({"x": [False] * 3})["y"].all()
+    with pytest.raises(opdock.InvalidArgumentError, match="'x'"):
+        session.clone().run()
+    session.bind_input("x", None)
+    with pytest.raises(opdock.InvalidArgumentError, match="'x'"):
+        session.run()

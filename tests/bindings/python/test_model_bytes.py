@@ -86,3 +86,11 @@ def test_a_saved_model_loads_with_its_checkpoint(runtime):
 def test_a_wrong_load_is_named(runtime, source, options, error, cause):
     with pytest.raises(error, match=cause):
         runtime.load(source, **options)
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"), [(b"", opdock.InvalidModelError), ("no bytes", TypeError)]
+)
+def test_an_mmap_can_be_closed_while_a_failed_load_raises(other, expected):
+    with pytest.raises(expected), mmap.mmap(-1, 64) as mapped:
+        opdock.load(mapped, external_data={"weights": mapped, "other": other})

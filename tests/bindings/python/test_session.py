@@ -254,3 +254,22 @@ def test_a_sessions_signatures_share_its_state_but_not_its_bindings(accumulator)
     assert_same(seen, floats([11, 12, 13]))
     assert session.signature("peek").model.signature_name == "peek"
     assert_same(accumulator.signature("peek").run({})["y"], floats([1, 1, 1]))
+
+
+def test_a_carried_optional_starts_empty(make):
+    model = make(
+        """g (optional(float[2]) last, float[2] x) => (optional(float[2]) next, bool had) {
+            next = Optional(x)
+            had = OptionalHasElement(last)
+        }"""
+    )
+    session = model.session({"next": "last"}, initial={"last": None})
+    assert [bool(session.run({"x": [1, 2]})["had"]) for _ in range(2)] == [False, True]
+    session.reset()
+    assert session.state("last") is None
+
+
+def test_two_outputs_cannot_be_carried_to_one_input(make):
+    model = make("g (float[2] x) => (a, b) { a = Neg(x) b = Abs(x) }")
+    with pytest.raises(opdock.InvalidArgumentError, match="several outputs for input 'x'"):
+        model.session({"a": "x", "b": "x"})
