@@ -42,15 +42,10 @@ std::vector<Tensor> optional_tensors(const opdock_tensor_ref* const* handles, st
   return tensors;
 }
 
-/// Copies, since an op is compiled for its properties and the caller may go on to write the
-/// tensors.
 std::vector<Property> property_values(const opdock_tensor_ref* const* handles, std::size_t count,
                                       const char* parameter) {
-  std::vector<Property> values;
-  for (const Tensor& value : optional_tensors(handles, count, parameter)) {
-    values.emplace_back(value && value.dtype() != DType::graph ? value.clone() : value);
-  }
-  return values;
+  const std::vector<Tensor> tensors = optional_tensors(handles, count, parameter);
+  return {tensors.begin(), tensors.end()};
 }
 
 ScalarValue scalar_argument(const Tensor& argument) {
@@ -227,9 +222,6 @@ opdock_error* opdock_op_bind(opdock_op_ref* op, const opdock_tensor_ref* const* 
                              size_t input_count, opdock_tensor_ref* z, size_t output_count) {
   return guarded(__func__, [&] {
     opdock_op_ref& own = checked(op, "op");
-    // Each output takes memory that no limit counts.
-    constexpr std::size_t max_outputs = 1'000'000;
-    expect(output_count <= max_outputs, "output_count cannot be ", output_count);
     own.op.bind(optional_tensors(inputs, input_count, "inputs"), optional_tensor(z, "z"),
                 output_count);
     own.output_count = output_count;

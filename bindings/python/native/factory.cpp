@@ -11,14 +11,11 @@ using Maybe = std::optional<Tensor>;
 using Maybes = std::vector<Maybe>;
 using Axes = std::vector<std::int64_t>;
 
-/// They are copied, so that a later change to the caller's array does not change the op.
-Property copied_property(const Maybe& value) { return value ? value->clone() : Tensor(); }
-
 Extra extra_of(const Maybes& values) {
   Extra extra;
   extra.reserve(values.size());
   for (const Maybe& value : values) {
-    extra.push_back(copied_property(value));
+    extra.emplace_back(or_empty(value));
   }
   return extra;
 }
@@ -35,7 +32,7 @@ Op with_properties(const Op& op, const std::map<std::string, Maybe>& values) {
   Properties properties;
   properties.reserve(values.size());
   for (const auto& [name, value] : values) {
-    properties.push_back({name, copied_property(value)});
+    properties.push_back({name, or_empty(value)});
   }
   return without_gil([&] { return Op(op).set_properties(properties); });
 }
@@ -101,7 +98,7 @@ Op create_broadcast(const Factory& factory, Name name, const Tensor& x, const Te
 Op create_loss(const Factory& factory, Name name, const Tensor& labels, const Tensor& predictions,
                const Maybe& weights, const Maybe& mode, const Maybes& parameters) {
   return factory.loss(name, labels, predictions,
-                      {or_empty(weights), copied_property(mode), extra_of(parameters)});
+                      {or_empty(weights), or_empty(mode), extra_of(parameters)});
 }
 
 Op create_gradient(const Factory& factory, Name name, const Tensor& x, const Tensor& y,

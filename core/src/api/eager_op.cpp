@@ -42,10 +42,8 @@ std::optional<std::size_t> EagerOp::property_index(std::string_view name) const 
 PropertySet EagerOp::properties(Given given) const {
   PropertySet set(op_.specs);
   for (std::size_t index = 0; index < given.size(); ++index) {
-    // Compiled programs keep these, and callers get them, so nobody may share their elements.
     if (given[index]) {
-      set.set(op_.specs[index].name,
-              given[index].dtype() == DType::graph ? given[index] : given[index].clone());
+      set.set(op_.specs[index].name, given[index]);
     }
   }
   return set;

@@ -11,6 +11,11 @@
 
 namespace opdock::core {
 
+/// A property that shares no elements with this one, which may be empty.
+inline Tensor property_copy(const Tensor& value) {
+  return value && value.dtype() != DType::graph ? value.clone() : value;
+}
+
 /// An op compiled for one set of properties and input shapes.
 struct PreparedCall {
   std::shared_ptr<Specializer> specializer;

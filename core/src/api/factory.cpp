@@ -48,7 +48,7 @@ void place_extras(const Op& op, const Extra& extra, bool reserves_mode,
       given[positions[row]] = row_of(value, static_cast<std::int64_t>(row));
     }
     if (!spreads) {
-      given[positions[index]] = value;
+      given[positions[index]] = property_copy(value);
     }
   }
 }
@@ -64,6 +64,7 @@ struct Factory::Request {
   const Extra& extra;
   /// The property that the creator has an argument of its own for.
   const char* own_name = nullptr;
+  /// Nobody else refers to it.
   Property own_value = {};
 };
 
@@ -146,7 +147,7 @@ Op Factory::loss(std::string_view name, const Tensor& labels, const Tensor& pred
                  {},
                  options.parameters,
                  "mode",
-                 options.mode});
+                 core::property_copy(options.mode)});
 }
 
 Op Factory::gradient(std::string_view name, const Tensor& x, const Tensor& y,

@@ -56,6 +56,9 @@ const std::string& Op::name() const { return op_->op().name; }
 void Op::prepare() {
   const core::RunBudget budget(runtime_->limits());
   core::as_error_of(op_->op(), [&] {
+    if (output_count_ > 1) {
+      core::check_amount(OPDOCK_LIMIT_EXPANSION, output_count_, "the number of outputs");
+    }
     prepared_ = core::with_own_state(op_->prepare(given_, inputs_, output_count_), prepared_.get());
     const Type& result = prepared_->result;
     if (!z_ || !result.is_concrete() ||
@@ -75,8 +78,7 @@ void Op::prepare() {
 Properties Op::properties() const {
   Properties copies = PropertyReader(op_->properties(given_).raw()).properties();
   for (NamedProperty& property : copies) {
-    property.value =
-        property.value.dtype() == DType::graph ? property.value : property.value.clone();
+    property.value = core::property_copy(property.value);
   }
   return copies;
 }
@@ -88,7 +90,8 @@ Op& Op::set_properties(const Properties& properties) {
   core::as_error_of(op, [&] {
     for (const auto& [key, value] : properties) {
       const PropertySpec& spec = core::find_spec(op.specs, key);
-      changed.given_[&spec - op.specs.data()] = value ? op.specs.coerce(spec, value) : Tensor();
+      changed.given_[&spec - op.specs.data()] =
+          value ? op.specs.coerce(spec, core::property_copy(value)) : Tensor();
     }
     // Until every required property is there, they cannot be checked against each other.
     const core::PropertySet all = op_->properties(changed.given_);

@@ -153,8 +153,8 @@ TEST_F(COps, GiveSeveralOutputsAndGradients) {
   };
   ok(opdock_op_new(shared_runtime(), "split", op.out()));
   ok(opdock_op_parse_properties(op, NameList{"axis"}.data(), NameList{"1"}.data(), 1));
-  EXPECT_TRUE(
-      is_refused(opdock_op_bind(op, TensorList{x}.data(), 1, nullptr, 1 << 30), "cannot be"));
+  EXPECT_TRUE(fails(opdock_op_bind(op, TensorList{x}.data(), 1, nullptr, 1 << 30),
+                    OPDOCK_ERROR_LIMIT, "the number of outputs"));
   ok(opdock_op_bind(op, TensorList{x}.data(), 1, nullptr, 2));
   EXPECT_TRUE(is_refused(opdock_op_run_all(op, results.data(), 1), "bound with 2"));
   ok(opdock_op_run_all(op, results.data(), 2));
