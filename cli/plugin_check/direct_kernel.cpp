@@ -89,6 +89,11 @@ class DirectKernel::CallMemory {
                      outputs[update->output].shape());
       raw_inputs[update->input] = shared->input();
       raw_outputs[update->output] = shared->output();
+    } else if (const std::optional<std::size_t>& index = layout.strided) {
+      const Tensor& input = originals[*index];
+      shared.emplace(guarded(message("input ", *index), input.dtype(), layout.room), input,
+                     input.shape());
+      raw_inputs[*index] = shared->input();
     }
   }
 

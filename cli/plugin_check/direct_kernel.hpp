@@ -30,6 +30,8 @@ struct BufferLayout {
   std::optional<std::size_t> overwritten = std::nullopt;
   /// The output and input that lie in one memory of the shape `room`: see SharedOutput.
   std::optional<opdock_update> updated = std::nullopt;
+  /// In place of `updated`: an input that lies alone in such memory.
+  std::optional<std::size_t> strided = std::nullopt;
   Shape room = {};
 };
 

@@ -66,6 +66,7 @@ void ForwardCheck::check_case(const OpCase& test_case) {
     count(Check::buffers);
     check_in_place(baseline);
     check_updates(baseline);
+    check_strides(baseline);
     check_commutative(baseline);
   }
   log_.begin(Check::inference);
@@ -204,6 +205,26 @@ void ForwardCheck::check_updates(const Baseline& baseline) {
   }
 }
 
+void ForwardCheck::check_strides(const Baseline& baseline) {
+  const std::vector<Tensor>& inputs = baseline.test_case.inputs;
+  for (std::size_t index = 0; index < std::min<std::size_t>(inputs.size(), 64); ++index) {
+    const Tensor& input = inputs[index];
+    if (op_.kernel.run == nullptr || ((op_.kernel.strided_inputs >> index) & 1U) == 0 || !input ||
+        holds_pointers(input.dtype())) {
+      continue;
+    }
+    for (std::size_t axis = 1; axis < input.rank(); ++axis) {
+      Shape room = input.shape();
+      room[axis] += 2;
+      const std::vector<Tensor> outputs =
+          run_again(Check::traits, baseline, {.strided = index, .room = room});
+      expect_same(Check::traits, "it declares a `strided_input`, but differs when that has gaps",
+                  info_.is_random ? std::nullopt : output_difference(outputs, baseline.outputs));
+      has_tried_strides_ = true;
+    }
+  }
+}
+
 void ForwardCheck::check_commutative(const Baseline& baseline) {
   const std::vector<Tensor>& inputs = baseline.test_case.inputs;
   if (!op_.has_trait(OPDOCK_TRAIT_COMMUTATIVE) || inputs.size() != 2 || info_.is_random) {
@@ -244,7 +265,7 @@ void ForwardCheck::conclude() const {
       op_.kernel.traits & (OPDOCK_TRAIT_VIEW | OPDOCK_TRAIT_IN_PLACE | OPDOCK_TRAIT_COMMUTATIVE);
   if ((claimed & ~traits_tried_) != 0 || (!op_.updates.empty() && !has_tried_updates_)) {
     log_.record({Check::traits, Status::not_run, "no test case could test each of its traits"});
-  } else if (traits_tried_ != 0 || has_tried_updates_) {
+  } else if (traits_tried_ != 0 || has_tried_updates_ || has_tried_strides_) {
     log_.record({Check::traits, Status::passed, ""});
   } else {
     log_.record({Check::traits, Status::not_applicable, "it claims none that can be tested"});

@@ -43,6 +43,7 @@ class ForwardCheck {
   void check_results(const Baseline& baseline);
   void check_in_place(const Baseline& baseline);
   void check_updates(const Baseline& baseline);
+  void check_strides(const Baseline& baseline);
   void check_commutative(const Baseline& baseline);
   void count(Check check) { ++counts_.at(static_cast<std::size_t>(check)); }
 
@@ -53,6 +54,7 @@ class ForwardCheck {
   std::array<std::size_t, check_count> counts_{};
   std::uint32_t traits_tried_ = 0;
   bool has_tried_updates_ = false;
+  bool has_tried_strides_ = false;
   /// Each message with which the kernel failed, and the first test case that gave it.
   std::map<std::string, std::string> kernel_refusals_;
 };

@@ -42,16 +42,17 @@ std::optional<Shape> SharedOutput::room_for(const opdock_kernel& kernel,
   return room;
 }
 
-SharedOutput::SharedOutput(Tensor memory, TensorView input, Shape output_shape)
+SharedOutput::SharedOutput(Tensor memory, TensorView input, const Shape& output_shape)
     : memory_(std::move(memory)),
       strides_(memory_.strides()),
-      output_shape_(std::move(output_shape)),
-      input_(*input.raw()),
-      output_(*memory_.raw()),
+      input_(Tensor::wrap(input.dtype(), input.shape(), memory_.bytes())),
+      output_(Tensor::wrap(input.dtype(), output_shape, memory_.bytes())),
       saved_(memory_.byte_size()) {
-  input_.data = memory_.bytes();
-  output_.shape = output_shape_.data();
-  input_.strides = output_.strides = memory_.shape() != output_shape_ ? strides_.data() : nullptr;
+  // The headers are the host's, since a kernel may retain them, and the host makes only dense ones.
+  for (const opdock_tensor* header : {input_.raw(), output_.raw()}) {
+    const_cast<opdock_tensor*>(header)->strides =
+        memory_.shape() != output_shape ? strides_.data() : nullptr;
+  }
   for_each_element(input, strides_, [&](std::size_t dense, std::size_t strided) {
     std::memcpy(memory_.bytes() + strided, input.bytes() + dense, size_of(input.dtype()));
   });
@@ -68,7 +69,7 @@ void SharedOutput::save(const std::byte* address, std::size_t bytes) {
 }
 
 Tensor SharedOutput::result() const {
-  Tensor copy(memory_.dtype(), output_shape_);
+  Tensor copy(memory_.dtype(), output_.shape());
   for_each_element(copy, strides_, [&](std::size_t dense, std::size_t strided) {
     std::memcpy(copy.bytes() + dense, memory_.bytes() + strided, size_of(copy.dtype()));
   });

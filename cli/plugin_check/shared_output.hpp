@@ -1,4 +1,5 @@
-// The memory of an input that an output extends or updates in place, as a session would give it.
+// The memory of an input that has spare capacity, or that an output extends or updates in place, as
+// a session would give it.
 #pragma once
 
 #include <opdock/abi.h>
@@ -17,12 +18,12 @@ class SharedOutput {
                                        TensorView input, const Type& output);
 
   /// Copies the input into `memory`, which has the shape of room_for.
-  SharedOutput(Tensor memory, TensorView input, Shape output_shape);
+  SharedOutput(Tensor memory, TensorView input, const Shape& output_shape);
   SharedOutput(const SharedOutput&) = delete;
   SharedOutput& operator=(const SharedOutput&) = delete;
 
-  const opdock_tensor* input() const { return &input_; }
-  const opdock_tensor* output() const { return &output_; }
+  const opdock_tensor* input() const { return input_.raw(); }
+  const opdock_tensor* output() const { return output_.raw(); }
   /// See opdock_host::call_overwrite.
   void save(const std::byte* address, std::size_t bytes);
   /// A dense copy of the output.
@@ -33,9 +34,8 @@ class SharedOutput {
  private:
   Tensor memory_;
   Shape strides_;
-  Shape output_shape_;
-  opdock_tensor input_;
-  opdock_tensor output_;
+  Tensor input_;
+  Tensor output_;
   /// By byte of the memory: what it held when it was first saved.
   std::vector<std::optional<std::byte>> saved_;
 };

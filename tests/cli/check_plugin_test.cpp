@@ -70,6 +70,7 @@ TEST_F(CheckPlugin, EachFaultIsCaughtAndNamed) {
       {"faulty.tile_not_in_place", "traits", "runs in place"},
       {"faulty.updates_silently", "traits", "before it calls `will_overwrite`"},
       {"faulty.ignores_strides", "traits", "in place"},
+      {"faulty.reads_gaps", "traits", "`strided_input`"},
       {"faulty.not_a_view", "traits", "view"},
       {"faulty.not_commutative", "traits", "`commutative`"},
       {"faulty.wrong_shape", "inference", "float32[10] as output 0, but shape inference gave"},

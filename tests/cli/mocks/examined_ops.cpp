@@ -95,7 +95,7 @@ void add_padder(Registry& registry, const char* name, bool follows_strides) {
         for (std::int64_t row = 0; row < x.dim(0); ++row) {
           float* to = y.data<float>() + (row * (follows_strides ? y.strides()[0] : y.dim(1)));
           if (!call.is_in_place(0, 0)) {
-            std::copy_n(x.data<float>() + (row * x.dim(1)), x.dim(1), to);
+            std::copy_n(x.data<float>() + (row * x.strides()[0]), x.dim(1), to);
           }
           to[x.dim(1)] = 1;
         }
@@ -203,6 +203,7 @@ void add_result_faults(Registry& registry) {
   add_tile_loop(registry, "faulty.tile_not_in_place", reverse);
   add_loop(registry, "faulty.updates_silently", negate).updates(0, 0);
   add_padder(registry, "faulty.ignores_strides", false);
+  add_loop(registry, "faulty.reads_gaps", negate).strided_input(0);
   add_loop(registry, "faulty.not_a_view", negate).trait(Trait::view);
   registry.op("faulty.not_commutative", "")
       .elementwise([](auto x, auto y) { return x - y; })
@@ -246,7 +247,8 @@ void add_sound_ops(Registry& registry) {
   add_padder(registry, "sound.extends", true);
   registry.op("sound.updates", "").updates(0, 0).infer(infer_same).kernel([](const Call& call) {
     call.will_overwrite(call.output(0).bytes(), call.output(0).byte_size());
-    negate(call.input(0).data<float>(), call.output(0).data<float>(), call.input(0).size());
+    const Tensor kept(call.input(0));
+    negate(kept.data<float>(), call.output(0).data<float>(), kept.size());
   });
   registry.op("sound.stateful", "")
       .trait(Trait::stateful)
