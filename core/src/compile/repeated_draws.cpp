@@ -98,10 +98,10 @@ void forbid_random_draws(IrNode& node) {
     return;
   }
   const std::string origin = describe(operation.origin);
-  require(
-      !operation.kernel || !operation.kernel->has(Trait::random), origin,
-      origin.empty() ? "" : ": ", operation.title(),
-      " draws random numbers in a branch, a loop or an op that its gradient must compute again");
+  require(!operation.kernel || !operation.kernel->has(Trait::random), ErrorCode::unsupported,
+          origin, origin.empty() ? "" : ": ", operation.title(),
+          " draws random numbers or holds state, in a branch, a loop or an op that its gradient "
+          "must compute again");
   for (std::size_t index = 0; index < operation.op->specs.size(); ++index) {
     const Tensor value = operation.properties.values()[index];
     if (value && value.dtype() == DType::graph) {

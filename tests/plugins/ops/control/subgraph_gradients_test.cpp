@@ -39,6 +39,11 @@ TEST(LoopGradient, RefusesAConditionThatIsDrawnAtRandom) {
   });
   EXPECT_THAT(error_of([&] { gradients_of_y(model, vec({1}), vec({2})); }),
               testing::HasSubstr("draws random numbers"));
+  try {
+    gradients_of_y(model, vec({1}), vec({2}));
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), ErrorCode::unsupported);
+  }
 }
 
 TEST(LoopGradient, RefusesADrawInAnInnerBranchThatNoGradientEnters) {
