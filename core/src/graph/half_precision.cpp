@@ -1,6 +1,7 @@
 #include "half_precision.hpp"
 
 #include <algorithm>
+#include <opdock/plugin_info.hpp>
 #include <optional>
 
 #include "lowering.hpp"
@@ -155,6 +156,20 @@ bool takes_exact_dtypes(const Operation& operation, const IrValues& inputs) {
          std::ranges::any_of(inputs, is_sequence);
 }
 
+/// The annotation may name a property, and then holds only where that has its default.
+bool moves_elements(const Operation& operation) {
+  const Op& op = *operation.op;
+  const auto found = std::ranges::find(op.annotations, "moves_elements", &NamedProperty::name);
+  if (found == op.annotations.end() || found->value.dtype() != DType::string) {
+    return found != op.annotations.end();
+  }
+  const PropertySpec& spec = find_spec(op.specs, found->value.string(0));
+  const Tensor& value = operation.properties.values()[&spec - op.specs.data()];
+  return value && spec.fallback
+             ? property_text(spec.kind, value) == property_text(spec.kind, spec.fallback)
+             : !value;
+}
+
 // A value crosses the boundary of a deferred node as two tensors: its elements, unrounded, and an
 // empty tag. If the tag is a 16-bit float, that is the value's dtype.
 
@@ -216,8 +231,9 @@ Expansion in_float32(Expansion expansion) {
   };
 }
 
-Expansion widening_expansion(const Op& op, Expansion expansion) {
-  const bool computes = op.raw.role != OPDOCK_ROLE_CAST && !op.has_annotation("moves_elements") &&
+Expansion widening_expansion(const Operation& operation, Expansion expansion) {
+  const Op& op = *operation.op;
+  const bool computes = op.raw.role != OPDOCK_ROLE_CAST && !moves_elements(operation) &&
                         !(op.kernel && op.kernel->has(Trait::view));
   if (computes) {
     return in_float32(std::move(expansion));

@@ -17,7 +17,7 @@ Expansion in_float32(Expansion expansion);
 
 /// The form of an op's expansion that `needs_widening` calls for. One that only moves or casts
 /// elements leaves those that are stored in 16 bits so, since that is exact.
-Expansion widening_expansion(const Op& op, Expansion expansion);
+Expansion widening_expansion(const Operation& operation, Expansion expansion);
 
 /// After a cast that is annotated `storage_cast`: lets ops that compute read `source` in float32,
 /// and not its 16-bit `result`. Converters put such a cast after each op that they keep in float32.

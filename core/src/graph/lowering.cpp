@@ -226,8 +226,8 @@ IrValues add_op(Ir& graph, const Op& op, PropertySet properties, IrValues inputs
   if (!graph.is_typed()) {
     outputs = graph.add_node(std::move(operation), inputs, count).outputs;
   } else if (needs_widening(graph, operation, inputs)) {
-    outputs = add_expansion(
-        graph, widening_expansion(op, expansion_of(std::move(operation), count)), inputs, count);
+    outputs = add_expansion(graph, widening_expansion(operation, expansion_of(operation, count)),
+                            inputs, count);
   } else if (op.infers()) {
     outputs = add_operation(graph, std::move(operation), inputs, count);
   } else {

@@ -163,6 +163,7 @@ OpBuilder& declare_scatter(Registry& registry, const char* name, const char* sum
   return registry.op(name, summary)
       .inputs({"x", "indices", "updates"})
       .updates(0, 0)
+      .annotate("moves_elements", "reduction")
       .property("reduction", "none")
       .one_of({"none", "add", "mul", "max", "min"});
 }

@@ -103,6 +103,7 @@ OPDOCK_REGISTER(kv_cache, registry) {
       .property("axis", -2)
       .property("mode", "linear")
       .one_of({"linear", "circular"})
+      .annotate("moves_elements", true)
       .decompose(decompose_update_cache);
 }
 
