@@ -88,6 +88,32 @@ TEST_P(Factories, KeepsNoHoldOnAnExtra) {
   EXPECT_EQ(factory.transform("relu", Tensor::of(0.0F), {7.25}).run().scalar<float>(), 7.25F);
 }
 
+TEST_P(Factories, KeepsItsPropertiesWhenTheirTensorsAreWritten) {
+  const Tensor alpha = Tensor::of(0.5);
+  const Tensor x = floats({1}, {-8});
+  Op set = factory.op("leakyrelu");
+  set.set_properties({{"alpha", alpha}});
+  Op extra = factory.transform("leakyrelu", x, {}, x.clone(), {alpha});
+  *alpha.data<double>() = 9;
+  EXPECT_TRUE(matches(set.bind({x}).run(), floats({1}, {-4})));
+  EXPECT_TRUE(matches(extra.bind({x}).run(), floats({1}, {-4})));
+}
+
+TEST_P(Factories, LimitsTheNumberOfOutputs) {
+  EXPECT_THAT(error_of([&] { factory.op("split").bind({floats({1}, {1})}, {}, 1U << 30U); }),
+              AllOf(StartsWith("split: "), HasSubstr("expansion limit")));
+}
+
+TEST_P(Factories, WritesIntoAnItemOfASequence) {
+  const Tensor whole = floats({2}, {1, 2});
+  const auto item = [&](int index) {
+    return Tensor::wrap(DType::float32, {1}, whole.data<float>() + index);
+  };
+  const Tensor swapped = Tensor::container(DType::sequence, {item(1), item(0)});
+  factory.op("sequence_concat").set_properties({{"axis", 0}}).bind({swapped}, whole).run();
+  EXPECT_TRUE(matches(whole, floats({2}, {2, 1})));
+}
+
 TEST_P(Factories, ChecksTheZOfAReductionAsFarAsItCan) {
   const Tensor x = floats({2, 3}, {1, 2, 3, 4, 5, 6});
   const Tensor z = floats({3}, {0, 0, 0});

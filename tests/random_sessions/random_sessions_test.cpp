@@ -190,12 +190,8 @@ class Trial {
 
   void check(const Tensors& results, const std::optional<Tensors>& expected) {
     ++tally_.runs;
-    // Passes may drop a node that would fail, if only its shape is read.
     if (!expected) {
-      for (auto& [name, tensor] : state_) {
-        session_.set_state(name, tensor);
-      }
-      return;
+      FAIL() << "the plain run fails";
     }
     for (const auto& [name, tensor] : results) {
       expect_equal(tensor, expected->at(name), name);

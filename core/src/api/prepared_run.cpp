@@ -26,6 +26,12 @@ void renew(Tensor& tensor, DType dtype, Dims dims) {
 }  // namespace
 
 bool overlap(TensorView first, TensorView second) {
+  if (is_container(second.dtype())) {
+    return std::ranges::any_of(std::span(second.data_as<const opdock_tensor*>(), second.size()),
+                               [&](const opdock_tensor* item) {
+                                 return item != nullptr && overlap(first, TensorView(item));
+                               });
+  }
   const auto address = [](TensorView tensor) {
     return reinterpret_cast<std::uintptr_t>(tensor.bytes());
   };

@@ -24,7 +24,7 @@ struct SessionPorts {
   Tensors results;
 };
 
-/// Whether two dense tensors share any byte.
+/// Whether two dense tensors share any byte. The second may be a sequence of them.
 bool overlap(TensorView first, TensorView second);
 
 class PreparedRun {

@@ -90,6 +90,9 @@ bool Frame::can_overwrite(const Step& step, TensorView destination) const {
   const std::byte* end = begin + destination.byte_size();
   for (std::size_t index = 0; index < step_inputs_.size(); ++index) {
     const TensorView input(step_inputs_[index]);
+    if (input && is_container(input.dtype())) {
+      return false;  // Any of its items may be the destination.
+    }
     if (!input || input.bytes() >= end || input.bytes() + input.byte_size() <= begin) {
       continue;
     }
