@@ -16,6 +16,10 @@ ASSIGNMENTS = {"generators.yaml", "optimizers.yaml", "variables.yaml"}
 OMITTED = {
     **dict.fromkeys(["If", "While"], "the importer writes them, and its own tests cover them"),
     **dict.fromkeys(["RandomGamma", "RandomPoisson", "RandomPoissonV2"], OTHER_STREAM),
+    **dict.fromkeys(
+        ["OptionalFromValue", "OptionalGetValue", "OptionalNone", "StackV2"],
+        "against_tensorflow_state.py has the backward passes that they are a part of",
+    ),
 }
 
 

@@ -247,7 +247,9 @@ Values edited_list(Graph graph, const Values& in) {
   const Value shorter = graph.add("list_resize", {rows, rows.apply("list_length") - 1});
   const Value longer = graph.add("list_resize", {shorter, whole_number(graph, 18)});
   const Value cleared = graph.add("list_clear", {rows, graph.integers({1})});
+  const Values zeros{rows.apply("list_zeros"), {}, rows.apply("list_item_shape")};
   return {popped[0], popped[1].apply("list_concat", of_doubles()),
+          graph.add("list_stack", zeros, of_doubles()) + in[0],
           longer.apply("list_stack", of_doubles()), cleared.apply("list_stack", of_doubles())};
 }
 
@@ -289,7 +291,8 @@ const GradientTable list_table("lists", [] {
       {.op = "list_set",
        .inputs = {varying({3, 2}), varying({3})},
        .build = edited_list,
-       .also_covers = {"list_get", "list_concat", "list_resize", "list_length", "list_clear"}},
+       .also_covers = {"list_get", "list_concat", "list_resize", "list_length", "list_clear",
+                       "list_zeros", "list_item_shape"}},
       {.op = "list_scatter",
        .inputs = {varying({2, 2}), varying({3, 2})},
        .build = scattered_list,

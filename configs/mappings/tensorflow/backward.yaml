@@ -7,6 +7,7 @@
 - {op: ReluGrad, to: tensorflow.ActivationGrad, inputs: [1, 0], properties: {function: relu}}
 - {op: Relu6Grad, to: tensorflow.ActivationGrad, inputs: [1, 0], properties: {function: relu6}}
 - {op: SoftplusGrad, to: tensorflow.ActivationGrad, inputs: [1, 0], properties: {function: softplus}}
+- {op: SoftsignGrad, to: tensorflow.ActivationGrad, inputs: [1, 0], properties: {function: softsign}}
 - {op: EluGrad, to: tensorflow.ActivationGrad, inputs: [1, 0], properties: {function: elu}}
 - {op: SeluGrad, to: tensorflow.ActivationGrad, inputs: [1, 0], properties: {function: selu}}
 
@@ -40,3 +41,11 @@
   inputs: [0, 1, 2, 3, 4]
   ignore_inputs: [5]
   attributes: [epsilon, is_training, data_format]
+
+# A branch hands the tensors that its backward pass needs to it in optionals, one in each.
+- {op: [OptionalFromValue, OptionalNone], to: optional_of, ignore: [Toutput_types]}
+- {op: OptionalGetValue, to: optional_value, ignore: [output_types, output_shapes]}
+
+# tf.gradients makes a TensorFlow 1 loop push its tensors onto stacks, which only the backward pass
+# reads. The pushes are not run, but the loop still takes each stack's handle.
+- {op: StackV2, to: identity, ignore: [elem_type, stack_name]}

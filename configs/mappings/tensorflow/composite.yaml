@@ -3,7 +3,7 @@
 - op: ClipByValue
   shapes: "[s...], [s...] | [], [s...] | []"
   expand: [{name: high, to: maximum, inputs: [1, 2]}, {to: clip, inputs: [0, 1, high]}]
-- {op: AddN, shapes: "[s...], ...", to: add_n}
+- {op: AddN, shapes: "[s...], ...", to: tensorflow.AddN}
 - {op: AccumulateNV2, shapes: "[s...], ...", to: add_n, ignore: [shape]}
 
 - op: Rsqrt

@@ -84,4 +84,10 @@
   ignore: [shape_type]
   properties: {dtype: {attribute: element_dtype, adapter: tensorflow_dtype}}
 - {op: TensorListLength, to: list_length}
+- op: TensorListElementShape
+  expand:
+    - {name: shape, to: list_item_shape, inputs: [0]}
+    - to: cast
+      inputs: [shape]
+      properties: {to: {attribute: shape_type, adapter: tensorflow_dtype}}
 - {op: TensorListResize, shapes: "[...], []", to: list_resize}

@@ -31,6 +31,10 @@ Value decompose_activation_gradient(const Decomposition& node) {
   if (function == "softplus") {
     return gradient * x.apply("sigmoid");
   }
+  if (function == "softsign") {
+    const Value divisor = x.apply("abs") + 1;
+    return gradient / (divisor * divisor);
+  }
   if (function == "elu") {
     return node.add("where", {is_below(0), gradient * (x + 1), gradient});
   }
@@ -153,17 +157,33 @@ Values decompose_batch_norm_gradient(const Decomposition& node) {
   return {cast_to(of_x, node.input(1).dtype()), of_scale, of_offset, unused, unused};
 }
 
+Value decompose_sum(const Decomposition& node) {
+  Value sum = node.input(0);
+  if (sum.dtype() != DType::sequence) {
+    return node.add("add_n", node.inputs());
+  }
+  require(is_float(sum.type().item_dtype), ErrorCode::unsupported,
+          "only lists of floats can be added, but these hold ", sum.type().item_dtype);
+  for (std::size_t index = 1; index < node.input_count(); ++index) {
+    sum = node.add("container_sum", {sum, node.input(index)});
+  }
+  return sum;
+}
+
 }  // namespace
 
 OPDOCK_REGISTER(backward_ops, registry) {
+  registry.op("tensorflow.AddN", "add_n, which also adds lists item by item")
+      .inputs({"terms..."})
+      .decompose(decompose_sum);
   registry
       .op("tensorflow.ActivationGrad",
-          "The gradient of a function's input. x is that input for the rectifiers and softplus, "
-          "and the function's result for the others")
+          "The gradient of a function's input. x is that input for the rectifiers, softplus "
+          "and softsign, and the function's result for the others")
       .inputs({"x", "gradient"})
       .property("function", "relu")
-      .one_of({"relu", "relu6", "leaky_relu", "softplus", "elu", "selu", "tanh", "sigmoid", "sqrt",
-               "rsqrt", "reciprocal"})
+      .one_of({"relu", "relu6", "leaky_relu", "softplus", "softsign", "elu", "selu", "tanh",
+               "sigmoid", "sqrt", "rsqrt", "reciprocal"})
       .property("alpha", 0.2)
       .decompose(decompose_activation_gradient);
   registry.op("tensorflow.BiasAddGrad", "The sum over all axes but the last or, for NCHW, axis 1")

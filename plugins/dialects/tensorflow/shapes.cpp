@@ -69,7 +69,10 @@ OPDOCK_REGISTER(shapes, registry) {
       .decompose(decompose_squeeze);
   registry.op("tensorflow.ZerosLike", "Zeros, or empty strings, in the dtype and shape of x")
       .decompose([](const Decomposition& node) {
-        return node.add("broadcast", {zero_like(node.input(0)), node.input(0).apply("shape_of")});
+        const Value x = node.input(0);
+        return x.dtype() == DType::sequence
+                   ? x.apply("list_zeros")
+                   : node.add("broadcast", {zero_like(x), x.apply("shape_of")});
       });
   define_depth_op(registry, "tensorflow.SpaceToDepth", "space_to_depth");
   define_depth_op(registry, "tensorflow.DepthToSpace", "depth_to_space");

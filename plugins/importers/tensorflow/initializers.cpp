@@ -1,6 +1,7 @@
 #include "initializers.hpp"
 
 #include <algorithm>
+#include <opdock/importing/protobuf_parsing.hpp>
 
 namespace opdock::tensorflow_import {
 namespace {
@@ -12,6 +13,22 @@ bool is_unrepeatable(const FlatNode& node) {
   };
   return node.op == "Placeholder" || mentions("Random") || mentions("TruncatedNormal") ||
          mentions("Multinomial") || std::ranges::any_of(node.graphs, holds_one);
+}
+
+std::set<std::string> variables_in(const proto::MetaGraph& meta, std::string_view key) {
+  std::set<std::string> nodes;
+  for (const proto::MetaGraph::NamedCollection& collection : meta.collection_def()) {
+    if (collection.key() != key) {
+      continue;
+    }
+    for (const std::string& packed : collection.value().bytes_list().value()) {
+      importing::ArenaMessage<proto::VariableDef> variable;
+      importing::merge_message(*variable, packed);
+      const std::string& tensor = variable->variable_name();
+      nodes.insert(tensor.substr(0, tensor.rfind(':')));
+    }
+  }
+  return nodes;
 }
 
 }  // namespace
@@ -38,6 +55,14 @@ std::string init_op_of(const proto::MetaGraph& meta) {
     }
   }
   return "";
+}
+
+std::set<std::string> trainable_variables(const proto::MetaGraph& meta) {
+  std::set<std::string> nodes = variables_in(meta, "trainable_variables");
+  for (const std::string& local : variables_in(meta, "local_variables")) {
+    nodes.erase(local);
+  }
+  return nodes;
 }
 
 std::vector<bool> unrepeatable_nodes(const FlatGraph& graph) {

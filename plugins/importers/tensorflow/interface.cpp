@@ -107,7 +107,7 @@ class ModelWriter {
       add_input(input.name, input.port.node, input.type);
     }
     const NodeIndices visible = visible_nodes(flat_);
-    add_weights(visible);
+    add_weights(visible, interface.keys);
     add_initial_values(visible, initializers);
     for (const std::size_t index : writer_.order()) {
       write_node(index);
@@ -122,7 +122,7 @@ class ModelWriter {
     }
     for (const Endpoint& output : interface.outputs) {
       if (!flat_.nodes[output.port.node].is_hidden) {
-        graph_.add_output(output.name, writer_.value_of(output.port), output.type);
+        graph_.add_output(output.name, fetched(output.port), output.type);
       }
     }
   }
@@ -152,7 +152,7 @@ class ModelWriter {
   }
 
   /// The variables or, in a graph that has none, the constants that may have been some.
-  void add_weights(const NodeIndices& visible) {
+  void add_weights(const NodeIndices& visible, const std::set<std::string>* keys) {
     const bool is_frozen = std::ranges::none_of(flat_.nodes, is_stored);
     std::unordered_set<std::string_view> earlier;
     for (const std::size_t index : visible) {
@@ -161,8 +161,8 @@ class ModelWriter {
       if (!owns_name || !(is_frozen ? may_be_frozen_weight(node) : is_stored(node))) {
         continue;
       }
-      // A signature's key can be a variable's name too.
-      const std::string name = names_.contains(node.name) ? node.name + ":0" : node.name;
+      const bool is_key = keys != nullptr && keys->contains(node.name);
+      const std::string name = is_key ? node.name + ":0" : node.name;
       if (names_.insert(name).second) {
         weights_[index] = graph_.add_weight(name, weight_of(node));
       }
@@ -230,11 +230,17 @@ class ModelWriter {
     }
   }
 
+  /// Fetching a variable that has no value is an error.
+  Value fetched(Port port) const {
+    const FlatNode& node = flat_.nodes[port.node];
+    const Value value = writer_.value_of(port);
+    return has_usable_variable(node) ? initialized(value, *node.variable) : value;
+  }
+
   void name_outputs(std::size_t index) {
     const FlatNode& node = flat_.nodes[index];
     for (std::size_t output = 0; !node.name.empty() && output < node.output_count; ++output) {
-      Value value = inputs_.contains(index) ? inputs_[index] : writer_.value_of({index, output});
-      value = has_usable_variable(node) ? initialized(value, *node.variable) : value;
+      const Value value = inputs_.contains(index) ? inputs_[index] : fetched({index, output});
       add_name(value, message(node.name, ":", output));
       if (output == 0) {
         add_name(value, node.name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <opdock/graph.hpp>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ struct Interface {
   NodeIndices targets{};
   /// What a signature's call leaves in the variables.
   std::vector<FinalValue> final_values{};
+  /// The keys of all the model's signatures. No weight is listed under one, so that each has one
+  /// name in all of them, which means nothing else in any.
+  const std::set<std::string>* keys = nullptr;
 };
 
 /// The placeholders, and the outputs of the nodes that nothing consumes, except initializers. Call

@@ -33,6 +33,11 @@ Signatures::Signatures(const proto::MetaGraph& meta) : meta_(meta) {
     if (!signature.key().starts_with("__saved_model_") && !signature.key().empty()) {
       importing::validate_name(signature.key());
       by_name_.try_emplace(signature.key(), &signature.value());
+      for (const auto* entries : {&signature.value().inputs(), &signature.value().outputs()}) {
+        for (const proto::Signature::Entry& entry : *entries) {
+          keys_.insert(entry.key());
+        }
+      }
     }
   }
 }
@@ -54,6 +59,7 @@ std::optional<std::string> Signatures::choose(const std::string& wanted) const {
 
 Interface Signatures::interface_of(const std::string& name, Flattener& flattener) {
   Interface interface = signature_interface(flattener, *by_name_.at(name));
+  interface.keys = &keys_;
   if (!interface.outputs.empty() || !interface.targets.empty()) {
     return interface;
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <opdock/importing/protobuf_parsing.hpp>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "flatten.hpp"
@@ -27,6 +28,7 @@ class Signatures {
 
   const proto::MetaGraph& meta_;
   std::map<std::string, const proto::Signature*> by_name_;
+  std::set<std::string> keys_;
   /// The name of the function of each signature, once one has been asked for.
   std::optional<std::map<std::string, std::string>> functions_;
 };

@@ -165,17 +165,22 @@ void VariableStore::follow_saver(Flattener& flattener) {
 }
 
 /// A graph that has a saver keeps its values in a checkpoint. If that is missing, the initializers
-/// would give those of an untrained model.
+/// would give those of an untrained model. So would that of a weight that the saver leaves out.
 void VariableStore::run_initializers(Flattener& flattener) {
   FlatGraph& flat = flattener.graph();
   const auto restores = [](const FlatNode& node) { return node.op.starts_with("Restore"); };
   if (!checkpoint_ && std::ranges::any_of(flat.nodes, restores)) {
     return;
   }
+  const auto weights = checkpoint_ ? trainable_variables(meta_) : std::set<std::string>();
   NodeIndices roots;
   for (int index = 0; index < meta_.graph_def().node_size(); ++index) {
     const FlatNode& node = flat.nodes[index];
-    if (is_initializer(flat, node) && !keys_.contains(name_of(flat.nodes[node.inputs[0].node]))) {
+    if (!is_initializer(flat, node)) {
+      continue;
+    }
+    const FlatNode& variable = flat.nodes[node.inputs[0].node];
+    if (!keys_.contains(name_of(variable)) && !weights.contains(variable.name)) {
       roots.push_back(index);
     }
   }

@@ -181,6 +181,22 @@ void run_list_clear(const Call& call) {
   call.set_output(0, list.packed());
 }
 
+void run_list_zeros(const Call& call) {
+  const TensorList given(call.input(0));
+  TensorList list(given.item_type(), given.length(), given.grows());
+  Tensor zeros;
+  for (std::int64_t index = 0; index < list.length(); ++index) {
+    check_stop();
+    if (const TensorView item = given.find(index)) {
+      if (!zeros || zeros.shape() != item.shape()) {
+        zeros = Tensor::zeros(item.dtype(), item.shape());
+      }
+      list.set(index, zeros);
+    }
+  }
+  call.set_output(0, list.packed());
+}
+
 void run_list_stack(const Call& call) {
   TensorList list = refined_list(call, 2);
   check_declared_dtype(call, list);
@@ -315,6 +331,12 @@ OPDOCK_REGISTER(list_writers, registry) {
       .infer(infer_same_list)
       .kernel(run_list_clear)
       .gradient(list_clear_gradient);
+  registry.op("list_zeros", "The list with zeros in place of each item that is set")
+      .internal()
+      .inputs({"list"})
+      .infer(infer_same_list)
+      .kernel(run_list_zeros)
+      .zero_gradient();
 }
 
 OPDOCK_REGISTER(list_readers, registry) {
@@ -352,6 +374,14 @@ OPDOCK_REGISTER(list_readers, registry) {
       .kernel([](const Call& call) {
         *call.output(0).data<std::int32_t>() =
             static_cast<std::int32_t>(TensorList(call.input(0)).length());
+      })
+      .zero_gradient();
+  registry.op("list_item_shape", "What a list declares of its items' shape, as an `item_shape`")
+      .inputs({"list"})
+      .infer([](const Inference& node) { node.set_output(0, Type(DType::int64)); })
+      .kernel([](const Call& call) {
+        const Type item = TensorList(call.input(0)).item_type();
+        call.set_output(0, item.ranked ? Tensor(Property(item.shape)) : Tensor::of(unknown_dim));
       })
       .zero_gradient();
 }

@@ -8,7 +8,7 @@ from .layers import Window
 
 
 @draws("TanhGrad SigmoidGrad SqrtGrad RsqrtGrad ReciprocalGrad InvGrad", is_checked=False)
-@draws("ReluGrad Relu6Grad SoftplusGrad EluGrad SeluGrad LeakyReluGrad")
+@draws("ReluGrad Relu6Grad SoftplusGrad SoftsignGrad EluGrad SeluGrad LeakyReluGrad")
 def activation(draw, op):
     shape, dtype = draw.shape(), draw.choice(["float32", "float64"])
     alpha = draw.maybe(0.3) if op == "LeakyReluGrad" else None

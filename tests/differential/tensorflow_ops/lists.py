@@ -71,6 +71,8 @@ def read_list(items, op, handle):
     match op.removeprefix("TensorList"):
         case "Length":
             return Call(op, handle)
+        case "ElementShape":
+            return Call(op, handle, shape_type=items.draw.choice(["int32", "int64"]))
         case "GetItem":
             return Call(op, handle, items.index(), shape, **typed)
         case "Gather":
@@ -89,7 +91,7 @@ MAKERS = """TensorListReserve EmptyTensorList TensorListScatter TensorListScatte
     TensorListFromTensor"""
 CHANGERS = "TensorListSetItem TensorListPushBack TensorListResize TensorListScatterIntoExistingList"
 READERS = """TensorListLength TensorListGetItem TensorListGather TensorListPopBack TensorListConcat
-    TensorListConcatV2 TensorListStack"""
+    TensorListConcatV2 TensorListStack TensorListElementShape"""
 
 
 @draws(f"{MAKERS} {CHANGERS} {READERS}")
@@ -100,6 +102,8 @@ def tensor_list(draw, op):
     items = Items(draw)
     handle = make_list(items, among(MAKERS, *["TensorListFromTensor"] * 6))
     handle = change_list(items, among(CHANGERS, *["none"] * 4), handle)
+    if items.draw.chance(0.3) and "float" in str(items.dtype):
+        handle = Call("ZerosLike", handle)
     return read_list(items, among(READERS), handle)
 
 

@@ -240,3 +240,17 @@ def generator(m):
         return {}
 
     return draw, reseed
+
+
+@scenario
+def training_through_a_branch_and_a_loop(m):
+    m.w = tf.Variable([0.5, -1, 2])
+
+    @taking(ROWS, FLAG)
+    def train(x, flag):
+        with tf.GradientTape() as tape:
+            y = tf.cond(flag, lambda: tf.tanh(x * m.w) * x, lambda: tf.sigmoid(x + m.w))
+            loss = tf.reduce_mean(tf.scan(lambda h, row: tf.tanh(h * m.w + row), y) ** 2)
+        return {"w": m.w.assign_sub(tape.gradient(loss, m.w))}
+
+    return [train]

@@ -96,6 +96,24 @@ def convolutional_training(keras, folder):
     return record_functions(folder, owner_of(model, optimizer), {"train": train}, rounds=2)
 
 
+def recurrent_training(keras, folder):
+    layers = keras.layers
+    stack = [layers.Embedding(4, 3, mask_zero=True), layers.LSTM(2, return_sequences=True)]
+    model = keras.Sequential([keras.Input([4], dtype="int32"), *stack, layers.GRU(2)])
+    optimizer = keras.optimizers.SGD(0.5)
+
+    @taking(tf.TensorSpec([None, 4], tf.int32))
+    def train(x):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean((model(x) - 1) ** 2)
+        weights = model.trainable_variables
+        optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
+        return {"loss": loss, "table": model.weights[0] * 1}
+
+    train.get_concrete_function()
+    return record_functions(folder, owner_of(model, optimizer), {"train": train}, rounds=2)
+
+
 def seeded(keras, record, *arguments):
     def scenario(folder):
         keras.utils.set_random_seed(1)
@@ -111,6 +129,7 @@ def scenarios_of(package):
     for name, settings in OPTIMIZERS.items():
         found[name] = seeded(keras, training, partial(getattr(optimizers, name), **settings))
     found["convolutional"] = seeded(keras, convolutional_training)
+    found["recurrent"] = seeded(keras, recurrent_training)
     if package == "keras":
         found["dropout"] = seeded(keras, dropout)
     return {f"{package}_{name}": scenario for name, scenario in found.items()}

@@ -189,6 +189,23 @@ def main_op_changes_a_restored_variable(variable, x):
     return [[v * x], [v1.assign_sub(v, x) + 0]]
 
 
+@scenario("saved")
+def main_op_copies_a_variable(variable, x):
+    source, kept, changed = (variable([1.0, 2, size]) for size in range(3))
+    v1.add_to_collection("main", v1.assign(kept, source * 3))
+    v1.add_to_collection("main", v1.assign(changed, source))
+    updates = [[v1.scatter_add(v, [1], [x[0]]) + 0] for v in (source, changed)]
+    return [*updates, [read(source), read(kept), read(changed)]]
+
+
+@scenario("meta")
+def forward_pass_of_a_trained_loop(variable, x):
+    w = variable([1.0, 2, 3])
+    loss = tf.reduce_mean(tf.scan(lambda h, row: tf.tanh(h * w + row), tf.stack([x, x])))
+    v1.train.GradientDescentOptimizer(0.1).minimize(loss)
+    return [[loss]]
+
+
 @scenario("graph")
 def initializers(variable, x):
     a = variable([1.0, 2, 3])

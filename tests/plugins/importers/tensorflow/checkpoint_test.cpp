@@ -33,10 +33,43 @@ class Checkpoint : public testing::Test {
         .scalar<float>();
   }
 
+  /// The model, with more fields in its MetaGraph and more nodes.
+  Model extended(const std::string& fields, const std::string& nodes = "") const {
+    std::string model = restoring_model({"w"}, {"DT_BOOL"});
+    model.insert(model.find("node {"), nodes);
+    folder.write("model/saved_model.pbtxt", model.insert(model.find("graph_def"), fields));
+    return plain_runtime().load(folder.path() / "model", {{"verify_weights", "false"}});
+  }
+
   TemporaryFolder folder;
 };
 
 TEST_F(Checkpoint, MakesAnyByteOfABoolTrue) { EXPECT_EQ(w_of(), 1); }
+
+TEST_F(Checkpoint, ListsNoWeightUnderTheKeyOfASignature) {
+  for (const char* side : {"inputs", "outputs"}) {
+    const Model model = extended(message("signature_def {key: 'other' value {", side,
+                                         " {key: 'wDT_BOOL' value {name: 'cast_wDT_BOOL'}}}}"));
+    EXPECT_EQ(model.signature("DT_BOOL").weights().at(0).name, "wDT_BOOL:0");
+  }
+}
+
+TEST_F(Checkpoint, IsNotCompletedByTheInitializerOfATrainableVariable) {
+  const auto b_of = [&](const std::vector<std::string>& collections) {
+    std::string text = "signature_def {key: 'b' value {outputs {key: 'y' value {name: 'b'}}}}";
+    for (const std::string& key : collections) {
+      text += "collection_def {key: '" + key + R"(' value {bytes_list {value: '\n\003b:0'}}})";
+    }
+    const std::string nodes =
+        "node {name: 'b' op: 'VariableV2' attr {key: 'dtype' value {type: DT_FLOAT}}}"
+        "node {name: 'two' op: 'Const' attr {key: 'value' value {tensor {dtype: DT_FLOAT "
+        "float_val: 2}}}} node {name: 'b/Assign' op: 'Assign' input: ['b', 'two']}";
+    return extended(text, nodes).signature("b").run({}).at("y").scalar<float>();
+  };
+  EXPECT_EQ(b_of({"variables"}), 2);
+  EXPECT_EQ(b_of({"trainable_variables", "local_variables"}), 2);
+  EXPECT_ERROR(b_of({"trainable_variables"}), "variable 'b' has no value in a checkpoint");
+}
 
 TEST_F(Checkpoint, ReadsACompressedIndex) {
   // All but the last 7 bytes as a literal; 3 copied from 1 back; and the last 4 as a literal.

@@ -50,7 +50,7 @@ TEST(TensorFlowGradients, AreRefusedByNodeWhereTheFileLacksThem) {
       {"IdentityN", "'IdentityN'.*custom gradient 'CustomGradient.*does not hold it"},
       {"overridden", "'overridden'.*custom gradient 'Identity'"},
       {"prevented", "'prevented'"},
-      {"unsupported", "SoftsignGrad"}};
+      {"unsupported", "IgammaGradA"}};
   for (const auto& cause : causes) {
     const GradientOptions goal{.of = {cause.first}, .wrt = {"x"}};
     EXPECT_NO_THROW(model.run(inputs, {.fetch = goal.of}));

@@ -258,10 +258,10 @@ def frozen_gradient_case() -> None:
     floats = [tf.float32] * 3
     crossed = Defun(*floats, func_name="crossed")(lambda a, b, dy: (dy * a, dy * 3))
     difference = Defun(*floats[:2], func_name="difference", grad_func=crossed)(lambda a, b: a - b)
-    soft = Defun(*floats[:2], func_name="soft")(
-        lambda a, dy: tf.raw_ops.SoftsignGrad(gradients=dy, features=a)
+    unmapped = Defun(*floats[:2], func_name="unmapped")(
+        lambda a, dy: tf.raw_ops.IgammaGradA(a=a, x=dy)
     )
-    unsupported = Defun(tf.float32, func_name="unsupported", grad_func=soft)(lambda a: -a)
+    unsupported = Defun(tf.float32, func_name="unsupported", grad_func=unmapped)(lambda a: -a)
     with tf.Graph().as_default() as graph, v1.Session() as session:
         x = v1.placeholder(tf.float32, [2, 3], name="x")
         weight = tf.constant(X / 4, name="weight")
