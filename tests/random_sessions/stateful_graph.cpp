@@ -58,6 +58,24 @@ class NodeWriter {
     return in_form(add("scatter_nd", {flat(x), place, first}, {{"reduction", reduction}}));
   }
 
+  /// The scatter reads what it overwrites.
+  Value reversed(Value x) {
+    const Value elements = flat(x);
+    const Value last = add("size_of", {elements}) - 1;
+    const Value places = add("range", {last, last.like(-1), last.like(-1)});
+    return in_form(add("scatter_nd",
+                       {elements, add("reshape", {places, graph_.integers({-1, 1})}), elements}));
+  }
+
+  /// A view of x that is read before the scatter, and perhaps after it.
+  Value scattered_after_view(Value x) {
+    const Value view = flat(x);
+    values_.push_back(in_form(-view));
+    const Value first = add("slice", {view, graph_.integers({0}), graph_.integers({1})});
+    return add("scatter_elements", {x, values_[positions], values_[entry] * add("sign", {first})},
+               {{"axis", form_.axis}});
+  }
+
   /// A subgraph that takes `skipped` inputs of its op's own, and then the tensors and the givens.
   Tensor body(std::size_t skipped) {
     listing_ += "{ ";
@@ -103,8 +121,9 @@ class NodeWriter {
       case 5:
       case 6:
       case 7:
-      case 8:
         return scattered(x);
+      case 8:
+        return random_.one_in(2) ? reversed(x) : scattered_after_view(x);
       case 9:
         return random_.one_in(2) ? add("identity", {x}) : in_form(flat(x));
       case 10:
