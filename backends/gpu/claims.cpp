@@ -30,7 +30,9 @@ struct ClaimRule {
   std::string_view op;
   bool (*accepts)(Node);
   void (*lower)(Planner&);
-  unsigned host_inputs = 0;  ///< see DeviceNode::host_inputs
+  /// See DeviceNode.
+  unsigned host_inputs = 0;
+  std::optional<std::size_t> checked_input = std::nullopt;
 };
 
 constexpr auto claim_rules = std::to_array<ClaimRule>({
@@ -51,8 +53,8 @@ constexpr auto claim_rules = std::to_array<ClaimRule>({
     {"pool", slides_on_floats, lower_pool},
     {"reduce", takes_floats, lower_reduce},
     {"resize", resizes_whole_floats, lower_resize, 0b1110},
-    {"scatter_elements", scatters_numbers, lower_scatter_elements},
-    {"scatter_nd", scatters_numbers, lower_scatter_nd},
+    {"scatter_elements", scatters_numbers, lower_scatter_elements, 0, 2},
+    {"scatter_nd", scatters_numbers, lower_scatter_nd, 0, 2},
     {"slice", moves_numbers, lower_slice, 0b11110},
     {"softmax", takes_floats, lower_softmax},
     {"split", moves_numbers, lower_split, 0b10},
@@ -162,6 +164,7 @@ std::optional<DeviceNode> by_itself(Session& session, Node node) {
   }
   DeviceNode claimed(node, rule->lower);
   claimed.host_inputs = rule->host_inputs;
+  claimed.checked_input = rule->checked_input;
   return claimed;
 }
 

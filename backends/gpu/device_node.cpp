@@ -13,6 +13,7 @@ class NodeKernel {
         lower_(node.lower),
         infer_(node.infer),
         host_inputs_(node.host_inputs),
+        checked_input_(node.checked_input),
         held_(node.inputs.size()) {
     for (std::size_t index = 0; index < held_.size(); ++index) {
       if (is_host_input(index) && node.inputs[index].is_constant()) {
@@ -109,7 +110,7 @@ class NodeKernel {
     for (std::size_t index = 0; index < node.input_count(); ++index) {
       checked_size(node.has_input(index) ? element_count(node.shape(index)) : 0);
     }
-    bool has_work = false;
+    bool has_work = checked_input_ && element_count(node.shape(*checked_input_)) > 0;
     for (std::size_t index = 0; index < node.output_count(); ++index) {
       has_work = checked_size(element_count(node.output(index).shape)) > 0 || has_work;
     }
@@ -127,6 +128,7 @@ class NodeKernel {
   Lowering lower_;
   InferFunction infer_;
   unsigned host_inputs_;
+  std::optional<std::size_t> checked_input_;
   std::vector<Tensor> held_;
 };
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <opdock/graph.hpp>
+#include <optional>
 #include <string>
 
 #include "planner.hpp"
@@ -32,6 +33,9 @@ struct DeviceNode {
   InferFunction infer;
   /// A bit for each input whose contents planning reads. Constants among those stay on the host.
   unsigned host_inputs = 0;
+  /// An input whose elements are work even if the results are empty, as a scatter's updates are:
+  /// their indices must then be refused.
+  std::optional<std::size_t> checked_input;
 };
 
 void claim_on_device(const std::shared_ptr<Session>& session, Graph graph, DeviceNode node);

@@ -113,6 +113,18 @@ TEST_P(Gpu, AnIndexOutOfRangeIsAnErrorAndTheModelStaysUsable) {
   }
 }
 
+TEST_P(Gpu, AScatterIntoAnEmptyTensorIsAnError) {
+  for (const std::string op : {"scatter_nd", "scatter_elements"}) {
+    const Model model = runtime().build([&](Graph graph) {
+      const Value at = graph.constant(integers(op == "scatter_nd" ? Shape{1, 1} : Shape{1}, {0}));
+      const Value x = graph.add_input("x", Type(DType::float32, {unknown_dim}));
+      graph.add_output("y", graph.add(op, {x, at, graph.constant(floats({1}, {5}))}));
+    });
+    EXPECT_THAT(error_of([&] { model.run({{"x", floats({0}, {})}}); }),
+                testing::HasSubstr("index 0 is out of range for an axis of size 0"));
+  }
+}
+
 TEST_P(Gpu, ChecksThatIndicesAreNotNegative) {
   const auto lookup = [](std::int64_t index, DType dtype) -> Body {
     return [=](TestGraph& s) {
