@@ -54,8 +54,7 @@ opdock_error* guarded(const char* function, const Body& body, Outs... results) n
 
 /// For a function with one result, which `make` returns.
 template <class T, class Make>
-opdock_error* guarded_result(const char* function, T* result, const char* name,
-                             const Make& make) noexcept {
+opdock_error* guarded_result(const char* function, T* result, const char* name, const Make& make) {
   const auto body = [&] {
     T& destination = required(result, name);
     destination = make();

@@ -98,7 +98,7 @@ class SimdReduce {
   /// threads, so neither does the rounding.
   void reduce_in_parts(const Job& job, Threads threads) const {
     constexpr Index parts = 16;
-    const SmallBuffer<Total<T>> partial(parts * job.inner);
+    const SmallBuffer<Total<T>, 32768> partial(parts * job.inner);
     std::ranges::fill(partial, neutral());
     threads.parallel_for(parts, 1, [&](Index begin, Index end) {
       for (Index part = begin; part < end; ++part) {

@@ -11,8 +11,14 @@
 #include <charconv>
 #include <climits>
 #include <memory>
+#include <thread>
+#include <vector>
 
 #include "work_shares.hpp"
+
+/// Null unless the process runs under ThreadSanitizer.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the sanitizer's name.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();
 
 namespace opdock::cpu {
 namespace {
@@ -69,6 +75,15 @@ void share_out(tbb::task_arena& arena, std::size_t workers, std::size_t total, s
       task(state, start_of(begin), start_of(end));
     });
   };
+  // ThreadSanitizer cannot see how oneTBB hands work over, and would report every task as a race.
+  if (&__tsan_init != nullptr) {
+    std::vector<std::jthread> others;
+    for (std::size_t share = 1; share < count; ++share) {
+      others.emplace_back(work_on, share);
+    }
+    work_on(0);
+    return;
+  }
   arena.execute(
       [&] { tbb::parallel_for(std::size_t{0}, count, work_on, tbb::static_partitioner()); });
 }

@@ -68,16 +68,27 @@ std::pair<const IrValue*, const Tensor*> find_weight(const Ir& graph, const std:
   return {value, own ? &own : nullptr};
 }
 
+/// The name under which Model::weights lists a weight. Signatures agree on it.
+std::string listed_name(const Ir& graph, const IrValue& weight, const std::string& given) {
+  if (weight.is_input) {
+    return graph.inputs()[weight.input_port].info.name;
+  }
+  return weight.weight_position ? graph.weights()[*weight.weight_position].name : given;
+}
+
+void check_replacement(const std::string& name, TensorView own, TensorView given) {
+  require(given.dtype() == own.dtype() && given.shape() == own.shape(), "weight '", name, "' is ",
+          type_of(own), " in the model, but is given as ", type_of(given));
+}
+
 /// Copies one signature, with those of the weights that it has replaced.
 void copy_signature(Ir& source, Ir& target, const Tensors& weights) {
   Replacements replacements;
   for (const auto& [name, tensor] : weights) {
     const auto [value, own] = find_weight(source, name);
     if (own != nullptr) {
-      require(tensor.dtype() == own->dtype() && tensor.shape() == own->shape(), "weight '", name,
-              "' is ", type_of(*own), " in the model, but is given as ", type_of(tensor));
-      require(replacements.try_emplace(value, tensor).second, "weight '", name,
-              "' is given twice, under two of its names");
+      check_replacement(name, *own, tensor);
+      replacements.emplace(value, tensor);
     }
   }
   GraphCopy copy = copy_graph(source, target, replacements);
@@ -132,7 +143,12 @@ std::shared_ptr<LoadedModel> LoadedModel::with_weights(const Tensors& weights) {
   return std::make_shared<LoadedModel>(context_, title_, [&](Ir& target) {
     Tensors copies;
     for (const auto& [name, tensor] : weights) {
-      if (find_weight(*imported_, name).second == nullptr) {
+      const Ir* owner = imported_.get();
+      for (const LoadedModel* other : signatures()) {
+        owner = find_weight(*owner, name).second != nullptr ? owner : other->imported_.get();
+      }
+      const auto [value, own] = find_weight(*owner, name);
+      if (own == nullptr) {
         std::vector<std::string> known;
         for (const TensorInfo& info : this->weights()) {
           known.push_back(info.name);
@@ -140,7 +156,9 @@ std::shared_ptr<LoadedModel> LoadedModel::with_weights(const Tensors& weights) {
         fail("there is no weight '", name, "'", suggestion(name, known));
       }
       require(static_cast<bool>(tensor), "weight '", name, "' is given no tensor");
-      copies.emplace(name, tensor.clone());
+      check_replacement(name, *own, tensor);
+      require(copies.emplace(listed_name(*owner, *value, name), tensor.clone()).second, "weight '",
+              name, "' is given twice, under two of its names");
     }
     copy_signature(*imported_, target, copies);
     target.other_signatures = root_.imported_->other_signatures;

@@ -182,6 +182,7 @@ void Ir::add_name(IrValue* value, const std::string& name) {
 
 void Ir::add_weight_name(IrValue* constant, const std::string& name) {
   add_name(constant, name);
+  constant->weight_position = weights_.size();
   weights_.push_back({name, constant});
 }
 

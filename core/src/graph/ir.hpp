@@ -35,7 +35,8 @@ struct opdock_value {
   /// Where it stands among the graph's inputs, if it is one.
   std::size_t input_port = 0;
   bool is_input = false;
-  /// Where it stands among the graph's variables, if it is one.
+  /// Where it stands among the graph's weights and its variables, if it is one.
+  std::optional<std::size_t> weight_position;
   std::optional<std::size_t> variable;
   /// In an imported graph: a node that differentiates computes this value again, by itself.
   bool is_recomputed = false;

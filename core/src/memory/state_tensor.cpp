@@ -177,7 +177,7 @@ void StateTensor::stage_value(TensorView value) {
   }
 }
 
-void StateTensor::commit() noexcept {
+void StateTensor::commit() {
   has_value_ = true;
   boxed_ = std::move(next_boxed_);
   if (boxed_) {

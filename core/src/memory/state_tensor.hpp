@@ -43,7 +43,7 @@ class StateTensor {
   TensorView stage(DType dtype, Dims dims);
   /// A copy of the tensor, unless that is the staged memory or a header of describe_in_place.
   void stage_value(TensorView value);
-  void commit() noexcept;
+  void commit();
 
  private:
   /// Moves the value to a block of `bytes` in which the tensor `room` would lie densely.

@@ -270,6 +270,7 @@ class Threader {
       update.forward({update.inputs[1]});
     }
     std::vector<NewValue> changes;
+    changes.reserve(form.variables);
     for (std::size_t input = 0; input < form.variables; ++input) {
       changes.push_back({handles[input]->variable, results + input});
     }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/narrow_formats.hpp>
+#include <opdock/kernels/small_buffer.hpp>
 #include <opdock/property.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <opdock/tensor.hpp>
@@ -80,7 +80,7 @@ class BroadcastParameters {
                        : copy((row * inner_) + within, inner_ - within);
   }
 
-  Buffer<T> values_;
+  SmallBuffer<T> values_;
   std::int64_t extent_ = 1;
   std::int64_t inner_ = 1;
   std::int64_t block_ = 0;

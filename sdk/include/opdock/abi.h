@@ -730,7 +730,9 @@ typedef struct opdock_host {
   opdock_status (*graph_variable)(opdock_value* initial, const char* name, const opdock_type* type);
   /* A run that fetches `cause`, or something computed from it, leaves `value` in the variable for
    * the next run. With no `cause`, any run does that fetches an output or names nothing to fetch.
-   * The last one added wins. Within a run nothing changes: later readers must be given `value`. */
+   * The last one added wins. Within a run nothing changes: later readers must be given `value`. If
+   * the op that computes `value` is annotated `conditional_assignment`, a run that does not need
+   * `cause` skips that node, and its readers get what the variable held before. */
   opdock_status (*graph_assign)(opdock_value* variable, opdock_value* value, opdock_value* cause);
   /* Adds another entry point of the model, with a graph of its own that `build` fills at once. If
    * that fails, the error is kept for whoever asks for the signature. With no `build`, `name` is

@@ -109,7 +109,8 @@ class Inference : public PropertyReader {
   }
   /// While planning: what inference answered.
   Type output(std::size_t index) const {
-    require(raw_->outputs != nullptr && index < output_count(), "output ", index, " has no type");
+    require(raw_->outputs != nullptr && index < output_count(), ErrorCode::internal, "output ",
+            index, " has no type");
     return Type(*raw_->outputs[index]);
   }
 
@@ -162,8 +163,8 @@ class Call : public PropertyReader {
   }
   /// An output whose shape inference gave.
   TensorView output(std::size_t index) const {
-    require(index < output_count() && raw_->outputs[index] != nullptr, "the shape of output ",
-            index, " was not inferred, so the kernel must allocate it");
+    require(index < output_count() && raw_->outputs[index] != nullptr, ErrorCode::internal,
+            "the shape of output ", index, " was not inferred, so the kernel must allocate it");
     return TensorView(raw_->outputs[index]);
   }
   /// An output whose shape depends on the data.

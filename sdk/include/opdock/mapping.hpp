@@ -88,7 +88,7 @@ class AdapterBuilder : public PropertyDeclarations<AdapterBuilder> {
   static const opdock_tensor* call(void* state, const opdock_adaptation* adaptation) {
     return detail::guard_pointer([&] {
       Property result = (*static_cast<Function*>(state))(Adaptation(*adaptation));
-      require(static_cast<bool>(result), "the adapter gave no value");
+      require(static_cast<bool>(result), ErrorCode::internal, "the adapter gave no value");
       return result.release();
     });
   }

@@ -140,7 +140,8 @@ inline bool is_known(Dims dims) {
 inline std::int64_t add_dims(std::int64_t left, std::int64_t right) {
   std::int64_t sum = unknown_dim;
   if (is_known(left) && is_known(right)) {
-    require(!__builtin_add_overflow(left, right, &sum), "a size is too large: it overflows");
+    require(!__builtin_add_overflow(left, right, &sum), ErrorCode::limit,
+            "a size is too large: it overflows");
   }
   return sum;
 }
@@ -155,7 +156,8 @@ inline std::int64_t multiply_dims(std::int64_t left, std::int64_t right) {
   }
   std::int64_t product = unknown_dim;
   if (is_known(left) && is_known(right)) {
-    require(!__builtin_mul_overflow(left, right, &product), "a size is too large: it overflows");
+    require(!__builtin_mul_overflow(left, right, &product), ErrorCode::limit,
+            "a size is too large: it overflows");
   }
   return product;
 }

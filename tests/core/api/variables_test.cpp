@@ -130,6 +130,26 @@ TEST(Variables, AreReadByGradientsAndStartAnewWithOtherWeights) {
   EXPECT_TRUE(gives(read, {1}, {105}));
 }
 
+TEST(Signatures, ShareAReplacedWeightWhicheverOfThemNamesIt) {
+  const Tensor shared = row({1});
+  const Model model = state_runtime().build([&](Graph graph) {
+    graph.set_signature("first");
+    const Value weight = graph.add_weight("w:0", shared);
+    weight.add_name("w");
+    graph.add_output("y", mock_add(graph.add_input("x"), weight));
+    graph.add_signature("second", [&](Graph other) {
+      const Value sum =
+          mock_add(other.add_weight("w:0", shared), other.add_weight("slot", row({0})));
+      other.add_output("y", mock_add(other.add_input("x"), sum));
+    });
+  });
+  const Model replaced = model.with_weights({{"w", row({10})}, {"slot", row({100})}});
+  EXPECT_TRUE(gives(replaced, {1}, {11}));
+  EXPECT_TRUE(gives(replaced.signature("second"), {1}, {111}));
+  EXPECT_ERROR(model.with_weights({{"slot", row({1, 2})}}), "weight 'slot' is float32[1]");
+  EXPECT_ERROR(model.with_weights({{"w", shared}, {"w:0", shared}}), "given twice");
+}
+
 TEST(NodeState, LastsInItsSessionAndIsUndoneByAFailure) {
   const std::vector<std::pair<const char*, Tensor>> second_results{
       {"mock.running_sum", row({7})}, {"mock.history", row({3, 4})}, {"mock.draw", row({1})}};
