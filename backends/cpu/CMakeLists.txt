@@ -42,7 +42,8 @@ add_batch(ops attention elementwise recurrent reduce)
 add_batch(quantized quantized)
 
 # The two tables of kernels need nothing of opdock, and their tests link these objects.
-add_library(backend_cpu_simd OBJECT simd/kernels.cpp)
+file(GLOB simd_sources CONFIGURE_DEPENDS simd/*.cpp)
+add_library(backend_cpu_simd OBJECT ${simd_sources})
 target_include_directories(backend_cpu_simd PUBLIC .)
 # Otherwise a microkernel's speed would vary by a few percent with where the linker puts it.
 target_compile_options(backend_cpu_simd PRIVATE -falign-functions=64)

@@ -220,8 +220,6 @@ constexpr void list_element_kernels(ElementKernels<T>& kernels) {
   if constexpr (is_real && (unary <= Unary::leakyrelu ||
                             (lanes > 1 && (std::is_same_v<T, float> || unary <= Unary::tanh)))) {
     kernels.unary[Position] = unary_array<unary, T>;
-    kernels.find = find_first<T>;
-    kernels.find_in_columns = find_in_columns<T>;
   }
   // Highway multiplies no 64-bit integers, and an integer division must check its divisor.
   constexpr auto binary = static_cast<Binary>(Position);
@@ -230,10 +228,6 @@ constexpr void list_element_kernels(ElementKernels<T>& kernels) {
     kernels.binary[Position] = {binary_array<binary, T, ScalarOperand::neither>,
                                 binary_array<binary, T, ScalarOperand::first>,
                                 binary_array<binary, T, ScalarOperand::second>};
-  }
-  if constexpr (Position < reduction_count) {
-    kernels.rows[Position] = reduce_rows<static_cast<Reduction>(Position), T>;
-    kernels.columns[Position] = reduce_columns<static_cast<Reduction>(Position), T>;
   }
   if constexpr (Position + 1 < unary_count) {
     list_element_kernels<T, Position + 1>(kernels);

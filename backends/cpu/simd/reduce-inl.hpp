@@ -123,3 +123,15 @@ void find_in_columns(const T* x, Index rows, Index stride, Index width, const T*
     }
   }
 }
+
+template <class T>
+void list_reductions(ElementKernels<T>& kernels) {
+  kernels.rows = {reduce_rows<Reduction::sum, T>, reduce_rows<Reduction::max, T>,
+                  reduce_rows<Reduction::min, T>};
+  kernels.columns = {reduce_columns<Reduction::sum, T>, reduce_columns<Reduction::max, T>,
+                     reduce_columns<Reduction::min, T>};
+  if constexpr (std::is_floating_point_v<T>) {
+    kernels.find = find_first<T>;
+    kernels.find_in_columns = find_in_columns<T>;
+  }
+}

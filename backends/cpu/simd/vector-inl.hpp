@@ -1,6 +1,8 @@
 // Vector helpers: partial loads and stores at the end of a row, prefetches, and min and max that
 // keep NaN. Like every -inl file, this is compiled once for each instruction set.
 
+namespace hn = hwy::HWY_NAMESPACE;
+
 template <class T>
 using Tag = hn::ScalableTag<T>;
 template <class T>

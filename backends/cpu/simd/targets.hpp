@@ -1,0 +1,26 @@
+// What each file of kernels includes before Highway, which then compiles that file once for each
+// instruction set.
+#pragma once
+
+// GCC's temporary expression replacement interleaves a microkernel's steps, and spills registers.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-tree-ter")
+#endif
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <type_traits>
+#include <utility>
+
+#include "kernels.hpp"
+
+// Scalable vectors cannot be kept in arrays, and processors with only SSE get the scalar kernels.
+#define HWY_DISABLED_TARGETS \
+  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+// Every 64-bit Arm has NEON. This turns off Highway's dispatch there, whose target attribute would
+// add AES and so keep vectors' functions from inlining into std::array's.
+#ifdef __aarch64__
+#define TOOLCHAIN_MISS_SYS_AUXV_H
+#endif
