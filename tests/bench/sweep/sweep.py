@@ -1,6 +1,7 @@
 """Checks and times one-node models beside ONNX Runtime, and prints the slowest first."""
 
 import argparse
+import contextlib
 import math
 import os
 import re
@@ -37,6 +38,7 @@ SUBJECTS = (
 SECONDS_PER_TURN = 0.006
 SECONDS_UNTIL_OUR_THREADS_SLEEP = 0.002
 SLOW_RATIO = 1.5
+PROCESSORS = sorted(os.sched_getaffinity(0))
 
 
 @dataclass
@@ -83,14 +85,27 @@ def check(actual: Any, expected: Any, tolerance: float | None) -> None:
         raise MismatchError(f"{got.size} elements differ, such as {got[0]}, not {wanted[0]}")
 
 
+def separate_threads() -> None:
+    """Gives this thread a processor of its own. Linux often wakes a worker on its waker's, and
+    takes longer than a turn to move it."""
+    for thread in map(int, os.listdir("/proc/self/task")):
+        with contextlib.suppress(ProcessLookupError):
+            is_main = thread == os.getpid()
+            os.sched_setaffinity(
+                thread, PROCESSORS[:1] if is_main else PROCESSORS[1:] or PROCESSORS
+            )
+
+
 def take_turn(run: Any, *arguments: object) -> float:
     """The time of the quickest run, in seconds, which other processes have disturbed the least."""
+    separate_threads()
     times: list[float] = []
     end = time.perf_counter() + SECONDS_PER_TURN
     while not times or time.perf_counter() < end:
         start = time.perf_counter()
         run(*arguments)
         times.append(time.perf_counter() - start)
+    os.sched_setaffinity(0, PROCESSORS)
     return min(times)
 
 
