@@ -67,8 +67,6 @@ TEST(CTensors, RefuseAWrongDTypeRankSizeOrAlignment) {
       {OPDOCK_FLOAT32, -1, {2}, 8, "a rank is from 0 to 64"},
       {OPDOCK_FLOAT32, 1 << 30, {2}, 8, "a rank is from 0 to 64"},
       {OPDOCK_FLOAT32, 2, {-1, 2}, 8, "[-1, 2] has a negative size"},
-      {OPDOCK_FLOAT32, 2, {1LL << 40, 1LL << 40}, 0, "overflows"},
-      {OPDOCK_FLOAT32, 1, {1LL << 62}, 0, "overflows"},
       {OPDOCK_FLOAT32, 1, {2}, 2, "float32[2] takes 8 bytes, but byte_size is 2"},
       {OPDOCK_FLOAT32, 1, {2}, 16, "float32[2] takes 8 bytes, but byte_size is 16"},
   };
@@ -97,6 +95,21 @@ TEST(CTensors, RefuseAWrongDTypeRankSizeOrAlignment) {
   EXPECT_TRUE(
       fails(opdock_tensor_new(OPDOCK_INT8, 1, Sizes{1LL << 60}.data(), nullptr, 0, tensor.out()),
             OPDOCK_ERROR_LIMIT, "memory"));
+}
+
+TEST(CTensors, ASizeThatOverflowsIsALimit) {
+  std::array<float, 1> buffer{};
+  CTensor tensor;
+  for (const Sizes& shape : {Sizes{1LL << 40, 1LL << 40}, Sizes{1, 1LL << 62}}) {
+    int releases = 0;
+    EXPECT_TRUE(
+        fails(opdock_tensor_new(OPDOCK_FLOAT32, 2, shape.data(), buffer.data(), 0, tensor.out()),
+              OPDOCK_ERROR_LIMIT, "overflows"));
+    EXPECT_TRUE(fails(opdock_tensor_wrap(OPDOCK_FLOAT32, 2, shape.data(), buffer.data(), 0,
+                                         count_release, &releases, tensor.out()),
+                      OPDOCK_ERROR_LIMIT, "overflows"));
+    EXPECT_EQ(releases, 1);
+  }
 }
 
 TEST(CTensors, ReadAndWriteConvertOnlyWhatFits) {

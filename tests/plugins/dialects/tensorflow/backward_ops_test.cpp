@@ -18,6 +18,7 @@ TEST(TensorFlowBackward, Activations) {
   EXPECT_TRUE(tensorflow("Relu6Grad").gives({gradient, vec({3, 7})}, vec({2, 0})));
   EXPECT_TRUE(tensorflow("LeakyReluGrad").gives({gradient, x}, vec({0.4F, 4})));
   EXPECT_TRUE(tensorflow("SoftplusGrad").gives({gradient, x}, vec({0.755081F, 3.996356F})));
+  EXPECT_TRUE(tensorflow("SoftsignGrad").gives({gradient, x}, vec({2 / 2.25F, 0.0625F})));
   EXPECT_TRUE(tensorflow("EluGrad").gives({gradient, x}, vec({1, 4})));
   EXPECT_TRUE(tensorflow("SeluGrad").gives({gradient, x}, vec({2.516199F, 4.202804F})));
   EXPECT_TRUE(tensorflow("ReluGrad").refuses({gradient, vec({1})}, "shape"));
@@ -55,6 +56,11 @@ TEST(TensorFlowBackward, BatchNorm) {
     EXPECT_TRUE(tensorflow(name, {{"epsilon", 1.0}, {"is_training", false}})
                     .gives(inputs, floats(shape, {0.75, 2.25})));
   }
+}
+
+TEST(TensorFlowBackward, AStacksHandleIsOnlyItsSize) {
+  EXPECT_TRUE(tensorflow("StackV2", {{"elem_type", tensorflow_float}, {"stack_name", "kept"}})
+                  .gives({Tensor::of(7)}, Tensor::of(7)));
 }
 
 }  // namespace

@@ -90,6 +90,29 @@ TEST(TensorFlowLists, RefuseWhatTheyWereDeclaredNotToHold) {
               testing::HasSubstr("set already"));
 }
 
+TEST(TensorFlowLists, TellTheDeclaredShapeOfTheirItems) {
+  const auto shape_of_items = [](const Tensor& declared) {
+    return result_of([&](const Lists& l) {
+      constexpr int tensorflow_int32 = 3;
+      const Value list = l.typed("TensorListReserve", {l.graph.constant(declared), l.number(2)});
+      return l.add("TensorListElementShape", {list}, {{"shape_type", tensorflow_int32}})[0];
+    });
+  };
+  EXPECT_TRUE(matches(shape_of_items(int32s({-1, 3})), int32s({-1, 3})));
+  EXPECT_TRUE(matches(shape_of_items(Tensor::of(-1)), Tensor::of(-1)));
+}
+
+TEST(TensorFlowOptionals, HoldOneTensorOrNone) {
+  EXPECT_TRUE(matches(result_of([](const Lists& l) {
+                        return l.add("OptionalGetValue", l.add("OptionalFromValue", {l.row()}))[0];
+                      }),
+                      floats({1, 2}, {1, 2})));
+  EXPECT_TRUE(matches(result_of([](const Lists& l) {
+                        return l.add("OptionalNone", {})[0].apply("optional_has_value");
+                      }),
+                      Tensor::of(false)));
+}
+
 TEST(TensorFlowLists, ScatterAndGatherItems) {
   const auto scattered = [](const Lists& l) {
     return l.typed("TensorListScatter", {l.graph.constant(floats({2, 2}, {1, 2, 3, 4})),
