@@ -38,7 +38,8 @@ set_source_files_properties(compiler.cpp plugin.cpp PROPERTIES UNITY_GROUP plugi
 add_batch(plugin layout threads)
 add_batch(conv conv)
 add_batch(gemm gemm)
-add_batch(ops attention elementwise recurrent reduce)
+add_batch(elementwise elementwise)
+add_batch(ops attention recurrent reduce)
 add_batch(quantized quantized)
 
 # The two tables of kernels need nothing of opdock, and their tests link these objects.

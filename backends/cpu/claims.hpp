@@ -43,12 +43,4 @@ inline bool is_worth_simd(Value value) {
          (is_float(type.dtype) || !type.is_concrete() || element_count(type.shape) > max_sizes);
 }
 
-struct UnaryCall {
-  Unary function;
-  double parameter = 0;
-};
-
-/// The SIMD function that computes a unary node, if there is one.
-std::optional<UnaryCall> unary_call_of(Node node);
-
 }  // namespace opdock::cpu

@@ -29,11 +29,9 @@ class PartialSums {
 
   /// Adds a range of the other parts to the first, and returns it.
   const float* total(const Call& call, Index first, Index count, const Kernels& kernels) const {
-    const auto add = kernels.float32.binary[static_cast<std::size_t>(Binary::add)]
-                                           [static_cast<std::size_t>(ScalarOperand::neither)];
     float* result = sums(call, 0) + first;
     for (Index part = 1; part < parts_; ++part) {
-      add(result, sums(call, part) + first, result, count);
+      kernels.add(result, sums(call, part) + first, result, count);
     }
     return result;
   }

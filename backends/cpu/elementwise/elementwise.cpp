@@ -1,87 +1,103 @@
-// SIMD elementwise ops. The host broadcasts and tiles for them, as it does for portable ones.
 #include "elementwise.hpp"
 
 #include <algorithm>
 
+#include "broadcast.hpp"
 #include "claims.hpp"
+#include "steps.hpp"
 
 namespace opdock::cpu {
 namespace {
 
-/// In the order of Unary and Binary.
-constexpr std::array<std::string_view, unary_count> unary_ops{
-    "abs",       "neg",       "sqrt", "reciprocal", "floor",    "ceil", "relu",
-    "leakyrelu", "exp",       "log",  "sin",        "cos",      "tanh", "sigmoid",
-    "silu",      "hardswish", "erf",  "gelu",       "gelu_tanh"};
-constexpr std::array<std::string_view, binary_count> binary_ops{"add", "sub",     "mul",
-                                                                "div", "maximum", "minimum"};
-
-template <class T>
-ArrayFunction typed_function(Node node, const ElementKernels<T>& kernels) {
-  if (const std::optional<UnaryCall> call = unary_call_of(node)) {
-    const auto apply = kernels.unary[static_cast<std::size_t>(call->function)];
-    if (apply == nullptr) {
-      return nullptr;
+/// The host lets a kernel overwrite only its first input, so that should be one which has the
+/// result's type, and which nothing else reads.
+void put_overwritable_first(ElementwiseGroup& group) {
+  const Type result = group.result().type();
+  const auto is_inside = [&](Node user) { return std::ranges::count(group.nodes, user) > 0; };
+  const auto merit = [&](Value input) {
+    if (!input.producer() || input.is_output() || input.dtype() != result.dtype ||
+        !likely_same_shape(input.type(), result)) {
+      return 0;
     }
-    return [apply, parameter = Tensor::of(call->parameter).scalar<T>()](const void* const* inputs,
-                                                                        void* output, Index count) {
-      apply(static_cast<const T*>(inputs[0]), static_cast<T*>(output), count, parameter);
-    };
-  }
-  const auto* name = std::find(binary_ops.begin(), binary_ops.end(), node.op());
-  if (name == binary_ops.end()) {
-    return nullptr;
-  }
-  const auto is_one_number = [&](std::size_t index) {
-    const Type type = node.input(index).type();
-    return type.ranked && element_count(type.shape) == 1;
+    return input.only_user() ||
+                   (group.nodes.size() > 1 && std::ranges::all_of(input.users(), is_inside))
+               ? 2
+               : 1;
   };
-  const ScalarOperand scalar_operand =
-      is_one_number(1) ? ScalarOperand::second
-                       : (is_one_number(0) ? ScalarOperand::first : ScalarOperand::neither);
-  const auto apply =
-      kernels.binary[name - binary_ops.begin()][static_cast<std::size_t>(scalar_operand)];
-  if (apply == nullptr) {
-    return nullptr;
+  if (group.inputs.size() > 1) {
+    std::iter_swap(group.inputs.begin(), std::ranges::max_element(group.inputs, {}, merit));
   }
-  return [apply](const void* const* inputs, void* output, Index count) {
-    apply(static_cast<const T*>(inputs[0]), static_cast<const T*>(inputs[1]),
-          static_cast<T*>(output), count);
+}
+
+void claim_group(const std::string& label, ElementwiseGroup group, InferFunction infer,
+                 const Kernels& kernels) {
+  put_overwritable_first(group);
+  const auto chain = std::make_shared<const Chain>(group, *kernels.elementwise);
+  Kernel kernel;
+  kernel.infer = std::move(infer);
+  kernel.run = [chain](const Call& call) { run_broadcast(*chain, call); };
+  // The host prefers `run`. This tells it that the node is arithmetic, which it may compute while
+  // it plans.
+  kernel.map = [chain](const Tile& tile) {
+    std::array<const void*, chain_limits.inputs> inputs{};
+    for (std::size_t index = 0; index < tile.input_count(); ++index) {
+      inputs[index] = tile.input(index);
+    }
+    chain->run_on_arrays(inputs.data(), tile.output(), static_cast<Index>(tile.count()));
   };
+  kernel.add(Trait::in_place);
+  group.result().graph().claim(label, std::move(kernel), group.inputs, group.nodes.back(),
+                               {group.result()});
+}
+
+/// Short integer and bool tensors usually hold sizes, which the host computes while it plans.
+bool may_hold_sizes(const Type& type) {
+  constexpr Index max_sizes = 64;
+  return !is_float(type.dtype) && type.is_concrete() && element_count(type.shape) <= max_sizes;
 }
 
 }  // namespace
 
-std::optional<UnaryCall> unary_call_of(Node node) {
-  const auto* name = std::find_if(unary_ops.begin(), unary_ops.end(),
-                                  [&](std::string_view op) { return node.is(op); });
-  if (name == unary_ops.end()) {
-    return std::nullopt;
-  }
-  UnaryCall call{static_cast<Unary>(name - unary_ops.begin())};
-  if (call.function == Unary::relu || call.function == Unary::leakyrelu) {
-    call.parameter = node.property<double>(call.function == Unary::relu ? "cutoff" : "alpha");
-  }
-  return call;
-}
-
 ArrayFunction simd_function(Node node, const Kernels& kernels) {
-  ArrayFunction function;
-  if (is_worth_simd(node.output())) {
-    dispatch<SimdTypes>(node.output().dtype(),
-                        [&]<class T>() { function = typed_function(node, kernels.of<T>()); });
+  const ElementwiseGroup alone{{node}, node.inputs()};
+  const auto is_single = [](Value value) { return value && value.type().dtype == DType::float32; };
+  if (!node.is_elementwise() || !is_single(node.output()) ||
+      !std::ranges::all_of(alone.inputs, is_single) ||
+      step_of(node, *kernels.elementwise).function == nullptr) {
+    return nullptr;
   }
-  return function;
+  return [chain = Chain(alone, *kernels.elementwise)](const void* const* inputs, void* output,
+                                                      Index count) {
+    chain.run_on_arrays(inputs, output, count);
+  };
 }
 
 void claim_elementwise(Node node, const Kernels& kernels) {
-  if (ArrayFunction function = simd_function(node, kernels)) {
-    Kernel kernel;
-    kernel.map = [function = std::move(function)](const Tile& tile) {
-      const std::array inputs{tile.input(0), tile.input(tile.input_count() - 1)};
-      function(inputs.data(), tile.output(), static_cast<Index>(tile.count()));
-    };
-    node.output().graph().claim(std::string(node.op()), std::move(kernel), node);
+  const Type type = node.output().type();
+  if (!node.is_open() || may_hold_sizes(type) ||
+      step_of(node, *kernels.elementwise).function == nullptr) {
+    return;
+  }
+  ElementwiseGroup alone{{node}, group_inputs_with({}, node)};
+  if (type.ranked && !alone.inputs.empty()) {
+    claim_group(std::string(node.op()), alone, alone.inference(), kernels);
+    return;
+  }
+  // Even a number's rank counts here.
+  alone.inputs = node.inputs();
+  const auto infer = [dtype = type.dtype](const Inference& inference) {
+    infer_broadcast(inference, dtype);
+  };
+  claim_group(std::string(node.op()), alone, infer, kernels);
+}
+
+void claim_elementwise_chains(Graph graph, const Kernels& kernels) {
+  const std::vector<ElementwiseGroup> groups =
+      elementwise_groups(graph, chain_limits, [](Node /*node*/) { return true; });
+  for (const ElementwiseGroup& group : groups) {
+    if (group.nodes.size() > 1) {
+      claim_group("elementwise", group, group.inference(), kernels);
+    }
   }
 }
 

@@ -11,7 +11,7 @@ namespace opdock::cpu {
 /// `count` is not 0. The output may be an input.
 using ArrayFunction = std::function<void(const void* const* inputs, void* output, Index count)>;
 
-/// The node's SIMD kernel, or nothing.
+/// The SIMD kernel of a node whose inputs and output are float32, or nothing.
 ArrayFunction simd_function(Node node, const Kernels& kernels);
 
 /// Replaces each group of several elementwise nodes, of any plugin, that has one result.

@@ -133,14 +133,7 @@ Epilogue find_epilogue(Value value, const Kernels& kernels) {
   const FusedClamp clamp = find_clamp(epilogue.result);
   Activation& activation = epilogue.activation;
   activation.clamp = {clamp.low, clamp.high};
-  epilogue.result = clamp.result;
-  const Node next = clamp.result.only_user();
-  const std::optional<UnaryCall> call = unary_call_of(next);
-  if (call && kernels.float32.unary[static_cast<std::size_t>(call->function)] != nullptr) {
-    activation.function = call->function;
-    activation.parameter = static_cast<float>(call->parameter);
-    epilogue.result = next.output();
-  }
+  epilogue.result = activation.function.absorb(clamp.result, kernels);
   return epilogue;
 }
 

@@ -48,22 +48,14 @@ RowLayout merged(RowLayout rows) {
 }  // namespace
 
 void Activation::apply_function(const Kernels& kernels, float* values, Index count) const {
-  if (function) {
-    kernels.float32.unary[static_cast<std::size_t>(*function)](values, values, count, parameter);
-  }
+  const Index offset = 0;
+  apply_function(kernels, values, &offset, 1, count);
 }
 
 void Activation::apply_function(const Kernels& kernels, float* values, const Index* offsets,
                                 Index rows, Index columns) const {
-  if (!function) {
-    return;
-  }
-  if (const auto activate = kernels.activations[static_cast<std::size_t>(*function)]) {
-    activate(values, offsets, rows, columns);
-    return;
-  }
-  for (Index row = 0; row < rows; ++row) {
-    apply_function(kernels, values + offsets[row], columns);
+  if (function) {
+    function.apply(kernels, values, offsets, rows, columns);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "elementwise/activation.hpp"
 #include "packed_matrix.hpp"
 
 namespace opdock::cpu {
@@ -19,8 +20,7 @@ struct Activation {
                       Index columns) const;
 
   Clamp clamp;
-  std::optional<Unary> function;
-  float parameter = 0;
+  ActivationFunction function;
 };
 
 /// Row i of the left operand begins at the offset of position i of `dims` under `strides`.

@@ -1,235 +1,177 @@
-// Elementwise functions over arrays.
+// Makes entries of the table of elementwise functions from formulas. A formula of numbers is left
+// to the compiler to vectorise, which suits every dtype. A formula of vectors is for functions that
+// need polynomials.
 
-/// Highway's functions are accurate only on a range, so a vector with a lane beyond it goes through
-/// the C library's.
-template <class T>
-HWY_NOINLINE Vector<T> lane_by_lane(Vector<T> x, T (*function)(T)) {
-  std::array<T, lanes_of<T>> values;
-  store(x, values.data());
-  for (T& value : values) {
-    value = function(value);
-  }
-  return load(values.data());
-}
+/// Elements that C++ has no type for, or none that vectorises.
+enum class Boolean : std::uint8_t {};
+enum class Float16 : std::uint16_t {};
+enum class BFloat16 : std::uint16_t {};
+
+template <class... Ts>
+struct TypeList {};
 
 template <class T>
-HWY_INLINE bool all_within(Vector<T> x, T low, T high) {
-  return hn::AllTrue(Tag<T>(), hn::And(hn::Ge(x, splat(low)), hn::Le(x, splat(high))));
-}
-
-template <Unary Function, class T>
-HWY_INLINE Vector<T> apply_ranged(Vector<T> x) {
-  const Tag<T> tag;
-  constexpr T largest_angle = 100;
-  if constexpr (Function == Unary::log) {
-    return all_within(x, std::numeric_limits<T>::min(), std::numeric_limits<T>::max() / 2)
-               ? hn::Log(tag, x)
-               : lane_by_lane<T>(x, std::log);
-  } else if constexpr (Function == Unary::sin) {
-    return all_within(x, -largest_angle, largest_angle) ? hn::Sin(tag, x)
-                                                        : lane_by_lane<T>(x, std::sin);
-  } else if constexpr (Function == Unary::cos) {
-    return all_within(x, -largest_angle, largest_angle) ? hn::Cos(tag, x)
-                                                        : lane_by_lane<T>(x, std::cos);
-  } else if constexpr (Function == Unary::exp) {
-    return all_within<T>(x, -700, 700) ? exponential_within_range(x) : lane_by_lane<T>(x, std::exp);
+constexpr std::string_view dtype_name() {
+  constexpr std::size_t width = std::countr_zero(sizeof(T));
+  if constexpr (std::is_same_v<T, Boolean> || std::is_same_v<T, bool>) {
+    return "bool";
+  } else if constexpr (std::is_enum_v<T>) {
+    return std::is_same_v<T, Float16> ? "float16" : "bfloat16";
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return std::is_same_v<T, float> ? "float32" : "float64";
+  } else if constexpr (std::is_signed_v<T>) {
+    return std::array{"int8", "int16", "int32", "int64"}[width];
   } else {
-    static_assert(Function == Unary::tanh);
-    return all_within<T>(x, -300, 300) ? hn::Tanh(tag, x) : lane_by_lane<T>(x, std::tanh);
+    return std::array{"uint8", "uint16", "uint32", "uint64"}[width];
   }
 }
 
-template <Unary Function>
-HWY_INLINE Floats apply_float32(Floats x) {
-  if constexpr (Function == Unary::exp) {
-    return exponential(x);
-  } else if constexpr (Function == Unary::tanh) {
-    return hyperbolic_tangent(x);
-  } else if constexpr (Function == Unary::sigmoid) {
-    return logistic(x);
-  } else if constexpr (Function == Unary::silu) {
-    return x * logistic(x);
-  } else if constexpr (Function == Unary::hardswish) {
-    const Floats gate = hn::MulAdd(x, splat(1.0F / 6), splat(0.5F));
-    return x * at_most(at_least(gate, splat(0.0F)), splat(1.0F));
-  } else if constexpr (Function == Unary::erf) {
-    return error_function(x);
-  } else if constexpr (Function == Unary::gelu) {
-    return exact_gelu(x);
-  } else if constexpr (Function == Unary::gelu_tanh) {
-    return tanh_gelu(x);
+template <class Result, class... Ts>
+void add_function(FunctionTable& table, const FunctionSignature& signature, BlockFunction apply,
+                  RowsFunction apply_to_rows = nullptr) {
+  static constexpr std::array<std::string_view, max_operands> operands{dtype_name<Ts>()...};
+  static constexpr std::string_view result = dtype_name<Result>();
+  append_function(table, signature, operands, result, apply, apply_to_rows);
+}
+
+template <class T>
+struct Stream {
+  HWY_INLINE explicit Stream(const BlockOperand& operand)
+      : block(reinterpret_cast<const T*>(operand.data)),
+        step(operand.step / static_cast<Index>(sizeof(T))) {}
+
+  const T* block;
+  Index step;
+};
+
+template <class T>
+HWY_INLINE void fetch_block_ahead(const T* block) {
+#ifndef NO_FETCH
+#pragma GCC unroll 8
+  for (std::size_t line = 0; line < sizeof(T); ++line) {
+    fetch_ahead(block + (line * function_block / sizeof(T)));
+  }
+#endif
+}
+
+/// Calls `Block::apply(results, operands...)` for each block.
+template <class Block, class Result, class... Ts>
+HWY_INLINE void for_each_block(std::byte* output, Index blocks, Stream<Ts>... streams) {
+  auto* results = reinterpret_cast<Result*>(output);
+  for (; blocks > 0; --blocks, results += function_block) {
+    fetch_block_ahead(results);
+    (fetch_block_ahead(streams.block), ...);
+    Block::apply(results, streams.block...);
+    ((streams.block += streams.step), ...);
+  }
+}
+
+template <class Block, class Result, class... Ts, std::size_t... Position>
+HWY_INLINE void open_streams(const BlockOperand* operands, std::byte* output, Index blocks,
+                             std::index_sequence<Position...> /*positions*/) {
+  for_each_block<Block, Result>(output, blocks, Stream<Ts>(operands[Position])...);
+}
+
+template <class Block, class Result, class... Ts>
+HWY_FLATTEN bool apply_to_blocks(const BlockOperand* operands, std::byte* output, Index blocks) {
+  open_streams<Block, Result, Ts...>(operands, output, blocks, std::index_sequence_for<Ts...>());
+  return true;
+}
+
+template <class Formula>
+struct OfNumbers {
+  template <class Result, class... Ts>
+  static HWY_INLINE void apply(Result* results, const Ts*... operands) {
+    // A result overwrites only its own operand.
+#ifdef __clang__
+#pragma clang loop vectorize(assume_safety)
+#else
+#pragma GCC ivdep
+#pragma GCC unroll 8
+#endif
+    for (Index index = 0; index < function_block; ++index) {
+      results[index] = static_cast<Result>(Formula()(operands[index]...));
+    }
+  }
+};
+
+template <class Formula>
+struct OfVectors {
+  template <class T, class... Ts>
+  static HWY_INLINE void apply(T* results, const Ts*... operands) {
+#pragma GCC unroll 1
+    for (Index index = 0; index < function_block; index += lanes_of<T>) {
+      store(Formula()(load(operands + index)...), results + index);
+    }
+  }
+};
+
+/// One entry, from a formula of numbers of these types.
+template <class Result, class... Ts, class Formula>
+void add_mixed(FunctionTable& table, const FunctionSignature& signature, Formula /*formula*/) {
+  add_function<Result, Ts...>(table, signature, apply_to_blocks<OfNumbers<Formula>, Result, Ts...>);
+}
+
+template <class Formula, class T, class... Ts>
+void add_numbers_of_type(FunctionTable& table, const FunctionSignature& signature) {
+  if constexpr (std::is_invocable_v<Formula, T, Ts...>) {
+    constexpr bool is_test = std::is_same_v<std::invoke_result_t<Formula, T, Ts...>, bool>;
+    add_mixed<std::conditional_t<is_test, Boolean, T>, T, Ts...>(table, signature, Formula());
   } else {
-    return apply_ranged<Function, float>(x);
+    add_numbers_of_type<Formula, T, T, Ts...>(table, signature);
   }
 }
 
-template <Unary Function, class T>
-HWY_INLINE Vector<T> apply(Vector<T> x, [[maybe_unused]] Vector<T> parameter) {
-  if constexpr (Function == Unary::abs) {
-    return hn::Abs(x);
-  } else if constexpr (Function == Unary::neg) {
-    return hn::Neg(x);
-  } else if constexpr (Function == Unary::sqrt) {
-    return hn::Sqrt(x);
-  } else if constexpr (Function == Unary::reciprocal) {
-    return splat(T{1}) / x;
-  } else if constexpr (Function == Unary::floor) {
-    return hn::Floor(x);
-  } else if constexpr (Function == Unary::ceil) {
-    return hn::Ceil(x);
-  } else if constexpr (Function == Unary::relu) {
-    return at_least(x, parameter);
-  } else if constexpr (Function == Unary::leakyrelu) {
-    return hn::IfThenElse(hn::Lt(x, splat(T{0})), x * parameter, x);
-  } else if constexpr (std::is_same_v<T, float>) {
-    return apply_float32<Function>(x);
+/// An entry for each type, from a formula of numbers. The result has that type too, or is a bool.
+template <class... Ts, class Formula>
+void add_numbers(FunctionTable& table, TypeList<Ts...> /*types*/,
+                 const FunctionSignature& signature, Formula /*formula*/) {
+  (add_numbers_of_type<Formula, Ts>(table, signature), ...);
+}
+
+/// One entry, from a formula of vectors of T.
+template <class T, class... Ts, class Formula>
+void add_vectors(FunctionTable& table, const FunctionSignature& signature, Formula formula) {
+  if constexpr (std::is_invocable_v<Formula, Vector<T>, Vector<Ts>...>) {
+    add_function<T, T, Ts...>(table, signature, apply_to_blocks<OfVectors<Formula>, T, T, Ts...>);
   } else {
-    return apply_ranged<Function, T>(x);
+    add_vectors<T, T, Ts...>(table, signature, formula);
   }
 }
 
-template <Unary Function, class T>
-HWY_NOINLINE void unary_part(const T* x, T* y, Index count, T parameter) {
-  const Vector<T> part = first_lanes(load(x, count), count, splat(T{1}));
-  store(apply<Function, T>(part, splat(parameter)), y, count);
-}
-
-template <Unary Function, class T>
-void unary_array(const T* x, T* y, Index count, T parameter) {
-  Index done = count > 8 * lanes_of<T> ? lead_in(y, count) : 0;
-  if (done > 0) {
-    unary_part<Function>(x, y, done, parameter);
-  }
-  const Vector<T> parameters = splat(parameter);
-  for (; done + lanes_of<T> <= count; done += lanes_of<T>) {
-    fetch_ahead(x + done);
-    fetch_ahead(y + done);
-    store(apply<Function, T>(load(x + done), parameters), y + done);
-  }
-  if (done < count) {
-    unary_part<Function>(x + done, y + done, count - done, parameter);
-  }
-}
-
-template <std::size_t Count>
-HWY_INLINE void silu_vectors(float* values) {
-  std::array<Floats, Count> x;
-#pragma GCC unroll 4
-  for (std::size_t index = 0; index < Count; ++index) {
-    x[index] = load(values + (index * lanes));
-  }
-  const std::array<Floats, Count> gates = logistics(x);
-#pragma GCC unroll 4
-  for (std::size_t index = 0; index < Count; ++index) {
-    store(x[index] * gates[index], values + (index * lanes));
-  }
-}
-
-/// A tile's rows are short, so they share the loads of the function's constants.
-template <Unary Function>
-void activate_rows(float* start, const Index* offsets, Index rows, Index columns) {
+template <class Formula, class... Parameters>
+HWY_INLINE void activate_rows(float* start, const Index* offsets, Index rows, Index columns,
+                              Parameters... parameters) {
   for (Index row = 0; row < rows; ++row) {
     float* values = start + offsets[row];
     Index done = 0;
-    if constexpr (Function == Unary::silu) {
-      for (; done + (4 * lanes) <= columns; done += 4 * lanes) {
-        silu_vectors<4>(values + done);
-      }
-      if (done + (3 * lanes) <= columns) {
-        silu_vectors<3>(values + std::exchange(done, done + (3 * lanes)));
-      } else if (done + (2 * lanes) <= columns) {
-        silu_vectors<2>(values + std::exchange(done, done + (2 * lanes)));
-      }
-    }
     for (; done + lanes <= columns; done += lanes) {
-      store(apply_float32<Function>(load(values + done)), values + done);
+      store(Formula()(load(values + done), parameters...), values + done);
     }
-    if (done < columns) {
-      unary_part<Function>(values + done, values + done, columns - done, 0.0F);
+    if (const Index rest = columns - done; rest > 0) {
+      store(Formula()(load(values + done, rest), parameters...), values + done, rest);
     }
   }
 }
 
-template <Unary... Function>
-constexpr void list_activations(Kernels& kernels) {
-  if constexpr (lanes > 1) {
-    ((kernels.activations[static_cast<std::size_t>(Function)] = activate_rows<Function>), ...);
-  }
+template <class Formula, std::size_t... Position>
+HWY_FLATTEN void apply_to_rows(float* start, const Index* offsets, Index rows, Index columns,
+                               [[maybe_unused]] const float* parameters) {
+  activate_rows<Formula>(start, offsets, rows, columns, splat(parameters[Position])...);
 }
 
-template <Binary Function, class V>
-HWY_INLINE V apply(V x, V y) {
-  if constexpr (Function == Binary::add) {
-    return x + y;
-  } else if constexpr (Function == Binary::sub) {
-    return x - y;
-  } else if constexpr (Function == Binary::mul) {
-    return x * y;
-  } else if constexpr (Function == Binary::div) {
-    return x / y;
-  } else if constexpr (Function == Binary::maximum) {
-    return larger(x, y);
+template <class T, std::size_t>
+using Repeated = T;
+
+/// As add_vectors for float, with the form for a GEMM's tile too.
+template <std::size_t... Position, class Formula>
+void add_activation(FunctionTable& table, const FunctionSignature& signature, Formula formula) {
+  if constexpr (std::is_invocable_v<Formula, Floats, Repeated<Floats, Position>...>) {
+    add_function<float, float, Repeated<float, Position>...>(
+        table, signature,
+        apply_to_blocks<OfVectors<Formula>, float, float, Repeated<float, Position>...>,
+        apply_to_rows<Formula, Position...>);
   } else {
-    return smaller(x, y);
-  }
-}
-
-/// An operand that is an array, or a broadcast scalar.
-template <class T, bool IsNumber>
-class BinaryOperand {
- public:
-  HWY_INLINE explicit BinaryOperand(const T* data) : data_(data), number_(splat(*data)) {}
-
-  HWY_INLINE Vector<T> at(Index position, Index count) const {
-    if constexpr (IsNumber) {
-      return number_;
-    } else {
-      fetch_ahead(data_ + position);
-      return load(data_ + position, count);
-    }
-  }
-
- private:
-  const T* data_;
-  Vector<T> number_;
-};
-
-template <Binary Function, class T, ScalarOperand Which>
-void binary_array(const T* x, const T* y, T* z, Index count) {
-  constexpr Index step = lanes_of<T>;
-  const BinaryOperand<T, Which == ScalarOperand::first> left(x);
-  const BinaryOperand<T, Which == ScalarOperand::second> right(y);
-  Index done = lead_in(z, count);
-  if (done > 0) {
-    store(apply<Function>(left.at(0, done), right.at(0, done)), z, done);
-  }
-  for (; done + step <= count; done += step) {
-    fetch_ahead(z + done);
-    store(apply<Function>(left.at(done, step), right.at(done, step)), z + done);
-  }
-  if (const Index rest = count - done; rest > 0) {
-    store(apply<Function>(left.at(done, rest), right.at(done, rest)), z + done, rest);
-  }
-}
-
-template <class T, std::size_t Position = 0>
-constexpr void list_element_kernels(ElementKernels<T>& kernels) {
-  constexpr auto unary = static_cast<Unary>(Position);
-  constexpr bool is_real = std::is_floating_point_v<T>;
-  // Without real vectors, the C library is as fast as these and exact to the last bit.
-  if constexpr (is_real && (unary <= Unary::leakyrelu ||
-                            (lanes > 1 && (std::is_same_v<T, float> || unary <= Unary::tanh)))) {
-    kernels.unary[Position] = unary_array<unary, T>;
-  }
-  // Highway multiplies no 64-bit integers, and an integer division must check its divisor.
-  constexpr auto binary = static_cast<Binary>(Position);
-  if constexpr (Position < binary_count &&
-                (is_real || (binary != Binary::div && (binary != Binary::mul || sizeof(T) == 4)))) {
-    kernels.binary[Position] = {binary_array<binary, T, ScalarOperand::neither>,
-                                binary_array<binary, T, ScalarOperand::first>,
-                                binary_array<binary, T, ScalarOperand::second>};
-  }
-  if constexpr (Position + 1 < unary_count) {
-    list_element_kernels<T, Position + 1>(kernels);
+    add_activation<Position..., sizeof...(Position)>(table, signature, formula);
   }
 }

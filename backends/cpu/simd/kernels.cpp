@@ -34,22 +34,6 @@ static const Kernels& kernels() {
 #if HWY_ONCE
 namespace opdock::cpu {
 
-#if HWY_TARGETS & HWY_AVX3
-static const Kernels& avx512_kernels() {
-  static const Kernels all = [] {
-    Kernels table = N_AVX3::kernels();
-#if HWY_TARGETS & HWY_AVX2
-    // Roots are bound by the divider, which gains nothing from 512 bits, while the clock may drop.
-    constexpr auto root = static_cast<std::size_t>(Unary::sqrt);
-    table.float32.unary[root] = N_AVX2::kernels().float32.unary[root];
-    table.float64.unary[root] = N_AVX2::kernels().float64.unary[root];
-#endif
-    return table;
-  }();
-  return all;
-}
-#endif
-
 /// hwy::SupportedTargets would need libhwy, which spends milliseconds calibrating a timer as it
 /// loads.
 static std::int64_t supported_targets() {
@@ -75,7 +59,7 @@ const Kernels* kernels_for(std::string_view instructions) {
   // From best to worst.
   const std::initializer_list<Target> targets{
 #if HWY_TARGETS & HWY_AVX3
-      {"avx512", HWY_AVX3, avx512_kernels},
+      {"avx512", HWY_AVX3, N_AVX3::kernels},
 #endif
 #if HWY_TARGETS & HWY_AVX2
       {"avx2", HWY_AVX2, N_AVX2::kernels},

@@ -13,6 +13,8 @@ namespace opdock::cpu {
 
 using Index = std::int64_t;
 
+struct ElementwiseKernels;
+
 /// A segment of a row of the GEMM's left operand, whose elements are evenly spaced.
 struct Run {
   Index offset;
@@ -173,35 +175,6 @@ struct CellStep {
   float* hidden;
 };
 
-enum class Unary : std::uint8_t {
-  abs,
-  neg,
-  sqrt,
-  reciprocal,
-  floor,
-  ceil,
-  relu,
-  leakyrelu,
-  exp,
-  log,
-  sin,
-  cos,
-  tanh,
-  sigmoid,
-  silu,
-  hardswish,
-  erf,
-  gelu,
-  gelu_tanh,
-};
-inline constexpr std::size_t unary_count = static_cast<std::size_t>(Unary::gelu_tanh) + 1;
-
-enum class Binary : std::uint8_t { add, sub, mul, div, maximum, minimum };
-inline constexpr std::size_t binary_count = static_cast<std::size_t>(Binary::minimum) + 1;
-
-/// Which operand of a binary function is a broadcast scalar.
-enum class ScalarOperand : std::uint8_t { neither, first, second };
-
 enum class Reduction : std::uint8_t { sum, max, min };
 inline constexpr std::size_t reduction_count = static_cast<std::size_t>(Reduction::min) + 1;
 
@@ -223,14 +196,8 @@ constexpr T neutral_of(Reduction kind) {
   }
 }
 
-/// The output of `unary` and `binary` may be an input. A function is null where the type has no
-/// vector form of it.
 template <class T>
 struct ElementKernels {
-  std::array<void (*)(const T* x, T* y, Index count, T parameter), unary_count> unary;
-  /// By Binary and ScalarOperand. `count` is not 0.
-  std::array<std::array<void (*)(const T* x, const T* y, T* z, Index count), 3>, binary_count>
-      binary;
   /// Reduces each of `rows` consecutive rows, which are not empty, to one value.
   std::array<void (*)(const T* x, Index rows, Index length, Total<T>* results), reduction_count>
       rows;
@@ -293,9 +260,9 @@ struct Kernels {
   /// GEMV with the matrix transposed: y is the sum of its rows, each times x[row].
   void (*gemv_transposed)(const float* x, const float* matrix, Index stride, Index rows,
                           Index width, float* y);
-  /// By Unary: the function in place on `rows` rows. Null where `float32.unary` serves as well.
-  std::array<void (*)(float* values, const Index* offsets, Index rows, Index columns), unary_count>
-      activations;
+  const ElementwiseKernels* elementwise;
+  /// z = x + y. z may be x or y.
+  void (*add)(const float* x, const float* y, float* z, Index count);
   void (*depthwise_gradient)(const DepthwiseGradientRows&);
   /// One NHWC output pixel: the maximum, or the sum times `scale`, over the taps.
   void (*pool)(const float* input, const Index* tap_offsets, Index taps, Index channels,

@@ -38,15 +38,29 @@ HWY_INLINE Floats exp_of_negative(Floats x) {
   return hn::IfThenZeroElse(hn::Lt(x, splat(-87.0F)), result);
 }
 
-/// Over the whole range: 2^n is applied in two halves, so that it overflows and underflows as the
-/// true result does.
-HWY_INLINE Floats exponential(Floats x) {
-  x = at_most(at_least(x, splat(-105.0F)), splat(89.0F));
+/// x 2^n, for a whole n from -250 to 250. It overflows and underflows as the true result does.
+HWY_INLINE Floats doubled(Floats x, Floats n) {
+#if HWY_TARGET == HWY_AVX3
+  return Floats{_mm512_scalef_ps(x.raw, n.raw)};
+#else
   const Floats offset = splat(rounding_offset);
-  const Floats n = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), offset) - offset;
   const Floats offset_half = hn::MulAdd(n, splat(0.5F), offset);
   const Floats offset_rest = (n - (offset_half - offset)) + offset;
-  return exp_remainder(x, n) * power_of_two(offset_half) * power_of_two(offset_rest);
+  return x * power_of_two(offset_half) * power_of_two(offset_rest);
+#endif
+}
+
+/// The whole number nearest x / ln 2.
+HWY_INLINE Floats doublings_in(Floats x) {
+  const Floats offset = splat(rounding_offset);
+  return hn::MulAdd(x, splat(std::numbers::log2e_v<float>), offset) - offset;
+}
+
+/// Over the whole range.
+HWY_INLINE Floats exponential(Floats x) {
+  x = at_most(at_least(x, splat(-105.0F)), splat(89.0F));
+  const Floats n = doublings_in(x);
+  return doubled(exp_remainder(x, n), n);
 }
 
 /// For doubles from -700 to 700, in the same way, by the Taylor series to the 13th power.

@@ -69,7 +69,8 @@ TEST_P(Cpu, FusesResidualsAndClamps) {
 
 TEST_P(Cpu, FusesEachActivationThatItHasASimdFormOf) {
   for (const char* name :
-       {"leakyrelu", "exp", "tanh", "sigmoid", "silu", "hardswish", "erf", "gelu", "gelu_tanh"}) {
+       {"leakyrelu", "exp", "tanh", "sigmoid", "silu", "hardswish", "erf", "gelu", "gelu_tanh",
+        "elu", "selu", "celu", "softplus", "softsign", "atan"}) {
     SCOPED_TRACE(name);
     const bool has_vector_form =
         test_case([&](TestGraph& s) { return s.input({40}).apply(name); }).run().steps !=
@@ -82,8 +83,34 @@ TEST_P(Cpu, FusesEachActivationThatItHasASimdFormOf) {
   }
 }
 
+TEST_P(Cpu, FusesActivationsThatSeveralNodesSpell) {
+  std::vector<Epilogue> epilogues{
+      [](TestGraph&, Value y) { return y.apply("hardsigmoid", {{"alpha", 0.7}}); },
+      [](TestGraph&, Value y) { return y * y.apply("hardsigmoid", {{"alpha", 1.0 / 6}}); },
+      [](TestGraph&, Value y) { return (y * clipped(y + 3, 0, 6) / 6 * 1.5) + 0.25; },
+      [](TestGraph& s, Value y) { return s.add("power", {y, s.number(2)}); },
+      [](TestGraph& s, Value y) {
+        return s.add("where", {s.add("greater", {y, s.number(0.1)}), y, s.number(0)});
+      }};
+  if (GetParam().instructions != "baseline") {
+    epilogues.emplace_back([](TestGraph&, Value y) { return y.apply("mish"); });
+    epilogues.emplace_back([](TestGraph&, Value y) { return y.apply("swish", {{"alpha", 1.7}}); });
+    epilogues.emplace_back([](TestGraph&, Value y) { return y.apply("elu", {{"alpha", 0.3}}); });
+    epilogues.emplace_back(
+        [](TestGraph& s, Value y) { return s.add("power", {y.apply("abs"), s.number(1.3)}); });
+  }
+  for_each_layer(epilogues, [&](const Body& body, const std::string& op) {
+    EXPECT_TRUE(test_case(body).agrees());
+    EXPECT_EQ(arithmetic_of(test_case(body)), Steps{op});
+  });
+}
+
 TEST_P(Cpu, DoesNotFuseNearMisses) {
   const std::vector<Epilogue> misses{
+      [](TestGraph& s, Value y) { return s.share(y).apply("mish"); },
+      [](TestGraph& s, Value y) { return y * s.fetch(y.apply("softplus")).apply("tanh"); },
+      [](TestGraph& s, Value y) { return y * (y * s.weight({5})).apply("sigmoid"); },
+      [](TestGraph& s, Value y) { return (y * s.number(2, {1, 1, 1, 1, 1})) + 1; },
       [](TestGraph& s, Value y) { return s.fetch(y).apply("relu"); },
       [](TestGraph& s, Value y) { return s.share(y + s.input({2, 19, 3, 5})).apply("relu"); },
       [](TestGraph&, Value y) { return y + y; },
@@ -92,7 +119,7 @@ TEST_P(Cpu, DoesNotFuseNearMisses) {
       [](TestGraph& s, Value y) { return y + s.input({2, 19, 1, 1}); },
       [](TestGraph& s, Value y) { return y + s.input({2, 1, 1, 1, 1}); },
       [](TestGraph& s, Value y) { return y.apply("relu") + s.input({2, 19, 3, 5}); },
-      [](TestGraph&, Value y) { return y.apply("neg").apply("relu"); },
+      [](TestGraph&, Value y) { return y.apply("neg").apply("relu").apply("neg"); },
       [](TestGraph& s, Value y) { return s.add("maximum", {y, s.weight({5})}); },
       [](TestGraph& s, Value y) { return s.add("maximum", {y, s.overridden({})}); },
       [](TestGraph& s, Value y) { return s.add("maximum", {y, s.number(0, {1, 1, 1, 1, 1})}); },

@@ -57,6 +57,55 @@ TEST_P(Cpu, CutsAChainOfTooManyInputsOrOps) {
   }
 }
 
+TEST_P(Cpu, RunsSpeltOutFunctionsAndTheirNearMisses) {
+  const auto clip = [](Value x, double low, double high) {
+    return x.graph().add("clip", {x, x.like(low), x.like(high)});
+  };
+  const std::vector<std::function<Value(TestGraph&, Value)>> chains{
+      [&](TestGraph&, Value x) { return x * clip(x + 3, 0, 6) / 6; },
+      [&](TestGraph&, Value x) { return x * clip(x + 3, 0, 5) / 6; },
+      [&](TestGraph&, Value x) { return x * clip(-x + 3, 0, 6) / 6; },
+      [&](TestGraph&, Value x) { return x * clip((x * 0.2) + 0.5, 0, 1); },
+      [&](TestGraph&, Value x) { return clip(x, 2, -1); },
+      [&](TestGraph& s, Value x) { return clip((x * 0.3) + s.input({70}), 0, 1); },
+      [](TestGraph&, Value x) { return -x * x.apply("softplus").apply("tanh"); },
+      [](TestGraph& s, Value x) { return x * (x * s.weight({3, 1})).apply("sigmoid"); },
+      [](TestGraph& s, Value x) { return ((x - s.weight({70})) * s.input({3, 1})) + x; },
+      [](TestGraph& s, Value x) { return s.fetch(x * 3) + 1; },
+      [](TestGraph& s, Value x) { return (s.input({70}) * 3) + x; },
+      [](TestGraph&, Value x) {
+        const Value twice = x * 2;
+        return (twice + 1) / twice;
+      }};
+  for (const auto& chain : chains) {
+    EXPECT_TRUE(
+        test_case([&](TestGraph& s) { return chain(s, s.hostile_input({3, 70}) * 5); }).agrees())
+        << &chain - chains.data();
+  }
+}
+
+/// Fused, this would be the product's rounding error.
+TEST_P(Cpu, RoundsAProductBeforeItAddsToIt) {
+  const Tensor x = noise({100}, 1);
+  const Body body = [&](TestGraph& s) {
+    const Value product = s.fetch(s.feed(x) * -0.3);
+    return (s.feed(x) * 0.3) + product;
+  };
+  EXPECT_EQ(test_case(body).run().outputs.at("output1").to_vector<float>(),
+            std::vector<float>(100));
+}
+
+/// The elements that complete the last block must not be divisors of 0.
+TEST_P(Cpu, DividesByTheResultOfAPortableKernel) {
+  EXPECT_TRUE(test_case(
+                  [](TestGraph& s) {
+                    const Value x = s.input({70}, 1, 9);
+                    return x / s.add("power", {x, s.input({70}, 0, 3)});
+                  },
+                  DType::int32)
+                  .becomes({"cpu:elementwise"}));
+}
+
 TEST_P(Cpu, NamesTheOpThatFailsInAChain) {
   const TestCase failing = test_case([](TestGraph& s) {
     const Value x = s.feed(Tensor::zeros(DType::int32, {100}));
