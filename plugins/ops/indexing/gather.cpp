@@ -1,40 +1,18 @@
 // Ops that select elements by indices from data.
+#include <algorithm>
+#include <array>
+#include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <opdock/compose/gradients.hpp>
+#include <opdock/kernels/copy_runs.hpp>
 #include <opdock/registration.hpp>
 #include <opdock/shapes/indices.hpp>
 #include <opdock/shapes/sizes.hpp>
 
+#include "index_reader.hpp"
+
 namespace opdock::ops {
 namespace {
-
-/// Indices into an axis, all checked on construction. A negative one counts from the end.
-class CheckedIndices {
- public:
-  CheckedIndices(TensorView tensor, std::int64_t extent)
-      : data_(tensor.bytes()), is_wide_(tensor.dtype() == DType::int64), extent_(extent) {
-    const std::int64_t count = tensor.size();
-    for (std::int64_t position = 0; position < count; ++position) {
-      checked_index(given(position), extent);
-    }
-  }
-
-  std::int64_t operator[](std::int64_t position) const {
-    const std::int64_t index = given(position);
-    return index < 0 ? index + extent_ : index;
-  }
-
- private:
-  std::int64_t given(std::int64_t position) const {
-    return is_wide_ ? static_cast<const std::int64_t*>(data_)[position]
-                    : static_cast<const std::int32_t*>(data_)[position];
-  }
-
-  const void* data_;
-  bool is_wide_;
-  std::int64_t extent_;
-};
 
 void infer_gather(const Inference& node) {
   const DType dtype = infer_indexed_dtype(node);
@@ -47,48 +25,47 @@ void infer_gather(const Inference& node) {
   const Type selection = node.input(1);
   const auto elements = node.input(0).partial_elements();
   if (input.size() == 1 && elements && selection.value && selection.partial_elements()) {
-    const CheckedIndices indices(selection.value, input[0]);
-    for (std::int64_t position = 0; position < selection.value.size(); ++position) {
-      output.elements.push_back((*elements)[indices[position]]);
+    for (const std::int64_t index : selection.value.to_vector<std::int64_t>()) {
+      output.elements.push_back((*elements)[checked_index(index, input[0])]);
     }
   }
   node.set_output(0, output);
 }
 
-/// Copies the output's slices [begin, end), each of `split.inner` elements.
-template <class T>
-void gather_slices(const Call& call, const AxisSplit& split, const CheckedIndices& indices,
-                   std::int64_t begin, std::int64_t end) {
-  const std::int64_t count = call.input(1).size();
-  const T* block = call.input(0).data_as<T>() + (begin / count * split.extent * split.inner);
-  T* output = call.output(0).data_as<T>();
-  std::int64_t position = begin % count;
-  for (std::int64_t slice = begin; slice < end; ++slice) {
-    const T* source = block + (indices[position] * split.inner);
-    if (split.inner == 1) {
-      output[slice] = *source;
-    } else {
-      std::memcpy(output + (slice * split.inner), source, split.inner * sizeof(T));
-    }
-    if (++position == count) {
-      position = 0;
-      block += split.extent * split.inner;
-    }
-  }
-}
-
+/// The output is [outer, indices, inner], and a task is a range of its slices.
 void run_gather(const Call& call) {
   const TensorView x = call.input(0);
   const AxisSplit split(x.dims(), indexed_axis(call, x.rank()));
-  const CheckedIndices indices(call.input(1), split.extent);
+  const std::int64_t count = call.input(1).size();
   if (call.output(0).size() == 0) {
+    IndexReader(call.input(1), split.extent).check_all();
     return;
   }
-  const auto gather = [&](std::int64_t begin, std::int64_t end) {
-    dispatch_size(x.dtype(),
-                  [&]<class T>() { gather_slices<T>(call, split, indices, begin, end); });
+  const auto bytes = split.inner * static_cast<std::int64_t>(size_of(x.dtype()));
+  const auto gather_slices = [&](std::int64_t begin, std::int64_t end) {
+    IndexReader reader(call.input(1), split.extent);
+    const std::byte* block = x.bytes() + (begin / count * split.extent * bytes);
+    std::byte* target = call.output(0).bytes() + (begin * bytes);
+    with_run_copier(bytes, [&, bytes, count, step = split.extent * bytes](const auto copy) {
+      const std::byte* from = block;
+      std::byte* to = target;
+      std::span<const std::int64_t> indices;
+      for (std::int64_t left = end - begin, position = begin % count; left > 0;) {
+        // A short list is read only once.
+        if (std::ssize(indices) != count || left < count) {
+          indices = reader.read(position, std::min(left, count - position));
+        }
+        for (const std::int64_t index : indices) {
+          copy(std::exchange(to, to + bytes), from + (index * bytes));
+        }
+        left -= std::ssize(indices);
+        position += std::ssize(indices);
+        from += position == count ? step : 0;
+        position = position == count ? 0 : position;
+      }
+    });
   };
-  call.threads().parallel_for(split.outer * call.input(1).size(), grain_for(split.inner), gather);
+  call.threads().parallel_for(split.outer * count, grain_for(2 + split.inner), gather_slices);
 }
 
 void infer_gather_elements(const Inference& node) {
@@ -102,28 +79,15 @@ void infer_gather_elements(const Inference& node) {
 void run_gather_elements(const Call& call) {
   const TensorView x = call.input(0);
   const TensorView output = call.output(0);
-  const std::size_t axis = indexed_axis(call, x.rank());
-  const CheckedIndices indices(call.input(1), x.dims()[axis]);
-  if (output.size() == 0) {
-    return;
-  }
-  Shape strides = strides_of(x.dims());
-  const std::int64_t index_stride = std::exchange(strides[axis], 0);
-  const std::int64_t column_stride = strides.back();
-  const std::int64_t width = output.dims().back();
-  const auto gather_rows = [&](std::int64_t begin, std::int64_t end) {
+  const auto gather_range = [&](std::int64_t begin, std::int64_t end) {
     dispatch_size(x.dtype(), [&]<class T>() {
-      for (std::int64_t first = begin * width; first < end * width; first += width) {
-        const T* source = x.data_as<T>() + offset_of(first, output.dims(), strides);
-        T* target = output.data_as<T>() + first;
-        for (std::int64_t column = 0; column < width; ++column) {
-          target[column] =
-              source[(indices[first + column] * index_stride) + (column * column_stride)];
-        }
-      }
+      for_each_indexed_element(
+          call, begin, end,
+          [from = x.data_as<T>(), to = output.data_as<T>()](
+              std::int64_t position, std::int64_t offset) { to[position] = from[offset]; });
     });
   };
-  call.threads().parallel_for(output.size() / width, grain_for(width), gather_rows);
+  call.threads().parallel_for(output.size(), grain_for(3), gather_range);
 }
 
 Value gather_gradient(const Backward& node) {

@@ -1,10 +1,10 @@
 // Selecting slices by tuples of indices.
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <opdock/compose/axis_size.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/compose/gradients.hpp>
+#include <opdock/kernels/copy_runs.hpp>
 #include <opdock/registration.hpp>
 
 #include "index_tuples.hpp"
@@ -21,14 +21,15 @@ void infer_gather_nd(const Inference& node) {
 void run_gather_nd(const Call& call) {
   const TensorView x = call.input(0);
   const Slices slices = locate_slices(call, call.property<std::size_t>("batch_dims"));
-  const std::size_t element_size = size_of(x.dtype());
-  const std::size_t slice_size = slices.width * element_size;
-  std::byte* output = call.output(0).bytes();
+  const auto element_size = static_cast<std::int64_t>(size_of(x.dtype()));
+  const std::int64_t slice_size = slices.width * element_size;
   const auto copy_slices = [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t slice = begin; slice < end; ++slice) {
-      std::copy_n(x.bytes() + (slices.offsets[slice] * element_size), slice_size,
-                  output + (slice * slice_size));
-    }
+    with_run_copier(
+        slice_size, [=, from = x.bytes(), to = call.output(0).bytes()](const auto copy) {
+          for (std::int64_t slice = begin; slice < end; ++slice) {
+            copy(to + (slice * slice_size), from + (slices.offsets[slice] * element_size));
+          }
+        });
   };
   call.threads().parallel_for(std::ssize(slices.offsets), grain_for(slices.width), copy_slices);
 }

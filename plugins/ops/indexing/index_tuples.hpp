@@ -77,16 +77,17 @@ inline Slices locate_slices(const Call& call, std::size_t batch_rank) {
   const std::int64_t* entries =
       converted.empty() ? indices.data_as<std::int64_t>() : converted.data();
   const Slices slices{planned_offsets(call), element_count(data.subspan(batch_rank + depth))};
-  StopCheck stop;
-  for (std::size_t tuple = 0; tuple < slices.offsets.size(); ++tuple) {
-    stop.after(1);
-    std::int64_t position = static_cast<std::int64_t>(tuple) / per_batch;
-    for (std::size_t axis = 0; axis < depth; ++axis) {
-      const std::int64_t extent = data[batch_rank + axis];
-      position = (position * extent) + checked_index(entries[(tuple * depth) + axis], extent);
+  const auto locate = [=](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t tuple = begin; tuple < end; ++tuple) {
+      std::int64_t position = batch_rank > 0 ? tuple / per_batch : 0;
+      for (std::size_t axis = 0; axis < depth; ++axis) {
+        const std::int64_t extent = data[batch_rank + axis];
+        position = (position * extent) + checked_index(entries[(tuple * depth) + axis], extent);
+      }
+      slices.offsets[tuple] = position * slices.width;
     }
-    slices.offsets[tuple] = position * slices.width;
-  }
+  };
+  call.threads().parallel_for(std::ssize(slices.offsets), grain_for(2), locate);
   return slices;
 }
 

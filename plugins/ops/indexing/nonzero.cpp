@@ -1,11 +1,13 @@
 // Selection by a boolean mask.
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <opdock/compose/axis_size.hpp>
+#include <opdock/kernels/elements.hpp>
 #include <opdock/kernels/work_limits.hpp>
 #include <opdock/registration.hpp>
-#include <span>
 
 namespace opdock::ops {
 namespace {
@@ -27,22 +29,36 @@ Tensor truth_of(TensorView x) {
   return truth;
 }
 
+/// It lists the positions in a chunk of a row without a branch, which a mask would mispredict.
 void run_nonzero(const Call& call) {
   const Tensor truth = truth_of(call.input(0));
-  const std::span<const bool> flags = truth.values<bool>();
+  const auto* flags = truth.data_as<std::uint8_t>();
   const Dims dims = truth.dims();
-  const std::int64_t count = std::ranges::count(flags, true);
-  auto* column = call.allocate(0, DType::int64, {std::ssize(dims), count}).data<std::int64_t>();
-  Shape index = Shape::filled(dims.size(), 0);
-  std::int64_t found = 0;
+  const std::int64_t size = truth.size();
+  const std::int64_t count = std::accumulate(flags, flags + size, std::int64_t{0});
+  auto* indices = call.allocate(0, DType::int64, {std::ssize(dims), count}).data<std::int64_t>();
+  if (dims.empty()) {
+    return;
+  }
+  const Dims rows = dims.first(dims.size() - 1);
+  Shape row = Shape::filled(rows.size(), 0);
+  std::array<std::int64_t, chunk_length> columns;
   StopCheck stop;
-  for (const bool flag : flags) {
-    stop.after(1);
-    for (std::size_t axis = 0; flag && axis < dims.size(); ++axis) {
-      column[(axis * count) + found] = index[axis];
+  for (std::int64_t start = 0; start < size; start += dims.back(), next_index(row, rows)) {
+    for (std::int64_t first = 0; first < dims.back(); first += chunk_length) {
+      const std::int64_t last = std::min(first + chunk_length, dims.back());
+      stop.after(last - first);
+      std::int64_t found = 0;
+      for (std::int64_t column = first; column < last; ++column) {
+        columns[found] = column;
+        found += flags[start + column];
+      }
+      for (std::size_t axis = 0; axis < rows.size(); ++axis) {
+        std::fill_n(indices + (axis * count), found, row[axis]);
+      }
+      std::copy_n(columns.begin(), found, indices + (rows.size() * count));
+      indices += found;
     }
-    found += flag ? 1 : 0;
-    next_index(index, dims);
   }
 }
 

@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <opdock/kernels/copy_runs.hpp>
 #include <opdock/kernels/extrema.hpp>
 #include <opdock/registration.hpp>
 #include <string_view>
 #include <utility>
 
+#include "index_reader.hpp"
 #include "index_tuples.hpp"
 #include "scatter_gradient.hpp"
 
@@ -53,16 +55,17 @@ void reduce_slices(const Call& call, const Slices& slices, std::string_view redu
 }
 
 void replace_slices(const Call& call, const Slices& slices) {
-  const std::size_t element_size = size_of(call.input(0).dtype());
-  const std::size_t slice_size = slices.width * element_size;
-  const std::byte* update = call.input(2).bytes();
-  std::byte* output = call.output(0).bytes();
-  StopCheck stop;
-  for (const std::int64_t offset : slices.offsets) {
-    stop.after(slices.width);
-    std::copy_n(update, slice_size, output + (offset * element_size));
-    update += slice_size;
-  }
+  const auto element_size = static_cast<std::int64_t>(size_of(call.input(0).dtype()));
+  const std::int64_t slice_size = slices.width * element_size;
+  with_run_copier(slice_size, [&call, slices, element_size, slice_size](const auto copy) {
+    const std::byte* update = call.input(2).bytes();
+    std::byte* output = call.output(0).bytes();
+    StopCheck stop;
+    for (const std::int64_t offset : slices.offsets) {
+      stop.after(slices.width);
+      copy(output + (offset * element_size), std::exchange(update, update + slice_size));
+    }
+  });
 }
 
 /// Makes the output hold the input. In place, it has the host save what will be overwritten.
@@ -131,21 +134,13 @@ void infer_scatter_elements(const Inference& node) {
 }
 
 Slices locate_elements(const Call& call) {
-  const Dims data = call.input(0).dims();
-  const TensorView indices = call.input(1);
-  const std::size_t axis = indexed_axis(call, data.size());
-  Shape strides = strides_of(data);
-  const std::int64_t index_stride = std::exchange(strides[axis], 0);
-  const std::int64_t row_length = indices.dims().back();
   const Slices elements{planned_offsets(call)};
-  read_elements(indices, 0, indices.size(), elements.offsets.data());
-  for (std::int64_t first = 0; first < std::ssize(elements.offsets); first += row_length) {
-    const std::int64_t row = offset_of(first, indices.dims(), strides);
-    for (std::int64_t column = 0; column < row_length; ++column) {
-      std::int64_t& entry = elements.offsets[first + column];
-      entry = row + (column * strides.back()) + (checked_index(entry, data[axis]) * index_stride);
-    }
-  }
+  const auto locate = [&](std::int64_t begin, std::int64_t end) {
+    for_each_indexed_element(
+        call, begin, end,
+        [offsets = elements.offsets](auto position, auto offset) { offsets[position] = offset; });
+  };
+  call.threads().parallel_for(std::ssize(elements.offsets), grain_for(1), locate);
   return elements;
 }
 

@@ -1,6 +1,5 @@
 // Top-k selection along an axis, and top-k accuracy.
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -8,12 +7,13 @@
 #include <opdock/compose/checks.hpp>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/compose/gradients.hpp>
-#include <opdock/kernels/elements.hpp>
+#include <opdock/kernels/copy_runs.hpp>
+#include <opdock/kernels/small_buffer.hpp>
 #include <opdock/kernels/work_limits.hpp>
 #include <opdock/registration.hpp>
 #include <opdock/shapes/indices.hpp>
 #include <opdock/shapes/sizes.hpp>
-#include <optional>
+#include <span>
 #include <utility>
 
 #include "sort_keys.hpp"
@@ -44,35 +44,103 @@ void infer_top_k(const Inference& node) {
 /// A key and its position. The smallest pair wins, so ties go to the earlier position.
 using Candidate = std::pair<std::uint64_t, std::int64_t>;
 
-/// Leaves the k best of a line at the front, best first. Whenever `best` is full, the k best stay,
-/// and the worst of those becomes the threshold for later elements.
-void select_best(TensorView x, const AxisSplit& split, std::int64_t line, std::int64_t k,
-                 std::uint64_t inversion, Buffer<Candidate>& best) {
-  StopCheck stop;
-  const auto is_better = stoppable(stop, std::less<Candidate>());
-  auto end = best.begin();
-  std::optional<std::uint64_t> bar;
-  std::array<std::uint64_t, chunk_length> keys;
-  for (std::int64_t first = 0; first < split.extent; first += chunk_length) {
-    const std::int64_t count = std::min(chunk_length, split.extent - first);
-    stop.after(count);
-    read_sort_keys(x, split.line_start(line) + (first * split.inner), split.inner, count,
-                   keys.data());
-    for (std::int64_t index = 0; index < count; ++index) {
-      const std::uint64_t key = keys[index] ^ inversion;
-      if (bar && key >= *bar) {
-        continue;
+/// The k best of the candidates that it is offered, in order of position. A few are kept sorted.
+/// More are gathered until the room is full, and then the k best stay.
+class BestCandidates {
+ public:
+  BestCandidates(std::int64_t k, std::int64_t extent)
+      : k_(k), room_(k <= max_sorted ? k : std::min(extent, (2 * k) + 1)) {}
+
+  void clear() { size_ = 0; }
+  /// Whether a later candidate counts only if it beats worst().
+  bool has_bar() const { return has_bar_ && size_ >= k_; }
+  const Candidate& worst() const { return room_[k_ - 1]; }
+
+  void offer(Candidate candidate) {
+    if (k_ > max_sorted) {
+      gather(candidate);
+    } else if (size_ < k_ || candidate.first < worst().first) {
+      size_ = std::min(size_ + 1, k_);
+      std::int64_t place = size_ - 1;
+      for (; place > 0 && candidate.first < room_[place - 1].first; --place) {
+        room_[place] = room_[place - 1];
       }
-      if (end == best.end()) {
-        std::nth_element(best.begin(), best.begin() + k - 1, end, is_better);
-        bar = best[k - 1].first;
-        end = best.begin() + k;
-      }
-      *end++ = {key, first + index};
+      room_[place] = candidate;
     }
   }
-  std::nth_element(best.begin(), best.begin() + k, end, is_better);
-  std::sort(best.begin(), best.begin() + k, is_better);
+
+  /// Best first.
+  std::span<const Candidate> sorted() {
+    if (k_ > max_sorted) {
+      keep_best();
+      std::sort(room_.begin(), room_.begin() + k_, stoppable(stop_, std::less<Candidate>()));
+    }
+    return room_.first(k_);
+  }
+
+ private:
+  static constexpr std::int64_t max_sorted = 64;
+
+  void gather(Candidate candidate) {
+    has_bar_ = has_bar_ && size_ > 0;
+    room_[size_++] = candidate;
+    if (size_ == std::ssize(room_)) {
+      keep_best();
+    }
+  }
+
+  void keep_best() {
+    std::nth_element(room_.begin(), room_.begin() + k_ - 1, room_.begin() + size_,
+                     stoppable(stop_, std::less<Candidate>()));
+    size_ = k_;
+    has_bar_ = true;
+  }
+
+  std::int64_t k_;
+  SmallBuffer<Candidate, 16384> room_;
+  std::int64_t size_ = 0;
+  bool has_bar_ = k_ <= max_sorted;
+  StopCheck stop_;
+};
+
+/// Offers a line's elements. Once there is a bar, few of them pass it, so it is compared with whole
+/// blocks in SIMD. NaN passes any bar, and its key then decides.
+template <class T, bool Largest>
+void offer_line(const std::byte* start, std::int64_t extent, std::int64_t stride,
+                BestCandidates& best) {
+  constexpr std::int64_t block = 32;
+  const T* line = reinterpret_cast<const T*>(start);
+  const auto offer = [&](std::int64_t index) {
+    const std::uint64_t key = sort_key(line[index * stride]);
+    best.offer({Largest ? ~key : key, index});
+  };
+  std::int64_t index = 0;
+  for (; index < extent && !best.has_bar(); ++index) {
+    offer(index);
+  }
+  T bar = line[best.worst().second * stride];
+  const auto passes = [&](T value) { return Largest ? !(value <= bar) : !(value >= bar); };
+  StopCheck stop;
+  while (index < extent) {
+    stop.after(block);
+    if (stride == 1 && index + block <= extent) {
+      int passing = 0;
+#pragma GCC unroll 8
+      for (std::int64_t offset = 0; offset < block; ++offset) {
+        passing += passes(line[index + offset]) ? 1 : 0;
+      }
+      if (passing == 0) {
+        index += block;
+        continue;
+      }
+    }
+    for (const std::int64_t end = std::min(extent, index + block); index < end; ++index) {
+      if (passes(line[index * stride])) [[unlikely]] {
+        offer(index);
+        bar = line[best.worst().second * stride];
+      }
+    }
+  }
 }
 
 void run_top_k(const Call& call) {
@@ -84,23 +152,31 @@ void run_top_k(const Call& call) {
   const std::size_t axis = indexed_axis(call, x.rank());
   const AxisSplit from(x.dims(), axis);
   const AxisSplit to(values.dims(), axis);
-  const std::uint64_t inversion = call.property<bool>("largest") ? ~std::uint64_t{0} : 0;
-  const std::size_t element_size = size_of(x.dtype());
+  auto* offer = offer_line<float, true>;
+  dispatch<Numbers>(x.dtype(), [&]<class T>() {
+    offer = call.property<bool>("largest") ? offer_line<T, true> : offer_line<T, false>;
+  });
+  const auto bytes = static_cast<std::int64_t>(size_of(x.dtype()));
   auto* positions = call.output(1).data<std::int64_t>();
   const auto select_in_lines = [&](std::int64_t begin, std::int64_t end) {
-    Buffer<Candidate> candidates(std::min(from.extent, (2 * to.extent) + 64));
+    BestCandidates best(to.extent, from.extent);
     for (std::int64_t line = begin; line < end; ++line) {
-      const std::int64_t source = from.line_start(line);
-      select_best(x, from, line, to.extent, inversion, candidates);
-      std::int64_t target = to.line_start(line);
-      for (std::int64_t place = 0; place < to.extent; ++place, target += to.inner) {
-        positions[target] = candidates[place].second;
-        std::copy_n(x.bytes() + ((source + (positions[target] * from.inner)) * element_size),
-                    element_size, values.bytes() + (target * element_size));
-      }
+      const std::byte* source = x.bytes() + (from.line_start(line) * bytes);
+      best.clear();
+      offer(source, from.extent, from.inner, best);
+      const std::span<const Candidate> chosen = best.sorted();
+      with_run_copier(bytes, [&](const auto copy) {
+        std::int64_t target = to.line_start(line);
+        for (const Candidate& candidate : chosen) {
+          positions[target] = candidate.second;
+          copy(values.bytes() + (target * bytes), source + (candidate.second * from.inner * bytes));
+          target += to.inner;
+        }
+      });
     }
   };
-  call.threads().parallel_for(from.outer * from.inner, grain_for(from.extent), select_in_lines);
+  call.threads().parallel_for(from.outer * from.inner, grain_for(from.extent + (64 * to.extent)),
+                              select_in_lines);
 }
 
 Value decompose_in_top_k(const Decomposition& node) {
@@ -131,7 +207,7 @@ OPDOCK_REGISTER(top_k, registry) {
       .property("axis", -1)
       .property("largest", true)
       .infer(infer_top_k)
-      .kernel(run_top_k)
+      .kernel(widen_halves(run_top_k))
       .gradient([](const Backward& node) {
         return scatter_add_elements(node.grad(0), node.output(1),
                                     node.property<std::int64_t>("axis"), node.input(0));

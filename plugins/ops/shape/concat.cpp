@@ -1,7 +1,9 @@
 // Joining tensors along an axis, and cutting them apart again.
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <opdock/compose/gradients.hpp>
+#include <opdock/kernels/copy_runs.hpp>
 #include <opdock/registration.hpp>
 #include <opdock/shapes/indices.hpp>
 #include <opdock/shapes/integer_list.hpp>
@@ -68,7 +70,82 @@ void infer_concat(const Inference& node) {
   node.set_output(0, output);
 }
 
+/// Copies between a dense tensor and all its parts along an axis. Each thread takes a range of the
+/// whole, a block at a time, so that narrow parts share its cache lines and small ones a task.
+class PartCopy {
+ public:
+  /// The parts are the call's inputs if it joins them, and else its outputs.
+  PartCopy(const Call& call, bool joins)
+      : call_(call),
+        joins_(joins),
+        whole_(joins ? call.output(0) : call.input(0)),
+        parts_(joins ? call.input_count() : call.output_count()),
+        axis_(indexed_axis(call, whole_.rank())) {
+    const AxisSplit split(whole_.dims(), axis_);
+    rows_ = split.outer;
+    slice_bytes_ = split.inner * static_cast<std::int64_t>(size_of(whole_.dtype()));
+    row_bytes_ = split.extent * slice_bytes_;
+  }
+
+  void run() const {
+    if (whole_.size() == 0) {
+      return;
+    }
+    // Each block visits every part, so more parts make it larger.
+    const std::int64_t block =
+        std::max<std::int64_t>(16384, 256 * static_cast<std::int64_t>(parts_));
+    const std::int64_t height = std::max<std::int64_t>(block / row_bytes_, 1);
+    const std::int64_t across = divide_rounding_up(row_bytes_, block);
+    const auto copy_blocks = [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t task = begin; task < end;) {
+        const std::int64_t row = task / across * height;
+        const std::int64_t first = task % across;
+        const std::int64_t count = std::min(end - task, across - first);
+        copy(row, std::min(height, rows_ - row), first * block, (first + count) * block);
+        task += count;
+      }
+    };
+    const std::int64_t cost = height * row_bytes_ / across / 4;
+    call_.threads().parallel_for(divide_rounding_up(rows_, height) * across, grain_for(cost),
+                                 copy_blocks);
+  }
+
+ private:
+  /// Copies the bytes [left, right) of some rows of the whole.
+  void copy(std::int64_t row, std::int64_t rows, std::int64_t left, std::int64_t right) const {
+    std::int64_t start = 0;
+    for (std::size_t index = 0; index < parts_ && start < right; ++index) {
+      const TensorView part = joins_ ? call_.input(index) : call_.output(index);
+      const std::int64_t width = part.dims()[axis_] * slice_bytes_;
+      const std::int64_t first = std::max(start, left);
+      if (const std::int64_t bytes = std::min(start + width, right) - first; bytes > 0) {
+        std::byte* in_whole = whole_.bytes() + (row * row_bytes_) + first;
+        std::byte* in_part = part.bytes() + (row * width) + (first - start);
+        joins_ ? copy_runs(in_part, width, in_whole, row_bytes_, rows, bytes)
+               : copy_runs(in_whole, row_bytes_, in_part, width, rows, bytes);
+      }
+      start += width;
+    }
+  }
+
+  const Call& call_;
+  bool joins_;
+  TensorView whole_;
+  std::size_t parts_;
+  std::size_t axis_;
+  std::int64_t rows_ = 0;
+  std::int64_t slice_bytes_ = 0;
+  std::int64_t row_bytes_ = 0;
+};
+
+bool is_dense(TensorView tensor) { return tensor.strides() == strides_of(tensor.dims()); }
+
+/// A session's state has room to grow, so the first part and the result may have gaps.
 void run_concat(const Call& call) {
+  if (!call.is_in_place(0, 0) && is_dense(call.input(0)) && is_dense(call.output(0))) {
+    PartCopy(call, true).run();
+    return;
+  }
   Strided whole{call.output(0), call.output(0).strides()};
   const std::size_t axis = indexed_axis(call, whole.tensor.rank());
   for (std::size_t index = 0; index < call.input_count(); ++index) {
@@ -137,15 +214,7 @@ void infer_split(const Inference& node) {
                               : equal_sizes(extent, parts, node.property<bool>("uneven")));
 }
 
-void run_split(const Call& call) {
-  Strided whole{call.input(0), strides_of(call.input(0).dims())};
-  const std::size_t axis = indexed_axis(call, whole.tensor.rank());
-  for (std::size_t index = 0; index < call.output_count(); ++index) {
-    const TensorView part = call.output(index);
-    copy_strided(call.threads(), part.dims(), whole, {part, strides_of(part.dims())});
-    whole.first += part.dims()[axis] * whole.strides[axis];
-  }
-}
+void run_split(const Call& call) { PartCopy(call, false).run(); }
 
 Values concat_gradient(const Backward& node) {
   const std::size_t axis = indexed_axis(node, node.grad(0).rank());

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "support/single_op.hpp"
 
 namespace opdock::test {
@@ -64,6 +66,39 @@ TEST(TopK, KeepsTiesInOrder) {
                              {list({int64_highest}), list({1})}));
   EXPECT_TRUE(onnx("TopK", 11).gives_all({x, list({0})}, {vec({}), list({})}));
   EXPECT_TRUE(onnx("TopK", 11).refuses({x, list({6})}, "cannot take 6", 2));
+}
+
+TEST(TopK, AgreesWithAStableSortOfLongLines) {
+  constexpr std::int64_t length = 3000;
+  const Tensor x = noise({length}, 1, -400, 400).cast(DType::int32).cast(DType::float32);
+  const std::span<float> values = x.values<float>();
+  values[1] = values[2500] = not_a_number;
+  for (const bool largest : {true, false}) {
+    std::vector<std::int64_t> order(length);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::int64_t index) {
+      return (std::isnan(values[index]) ? infinite : values[index]) * (largest ? -1.0F : 1.0F);
+    });
+    for (const std::int64_t k : {1, 5, 64, 65, 700, 3000}) {
+      const std::vector<std::int64_t> positions(order.begin(), order.begin() + k);
+      std::vector<float> best(k);
+      std::ranges::transform(positions, best.begin(), [&](auto index) { return values[index]; });
+      EXPECT_TRUE(op("top_k", {{"largest", largest}})
+                      .gives_all({x, list({k})}, {floats({k}, best), integers({k}, positions)}))
+          << k;
+    }
+  }
+}
+
+TEST(Gather, ChecksEveryIndexOfALongList) {
+  constexpr std::int64_t count = 2500;
+  for (const char* name : {"gather", "gather_elements"}) {
+    const Tensor indices = counting({count}).cast(DType::int32);
+    indices.values<std::int32_t>().back() = -1;
+    EXPECT_TRUE(op(name).gives({counting({count}), indices}, counting({count})));
+    indices.values<std::int32_t>().back() = count;
+    EXPECT_TRUE(op(name).refuses({counting({count}), indices}, "index 2500 is out of range"));
+  }
 }
 
 TEST(Unique, GroupsStringsAndNothing) {
