@@ -89,12 +89,35 @@ std::vector<Tensor> items_of(const Tensor& container) {
   return items;
 }
 
-Tensor string_tensor(const std::vector<std::int64_t>& shape,
-                     const std::vector<nb::bytes>& elements) {
+/// The UTF-8 of a str, or the contents of bytes. A str with surrogates leaves its bytes in `kept`.
+std::string_view text_of(nb::handle element, std::vector<nb::object>& kept) {
+  if (PyUnicode_Check(element.ptr()) != 0) {
+    Py_ssize_t size = 0;
+    if (const char* text = PyUnicode_AsUTF8AndSize(element.ptr(), &size)) {
+      return {text, static_cast<std::size_t>(size)};
+    }
+    PyErr_Clear();
+    element = kept.emplace_back(
+        nb::steal(PyUnicode_AsEncodedString(element.ptr(), "utf-8", "surrogateescape")));
+    if (!element.is_valid()) {
+      throw nb::python_error();
+    }
+  }
+  if (!nb::isinstance<nb::bytes>(element)) {
+    const nb::str type(element.type().attr("__name__"));
+    throw nb::type_error(
+        message("expected an array, numbers or strings, but got ", type.c_str()).c_str());
+  }
+  const auto bytes = nb::borrow<nb::bytes>(element);
+  return {bytes.c_str(), bytes.size()};
+}
+
+Tensor string_tensor(const std::vector<std::int64_t>& shape, const nb::list& elements) {
+  std::vector<nb::object> kept;
   std::vector<std::string_view> texts;
   texts.reserve(elements.size());
-  for (const nb::bytes& element : elements) {
-    texts.emplace_back(element.c_str(), element.size());
+  for (const nb::handle element : elements) {
+    texts.push_back(text_of(element, kept));
   }
   return Tensor::of(shape, texts);
 }

@@ -78,18 +78,10 @@ def _elements(value: Any, declared: str | None) -> _Elements:
     return _array_elements(_as_array(value, declared), False)
 
 
-def _encoded(element: object) -> bytes:
-    if isinstance(element, str):
-        return element.encode(errors="surrogateescape")
-    if isinstance(element, bytes):
-        return bytes(element)
-    raise TypeError(f"expected an array, numbers or strings, but got {type(element).__name__}")
-
-
 def _tensor_of(elements: _Elements) -> Tensor:
     array, dtype, _ = elements
     if dtype == "string":
-        return _native.string_tensor(list(array.shape), [_encoded(item) for item in array.flat])
+        return _native.string_tensor(list(array.shape), array.ravel().tolist())
     if array.dtype.kind not in "biufc":
         raise TypeError(f"arrays of {array.dtype} are not supported")
     tensor = borrow(array, dtype)

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/elements.hpp>
 #include <opdock/registration.hpp>
 
 namespace opdock::dialects {
@@ -46,17 +47,18 @@ void run_mel_weights(const Call& call) {
   const TensorView output = call.output(0);
   const std::int64_t bands = output.dim(1);
   const Buffer<std::int64_t> edges = band_edges(call, output.dim(0), bands);
-  const Tensor weights = Tensor::zeros(DType::float64, output.shape());
+  std::fill_n(output.bytes(), output.byte_size(), std::byte{});
   for (std::int64_t band = 0; band < bands; ++band) {
-    double* column = weights.data<double>() + band;
+    const auto set = [&](std::int64_t bin, double weight) {
+      write_elements(&weight, 1, output, (bin * bands) + band);
+    };
     const std::int64_t peak = edges[band + 1];
     for (std::int64_t bin = edges[band] + 1; bin < edges[band + 2]; ++bin) {
       const std::int64_t foot = edges[bin <= peak ? band : band + 2];
-      column[bin * bands] = static_cast<double>(bin - foot) / static_cast<double>(peak - foot);
+      set(bin, static_cast<double>(bin - foot) / static_cast<double>(peak - foot));
     }
-    column[peak * bands] = 1;
+    set(peak, 1);
   }
-  output.copy_from(weights.cast(output.dtype()));
 }
 
 }  // namespace

@@ -44,6 +44,14 @@ std::string in_case(std::string_view text, std::string_view letter_case) {
   if (letter_case == "NONE") {
     return std::string(text);
   }
+  if (std::ranges::all_of(text, [](char byte) { return (byte & 0x80) == 0; })) {
+    const char first = letter_case == "LOWER" ? 'A' : 'a';
+    std::string ascii(text);
+    for (char& letter : ascii) {
+      letter = static_cast<char>(letter >= first && letter < first + 26 ? letter ^ 0x20 : letter);
+    }
+    return ascii;
+  }
   const auto& letters = std::use_facet<std::ctype<wchar_t>>(unicode_locale());
   Buffer<wchar_t> wide = decoded(text);
   for (wchar_t& letter : wide) {

@@ -1,6 +1,8 @@
 // TF-IDF: counts and weights the n-grams of a vocabulary in rows of strings or integers.
 #include <algorithm>
+#include <bit>
 #include <memory>
+#include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/work_limits.hpp>
 #include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
@@ -9,13 +11,39 @@
 namespace opdock::dialects {
 namespace {
 
-/// The bytes of one element of a string or int64 tensor.
-std::string_view token_at(TensorView tokens, std::int64_t index) {
-  if (tokens.dtype() == DType::string) {
-    return tokens.string(index);
+/// The edges of a trie, in a hash table with open addressing. Node 0 is the root, and no child.
+class TrieEdges {
+ public:
+  explicit TrieEdges(std::size_t most)
+      : slots_(std::bit_ceil((4 * most) + 2)), shift_(std::countl_zero(slots_.size()) + 1) {}
+
+  std::size_t child(std::size_t parent, std::int64_t token) const {
+    return slots_[slot_of(parent, token)].child;
   }
-  return {tokens.data_as<char>() + (index * sizeof(std::int64_t)), sizeof(std::int64_t)};
-}
+  void add(std::size_t parent, std::int64_t token, std::size_t child) {
+    slots_[slot_of(parent, token)] = {parent, token, child};
+  }
+
+ private:
+  struct Edge {
+    std::size_t parent = 0;
+    std::int64_t token = 0;
+    std::size_t child = 0;
+  };
+
+  std::size_t slot_of(std::size_t parent, std::int64_t token) const {
+    constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
+    std::size_t slot = ((static_cast<std::uint64_t>(token) + (parent * golden)) * golden) >> shift_;
+    while (slots_[slot].child != 0 &&
+           (slots_[slot].parent != parent || slots_[slot].token != token)) {
+      slot = (slot + 1) & (slots_.size() - 1);
+    }
+    return slot;
+  }
+
+  Buffer<Edge> slots_;
+  unsigned shift_;
+};
 
 TensorView ngram_pool(const PropertyReader& node) {
   require(node.has("pool_strings") != node.has("pool_int64s"),
@@ -45,7 +73,12 @@ class NgramCounter {
         shortest_(node.property<std::int64_t>("min_gram_length")),
         longest_(node.property<std::int64_t>("max_gram_length")),
         max_skipped_(node.property<std::int64_t>("max_skip_count")),
-        counts_once_(node.property<std::string_view>("mode") == "IDF") {
+        counts_once_(node.property<std::string_view>("mode") == "IDF"),
+        edges_(pool_.size()) {
+    for (std::int64_t at = 0; pool_.dtype() == DType::string && at < pool_.size(); ++at) {
+      words_.try_emplace(pool_.string(at), at);
+    }
+    const Tensor pool = numbered(pool_);
     const auto starts = node.property<Dims>("ngram_counts");
     const auto columns = node.property<Dims>("ngram_indexes");
     const std::vector<float> weights = ngram_weights(node, columns.size());
@@ -58,14 +91,30 @@ class NgramCounter {
               "ngram_counts does not divide the pool into ", length, "-grams");
       for (std::int64_t start = begin; start < end; start += length) {
         require(added < columns.size(), "the pool has more n-grams than ngram_indexes has entries");
-        add(start, length, {columns[added], weights[added]});
+        add(pool.values<std::int64_t>().subspan(start, length), {columns[added], weights[added]});
         ++added;
       }
     }
   }
 
+  /// The tokens as int64. A string becomes its first position in the pool, or else -1.
+  Tensor numbered(TensorView tokens) const {
+    if (tokens.dtype() != DType::string) {
+      return tokens.cast(DType::int64);
+    }
+    Tensor numbers(DType::int64, tokens.shape());
+    StopCheck stop;
+    for (std::int64_t at = 0, count = tokens.size(); at < count; ++at) {
+      stop.after(std::ssize(tokens.string(at)) + 1);
+      const auto found = words_.find(tokens.string(at));
+      numbers.data_as<std::int64_t>()[at] = found != words_.end() ? found->second : -1;
+    }
+    return numbers;
+  }
+
   /// Adds to `counts` for the tokens from `begin` up to `end`.
-  void count(TensorView tokens, std::int64_t begin, std::int64_t end, float* counts) const {
+  void count(const std::int64_t* tokens, std::int64_t begin, std::int64_t end,
+             float* counts) const {
     StopCheck stop;
     for (std::int64_t skip = 0; skip <= std::min(max_skipped_, end - begin); ++skip) {
       // A single token is the same n-gram at every distance, and counts once.
@@ -75,11 +124,10 @@ class NgramCounter {
         for (std::int64_t at = start, length = 1; at < end && length <= longest_;
              at += skip + 1, ++length) {
           stop.after(1);
-          const auto found = children_.find({prefix, token_at(tokens, at)});
-          if (found == children_.end()) {
+          prefix = edges_.child(prefix, tokens[at]);
+          if (prefix == 0) {
             break;
           }
-          prefix = found->second;
           if (const Term term = terms_[prefix]; length >= shortest && term.column != no_column) {
             counts[term.column] = term.weight + (counts_once_ ? 0 : counts[term.column]);
           }
@@ -96,20 +144,16 @@ class NgramCounter {
     float weight = 0;
   };
 
-  using Edge = std::pair<std::size_t, std::string_view>;
-  struct EdgeHash {
-    std::size_t operator()(const Edge& edge) const {
-      return std::hash<std::string_view>()(edge.second) + edge.first;
-    }
-  };
-
-  void add(std::int64_t start, std::int64_t length, Term term) {
+  void add(Dims ngram, Term term) {
     std::size_t prefix = 0;
-    for (std::int64_t at = start; at < start + length; ++at) {
-      prefix = children_.try_emplace({prefix, token_at(pool_, at)}, terms_.size()).first->second;
-      terms_.resize(children_.size() + 1);
+    for (const std::int64_t token : ngram) {
+      if (edges_.child(prefix, token) == 0) {
+        edges_.add(prefix, token, terms_.size());
+        terms_.emplace_back();
+      }
+      prefix = edges_.child(prefix, token);
     }
-    require(terms_[prefix].column == no_column, "the pool lists a ", length, "-gram twice");
+    require(terms_[prefix].column == no_column, "the pool lists a ", ngram.size(), "-gram twice");
     terms_[prefix] = term;
   }
 
@@ -118,7 +162,8 @@ class NgramCounter {
   std::int64_t longest_;
   std::int64_t max_skipped_;
   bool counts_once_;
-  std::unordered_map<Edge, std::size_t, EdgeHash> children_;
+  std::unordered_map<std::string_view, std::int64_t> words_;
+  TrieEdges edges_;
   /// For each node of the trie, of which the first is the root.
   std::vector<Term> terms_;
 };
@@ -140,18 +185,18 @@ void infer_ngram_counts(const Inference& node) {
 Plan plan_ngram_counts(const Inference& node) {
   return {[counter = std::make_shared<const NgramCounter>(node)](const Call& call) {
     const TensorView x = call.input(0);
-    const Tensor tokens = x.dtype() == DType::string ? Tensor(x) : x.cast(DType::int64);
+    const Tensor tokens = counter->numbered(x);
     const std::int64_t length = x.dim(-1);
     const TensorView counts = call.output(0);
     const std::int64_t columns = counts.dim(-1);
     std::ranges::fill(counts.values<float>(), 0.0F);
-    call.threads().parallel_for(counts.size() / columns, grain_for(16 * length),
-                                [&](std::int64_t begin, std::int64_t end) {
-                                  for (std::int64_t row = begin; row < end; ++row) {
-                                    counter->count(tokens, row * length, (row + 1) * length,
-                                                   counts.data<float>() + (row * columns));
-                                  }
-                                });
+    call.threads().parallel_for(
+        counts.size() / columns, grain_for(16 * length), [&](std::int64_t begin, std::int64_t end) {
+          for (std::int64_t row = begin; row < end; ++row) {
+            counter->count(tokens.data<std::int64_t>(), row * length, (row + 1) * length,
+                           counts.data<float>() + (row * columns));
+          }
+        });
   }};
 }
 

@@ -22,7 +22,9 @@ struct Interval {
 
   float length() const { return high - low; }
   float overlap(Interval other) const {
-    return std::max(std::min(high, other.high) - std::max(low, other.low), 0.0F);
+    const float shared =
+        (other.high < high ? other.high : high) - (low < other.low ? other.low : low);
+    return shared < 0 ? 0 : shared;
   }
 };
 
@@ -33,7 +35,8 @@ struct Box {
   float area() const { return first.length() * second.length(); }
   float intersection_over_union(const Box& other) const {
     const float shared = first.overlap(other.first) * second.overlap(other.second);
-    return shared > 0 ? shared / (area() + other.area() - shared) : 0;
+    const float ratio = shared / (area() + other.area() - shared);
+    return shared > 0 ? ratio : 0;
   }
 };
 
@@ -72,6 +75,47 @@ struct ScoredBox {
   std::int32_t compared = 0;
 };
 
+/// The boxes selected so far, in blocks that a new one is compared with in SIMD.
+class SelectedBoxes {
+ public:
+  void add(const Box& box) {
+    if (count_ % block_size == 0) {
+      blocks_.emplace_back();
+    }
+    Block& block = blocks_.back();
+    const std::size_t lane = count_++ % block_size;
+    block[0][lane] = box.first.low;
+    block[1][lane] = box.first.high;
+    block[2][lane] = box.second.low;
+    block[3][lane] = box.second.high;
+  }
+
+  /// The threshold is not negative.
+  bool overlap(const Box& box, float threshold) const {
+    for (std::size_t first = 0; first < count_; first += block_size) {
+      const Block& block = blocks_[first / block_size];
+      const auto used = static_cast<int>(std::min(count_ - first, block_size));
+      int overlapping = 0;
+      for (int lane = 0; lane < int{block_size}; ++lane) {
+        const Box other{{block[0][lane], block[1][lane]}, {block[2][lane], block[3][lane]}};
+        const int exceeds = box.intersection_over_union(other) > threshold ? 1 : 0;
+        overlapping += lane < used ? exceeds : 0;
+      }
+      if (overlapping > 0) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+ private:
+  static constexpr std::size_t block_size = 16;
+  using Block = std::array<std::array<float, block_size>, 4>;
+
+  Buffer<Block> blocks_;
+  std::size_t count_ = 0;
+};
+
 class Suppression {
  public:
   explicit Suppression(const Call& call)
@@ -97,26 +141,26 @@ class Suppression {
 
   /// Best first; of equal scores, the earlier box. A box whose score falls goes back on the heap.
   Buffer<ScoredBox> select(std::int64_t image, const float* scores) const {
-    Buffer<ScoredBox> heap;
-    heap.reserve(count_);
-    for (std::int32_t box = 0; box < count_; ++box) {
-      if (is_high_enough(scores[box])) {
-        heap.push_back({box, scores[box]});
-      }
-    }
+    Buffer<ScoredBox> heap = candidates(scores);
     StopCheck stop;
     const auto is_worse = stoppable(stop, [](const ScoredBox& left, const ScoredBox& right) {
       return left.score < right.score || (left.score == right.score && left.box > right.box);
     });
     std::make_heap(heap.begin(), heap.end(), is_worse);
     Buffer<ScoredBox> selected;
+    SelectedBoxes selected_boxes;
     while (!heap.empty() && std::ssize(selected) < max_count_) {
       stop.after(std::ssize(selected));
       std::pop_heap(heap.begin(), heap.end(), is_worse);
       const ScoredBox next = heap.back();
       heap.pop_back();
-      const float score = lowered_score(image, next, selected);
-      if (score == next.score) {
+      if (sigma_ == 0 && !overlaps_) {
+        const Box& box = boxes_[(image * count_) + next.box];
+        if (!selected_boxes.overlap(box, overlap_threshold_)) {
+          selected_boxes.add(box);
+          selected.push_back(next);
+        }
+      } else if (const float score = lowered_score(image, next, selected); score == next.score) {
         selected.push_back(next);
       } else if (is_high_enough(score)) {
         heap.push_back({next.box, score, static_cast<std::int32_t>(selected.size())});
@@ -127,6 +171,30 @@ class Suppression {
   }
 
  private:
+  /// Few scores pass a threshold, so it is compared with whole blocks in SIMD first.
+  Buffer<ScoredBox> candidates(const float* scores) const {
+    constexpr std::int64_t block = 16;
+    Buffer<ScoredBox> found;
+    for (std::int64_t first = 0; first < count_; first += block) {
+      if (score_threshold_ && first + block <= count_) {
+        int passing = 0;
+#pragma GCC unroll 4
+        for (std::int64_t offset = 0; offset < block; ++offset) {
+          passing += scores[first + offset] > *score_threshold_ ? 1 : 0;
+        }
+        if (passing == 0) {
+          continue;
+        }
+      }
+      for (std::int64_t box = first; box < std::min(count_, first + block); ++box) {
+        if (is_high_enough(scores[box])) {
+          found.push_back({static_cast<std::int32_t>(box), scores[box]});
+        }
+      }
+    }
+    return found;
+  }
+
   bool is_high_enough(float score) const {
     return score_threshold_ ? score > *score_threshold_ : !std::isnan(score);
   }

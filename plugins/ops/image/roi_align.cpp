@@ -69,6 +69,7 @@ void align_region(const Call& call, const double* corners, const T* image, T* po
   const std::int64_t pixels = element_count(sizes);
   const std::int64_t width = call.output(0).dim(3);
   const std::int64_t bins = call.output(0).dim(2) * width;
+  const std::int64_t channels = call.input(0).dim(1);
   Stencil stencil(sizes);
   StopCheck stop;
   for (std::int64_t bin = 0; bin < bins; stencil.clear()) {
@@ -78,10 +79,11 @@ void align_region(const Call& call, const double* corners, const T* image, T* po
       columns.append(bin % width, stencil.along(1));
       stencil.add_point(factor);
     }
-    for (std::int64_t channel = 0; channel < call.input(0).dim(1); ++channel) {
-      if (averages) {
-        stencil.sum(image + (channel * pixels), pooled + (channel * bins) + first);
-      } else {
+    if (averages) {
+      stencil.sum(image, channels, pooled + first, bins);
+    }
+    for (std::int64_t channel = 0; channel < channels; ++channel) {
+      if (!averages) {
         stencil.maximum(image + (channel * pixels), pooled + (channel * bins) + first);
       }
       stop.after(static_cast<std::int64_t>(stencil.tap_count()));

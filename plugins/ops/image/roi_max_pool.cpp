@@ -1,6 +1,7 @@
 // RoI pooling: the maximum over whole pixels of regions of interest.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <opdock/compose/gradients.hpp>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/elements.hpp>
@@ -50,6 +51,22 @@ std::int64_t box_maximum(const T* image, std::int64_t width, PixelRange rows, Pi
   return best;
 }
 
+/// The maximum alone needs no branch. It is 0 for an empty box.
+template <class T>
+T largest_in_box(const T* image, std::int64_t width, PixelRange rows, PixelRange columns) {
+  T best = -std::numeric_limits<T>::infinity();
+  bool has_nan = false;
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    for (std::int64_t column = columns.begin; column < columns.end; ++column) {
+      const T value = image[(row * width) + column];
+      best = value > best ? value : best;
+      has_nan |= std::isnan(value);
+    }
+  }
+  const bool is_empty = rows.begin >= rows.end || columns.begin >= columns.end;
+  return has_nan ? std::numeric_limits<T>::quiet_NaN() : (is_empty ? 0 : best);
+}
+
 void run_roi_max_pool(const Call& call) {
   const Dims input = call.input(0).dims();
   const Buffer<double> corners = scaled_corners(call);
@@ -72,9 +89,9 @@ void run_roi_max_pool(const Call& call) {
       for (const PixelRange row : rows) {
         stop.after(((row.end - row.begin) * input[3]) + std::ssize(columns));
         for (const PixelRange column : columns) {
-          const std::int64_t best = box_maximum(x + plane, input[3], row, column);
-          *y++ = best < 0 ? 0 : x[plane + best];
+          *y++ = largest_in_box(x + plane, input[3], row, column);
           if (position != nullptr) {
+            const std::int64_t best = box_maximum(x + plane, input[3], row, column);
             *position++ = best < 0 ? -1 : first + plane + best;
           }
         }

@@ -32,7 +32,8 @@ struct Sampler {
       append_pixel(std::llrint(position), 1, size, pixels);
     } else {
       const InterpolationKernel filter{.is_cubic = interpolation == Interpolation::cubic};
-      const auto before = static_cast<std::int64_t>(std::floor(position));
+      const auto truncated = static_cast<std::int64_t>(position);
+      const std::int64_t before = truncated - (position < static_cast<double>(truncated) ? 1 : 0);
       for (std::int64_t pixel = before - filter.radius() + 1; pixel <= before + filter.radius();
            ++pixel) {
         append_pixel(pixel, filter(static_cast<double>(pixel) - position), size, pixels);
@@ -57,7 +58,7 @@ struct Sampler {
   void append_pixel(std::int64_t pixel, double weight, std::int64_t size,
                     std::vector<WeightedPixel>& pixels) const {
     if (pixel >= 0 && pixel < size) {
-      pixels.push_back({pixel, weight});
+      pixels.emplace_back(pixel, weight);
     } else if (outside == Outside::border) {
       pixels.push_back({pixel < 0 ? 0 : size - 1, weight});
     } else if (mirrors()) {
@@ -95,10 +96,9 @@ void sample_images(const Call& call, std::int64_t images, const Describe& descri
              ++point) {
           describe(stencil, image, point);
         }
-        for (std::int64_t plane = image * channels; plane < (image + 1) * channels; ++plane) {
-          stencil.sum(x + (plane * pixels), y + (plane * points) + first);
-          stop.after(static_cast<std::int64_t>(stencil.tap_count()));
-        }
+        stencil.sum(x + (image * channels * pixels), channels,
+                    y + (image * channels * points) + first, points);
+        stop.after(static_cast<std::int64_t>(stencil.tap_count()) * channels);
       }
     };
     call.threads().parallel_for(images * blocks, grain_for(8 * Stencil::block_points * channels),

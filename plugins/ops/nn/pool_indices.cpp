@@ -1,8 +1,8 @@
 // Max pooling's indices, its gradient, and unpooling.
 #include <algorithm>
-#include <cstring>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/compose/gradients.hpp>
+#include <opdock/kernels/buffer.hpp>
 #include <opdock/kernels/extrema.hpp>
 #include <opdock/kernels/work_limits.hpp>
 #include <opdock/registration.hpp>
@@ -21,31 +21,60 @@ void infer_max_pool_indices(const Inference& node) {
   node.set_output(0, DType::int64, shape);
 }
 
-/// The row-major position of the first maximum of one window, or -1 if it holds only padding.
-template <class T>
-std::int64_t window_maximum(const std::byte* channel, Dims sizes, const Window& window, Dims pixel,
-                            StopCheck& stop) {
-  const auto* image = reinterpret_cast<const T*>(channel);
-  Shape steps = strides_of(sizes);
-  Shape counts;
-  std::int64_t corner = 0;
-  for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+/// The taps that fall on the input, of a window along all axes but the last, as offsets of lines.
+void list_window_lines(Dims sizes, const Window& window, Dims pixel, Buffer<std::int64_t>& lines) {
+  lines.assign(1, 0);
+  std::int64_t step = sizes.back();
+  for (std::size_t axis = sizes.size() - 1; axis-- > 0; step *= sizes[axis]) {
     const std::int64_t start = (pixel[axis] * window.strides[axis]) - window.pad_begin[axis];
     const std::int64_t first = taps_before(window, axis, start, 0);
-    counts.push_back(taps_before(window, axis, start, sizes[axis]) - first);
-    corner += (start + (first * window.dilations[axis])) * steps[axis];
-    steps[axis] *= window.dilations[axis];
-  }
-  const std::int64_t taps = element_count(counts);
-  stop.after(taps + 1);
-  std::int64_t best = -1;
-  for (std::int64_t tap = 0; tap < taps; ++tap) {
-    const std::int64_t position = corner + offset_of(tap, counts, steps);
-    if (best < 0 || (!is_nan(image[best]) && !(image[position] <= image[best]))) {
-      best = position;
+    const std::int64_t taps = taps_before(window, axis, start, sizes[axis]) - first;
+    const std::int64_t earlier = std::ssize(lines);
+    lines.resize(earlier * taps);
+    for (std::int64_t tap = taps; tap-- > 0;) {
+      const std::int64_t offset = (start + ((first + tap) * window.dilations[axis])) * step;
+      for (std::int64_t line = 0; line < earlier; ++line) {
+        lines[(tap * earlier) + line] = lines[line] + offset;
+      }
     }
   }
-  return best;
+}
+
+/// For each window of one line of the output, the row-major position of its first maximum, or -1 if
+/// it holds only padding.
+template <class T>
+void find_window_maxima(const std::byte* channel, std::int64_t width, const Window& window,
+                        Dims lines, std::int64_t* positions, StopCheck& stop) {
+  const auto* image = reinterpret_cast<const T*>(channel);
+  const std::size_t axis = window.size.size() - 1;
+  const std::int64_t span = window_span(window, axis);
+  const std::int64_t step = window.dilations[axis];
+  const std::int64_t stride = window.strides[axis];
+  const std::int64_t size = window.size[axis];
+  const std::int64_t pad = window.pad_begin[axis];
+  for (std::int64_t pixel = 0, count = window.output[axis]; pixel < count; ++pixel) {
+    const std::int64_t start = (pixel * stride) - pad;
+    const std::int64_t first = start >= 0 ? 0 : taps_before(window, axis, start, 0);
+    const std::int64_t last =
+        start <= width - span ? size : taps_before(window, axis, start, width);
+    stop.after((std::ssize(lines) * (last - first)) + 1);
+    if (lines.empty() || first >= last) {
+      positions[pixel] = -1;
+      continue;
+    }
+    std::int64_t position = lines[0] + start + (first * step);
+    T best = image[position];
+    for (const std::int64_t line : lines) {
+      for (std::int64_t tap = first; tap < last; ++tap) {
+        const std::int64_t at = line + start + (tap * step);
+        // A mask, since a branch would be mispredicted.
+        const std::int64_t wins = -static_cast<std::int64_t>(!(image[at] <= best) && !is_nan(best));
+        position += (at - position) & wins;
+        best = image[position];
+      }
+    }
+    positions[pixel] = position;
+  }
 }
 
 Shape column_major_strides(Dims sizes) {
@@ -64,18 +93,27 @@ void run_max_pool_indices(const Call& call) {
       call.property<bool>("column_major") ? column_major_strides(sizes) : strides_of(sizes);
   const std::int64_t pixels = element_count(sizes);
   const std::int64_t windows = element_count(window.output);
-  auto* search = window_maximum<float>;
-  dispatch<Numbers>(x.dtype(), [&]<class T>() { search = window_maximum<T>; });
+  const bool renumbers = call.property<bool>("column_major");
+  const Dims rows = Dims(window.output).first(sizes.size() - 1);
+  const std::int64_t width = window.output.back();
+  auto* search = find_window_maxima<float>;
+  dispatch<Numbers>(x.dtype(), [&]<class T>() { search = find_window_maxima<T>; });
   const auto search_channels = [&](std::int64_t begin, std::int64_t end) {
     StopCheck stop;
+    Buffer<std::int64_t> lines;
     std::int64_t* output = call.output(0).data<std::int64_t>() + (begin * windows);
     for (std::int64_t channel = begin; channel < end; ++channel) {
       const std::byte* image = x.bytes() + (channel * pixels * size_of(x.dtype()));
-      Shape pixel = Shape::filled(sizes.size(), 0);
-      for (std::int64_t index = 0; index < windows; ++index, next_index(pixel, window.output)) {
-        const std::int64_t best = search(image, sizes, window, pixel, stop);
-        *output++ = best < 0 ? -1 : (channel * pixels) + offset_of(best, sizes, numbering);
-      }
+      Shape row = Shape::filled(rows.size(), 0);
+      do {
+        list_window_lines(sizes, window, row, lines);
+        search(image, sizes.back(), window, lines, output, stop);
+        output = std::transform(output, output + width, output, [&](std::int64_t best) {
+          return best < 0
+                     ? -1
+                     : (channel * pixels) + (renumbers ? offset_of(best, sizes, numbering) : best);
+        });
+      } while (next_index(row, rows));
     }
   };
   call.threads().parallel_for(windows > 0 ? call.output(0).size() / windows : 0,
@@ -169,7 +207,8 @@ Shape numbered_shape(const Call& call) {
   const Window window = undone_window(call, call.input(0).dims());
   Shape smallest = output.first(2);
   smallest.append(window.output);
-  const bool is_padded = std::ranges::equal(smallest, output, std::less_equal()) &&
+  const bool is_padded = smallest != Shape(output) &&
+                         std::ranges::equal(smallest, output, std::less_equal()) &&
                          !lie_in_their_windows(call.input(1), window, output) &&
                          lie_in_their_windows(call.input(1), window, smallest);
   return is_padded ? smallest : Shape(output);
@@ -180,16 +219,19 @@ void run_max_unpool(const Call& call) {
   const Shape numbered = numbered_shape(call);
   const Shape strides = strides_of(output.dims());
   const std::int64_t pixels = element_count(numbered);
-  const std::size_t bytes = size_of(output.dtype());
+  const bool is_padded = pixels != output.size();
   std::fill_n(output.bytes(), output.byte_size(), std::byte{});
-  const std::byte* value = call.input(0).bytes();
-  StopCheck stop;
-  for (const std::int64_t index : call.input(1).values<std::int64_t>()) {
-    stop.after(1);
-    require(index >= 0 && index < pixels, "index ", index, " is out of range for shape ", numbered);
-    std::memcpy(output.bytes() + (offset_of(index, numbered, strides) * bytes), value, bytes);
-    value += bytes;
-  }
+  dispatch_size(output.dtype(), [&]<class T>() {
+    const T* value = call.input(0).data_as<T>();
+    T* target = output.data_as<T>();
+    StopCheck stop;
+    for (const std::int64_t index : call.input(1).values<std::int64_t>()) {
+      stop.after(1);
+      require(index >= 0 && index < pixels, "index ", index, " is out of range for shape ",
+              numbered);
+      target[is_padded ? offset_of(index, numbered, strides) : index] = *value++;
+    }
+  });
 }
 
 /// Unpools the positions 1, 2, 3, ... to learn which input each output element came from.

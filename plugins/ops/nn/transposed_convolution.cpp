@@ -51,23 +51,45 @@ void infer_col2im(const Inference& node) {
 /// Adds what one tap holds for each position into one channel of the image.
 template <class T>
 struct TapAdder {
-  void add(std::size_t axis, const T* source, T* target) const {
+  void add(const T* source, T* target) {
     const Window& window = geometry.window;
-    const std::int64_t stride = window.strides[axis];
-    const std::int64_t offset = (tap[axis] * window.dilations[axis]) - window.pad_begin[axis];
-    const auto first_from = [&](std::int64_t pixel) {
-      return divide_rounding_up(std::max<std::int64_t>(pixel - offset, 0), stride);
-    };
-    const std::int64_t last = std::min(window.output[axis], first_from(geometry.image[axis]));
-    if (axis + 1 == tap.size()) {
-      for (std::int64_t position = first_from(0); position < last; ++position) {
-        target[(position * stride) + offset] += source[position];
+    for (std::size_t axis = 0; axis < tap.size(); ++axis) {
+      const std::int64_t stride = window.strides[axis];
+      const std::int64_t offset = (tap[axis] * window.dilations[axis]) - window.pad_begin[axis];
+      const auto first_from = [&](std::int64_t pixel) {
+        return divide_rounding_up(std::max<std::int64_t>(pixel - offset, 0), stride);
+      };
+      const std::int64_t first = first_from(0);
+      counts[axis] = std::min(window.output[axis], first_from(geometry.image[axis])) - first;
+      if (counts[axis] <= 0) {
+        return;
       }
-      return;
+      source += first * grid_strides[axis];
+      target += ((first * stride) + offset) * image_strides[axis];
     }
-    for (std::int64_t position = first_from(0); position < last; ++position) {
-      add(axis + 1, source + (position * grid_strides[axis]),
-          target + (((position * stride) + offset) * image_strides[axis]));
+    add_from(0, source, target);
+  }
+
+  void add_from(std::size_t axis, const T* __restrict source, T* __restrict target) const {
+    const bool has_rows = axis + 1 < tap.size();
+    const std::int64_t rows = has_rows ? counts[axis] : 1;
+    const std::int64_t source_step = grid_strides[axis];
+    const std::int64_t target_step = geometry.window.strides[axis] * image_strides[axis];
+    const bool recurses = axis + 2 < tap.size();
+    const std::int64_t count = counts.back();
+    const std::int64_t stride = geometry.window.strides.back();
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const T* from = source + (row * source_step);
+      T* to = target + (row * target_step);
+      if (recurses) {
+        add_from(axis + 1, from, to);
+      } else if (stride == 1) {
+        std::transform(from, from + count, to, to, std::plus<T>());
+      } else {
+        for (std::int64_t position = 0; position < count; ++position) {
+          to[position * stride] += from[position];
+        }
+      }
     }
   }
 
@@ -75,6 +97,8 @@ struct TapAdder {
   Shape grid_strides = strides_of(geometry.window.output);
   Shape image_strides = strides_of(geometry.image);
   Shape tap = Shape::filled(geometry.image.size(), 0);
+  /// Of the positions along each axis whose tap falls on the image.
+  Shape counts = tap;
 };
 
 template <class T>
@@ -89,7 +113,7 @@ void add_windows(const Call& call, const TransposedWindow& geometry, std::int64_
     T* target = call.output(0).data_as<T>() + (plane * pixels);
     std::fill_n(target, pixels, T{0});
     do {
-      adder.add(0, source, target);
+      adder.add(source, target);
       source += positions;
     } while (positions > 0 && next_index(adder.tap, geometry.window.size));
   }

@@ -16,6 +16,18 @@
 namespace opdock::ops {
 namespace {
 
+/// cos(2 pi turns) for turns from 0 to 1, within 1e-15, by the sine's Taylor series. The branches
+/// of std::cos are mispredicted on random angles.
+double cosine_of_turns(double turns) {
+  const double angle = 2 * std::numbers::pi * (std::abs(turns - 0.5) - 0.25);
+  double series = 1;
+#pragma GCC unroll 10
+  for (int power = 21; power > 1; power -= 2) {
+    series = 1 - (series * (angle * angle * (1.0 / (power * (power - 1)))));
+  }
+  return angle * series;
+}
+
 /// SplitMix64, read at any position: it has no state, so the threads do not change the values.
 class RandomStream {
  public:
@@ -33,7 +45,7 @@ class RandomStream {
   /// A standard normal number, by the Box-Muller transform.
   double normal(std::int64_t position) const {
     const double radius = std::sqrt(-2 * std::log(1 - fraction(2 * position)));
-    return radius * std::cos(2 * std::numbers::pi * fraction((2 * position) + 1));
+    return radius * cosine_of_turns(fraction((2 * position) + 1));
   }
 
  private:

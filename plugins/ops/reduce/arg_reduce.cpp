@@ -1,8 +1,9 @@
 // Argmax and argmin.
+#include <algorithm>
 #include <cstdint>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/kernels/extrema.hpp>
-#include <opdock/kernels/work_limits.hpp>
+#include <opdock/limits.hpp>
 #include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <string_view>
@@ -42,13 +43,23 @@ struct ArgOrder {
 
   template <class T>
   std::int64_t winner(const T* line, std::int64_t extent, std::int64_t stride) const {
-    std::int64_t best = 0;
-    StopCheck stop;
-    for (std::int64_t index = 1; index < extent; ++index) {
-      stop.after(1);
-      best = beats(line[index * stride], line[best * stride]) ? index : best;
+    constexpr std::int64_t between_polls = 1 << 20;
+    std::int64_t position = 0;
+    T best = line[0];
+    for (std::int64_t first = 1; first < extent; first += between_polls) {
+      if (first > 1) {
+        check_stop();
+      }
+      for (std::int64_t index = first; index < std::min(extent, first + between_polls); ++index) {
+        const T candidate = line[index * stride];
+        if (!(largest ? candidate < best : candidate > best) && beats(candidate, best))
+            [[unlikely]] {
+          best = candidate;
+          position = index;
+        }
+      }
     }
-    return best;
+    return position;
   }
 };
 
@@ -58,7 +69,7 @@ void run_arg_reduce(const Call& call) {
   const ArgOrder order{call.property<std::string_view>("kind") == "max",
                        call.property<bool>("select_last"), call.property<bool>("skip_nan")};
   auto* positions = call.output(0).data<std::int64_t>();
-  const auto search_lines = [&](std::int64_t begin, std::int64_t end) {
+  const auto search_lines = [&, order](std::int64_t begin, std::int64_t end) {
     dispatch<Numbers::With<bool>>(x.dtype(), [&]<class T>() {
       for (std::int64_t line = begin; line < end; ++line) {
         positions[line] =

@@ -19,39 +19,62 @@ void infer_cumulative(const Inference& node) {
   indexed_axis(node, node.shape(0).size());
 }
 
+/// `count` steps along `width` neighbouring lines, whose totals so far it updates.
+template <class T, class Wide, class Combine>
+void scan_steps(const T* __restrict x, T* __restrict y, std::int64_t count, std::int64_t stride,
+                std::int64_t width, Wide* __restrict totals) {
+  if (width == 1) {
+    Wide total = *totals;
+    for (std::int64_t step = 0; step < count; ++step) {
+      total = Combine{}(total, static_cast<Wide>(x[step * stride]));
+      y[step * stride] = static_cast<T>(total);
+    }
+    *totals = total;
+    return;
+  }
+  for (std::int64_t step = 0; step < count; ++step) {
+    for (std::int64_t line = 0; line < width; ++line) {
+      totals[line] = Combine{}(totals[line], static_cast<Wide>(x[(step * stride) + line]));
+      y[(step * stride) + line] = static_cast<T>(totals[line]);
+    }
+  }
+}
+
 /// Scans a block of neighbouring lines at a time, so that they are read in runs. Floats are summed
-/// in float64.
+/// in float64. An exclusive scan writes each total one step later.
 template <class T, class Combine>
 void scan_in(const Call& call, int neutral) {
   using Wide = std::conditional_t<std::is_floating_point_v<T>, double, std::uint64_t>;
-  constexpr std::int64_t block = 64;
+  constexpr std::int64_t max_block = 512;
+  constexpr std::int64_t steps_between_polls = 1024;
   const T* x = call.input(0).data_as<T>();
   T* y = call.output(0).data_as<T>();
   const AxisSplit split(call.input(0).dims(), indexed_axis(call, call.input(0).rank()));
-  const bool exclusive = call.property<bool>("exclusive");
+  const std::int64_t delay = call.property<bool>("exclusive") ? 1 : 0;
   const bool reverse = call.property<bool>("reverse");
-  const std::int64_t blocks = divide_rounding_up(split.inner, block);
+  const std::int64_t stride = reverse ? -split.inner : split.inner;
+  const std::int64_t blocks = divide_rounding_up(split.inner, max_block);
+  const std::int64_t block = divide_rounding_up(split.inner, blocks);
   const auto scan_blocks = [&](std::int64_t begin, std::int64_t end) {
-    std::array<Wide, block> totals{};
+    std::array<Wide, max_block> totals;
     StopCheck stop;
     for (std::int64_t task = begin; task < end; ++task) {
       const std::int64_t column = task % blocks * block;
       const std::int64_t width = std::min(block, split.inner - column);
-      const std::int64_t first = (task / blocks * split.extent * split.inner) + column;
+      const std::int64_t row = (task / blocks * split.extent) + (reverse ? split.extent - 1 : 0);
+      const std::int64_t first = (row * split.inner) + column;
       std::fill_n(totals.begin(), width, neutral);
-      for (std::int64_t step = 0; step < split.extent; ++step) {
-        stop.after(width);
-        const std::int64_t row = first + ((reverse ? split.extent - 1 - step : step) * split.inner);
-        for (std::int64_t line = 0; line < width; ++line) {
-          const Wide before = totals[line];
-          totals[line] = Combine{}(before, static_cast<Wide>(x[row + line]));
-          y[row + line] = static_cast<T>(exclusive ? before : totals[line]);
-        }
+      std::fill_n(y + first, delay * width, neutral);
+      for (std::int64_t step = delay; step < split.extent; step += steps_between_polls) {
+        const std::int64_t count = std::min(steps_between_polls, split.extent - step);
+        stop.after(count * width);
+        scan_steps<T, Wide, Combine>(x + first + ((step - delay) * stride),
+                                     y + first + (step * stride), count, stride, width,
+                                     totals.data());
       }
     }
   };
-  call.threads().parallel_for(split.outer * blocks,
-                              grain_for(split.extent * std::min(block, split.inner)), scan_blocks);
+  call.threads().parallel_for(split.outer * blocks, grain_for(split.extent * block), scan_blocks);
 }
 
 template <class Combine, int Neutral>

@@ -75,16 +75,18 @@ struct ReductionLayout {
   std::int64_t inner = 1;
 };
 
+constexpr std::int64_t results_per_block = 256;
+
 /// Folds input[run, width], whose rows are `stride` apart, into totals[width].
 template <class T, class Wide, class Combine>
 void fold_rows(const void* data, std::int64_t run, std::int64_t stride, std::int64_t width,
                Wide* __restrict totals) {
   const T* input = static_cast<const T*>(data);
   const Combine combine;
-  if (width == 1) {
+  if (stride == 1) {
     Wide total = *totals;
     for (std::int64_t row = 0; row < run; ++row) {
-      total = combine(total, static_cast<Wide>(input[row * stride]));
+      total = combine(total, static_cast<Wide>(input[row]));
     }
     *totals = total;
     return;
@@ -99,6 +101,22 @@ void fold_rows(const void* data, std::int64_t run, std::int64_t stride, std::int
 constexpr auto keep_larger = [](auto x, auto y) { return larger(x, y); };
 constexpr auto keep_smaller = [](auto x, auto y) { return smaller(x, y); };
 
+/// The same for the maximum or minimum of integers, which their own width holds, so that a vector
+/// has more of them.
+template <class T, class Wide, class Combine>
+void fold_extremes(const void* data, std::int64_t run, std::int64_t stride, std::int64_t width,
+                   Wide* totals) {
+  using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+  if constexpr (std::is_integral_v<T> && sizeof(T) < sizeof(Wide)) {
+    std::array<Stored, results_per_block> narrow;
+    std::copy_n(totals, width, narrow.begin());
+    fold_rows<Stored, Stored, Combine>(data, run, stride, width, narrow.data());
+    std::copy_n(narrow.begin(), width, totals);
+  } else {
+    fold_rows<T, Wide, Combine>(data, run, stride, width, totals);
+  }
+}
+
 template <class Wide>
 struct Fold {
   void (*rows)(const void*, std::int64_t, std::int64_t, std::int64_t, Wide*);
@@ -111,10 +129,10 @@ Fold<Wide> fold_for(std::string_view kind) {
   if (kind == "max" || kind == "any") {
     const Wide lowest =
         Limits::has_infinity ? -static_cast<Wide>(Limits::infinity()) : Limits::min();
-    return {fold_rows<T, Wide, decltype(keep_larger)>, lowest};
+    return {fold_extremes<T, Wide, decltype(keep_larger)>, lowest};
   }
   if (kind == "min" || kind == "all") {
-    return {fold_rows<T, Wide, decltype(keep_smaller)>,
+    return {fold_extremes<T, Wide, decltype(keep_smaller)>,
             Limits::has_infinity ? Limits::infinity() : Limits::max()};
   }
   if (kind == "prod") {
@@ -141,7 +159,7 @@ void store_totals(const LongSum* totals, std::int64_t count, DType /*dtype*/, st
 /// Results are made a block of neighbours at a time, so that the input is read in runs.
 template <class Wide>
 void reduce_with(const Call& call, Fold<Wide> fold) {
-  constexpr std::int64_t block = 256;
+  constexpr std::int64_t block = results_per_block;
   const TensorView x = call.input(0);
   const TensorView output = call.output(0);
   const ReductionLayout layout(x.dims(), reduced_mask(call, x.rank()));

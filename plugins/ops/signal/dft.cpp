@@ -74,8 +74,9 @@ class Signals {
   /// Reads up to `wanted` samples, and multiplies their imaginary parts by `sign`.
   void read(std::int64_t line, std::int64_t wanted, double sign, Samples& samples) const {
     dispatch<Floats>(tensor_.dtype(), [&]<class T>() {
-      for (std::int64_t index = 0; index < std::min(wanted, split_.extent); ++index) {
-        const T* number = at<T>(line, index);
+      const T* number = start_of<T>(line);
+      for (std::int64_t index = 0; index < std::min(wanted, split_.extent);
+           ++index, number += step()) {
         samples[index] = {number[0], parts_ == 2 ? sign * number[1] : 0};
       }
     });
@@ -83,8 +84,8 @@ class Signals {
 
   void write(std::int64_t line, const Samples& samples, double sign, double divisor) const {
     dispatch<Floats>(tensor_.dtype(), [&]<class T>() {
-      for (std::int64_t index = 0; index < split_.extent; ++index) {
-        T* number = at<T>(line, index);
+      T* number = start_of<T>(line);
+      for (std::int64_t index = 0; index < split_.extent; ++index, number += step()) {
         number[0] = static_cast<T>(samples[index].real() / divisor);
         if (parts_ == 2) {
           number[1] = static_cast<T>(sign * samples[index].imag() / divisor);
@@ -95,9 +96,10 @@ class Signals {
 
  private:
   template <class T>
-  T* at(std::int64_t line, std::int64_t index) const {
-    return tensor_.data_as<T>() + ((split_.line_start(line) + (index * split_.inner)) * parts_);
+  T* start_of(std::int64_t line) const {
+    return tensor_.data_as<T>() + (split_.line_start(line) * parts_);
   }
+  std::int64_t step() const { return split_.inner * parts_; }
 
   TensorView tensor_;
   std::int64_t parts_;
@@ -121,17 +123,18 @@ void run_dft(const Call& call) {
   const FourierTransform transform(length);
   const auto transform_lines = [&](std::int64_t begin, std::int64_t end) {
     Samples samples;
+    Samples spare;
     for (std::int64_t line = begin; line < end; ++line) {
       samples.assign(length, 0);
       from.read(line, independent, sign, samples);
       for (std::int64_t index = independent; index < length; ++index) {
         samples[index] = std::conj(samples[length - index]);
       }
-      transform.apply(samples);
+      transform.apply(samples, spare);
       to.write(line, samples, sign, direction.inverse ? static_cast<double>(length) : 1);
     }
   };
-  call.threads().parallel_for(to.count(), grain_for(length), transform_lines);
+  call.threads().parallel_for(to.count(), grain_for(16 * length), transform_lines);
 }
 
 /// The transform is linear, and its transpose is the opposite one, scaled.

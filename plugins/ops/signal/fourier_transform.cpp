@@ -1,5 +1,6 @@
 #include "fourier_transform.hpp"
 
+#include <array>
 #include <bit>
 #include <numbers>
 #include <opdock/kernels/work_limits.hpp>
@@ -8,23 +9,87 @@
 namespace opdock::ops {
 namespace {
 
-std::complex<double> clockwise(std::size_t steps, std::size_t steps_per_turn) {
+using Sample = Samples::value_type;
+
+Sample clockwise(std::size_t steps, std::size_t steps_per_turn) {
   return std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(steps) /
                              static_cast<double>(steps_per_turn));
 }
 
-void reverse_index_bits(Samples& samples) {
-  std::size_t mirrored = 0;
-  StopCheck stop;
-  for (std::size_t index = 1; index < samples.size(); ++index) {
-    stop.after(1);
-    std::size_t bit = samples.size() / 2;
-    for (; (mirrored & bit) != 0; bit /= 2) {
-      mirrored ^= bit;
+/// Without the special cases for infinities of std::complex's product.
+Sample times(Sample x, Sample y) {
+  return {(x.real() * y.real()) - (x.imag() * y.imag()),
+          (x.real() * y.imag()) + (x.imag() * y.real())};
+}
+
+/// x times -i.
+Sample quarter_turned(Sample x) { return {x.imag(), -x.real()}; }
+
+/// The radix of the next pass over a length, or 0 if it has no small factor.
+std::size_t radix_for(std::size_t length) {
+  for (const std::size_t radix : {4, 2, 3, 5}) {
+    if (length % radix == 0) {
+      return radix;
     }
-    mirrored |= bit;
-    if (index < mirrored) {
-      std::swap(samples[index], samples[mirrored]);
+  }
+  return 0;
+}
+
+bool has_small_factors(std::size_t length) {
+  while (length > 1 && radix_for(length) != 0) {
+    length /= radix_for(length);
+  }
+  return length == 1;
+}
+
+std::array<Sample, 2> butterfly(const std::array<Sample, 2>& x) {
+  return {x[0] + x[1], x[0] - x[1]};
+}
+
+std::array<Sample, 3> butterfly(const std::array<Sample, 3>& x) {
+  const Sample middle = x[0] - (0.5 * (x[1] + x[2]));
+  const Sample side = quarter_turned(std::numbers::sqrt3 / 2 * (x[1] - x[2]));
+  return {x[0] + (x[1] + x[2]), middle + side, middle - side};
+}
+
+std::array<Sample, 4> butterfly(const std::array<Sample, 4>& x) {
+  const Sample side = quarter_turned(x[1] - x[3]);
+  return {(x[0] + x[2]) + (x[1] + x[3]), (x[0] - x[2]) + side, (x[0] + x[2]) - (x[1] + x[3]),
+          (x[0] - x[2]) - side};
+}
+
+std::array<Sample, 5> butterfly(const std::array<Sample, 5>& x) {
+  // Of a fifth of a turn, and of two fifths.
+  constexpr std::array cosines{(std::numbers::phi - 1) / 2, -std::numbers::phi / 2};
+  constexpr std::array sines{0.9510565162951535, 0.5877852522924731};
+  const std::array sums{x[1] + x[4], x[2] + x[3]};
+  const std::array differences{x[1] - x[4], x[2] - x[3]};
+  const Sample near = x[0] + (cosines[0] * sums[0]) + (cosines[1] * sums[1]);
+  const Sample far = x[0] + (cosines[1] * sums[0]) + (cosines[0] * sums[1]);
+  const Sample near_side =
+      quarter_turned((sines[0] * differences[0]) + (sines[1] * differences[1]));
+  const Sample far_side = quarter_turned((sines[1] * differences[0]) - (sines[0] * differences[1]));
+  return {x[0] + sums[0] + sums[1], near + near_side, far + far_side, far - far_side,
+          near - near_side};
+}
+
+/// Splits each of `count` interleaved transforms into Radix shorter ones.
+template <std::size_t Radix>
+void split_transforms(const Samples& from, Samples& to, std::size_t count, const Samples& roots) {
+  const std::size_t part = from.size() / Radix;
+  for (std::size_t first = 0; first < part; first += count) {
+    for (std::size_t index = 0; index < count; ++index) {
+      std::array<Sample, Radix> values;
+#pragma GCC unroll 5
+      for (std::size_t branch = 0; branch < Radix; ++branch) {
+        values[branch] = from[first + index + (branch * part)];
+      }
+      values = butterfly(values);
+#pragma GCC unroll 5
+      for (std::size_t branch = 0; branch < Radix; ++branch) {
+        to[(first * Radix) + (branch * count) + index] =
+            branch == 0 ? values[0] : times(values[branch], roots[first * branch]);
+      }
     }
   }
 }
@@ -33,10 +98,10 @@ void reverse_index_bits(Samples& samples) {
 
 FourierTransform::FourierTransform(std::size_t length) {
   // This keeps the padded length from overflowing.
-  check_room(static_cast<std::int64_t>(length), sizeof(Samples::value_type), "a Fourier transform");
+  check_room(static_cast<std::int64_t>(length), sizeof(Sample), "a Fourier transform");
   StopCheck stop;
-  const std::size_t padded = std::has_single_bit(length) ? length : std::bit_ceil((2 * length) - 1);
-  roots_.resize(padded / 2);
+  const std::size_t padded = has_small_factors(length) ? length : std::bit_ceil((2 * length) - 1);
+  roots_.resize(padded);
   for (std::size_t index = 0; index < roots_.size(); ++index) {
     stop.after(1);
     roots_[index] = clockwise(index, padded);
@@ -55,43 +120,41 @@ FourierTransform::FourierTransform(std::size_t length) {
     chirp_spectrum_[(padded - index) % padded] = chirp_spectrum_[index];
     square = (square + (2 * index) + 1) % (2 * length);
   }
-  apply_radix_two(chirp_spectrum_);
+  Samples spare;
+  apply_by_factors(chirp_spectrum_, spare);
 }
 
-void FourierTransform::apply(Samples& samples) const {
+void FourierTransform::apply(Samples& samples, Samples& spare) const {
   if (chirp_.empty()) {
-    apply_radix_two(samples);
+    apply_by_factors(samples, spare);
     return;
   }
   for (std::size_t index = 0; index < chirp_.size(); ++index) {
-    samples[index] *= chirp_[index];
+    samples[index] = times(samples[index], chirp_[index]);
   }
   samples.resize(chirp_spectrum_.size());
-  apply_radix_two(samples);
+  apply_by_factors(samples, spare);
   // A forward transform between two conjugations is the inverse one.
   for (std::size_t index = 0; index < samples.size(); ++index) {
-    samples[index] = std::conj(samples[index] * chirp_spectrum_[index]);
+    samples[index] = std::conj(times(samples[index], chirp_spectrum_[index]));
   }
-  apply_radix_two(samples);
+  apply_by_factors(samples, spare);
   samples.resize(chirp_.size());
   for (std::size_t index = 0; index < chirp_.size(); ++index) {
-    samples[index] = std::conj(samples[index]) * chirp_[index];
+    samples[index] = times(std::conj(samples[index]), chirp_[index]);
   }
 }
 
-void FourierTransform::apply_radix_two(Samples& samples) const {
-  reverse_index_bits(samples);
+void FourierTransform::apply_by_factors(Samples& samples, Samples& spare) const {
+  constexpr std::array passes{split_transforms<2>, split_transforms<3>, split_transforms<4>,
+                              split_transforms<5>};
+  spare.resize(samples.size());
   StopCheck stop;
-  for (std::size_t half = 1; half < samples.size(); half *= 2) {
+  for (std::size_t count = 1; count < samples.size(); samples.swap(spare)) {
     stop.after(std::ssize(samples));
-    const std::size_t root_step = roots_.size() / half;
-    for (std::size_t first = 0; first < samples.size(); first += 2 * half) {
-      for (std::size_t index = 0; index < half; ++index) {
-        const std::complex<double> odd = samples[first + half + index] * roots_[index * root_step];
-        samples[first + half + index] = samples[first + index] - odd;
-        samples[first + index] += odd;
-      }
-    }
+    const std::size_t radix = radix_for(samples.size() / count);
+    passes[radix - 2](samples, spare, count, roots_);
+    count *= radix;
   }
 }
 

@@ -9,20 +9,21 @@ namespace opdock::ops {
 
 using Samples = Buffer<std::complex<double>>;
 
-/// The forward transform of one length, in n log n steps: radix 2 for a power of two, and else
-/// Bluestein's convolution with a chirp, at a power of two. Several threads may apply it at once.
+/// The forward transform of one length, in n log n steps: Stockham's algorithm if the length has
+/// only small factors, and else Bluestein's convolution with a chirp, at a power of two. Several
+/// threads may apply it at once.
 class FourierTransform {
  public:
   explicit FourierTransform(std::size_t length);
 
-  /// Replaces `length` samples by their spectrum.
-  void apply(Samples& samples) const;
+  /// Replaces `length` samples by their spectrum. `spare` is working memory of any size.
+  void apply(Samples& samples, Samples& spare) const;
 
  private:
-  void apply_radix_two(Samples& samples) const;
+  void apply_by_factors(Samples& samples, Samples& spare) const;
 
   Samples roots_;
-  Samples chirp_;  ///< empty for a power of two
+  Samples chirp_;  ///< empty if the factors are small
   Samples chirp_spectrum_;
 };
 

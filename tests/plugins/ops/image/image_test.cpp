@@ -163,5 +163,20 @@ TEST(Colours, GiveGreyAndBlackNoHue) {
   EXPECT_TRUE(tensorflow("RGBToHSV").refuses({counting({1, 4})}, "3"));
 }
 
+TEST(Resize, TakesTheAxesInAnyLayoutAlike) {
+  const Tensor planes = noise({2, 9, 11, 13}, 1, 0, 255);
+  const SingleOp to_nhwc = op("permute", {{"order", Shape{0, 2, 3, 1}}});
+  for (const char* mode : {"nearest", "linear", "cubic"}) {
+    const SingleOp resize = op("resize", {{"mode", mode}});
+    for (const auto& [down, across] : {std::pair(2.0F, 3.0F), {0.5F, 1.5F}, {4.0F, 0.3F}}) {
+      const Tensor rows = resize.result({planes, vec({1, 1, down, 1})});
+      const Tensor expected = resize.result({rows, vec({1, 1, 1, across})});
+      EXPECT_TRUE(resize.gives({planes, vec({1, 1, down, across})}, expected));
+      EXPECT_TRUE(resize.gives({to_nhwc.result({planes}), vec({1, down, across, 1})},
+                               to_nhwc.result({expected})));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace opdock::test

@@ -23,7 +23,7 @@ Tensor spectrum_by_definition(const Tensor& signal) {
 }
 
 TEST(Dft, FollowsItsDefinitionAtEveryKindOfLength) {
-  for (const std::int64_t length : {1, 2, 3, 12, 64, 97}) {
+  for (const std::int64_t length : {1, 2, 3, 5, 12, 14, 45, 64, 97, 200}) {
     const Tensor signal = noise({length, 2}, 1);
     const Tensor spectrum = spectrum_by_definition(signal);
     EXPECT_TRUE(onnx("DFT", 20).gives({signal}, spectrum));
