@@ -26,8 +26,15 @@ void claim_linear(Node node, const Kernels& kernels, PackedMatrices& shared);
 /// Any other matmul.
 void claim_matmul(Node node, const Kernels& kernels);
 void claim_attention(Node node, const Kernels& kernels);
+/// The concat that ends a rotary embedding.
+void claim_rotary(Node node);
 void claim_recurrent_steps(Node node, const Kernels& kernels);
+/// A softmax or a log-softmax.
 void claim_softmax(Node node, const Kernels& kernels);
+/// A layer_norm that is an instance norm or a group norm, with the scale and shift after it.
+void claim_group_norm(Node node, const Kernels& kernels, NhwcLayout& layout);
+/// The mean of an RMS norm, with the arithmetic around it.
+void claim_rms_norm(Node node, const Kernels& kernels);
 void claim_layer_norm(Node node, const Kernels& kernels);
 void claim_reduce(Node node, const Kernels& kernels);
 void claim_arg_reduce(Node node, const Kernels& kernels);

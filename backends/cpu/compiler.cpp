@@ -21,6 +21,8 @@ void compile_graph(Graph graph, const Kernels& kernels) {
       claim_pool(node, kernels, layout);
     } else if (node.is("max_pool_gradient")) {
       claim_max_pool_gradient(node, kernels, layout);
+    } else if (node.is("layer_norm")) {
+      claim_group_norm(node, kernels, layout);
     } else if (node.is("matmul")) {
       claim_linear(node, kernels, matrices);
     } else if (node.is("attention")) {
@@ -29,9 +31,13 @@ void compile_graph(Graph graph, const Kernels& kernels) {
       layout.propagate_through(node);
     }
   });
-  graph.for_each_node([](Node node) {
+  graph.for_each_node([&](Node node) {
     if (node.is("permute")) {
       cancel_permute(node);
+    } else if (node.is("reduce")) {
+      claim_rms_norm(node, kernels);
+    } else if (node.is("concat")) {
+      claim_rotary(node);
     }
   });
   quantized::claim_quantize_nodes(graph, kernels);
@@ -43,7 +49,7 @@ void compile_graph(Graph graph, const Kernels& kernels) {
       claim_matmul(node, kernels);
     } else if (node.is("lstm_steps") || node.is("gru_steps")) {
       claim_recurrent_steps(node, kernels);
-    } else if (node.is("softmax")) {
+    } else if (node.is("softmax") || node.is("logsoftmax")) {
       claim_softmax(node, kernels);
     } else if (node.is("layer_norm")) {
       claim_layer_norm(node, kernels);

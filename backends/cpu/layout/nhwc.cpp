@@ -183,6 +183,12 @@ void NhwcLayout::propagate_through(Node node) {
   Graph::replace(node.output(), to_nchw(graph.add(std::string(node.op()), inputs, properties)));
 }
 
+bool is_permuted_from_nhwc(Value value) {
+  const Node producer = value.producer();
+  return producer.is("permute") && producer.input(0).type().ranked && value.rank() > 2 &&
+         order_of(producer) == nhwc_to_nchw_order(value.rank());
+}
+
 void cancel_permute(Node node) {
   const Node inner = node.input(0).producer();
   if (inner.is("permute") && inverse_order(order_of(inner)) == order_of(node) &&

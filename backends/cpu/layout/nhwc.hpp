@@ -35,6 +35,8 @@ Shape inverse_order(const Shape& order);
 Shape reordered(const Shape& values, const Shape& order);
 /// The order of the permute from NHWC to NCHW.
 Shape nhwc_to_nchw_order(std::size_t rank);
+/// Whether the value is such a permute, so that its NHWC form costs nothing.
+bool is_permuted_from_nhwc(Value value);
 
 /// Removes a permute that undoes the one before it.
 void cancel_permute(Node node);

@@ -6,6 +6,7 @@
 #include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
+#include "short_rows.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -26,6 +27,12 @@ class SimdArgReduce {
     auto* positions = call.output(0).data<Index>();
     if (split.inner != 1) {
       search_columns(x, split, positions, call.threads());
+    } else if (split.extent < ShortRows<T>::max_length) {
+      ShortRows<T>::for_each(call.threads(), x, split.outer, split.extent,
+                             [&](ShortRows<T>& block) {
+                               search_block(block.columns.data(), split.extent, block.stride,
+                                            block.count, positions + block.first);
+                             });
     } else if (split.extent > segment) {
       search_long_rows(x, split, positions, call.threads());
     } else {
@@ -103,29 +110,32 @@ class SimdArgReduce {
     }
   }
 
+  /// Searches at most `batch` columns.
+  void search_block(const T* x, Index rows, Index stride, Index width, Index* positions) const {
+    std::array<double, batch> extremes;
+    std::array<T, batch> values;
+    std::array<T, batch> found;
+    std::fill_n(extremes.begin(), width, neutral_of<double>(static_cast<Reduction>(kind_)));
+    kernels_.columns[kind_](x, rows, stride, width, extremes.data());
+    std::copy_n(extremes.begin(), width, values.begin());
+    kernels_.find_in_columns(x, rows, stride, width, values.data(), found.data());
+    const bool counts_exactly = rows < Index{1} << std::numeric_limits<T>::digits;
+    for (Index column = 0; column < width; ++column) {
+      positions[column] = counts_exactly && !std::isnan(values[column])
+                              ? static_cast<Index>(found[column])
+                              : one_by_one(x + column, rows, stride);
+    }
+  }
+
   void search_columns(const T* x, const AxisSplit& split, Index* positions, Threads threads) const {
-    const bool counts_exactly = split.extent < Index{1} << std::numeric_limits<T>::digits;
     const Index chunks = divide_rounding_up(split.inner, batch);
     const Index grain = grain_for(split.extent * std::min(split.inner, batch));
     threads.parallel_for(split.outer * chunks, grain, [&](Index begin, Index end) {
-      std::array<double, batch> extremes;
-      std::array<T, batch> values;
-      std::array<T, batch> found;
       for (Index task = begin; task < end; ++task) {
         const Index first = task % chunks * batch;
-        const Index width = std::min(batch, split.inner - first);
-        const T* from = x + (task / chunks * split.extent * split.inner) + first;
-        std::fill_n(extremes.begin(), width, neutral_of<double>(static_cast<Reduction>(kind_)));
-        kernels_.columns[kind_](from, split.extent, split.inner, width, extremes.data());
-        std::copy_n(extremes.begin(), width, values.begin());
-        kernels_.find_in_columns(from, split.extent, split.inner, width, values.data(),
-                                 found.data());
-        Index* to = positions + (task / chunks * split.inner) + first;
-        for (Index column = 0; column < width; ++column) {
-          to[column] = counts_exactly && !std::isnan(values[column])
-                           ? static_cast<Index>(found[column])
-                           : one_by_one(from + column, split.extent, split.inner);
-        }
+        search_block(x + (task / chunks * split.extent * split.inner) + first, split.extent,
+                     split.inner, std::min(batch, split.inner - first),
+                     positions + (task / chunks * split.inner) + first);
       }
     });
   }

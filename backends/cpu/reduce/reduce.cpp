@@ -1,10 +1,14 @@
-// Sum, mean, max and min over neighbouring axes, of a tensor seen as [outer, extent, inner].
+// Sum, mean, max and min over neighbouring axes, of a tensor seen as [outer, extent, inner]. Axes
+// that are not neighbours take one step for each group.
 #include <algorithm>
+#include <limits>
 #include <opdock/kernels/extrema.hpp>
 #include <opdock/kernels/small_buffer.hpp>
 #include <opdock/shapes/sizes.hpp>
+#include <vector>
 
 #include "claims.hpp"
+#include "short_rows.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -30,6 +34,8 @@ class SimdReduce {
       std::fill_n(job.output, job.outer * job.inner, finish(neutral(), 0));
     } else if (job.outer == 1 && job.inner <= batch && job.extent * job.inner >= split_size) {
       reduce_in_parts(job, call.threads());
+    } else if (job.inner == 1 && job.extent < ShortRows<T>::max_length) {
+      reduce_short_rows(job, call.threads());
     } else if (job.inner == 1) {
       reduce_rows(job, call.threads());
     } else {
@@ -63,21 +69,41 @@ class SimdReduce {
     return static_cast<T>(averages_ ? value / static_cast<Total<T>>(extent) : value);
   }
 
+  void finish(const Total<T>* values, Index count, Index extent, T* to) const {
+    if (averages_) {
+      std::transform(values, values + count, to,
+                     [divisor = static_cast<Total<T>>(extent)](Total<T> value) {
+                       return static_cast<T>(value / divisor);
+                     });
+    } else {
+      std::transform(values, values + count, to,
+                     [](Total<T> value) { return static_cast<T>(value); });
+    }
+  }
+
+  void reduce_short_rows(const Job& job, Threads threads) const {
+    ShortRows<T>::for_each(threads, job.input, job.outer, job.extent, [&](ShortRows<T>& block) {
+      std::array<Total<T>, ShortRows<T>::stride> results;
+      results.fill(neutral());
+      columns_(block.columns.data(), job.extent, block.stride, block.count, results.data());
+      finish(results.data(), block.count, job.extent, job.output + block.first);
+    });
+  }
+
   void reduce_rows(const Job& job, Threads threads) const {
     threads.parallel_for(job.outer, grain_for(job.extent), [&](Index begin, Index end) {
       std::array<Total<T>, batch> results;
       for (Index first = begin; first < end; first += batch) {
         const Index count = std::min(batch, end - first);
         rows_(job.input + (first * job.extent), count, job.extent, results.data());
-        std::transform(results.begin(), results.begin() + count, job.output + first,
-                       [&](Total<T> value) { return finish(value, job.extent); });
+        finish(results.data(), count, job.extent, job.output + first);
       }
     });
   }
 
   void reduce_columns(const Job& job, Threads threads) const {
     const Index chunks = divide_rounding_up(job.inner, batch);
-    const Index grain = grain_for(job.extent * std::min(job.inner, batch));
+    const Index grain = grain_for(job.extent * (job.inner / std::max<Index>(chunks, 1)));
     threads.parallel_for(job.outer * chunks, grain, [&](Index begin, Index end) {
       std::array<Total<T>, batch> results;
       for (Index task = begin; task < end; ++task) {
@@ -87,9 +113,7 @@ class SimdReduce {
         std::fill_n(results.begin(), width, neutral());
         columns_(job.input + (outer * job.extent * job.inner) + first, job.extent, job.inner, width,
                  results.data());
-        std::transform(results.begin(), results.begin() + width,
-                       job.output + (outer * job.inner) + first,
-                       [&](Total<T> value) { return finish(value, job.extent); });
+        finish(results.data(), width, job.extent, job.output + (outer * job.inner) + first);
       }
     });
   }
@@ -126,6 +150,48 @@ class SimdReduce {
   std::size_t last_;
 };
 
+/// The axes [first, last).
+struct AxisGroup {
+  std::size_t first;
+  std::size_t last;
+};
+
+/// The runs of reduced axes, between which lies a kept axis of another size than 1.
+std::vector<AxisGroup> reduced_groups(const Shape& dims, const Shape& mask) {
+  std::vector<AxisGroup> groups;
+  bool continues = false;
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis] == 1) {
+      continue;
+    }
+    if (mask[axis] != 0 && continues) {
+      groups.back().last = axis + 1;
+    } else if (mask[axis] != 0) {
+      groups.push_back({axis, axis + 1});
+    }
+    continues = mask[axis] != 0;
+  }
+  return groups;
+}
+
+/// Reduces the largest group first, so that the later steps have the least to read.
+void reduce_in_steps(Node node, const std::vector<AxisGroup>& groups, const Kernels& kernels) {
+  const Value x = node.input(0);
+  const AxisGroup largest = std::ranges::max(groups, {}, [&](AxisGroup group) {
+    const Shape dims = x.shape().slice(group.first, group.last);
+    return is_known(dims) ? element_count(dims) : std::numeric_limits<Index>::max();
+  });
+  const Value partial = x.apply("reduce", {{"kind", node.property<std::string_view>("kind")},
+                                           {"axes", axis_range(largest.first, largest.last)},
+                                           {"keep_dims", true}});
+  const Value result = partial.apply("reduce", node.properties().properties());
+  Graph::replace(node.output(), result);
+  if (!result.is_constant()) {
+    claim_reduce(partial.producer(), kernels);
+    claim_reduce(result.producer(), kernels);
+  }
+}
+
 }  // namespace
 
 void claim_reduce(Node node, const Kernels& kernels) {
@@ -134,20 +200,21 @@ void claim_reduce(Node node, const Kernels& kernels) {
   const bool averages = name == "mean";
   const Shape mask =
       axis_mask(node.properties().property_or<Shape>("axes", axis_range(0, x.rank())), x.rank());
-  const auto* begin = std::find(mask.begin(), mask.end(), 1);
-  const auto* end = std::find(begin, mask.end(), 0);
-  if (!is_worth_simd(x) || (averages && !is_float(x.dtype())) || begin == end ||
-      std::count(end, mask.end(), 1) > 0 ||
+  if (!is_worth_simd(x) || (averages && !is_float(x.dtype())) || std::ranges::count(mask, 1) == 0 ||
       (name != "sum" && name != "max" && name != "min" && !averages)) {
+    return;
+  }
+  const std::vector<AxisGroup> groups = reduced_groups(x.shape(), mask);
+  if (groups.size() > 1) {
+    reduce_in_steps(node, groups, kernels);
     return;
   }
   const Reduction kind =
       name == "max" ? Reduction::max : (name == "min" ? Reduction::min : Reduction::sum);
-  const auto first = static_cast<std::size_t>(begin - mask.begin());
-  const auto last = static_cast<std::size_t>(end - mask.begin());
+  const AxisGroup group = groups.empty() ? AxisGroup{0, 0} : groups.front();
   Kernel kernel;
   dispatch<SimdTypes>(x.dtype(), [&]<class T>() {
-    kernel.run = SimdReduce<T>(kernels, kind, averages, first, last);
+    kernel.run = SimdReduce<T>(kernels, kind, averages, group.first, group.last);
   });
   x.graph().claim("reduce", std::move(kernel), node);
 }

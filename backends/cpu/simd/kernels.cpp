@@ -14,6 +14,8 @@ void list_gemm_kernels(Kernels& table);
 void list_window_kernels(Kernels& table);
 void list_elementwise_kernels(Kernels& table);
 void list_reduce_kernels(Kernels& table);
+void list_norm_kernels(Kernels& table);
+void list_pool_kernels(Kernels& table);
 void list_recurrent_kernels(Kernels& table);
 
 static const Kernels& kernels() {
@@ -23,6 +25,8 @@ static const Kernels& kernels() {
     list_window_kernels(table);
     list_elementwise_kernels(table);
     list_reduce_kernels(table);
+    list_norm_kernels(table);
+    list_pool_kernels(table);
     list_recurrent_kernels(table);
     return table;
   }();

@@ -9,6 +9,9 @@
 #include <string_view>
 #include <type_traits>
 
+#include "norms.hpp"
+#include "pooling.hpp"
+
 namespace opdock::cpu {
 
 using Index = std::int64_t;
@@ -264,9 +267,8 @@ struct Kernels {
   /// z = x + y. z may be x or y.
   void (*add)(const float* x, const float* y, float* z, Index count);
   void (*depthwise_gradient)(const DepthwiseGradientRows&);
-  /// One NHWC output pixel: the maximum, or the sum times `scale`, over the taps.
-  void (*pool)(const float* input, const Index* tap_offsets, Index taps, Index channels,
-               bool averages, float scale, float* output);
+  void (*average_pool)(const PoolBand&);
+  void (*max_pool)(const PoolBand&);
   /// Adds one pixel's gradient to `sums`, which is laid out as `input`, at each channel's first
   /// maximum or NaN.
   void (*max_pool_gradient)(const float* input, const Index* tap_offsets, Index taps,
@@ -278,6 +280,7 @@ struct Kernels {
   /// `scale` and `bias` may be nullptr, and y may be x.
   void (*layer_norm)(const float* x, const float* scale, const float* bias, float epsilon,
                      Index length, float* y);
+  NormKernels norms;
   ElementKernels<float> float32;
   ElementKernels<double> float64;
   ElementKernels<std::int32_t> int32;

@@ -1,4 +1,4 @@
-// Reductions, softmax and layer normalisation.
+// Reductions.
 #include "targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -14,16 +14,12 @@ namespace {
 
 // clang-format off
 #include "vector-inl.hpp"
-#include "math-inl.hpp"
 #include "reduce-inl.hpp"
-#include "normalization-inl.hpp"
 // clang-format on
 
 }  // namespace
 
 void list_reduce_kernels(Kernels& table) {
-  table.softmax = softmax_row;
-  table.layer_norm = layer_norm_row;
   list_reductions(table.float32);
   list_reductions(table.float64);
   list_reductions(table.int32);

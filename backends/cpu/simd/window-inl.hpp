@@ -1,4 +1,4 @@
-// Depthwise convolution and pooling in NHWC, where a vector holds neighbouring channels.
+// Depthwise convolution and the gradient of max pooling. A vector holds neighbouring channels.
 
 /// Several pixels share each load of a weight and hide the latency of its multiply-add.
 template <Index Pixels>
@@ -108,18 +108,5 @@ void max_pool_gradient_pixel(const float* input, const Index* tap_offsets, Index
             count);
       unclaimed = hn::IfThenZeroElse(wins, unclaimed);
     }
-  }
-}
-
-void pool_pixel(const float* input, const Index* tap_offsets, Index taps, Index channels,
-                bool averages, float scale, float* output) {
-  for (Index channel = 0; channel < channels; channel += lanes) {
-    const Index count = channels - channel;
-    Floats result = splat(averages ? 0.0F : -std::numeric_limits<float>::infinity());
-    for (Index tap = 0; tap < taps; ++tap) {
-      const Floats values = load(input + tap_offsets[tap] + channel, count);
-      result = averages ? result + values : larger(result, values);
-    }
-    store(averages ? result * splat(scale) : result, output + channel, count);
   }
 }

@@ -1,4 +1,4 @@
-// Depthwise convolution and pooling.
+// Depthwise convolution and the gradient of max pooling.
 #include "targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -24,7 +24,6 @@ void list_window_kernels(Kernels& table) {
   table.depthwise = depthwise_rows;
   table.depthwise_gradient = depthwise_gradient_rows;
   list_depthwise_lines(table);
-  table.pool = pool_pixel;
   table.max_pool_gradient = max_pool_gradient_pixel;
 }
 

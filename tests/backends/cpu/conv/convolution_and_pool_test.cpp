@@ -95,6 +95,31 @@ struct Pool {
   Properties properties = {};
 };
 
+Value from_nhwc(TestGraph& s, Shape shape) {
+  std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  Shape order{0, std::ssize(shape) - 1};
+  while (order.size() < shape.size()) {
+    order.push_back(std::ssize(order) - 1);
+  }
+  return permuted(s.hostile_input(shape), order);
+}
+
+TEST_P(Cpu, PoolsAWholeImageAsAReduction) {
+  for (const char* kind : {"max", "average"}) {
+    const auto pooled = [&](const Shape& pads) -> Body {
+      return [=](TestGraph& s) {
+        return from_nhwc(s, {2, 19, 7, 5})
+            .apply("pool", {{"kind", kind},
+                            {"window", Shape{7, 5}},
+                            {"strides", Shape{7, 5}},
+                            {"pads", pads}});
+      };
+    };
+    EXPECT_TRUE(test_case(pooled({0, 0, 1, 1})).runs("cpu:reduce"));
+    EXPECT_TRUE(test_case(pooled({1, 0, 0, 0})).runs("cpu:pool"));
+  }
+}
+
 TEST_P(Cpu, Pools) {
   const std::vector<Pool> pools{
       {{2, 3, 9}, {3}, {{"strides", Shape{2}}}},
@@ -108,7 +133,11 @@ TEST_P(Cpu, Pools) {
       {{1, 2, 3, 6, 5},
        {3, 3, 3},
        {{"strides", Shape{3, 3, 3}}, {"pads", Shape::filled(6, 1)}, {"ceil_mode", true}}},
-      {{1, 70, 25, 24}, {2, 2}}};
+      {{1, 70, 25, 24}, {2, 2}},
+      {{1, 2, 70, 90}, {31, 31}, {{"pads", Shape::filled(4, 15)}}},
+      {{1, 2, 9000}, {5}, {{"strides", Shape{2}}, {"pads", Shape{2, 9}}}},
+      {{1, 2, 400}, {20}, {{"strides", Shape{20}}}},
+      {{1, 300, 3, 40}, {2, 3}, {{"pads", Shape{0, 1, 0, 1}}}}};
   for (const Pool& pool : pools) {
     for (const auto& [kind, counts_padding] :
          {std::pair("max", false), std::pair("average", false), std::pair("average", true)}) {
@@ -119,6 +148,10 @@ TEST_P(Cpu, Pools) {
                     return s.hostile_input(pool.input).apply("pool", properties);
                   }).runs("cpu:pool"))
           << kind << to_string(pool.input);
+      EXPECT_TRUE(test_case([&](TestGraph& s) {
+                    return from_nhwc(s, pool.input).apply("pool", properties);
+                  }).runs("cpu:pool"))
+          << kind << " in NHWC " << to_string(pool.input);
     }
   }
 }

@@ -16,10 +16,32 @@ TEST_P(Cpu, TakesSoftmaxOfRowsOfAnyLength) {
   }
 }
 
+TEST_P(Cpu, TakesSoftmaxAndItsLogarithmAlongAnyAxis) {
+  for (const std::string op : {"softmax", "logsoftmax"}) {
+    for (const Shape& shape : {Shape{2, 16, 530}, Shape{2, 300, 19}, Shape{2, 1001, 3},
+                               Shape{700, 3, 1}, Shape{40, 49, 1}, Shape{2, 4100, 1}}) {
+      const Body body = [&](TestGraph& s) {
+        s.fetch(s.hostile_input(shape).apply(op, {{"axis", 1}}));
+        return (s.input(shape, -9, 9) + 1).apply(op, {{"axis", 1}}) * shape[1];
+      };
+      EXPECT_TRUE(test_case(body).runs("cpu:" + op, 2)) << to_string(shape);
+    }
+  }
+}
+
+TEST_P(Cpu, KeepsTheLogSoftmaxOfANearCertainty) {
+  for (const std::int64_t length : {2, 40}) {
+    const Body body = [&](TestGraph& s) {
+      const Tensor logits = noise({length}, 1, -17, -16);
+      logits.values<float>().back() = 0;
+      return s.feed(logits).apply("logsoftmax") * 1e7;
+    };
+    EXPECT_TRUE(test_case(body).runs("cpu:logsoftmax"));
+  }
+}
+
 TEST_P(Cpu, LeavesOtherSoftmaxes) {
-  expect_each<Body>({[](TestGraph& s) { return s.input({5, 5}).apply("softmax", {{"axis", 0}}); },
-                     [](TestGraph& s) { return s.input({}).apply("softmax"); }},
-                    "cpu:softmax", 0);
+  EXPECT_TRUE(test_case([](TestGraph& s) { return s.input({}).apply("softmax"); }).stays());
   EXPECT_TRUE(
       test_case([](TestGraph& s) { return s.input({5, 5}).apply("softmax"); }, DType::float64)
           .stays());
@@ -57,7 +79,7 @@ TEST_P(Cpu, LeavesLayerNormsWhoseScaleIsNotOneRow) {
 }
 
 TEST_P(Cpu, NormalizesEmptyTensors) {
-  for (const char* op : {"softmax", "layer_norm"}) {
+  for (const char* op : {"softmax", "logsoftmax", "layer_norm"}) {
     EXPECT_TRUE(test_case([&](TestGraph& s) { return s.input({0, 5}).apply(op); }).agrees());
     EXPECT_TRUE(test_case([&](TestGraph& s) { return s.input({5, 0}).apply(op); }).agrees());
   }
@@ -68,7 +90,7 @@ TEST_P(Cpu, ReducesNeighbouringAxes) {
       {{37}, {0}},         {{5, 1100}, {1}},       {{1100, 3}, {-1}},      {{37, 19}, {0}},
       {{2, 3, 1030}, {1}}, {{3, 4, 5, 6}, {2, 1}}, {{3, 4, 5}, {0, 1, 2}}, {{7, 1, 9}, {1}},
       {{1, 131075}, {1}},  {{7001, 19}, {0}},      {{0, 4}, {0}},          {{0, 4}, {1}},
-      {{4, 0}, {0}},       {{0, 0}, {0, 1}}};
+      {{4, 0}, {0}},       {{3, 1, 5}, {0, 2}},    {{0, 0}, {0, 1}}};
   for (const auto& reduction : reductions) {
     const Shape& shape = reduction.first;
     const Body body = [&](TestGraph& s) {
@@ -84,6 +106,21 @@ TEST_P(Cpu, ReducesNeighbouringAxes) {
     };
     EXPECT_TRUE(test_case(body).runs("cpu:reduce", 7)) << to_string(shape);
     EXPECT_TRUE(test_case(body, DType::float64).runs("cpu:reduce", 7)) << to_string(shape);
+  }
+}
+
+TEST_P(Cpu, ReducesSeparateAxesInSteps) {
+  for (const char* kind : {"sum", "mean", "max", "min"}) {
+    expect_each<Body>(
+        {[&](TestGraph& s) { return reduced(s.input({3, 4, 5, 6}), kind, {0, 2, 3}); },
+         [&](TestGraph& s) {
+           return reduced(s.hostile_input({2, 30, 7, 4}), kind, {1, -1}, false);
+         },
+         [&](TestGraph& s) { return reduced(s.input({2, 0, 7, 4}), kind, {1, 3}); }},
+        "cpu:reduce", 2);
+    EXPECT_TRUE(test_case([&](TestGraph& s) {
+                  return reduced(s.input({2, 3, 4, 2, 3}), kind, {0, 2, 4}, false);
+                }).runs("cpu:reduce", 3));
   }
 }
 
@@ -134,8 +171,7 @@ TEST_P(Cpu, FindsTheFirstExtreme) {
 }
 
 TEST_P(Cpu, LeavesOtherReductions) {
-  expect_each<Body>({[](TestGraph& s) { return reduced(s.input({3, 4, 5}), "sum", {0, 2}); },
-                     [](TestGraph& s) { return reduced(s.input({3, 4, 5}), "sum", {}); },
+  expect_each<Body>({[](TestGraph& s) { return reduced(s.input({3, 4, 5}), "sum", {}); },
                      [](TestGraph& s) { return reduced(s.input({3, 4, 5}), "prod", {1}); },
                      [](TestGraph& s) { return s.input({}).apply("reduce"); }},
                     "cpu:reduce", 0);

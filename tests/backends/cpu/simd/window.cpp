@@ -1,4 +1,4 @@
-// Depthwise convolution and pooling, and their gradients.
+// Depthwise convolution, its gradient, and that of max pooling.
 #include "check.hpp"
 
 namespace opdock::cpu::test {
@@ -131,7 +131,7 @@ Index winning_tap(const Windows& windows, Index channel) {
   return best;
 }
 
-SIMD_CHECK(pool) {
+SIMD_CHECK(max_pool_gradient) {
   for (const Index channels : lengths(kernels)) {
     Windows windows{channels};
     Array<float>& input = windows.input;
@@ -140,15 +140,6 @@ SIMD_CHECK(pool) {
                            [](float x) { return std::round(x); });  // for ties
     input[channels] = std::numeric_limits<float>::quiet_NaN();
     const Index* taps = windows.tap_offsets.data();
-
-    Array<float> y = noise(channels);
-    entry(kernels.pool)(input.data(), taps, Windows::taps, channels, true, 0.25F, y.data());
-    expect_each(y, [&](Index channel) {
-      return sum_over(Windows::taps, [&](Index tap) { return windows.at(0, tap, channel); }) / 4;
-    });
-    entry(kernels.pool)(input.data(), taps, Windows::taps, channels, false, 1, y.data());
-    expect_each(
-        y, [&](Index channel) { return windows.at(0, winning_tap(windows, channel), channel); });
 
     const Array<float> gradient = noise(channels);
     Array<float> sums(input.size(), 1);
