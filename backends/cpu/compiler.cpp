@@ -6,6 +6,7 @@
 namespace opdock::cpu {
 
 void compile_graph(Graph graph, const Kernels& kernels) {
+  quantized::propagate_qdq(graph, kernels);
   // Layers that fuse their neighbours come first, before those are claimed by themselves.
   NhwcLayout layout;
   PackedMatrices matrices;

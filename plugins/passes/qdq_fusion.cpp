@@ -75,34 +75,41 @@ std::optional<Int8Operands> int8_operands(Node node, std::size_t column_axis) {
   return operands.bound() <= INT32_MAX ? std::optional(operands) : std::nullopt;
 }
 
-/// The int32 values of a bias whose scale is that of the sums, and which cannot make them overflow.
+/// The int32 values of a bias that is a whole number of the sums' units, and which cannot make them
+/// overflow. A short one is a float constant by now, since the host has dequantised it.
 Value int32_bias(Value bias, const Int8Operands& operands) {
   const std::optional<Dequantized> found = bias ? Dequantized::of(bias) : std::nullopt;
-  if (!found || found->quantized.dtype() != DType::int32 ||
-      bias.shape() != Shape{operands.columns} || !found->is_constant_along(0) ||
+  const bool is_int32 =
+      found && found->quantized.dtype() == DType::int32 && found->is_constant_along(0);
+  if ((!is_int32 && !bias.is_constant()) || bias.shape() != Shape{operands.columns} ||
       !operands.input.scale.is_constant()) {
     return {};
   }
-  const auto for_each_column = [&](Value value) {
-    auto numbers = value ? value.constant().to_vector<double>() : std::vector<double>{0};
+  const auto for_each_column = [&](Value value, double absent = 0) {
+    auto numbers = value ? value.constant().to_vector<double>() : std::vector{absent};
     numbers.resize(operands.columns, numbers.front());
     return numbers;
   };
-  const std::vector<double> quantized = for_each_column(found->quantized);
-  const std::vector<double> scales = for_each_column(found->scale);
-  const std::vector<double> zero_points = for_each_column(found->zero_point);
+  const std::vector<double> values = for_each_column(is_int32 ? found->quantized : bias);
+  const std::vector<double> scales = for_each_column(is_int32 ? found->scale : Value(), 1);
+  const std::vector<double> zero_points = for_each_column(is_int32 ? found->zero_point : Value());
   const std::vector<double> weight_scales = for_each_column(operands.weights.scale);
   const auto input_scale = operands.input.scale.constant().scalar<double>();
   const double room = INT32_MAX - operands.bound();
   constexpr double float_rounding = 0x1p-22;
-  for (std::size_t column = 0; column < quantized.size(); ++column) {
+  std::vector<std::int32_t> units(values.size());
+  for (std::size_t column = 0; column < values.size(); ++column) {
     const double ratio = scales[column] / (input_scale * weight_scales[column]);
-    if (!(std::abs(ratio - 1) <= float_rounding) || zero_points[column] != 0 ||
-        std::abs(quantized[column]) > room) {
+    const double stored = values[column] - zero_points[column];
+    const double whole =
+        std::round(std::abs(ratio - 1) <= float_rounding ? stored : stored * ratio);
+    if (!(std::abs((stored * ratio) - whole) <= float_rounding * std::abs(whole)) ||
+        !(std::abs(whole) <= room)) {
       return {};
     }
+    units[column] = static_cast<std::int32_t>(whole);
   }
-  return found->quantized;
+  return bias.graph().constant(Tensor::of(units));
 }
 
 /// The value that the fused op replaces and, if that is quantised, its scale and zero point.
@@ -174,6 +181,47 @@ void fuse_matmul(Node node) {
   Graph::replace(end.value, a.quantized.graph().add("quantized_matmul", inputs));
 }
 
+/// Splits weights before they are dequantised, as for the Q, K and V of an attention op.
+void split_int8_weights(Node split) {
+  const std::optional<Dequantized> weights = Dequantized::of(split.input(0));
+  const Value sizes = split.input(1);
+  if (!weights || !is_8_bit(weights->quantized.dtype()) || weights->quantized.rank() != 2 ||
+      (sizes && !sizes.is_constant())) {
+    return;
+  }
+  const std::size_t axis =
+      normalize_axis(split.property<std::int64_t>("axis"), weights->quantized.rank());
+  const Values outputs = split.outputs();
+  if (!weights->is_constant_along(axis) ||
+      !std::ranges::all_of(outputs, [](Value part) { return part.only_user().is("matmul"); })) {
+    return;
+  }
+  const Graph graph = outputs.front().graph();
+  const auto parts_of = [&](Value whole, std::size_t along) {
+    if (!whole || is_one_number(whole)) {
+      return Values(outputs.size(), whole);
+    }
+    Properties properties = split.properties().properties();
+    properties.push_back({"axis", along});
+    Values parts = graph.add("split", {whole, sizes}, properties, outputs.size());
+    if (const Node producer = parts.front().producer()) {
+      std::ranges::transform(producer.evaluate(), parts.begin(),
+                             [&](const Tensor& part) { return graph.constant(part); });
+      producer.prune();
+    }
+    return parts;
+  };
+  const Values quantized = parts_of(weights->quantized, axis);
+  const Values scales = parts_of(weights->scale, 0);
+  const Values zero_points = parts_of(weights->zero_point, 0);
+  const Properties properties = weights->node.properties().properties();
+  for (std::size_t part = 0; part < outputs.size(); ++part) {
+    Graph::replace(
+        outputs[part],
+        graph.add("dequantize", {quantized[part], scales[part], zero_points[part]}, properties));
+  }
+}
+
 }  // namespace
 
 void fuse_qdq(Graph graph) {
@@ -182,6 +230,8 @@ void fuse_qdq(Graph graph) {
       fuse_convolution(node);
     } else if (node.is("matmul")) {
       fuse_matmul(node);
+    } else if (node.is("split")) {
+      split_int8_weights(node);
     }
   });
 }

@@ -190,6 +190,22 @@ Term requantized_arithmetic(Builder& builder, Term x) {
   return in_graph_dtype(through_codes(builder.inner(y), 0x1p-5));
 }
 
+/// A layer with a gate and a shortcut, as in a detector, and a concatenation of both paths.
+Term quantized_block(Builder& builder, Term x) {
+  const std::int64_t channels = builder.between(5, 15);
+  x = new_reals(builder, x, {builder.between(1, 2), channels, builder.size(), builder.size()}, {1});
+  const DequantizedOperands operands(x, {x.dim(1), x.dim(1), 1, 1}, 0);
+  const auto codes = [&](Term y, double scale) {
+    return builder.inner(through_codes(builder.inner(y), scale));
+  };
+  Term y = codes(builder.add("convolution", {operands.input, operands.weights}), 0x1p-5);
+  y = builder.one_in(3) ? y : codes(y * codes(y.apply("abs"), 0x1p-4), 0x1p-4);
+  y = builder.one_in(3) ? y : codes(builder.binary("add", y, operands.input), 0x1p-4);
+  y = builder.one_in(3) ? y
+                        : codes(builder.add("concat", {y, operands.input}, {{"axis", 1}}), 0x1p-5);
+  return in_graph_dtype(builder.one_in(2) ? y : codes(y.apply("transpose"), 0x1p-5));
+}
+
 Term pooled_int8(Builder& builder, Term x) {
   x = new_image(builder, x);
   const Term layer = pooled(x, "max", {{1, 1}, {}});
@@ -211,7 +227,8 @@ std::vector<Pattern> quantized_patterns() {
       {"dynamic product", dynamic_product, runs("cpu:int8_linear")},
       {"four-bit product", four_bit_product, runs("cpu:int4_linear")},
       {"requantized arithmetic", requantized_arithmetic, runs("cpu:dequantize")},
-      {"pooled int8", pooled_int8, runs("cpu:pool", 2)},
+      {"quantized block", quantized_block, runs("cpu:int8_convolution")},
+      {"pooled int8", pooled_int8, runs("cpu:int8_pool")},
   };
 }
 

@@ -19,24 +19,6 @@ void propagate_nhwc(Node node, NhwcLayout& layout) {
   }
 }
 
-/// 8-bit integers are exact in float32, so the float kernel finds their maximum.
-void claim_int8_pool(Node node, const Kernels& kernels, NhwcLayout& layout) {
-  const Value input = node.input(0);
-  if (!is_8_bit(input.dtype()) || node.property<std::string_view>("kind") != "max" ||
-      !is_stored_as_nhwc(input)) {
-    return;
-  }
-  const Graph graph = input.graph();
-  const Value one = graph.constant(Tensor::of(1.0F));
-  const Value floats = graph.add("dequantize", {layout.to_nhwc(input, input.rank()), one});
-  const Value pooled = graph.add("pool", {layout.to_nchw(floats)}, node.properties().properties());
-  const Value requantized =
-      graph.add("quantize", {pooled, one}, {{"to", to_string(input.dtype())}});
-  Graph::replace(node.output(), requantized);
-  claim_pool(pooled.producer(), kernels, layout);
-  propagate_nhwc(requantized.producer(), layout);
-}
-
 }  // namespace
 
 Target::Target(const Kernels& kernels)
@@ -62,7 +44,7 @@ void claim_layer(Node node, const Kernels& kernels, NhwcLayout& layout) {
   } else if (node.is("dynamic_quantize")) {
     claim_dynamic_quantize(node, Target(kernels), layout);
   } else if (node.is("pool")) {
-    claim_int8_pool(node, kernels, layout);
+    claim_int8_pool(node, Target(kernels), layout);
   } else {
     propagate_nhwc(node, layout);
   }

@@ -1,5 +1,6 @@
 #include "int8_epilogue.hpp"
 
+#include <opdock/fusion/elementwise_groups.hpp>
 #include <opdock/fusion/node_queries.hpp>
 
 namespace opdock::cpu::quantized {
@@ -47,25 +48,64 @@ Epilogue EpilogueMatcher::take_epilogue(const Kernels& kernels) {
   return float_part;
 }
 
-Int8Epilogue find_int8_epilogue(EpilogueMatcher matcher, const Kernels& kernels) {
+std::optional<QuantParams> EpilogueMatcher::take_quantize() {
+  const Node next = result_.only_user();
+  const auto params = next.is("quantize") ? constant_quant_params(next) : std::nullopt;
+  result_ = params ? next.output() : result_;
+  return params;
+}
+
+std::optional<ByteTable> EpilogueMatcher::take_table() {
+  const ByteFunctions functions(result_);
+  result_ = functions.sole_result();
+  return functions.table_of(result_);
+}
+
+std::optional<QuantizedBinary> EpilogueMatcher::take_binary(const QuantizedKernels& kernels) {
+  const Node dequantize = result_.only_user();
+  const Node next = dequantize.is("dequantize") ? dequantize.output().only_user() : Node();
+  if (!next.is("add") && !next.is("mul")) {
+    return std::nullopt;
+  }
+  // The other `dequantize` is in NHWC already if it came earlier in the graph.
+  const Value other = other_operand(next, dequantize.output());
+  const bool is_moved = later_axes_ > 0 && other.type().ranked && is_stored_as_nhwc(other);
+  std::optional<QuantizedBinary> binary = QuantizedBinary::at(
+      next, dequantize.output(), is_moved ? other.producer().input(0) : other, kernels);
+  if (!binary || !likely_same_shape(result_.type(), other.type()) ||
+      size_before(other.shape(), later_axes_) != columns_) {
+    return std::nullopt;
+  }
+  if (is_moved) {
+    binary->right = binary->right.apply("permute", other.producer().properties().properties());
+  }
+  result_ = binary->result;
+  return binary;
+}
+
+Int8Epilogue find_int8_epilogue(EpilogueMatcher matcher, Target target) {
   Int8Epilogue epilogue{.int32_bias = matcher.take("add")};
   if (matcher.take_cast()) {
     epilogue.kind = OutputKind::float32;
     epilogue.scale = matcher.take("mul", true);
     epilogue.bias = matcher.take("add");
-    const Epilogue float_part = matcher.take_epilogue(kernels);
+    const Epilogue float_part = matcher.take_epilogue(*target.floats);
     epilogue.residual = float_part.residual;
     epilogue.activation = float_part.activation;
   }
-  epilogue.result = matcher.result();
-  const Node next = epilogue.result.only_user();
-  if (next.is("quantize") && constant_quant_params(next) && !epilogue.activation.function) {
-    epilogue.params = *constant_quant_params(next);
+  if (const auto params = epilogue.activation.function ? std::nullopt : matcher.take_quantize()) {
+    epilogue.params = *params;
     const bool only_scales = !epilogue.bias && !epilogue.residual &&
                              !epilogue.activation.clamp.is_active() && epilogue.params.scale == 1;
     epilogue.kind = only_scales ? OutputKind::scaled_int8 : OutputKind::int8;
-    epilogue.result = next.output();
+    epilogue.bytes.first_table = matcher.take_table();
+    if (const std::optional<QuantizedBinary> binary = matcher.take_binary(*target.integers)) {
+      epilogue.bytes.with_residual = binary->arithmetic;
+      epilogue.byte_residual = binary->right;
+      epilogue.bytes.last_table = matcher.take_table();
+    }
   }
+  epilogue.result = matcher.result();
   return epilogue;
 }
 

@@ -2,6 +2,7 @@
 // tile is in L1. The int4 GEMM uses the same matcher.
 #pragma once
 
+#include "byte_functions.hpp"
 #include "gemm/epilogue.hpp"
 #include "layers.hpp"
 
@@ -21,11 +22,24 @@ class EpilogueMatcher {
   bool take_cast();
   /// Consumes a residual add and an activation.
   Epilogue take_epilogue(const Kernels& kernels);
+  /// Consumes a `quantize` with constant parameters.
+  std::optional<QuantParams> take_quantize();
+  /// Consumes any function of an int8 result alone.
+  std::optional<ByteTable> take_table();
+  /// Consumes a sum or product with another int8 tensor of the same shape, as the right operand.
+  std::optional<QuantizedBinary> take_binary(const QuantizedKernels& kernels);
 
  private:
   Value result_;
   Index columns_;
   std::size_t later_axes_;
+};
+
+/// What follows the requantisation, in this order.
+struct ByteEpilogue {
+  std::optional<ByteTable> first_table;
+  std::optional<ByteArithmetic> with_residual;
+  std::optional<ByteTable> last_table;
 };
 
 /// In the order in which they apply. Each may be absent.
@@ -37,9 +51,11 @@ struct Int8Epilogue {
   Activation activation = {};
   QuantParams params = {};
   OutputKind kind = OutputKind::int32;
+  ByteEpilogue bytes = {};
+  Value byte_residual = {};
   Value result = {};  ///< the last value that it covers
 };
 
-Int8Epilogue find_int8_epilogue(EpilogueMatcher matcher, const Kernels& kernels);
+Int8Epilogue find_int8_epilogue(EpilogueMatcher matcher, Target target);
 
 }  // namespace opdock::cpu::quantized

@@ -51,6 +51,7 @@ class ColumnReader {
         values_(matrix.values.data_as<std::uint8_t>() + (first * matrix.column_stride)),
         count_(count),
         flip_(matrix.values.dtype() == DType::int8 ? 128 : 0) {
+    // The lanes beyond `count` read the byte 0, which must come out as no weight.
     zeros_.fill(flip_);
     for (Index lane = 0; lane < count && !zero_points.empty(); ++lane) {
       zeros_[lane] += zero_points[zero_points.size() == 1 ? 0 : first + lane];
@@ -120,36 +121,114 @@ void pack_int8_panel(const Int8Matrix& matrix, std::span<const std::int16_t> zer
   panel.repeated_weights.shrink_to_fit();
 }
 
+/// Appends the panel to `bytes`, and all its steps again for as long as any has a remainder.
+/// `channels` has the steps of one vector of channels after another.
+void pack_depthwise_panel(const std::vector<StepWeights>& channels, const QuantizedKernels& kernels,
+                          const PackedInt8Weights& packed, Int8Panel& panel,
+                          std::vector<std::int8_t>& bytes) {
+  const Index lanes = kernels.lanes;
+  std::vector<StepWeights> vectors(packed.steps * panel.vectors);
+  for (Index place = 0; place < panel.vectors * lanes; ++place) {
+    const Index column = depthwise_column(place / lanes, place % lanes);
+    const Index channel = (panel.first_column + column) % packed.channels;
+    for (Index tap = 0; column < panel.columns && tap < packed.steps * step_depth; ++tap) {
+      const Index step = tap / step_depth;
+      vectors[(step * panel.vectors) + (place / lanes)][tap % step_depth][place % lanes] =
+          channels[(channel / lanes * packed.steps) + step][tap % step_depth][channel % lanes];
+    }
+  }
+  panel.offset = std::ssize(bytes);
+  for (bool has_remainder = true; has_remainder; panel.steps += packed.steps) {
+    has_remainder = false;
+    for (StepWeights& weights : vectors) {
+      bytes.resize(bytes.size() + (step_depth * lanes));
+      has_remainder |= take_safe_part(weights, kernels, &*(bytes.end() - (step_depth * lanes)));
+    }
+  }
+}
+
+void pack_depthwise(const Int8Matrix& matrix, std::span<const std::int16_t> zero_points,
+                    const QuantizedKernels& kernels, PackedInt8Weights& packed) {
+  std::vector<StepWeights> channels;
+  for (Index first = 0; first < packed.channels; first += kernels.lanes) {
+    const Index count = std::min(kernels.lanes, packed.channels - first);
+    ColumnReader reader(matrix, zero_points, first, count);
+    for (Index step = 0; step < packed.steps; ++step) {
+      channels.push_back(reader.read(step));
+    }
+    std::copy_n(reader.sums().begin(), count, packed.weight_sums.begin() + first);
+  }
+  const Index width = step_depth * kernels.lanes;
+  std::vector<std::int8_t> bytes;
+  for (Index first = 0; first < packed.columns; first += width) {
+    Int8Panel panel{first, std::min(width, packed.columns - first), step_depth, first, 0, 0};
+    pack_depthwise_panel(channels, kernels, packed, panel, bytes);
+    packed.max_steps = std::max(packed.max_steps, panel.steps);
+    packed.panels.push_back(panel);
+  }
+  packed.bytes = std::ssize(bytes);
+  packed.weights = Tensor::of(bytes);
+}
+
+/// The panels of a group are as equal as can be, since a narrow tile is slower.
+void add_dense_panels(Index groups, Index group_inputs, const QuantizedKernels& kernels,
+                      PackedInt8Weights& packed) {
+  const Index group_columns = packed.columns / groups;
+  for (Index group = 0; group < groups; ++group) {
+    for (Index first = 0; first < group_columns; first += packed.panels.back().columns) {
+      const Index left = divide_rounding_up(group_columns - first, kernels.lanes);
+      const Index panels_left = divide_rounding_up(left, kernels.tile_vectors);
+      const Index vectors =
+          panels_left > 2 ? kernels.tile_vectors : divide_rounding_up(left, panels_left);
+      packed.panels.push_back({(group * group_columns) + first,
+                               std::min(vectors * kernels.lanes, group_columns - first), vectors,
+                               group * group_inputs, packed.bytes, packed.max_steps});
+      packed.bytes += packed.max_steps * vectors * kernels.lanes * step_depth;
+    }
+  }
+}
+
+void pack_dense(const Int8Matrix& matrix, std::span<const std::int16_t> zero_points,
+                const QuantizedKernels& kernels, PackedInt8Weights& packed, Threads threads) {
+  add_dense_panels(matrix.groups, matrix.group_inputs, kernels, packed);
+  packed.weights = allocate_weights(DType::int8, packed.bytes);
+  threads.parallel_for(
+      std::ssize(packed.panels), grain_for(packed.bytes / std::ssize(packed.panels)),
+      [&](Index begin, Index end) {
+        for (Index panel = begin; panel < end; ++panel) {
+          pack_int8_panel(matrix, zero_points, kernels, packed.panels[panel], packed);
+        }
+      });
+}
+
 }  // namespace
 
 PackedInt8Weights::PackedInt8Weights(const Int8Matrix& matrix, const QuantizedKernels& kernels,
                                      Threads threads)
     : steps(std::ssize(matrix.places) / step_depth),
-      columns(matrix.columns),
+      channels(matrix.columns),
+      columns(matrix.columns * matrix.pixels),
       is_depthwise(matrix.is_depthwise),
+      max_steps(steps),
       weight_sums(matrix.columns) {
-  const Index group_columns = columns / matrix.groups;
-  const Index widest = kernels.tile_vectors * kernels.lanes;
-  Index size = 0;
-  for (Index group = 0; group < matrix.groups; ++group) {
-    for (Index first = 0; first < group_columns; first += widest) {
-      const Index count = std::min(widest, group_columns - first);
-      const Index vectors = divide_rounding_up(count, kernels.lanes);
-      panels.push_back({(group * group_columns) + first, count, vectors,
-                        is_depthwise ? first : group * matrix.group_inputs, size});
-      size += steps * vectors * kernels.lanes * step_depth;
-    }
-  }
-  weights = allocate_weights(DType::int8, size);
   const auto zero_points = matrix.zero_points ? matrix.zero_points.to_vector<std::int16_t>()
                                               : std::vector<std::int16_t>();
-  threads.parallel_for(std::ssize(panels), grain_for(steps * step_depth * widest),
-                       [&](Index begin, Index end) {
-                         for (Index panel = begin; panel < end; ++panel) {
-                           pack_int8_panel(matrix, zero_points, kernels, panels[panel], *this);
-                         }
-                       });
+  if (is_depthwise) {
+    pack_depthwise(matrix, zero_points, kernels, *this);
+  } else {
+    pack_dense(matrix, zero_points, kernels, *this, threads);
+  }
   weights = weights.shared();
+}
+
+PackedInt8Weights::PackedInt8Weights(Index depth, Index channel_count, Index passes,
+                                     const QuantizedKernels& kernels)
+    : steps(std::max<Index>(divide_rounding_up(depth, step_depth), 1)),
+      channels(channel_count),
+      columns(channel_count),
+      is_depthwise(false),
+      max_steps(steps * passes) {
+  add_dense_panels(1, 0, kernels, *this);
 }
 
 }  // namespace opdock::cpu::quantized

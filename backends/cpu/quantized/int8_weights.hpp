@@ -28,6 +28,8 @@ struct Int8Matrix {
   Index group_inputs = 0;
   /// Whether each column reads its own element of the left operand. That is one group.
   bool is_depthwise = false;
+  /// A depthwise layer can take this many adjacent pixels as one, with so many times the columns.
+  Index pixels = 1;
 };
 
 struct Int8Panel {
@@ -37,6 +39,8 @@ struct Int8Panel {
   Index input_offset;
   /// Where it begins in PackedInt8Weights::weights.
   Index offset;
+  /// A depthwise panel repeats all its steps, and has the remainders after its weights.
+  Index steps;
   std::array<Index, max_tile_vectors> repeat_counts = {};
   std::vector<std::int32_t> repeated_steps = {};
   std::vector<std::int8_t> repeated_weights = {};
@@ -44,13 +48,22 @@ struct Int8Panel {
 
 struct PackedInt8Weights {
   PackedInt8Weights(const Int8Matrix& matrix, const QuantizedKernels& kernels, Threads threads);
+  /// Only the panels, for weights that are packed in each run. They go over the depth `passes`
+  /// times.
+  PackedInt8Weights(Index depth, Index channel_count, Index passes,
+                    const QuantizedKernels& kernels);
 
   Index steps;
+  Index channels;
+  /// The channels of Int8Matrix::pixels pixels.
   Index columns;
   bool is_depthwise;
+  /// The most steps that a panel has.
+  Index max_steps;
   std::vector<Int8Panel> panels;
+  Index bytes = 0;
   Tensor weights;
-  /// For each column. The left operand's zero point times this is taken off its sums.
+  /// For each channel. The left operand's zero point times this is taken off its sums.
   std::vector<std::int32_t> weight_sums;
 };
 

@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <opdock/elementwise.hpp>
+#include <unordered_set>
 #include <vector>
 
+#include "byte_functions.hpp"
 #include "elementwise/elementwise.hpp"
 #include "layers.hpp"
 
 namespace opdock::cpu::quantized {
 namespace {
 
-bool is_one_constant(Value value, DType dtype) {
-  return value.is_constant() && value.dtype() == dtype && value.constant().size() == 1;
-}
+bool is_one_constant(Value value) { return value.is_constant() && value.constant().size() == 1; }
 
 /// Dequantises up to two inputs, applies at most one binary op and any unary ones, and quantises.
 class Requantizer {
@@ -74,44 +74,94 @@ class Requantizer {
   std::vector<ArrayFunction> functions_;
 };
 
-void claim_as_map(Node node, MapFunction map, const Values& inputs) {
+/// Replaces `result`, whose node names the step in errors.
+Value claim_as_map(const char* label, Value result, MapFunction map, const Values& inputs) {
   Kernel kernel;
-  kernel.infer = [dtype = node.output().dtype()](const Inference& inference) {
+  kernel.infer = [dtype = result.dtype()](const Inference& inference) {
     infer_broadcast(inference, dtype);
   };
   kernel.map = std::move(map);
-  node.output().graph().claim(std::string(node.op()), std::move(kernel), inputs, node,
-                              node.outputs());
+  const Value compiled =
+      result.graph().add_compiled(label, std::move(kernel), inputs, result.producer()).front();
+  Graph::replace(result, compiled);
+  return compiled;
+}
+
+void claim_lookups(Value source, Lookups& lookups, Target target) {
+  const ByteFunctions functions(source);
+  for (const Value result : functions.results()) {
+    const std::optional<ByteTable> table = functions.table_of(result);
+    if (!table) {
+      Graph::replace(result, source);
+      continue;
+    }
+    const auto map = [target, table = *table](const Tile& tile) {
+      target.integers->look_up({tile.input<std::uint8_t>(0), 0, tile.output<std::uint8_t>(), 0, 1,
+                                static_cast<Index>(tile.count())},
+                               table);
+    };
+    lookups[claim_as_map("int8_lookup", result, map, {source}).raw()] = *table;
+  }
+}
+
+void claim_int8_binary(const QuantizedBinary& binary, Target target) {
+  const auto map = [target, arithmetic = binary.arithmetic](const Tile& tile) {
+    target.integers->combine[static_cast<std::size_t>(arithmetic.op)](
+        tile.input<std::uint8_t>(0), tile.input<std::uint8_t>(1), static_cast<Index>(tile.count()),
+        arithmetic, tile.output<std::uint8_t>());
+  };
+  claim_as_map(binary.arithmetic.op == ByteOperator::add ? "int8_add" : "int8_mul", binary.result,
+               map, {binary.left, binary.right});
 }
 
 }  // namespace
 
-std::optional<QuantParams> constant_quant_params(Node node) {
+bool converts_float32_and_int8(Node node) {
   const bool quantizes = node.is("quantize");
   if (!quantizes && !node.is("dequantize")) {
-    return std::nullopt;
+    return false;
   }
   const DType float_dtype = (quantizes ? node.input(0) : node.output()).type().dtype;
   const DType integer_dtype = (quantizes ? node.output() : node.input(0)).type().dtype;
   const auto precision = quantizes ? node.property<std::string_view>("precision") : "auto";
-  const Value zero_point = node.input(2);
-  if (float_dtype != DType::float32 || !is_8_bit(integer_dtype) ||
-      (precision != "auto" && precision != "float32") ||
-      !is_one_constant(node.input(1), DType::float32) ||
-      (zero_point && !is_one_constant(zero_point, integer_dtype))) {
+  return float_dtype == DType::float32 && is_8_bit(integer_dtype) &&
+         (precision == "auto" || precision == "float32") &&
+         node.input(1).type().dtype == DType::float32 &&
+         (!node.input(2) || node.input(2).type().dtype == integer_dtype);
+}
+
+std::optional<QuantParams> constant_quant_params(Node node) {
+  if (!converts_float32_and_int8(node) || !is_one_constant(node.input(1)) ||
+      (node.input(2) && !is_one_constant(node.input(2)))) {
     return std::nullopt;
   }
-  const std::int32_t flip = integer_dtype == DType::int8 ? 128 : 0;
+  const Value zero_point = node.input(2);
+  const Value integers = node.is("quantize") ? node.output() : node.input(0);
+  const std::int32_t flip = integers.dtype() == DType::int8 ? 128 : 0;
   return QuantParams{node.input(1).constant().scalar<float>(),
                      flip + (zero_point ? zero_point.constant().scalar<std::int32_t>() : 0), flip};
 }
 
 void claim_quantize_nodes(Graph graph, const Kernels& kernels) {
   const Target target(kernels);
+  Lookups lookups;
+  std::unordered_set<const opdock_value*> sources;
   graph.for_each_node([&](Node node) {
-    if (node.is("quantize") && constant_quant_params(node)) {
+    if (node.is("dequantize") && constant_quant_params(node) &&
+        sources.insert(node.input(0).raw()).second) {
+      claim_lookups(node.input(0), lookups, target);
+    }
+  });
+  graph.for_each_node([&](Node node) {
+    if (node.is("concat")) {
+      claim_int8_concat(node, lookups, target);
+    } else if (node.is("reduce")) {
+      claim_int8_mean(node, target);
+    } else if (const auto binary = QuantizedBinary::at(node, *target.integers)) {
+      claim_int8_binary(*binary, target);
+    } else if (node.is("quantize") && constant_quant_params(node)) {
       const Requantizer requantizer(node, target);
-      claim_as_map(node, requantizer, requantizer.sources());
+      claim_as_map("quantize", node.output(), requantizer, requantizer.sources());
     }
   });
   graph.for_each_node([&](Node node) {
@@ -120,7 +170,9 @@ void claim_quantize_nodes(Graph graph, const Kernels& kernels) {
         target.integers->dequantize(tile.input<std::uint8_t>(0), static_cast<Index>(tile.count()),
                                     params, tile.output<float>());
       };
-      claim_as_map(node, map, {node.input(0)});
+      claim_as_map("dequantize", node.output(), map, {node.input(0)});
+    } else {
+      claim_channel_quantize(node, target);
     }
   });
 }

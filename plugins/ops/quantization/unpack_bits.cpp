@@ -1,4 +1,6 @@
 // Unpacks int4, int2 or single bits from the bytes in which model files store quantised weights.
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
@@ -22,19 +24,29 @@ void infer_unpack_bits(const Inference& node) {
   node.set_output(0, DType::uint8, shape);
 }
 
+template <int Bits>
+void unpack_bytes(const std::uint8_t* __restrict from, std::int64_t count,
+                  std::uint8_t* __restrict to) {
+  constexpr int per_byte = 8 / Bits;
+  for (std::int64_t byte = 0; byte < count; ++byte) {
+#pragma GCC unroll 8
+    for (int slot = 0; slot < per_byte; ++slot) {
+      to[(byte * per_byte) + slot] = (from[byte] >> (slot * Bits)) & ((1 << Bits) - 1);
+    }
+  }
+}
+
 void run_unpack_bits(const Call& call) {
+  constexpr std::array by_log_count{unpack_bytes<8>, unpack_bytes<4>, unpack_bytes<2>,
+                                    unpack_bytes<1>};
   const std::int64_t per_byte = values_per_byte(call);
-  const std::int64_t bits = 8 / per_byte;
+  const auto unpack = by_log_count[std::countr_zero(static_cast<std::uint64_t>(per_byte))];
   const std::uint8_t* from = call.input(0).data<std::uint8_t>();
   auto* to = call.output(0).data<std::uint8_t>();
-  call.threads().parallel_for(
-      call.input(0).size(), grain_for(per_byte), [=](std::int64_t begin, std::int64_t end) {
-        for (std::int64_t byte = begin; byte < end; ++byte) {
-          for (std::int64_t slot = 0; slot < per_byte; ++slot) {
-            to[(byte * per_byte) + slot] = (from[byte] >> (slot * bits)) & ((1 << bits) - 1);
-          }
-        }
-      });
+  call.threads().parallel_for(call.input(0).size(), grain_for(1),
+                              [=](std::int64_t begin, std::int64_t end) {
+                                unpack(from + begin, end - begin, to + (begin * per_byte));
+                              });
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 // clang-format off
 #include "int8_microkernel-inl.hpp"
 #include "quantize-inl.hpp"
+#include "bytes-inl.hpp"
+#include "lookup-inl.hpp"
 #include "int4_gemv-inl.hpp"
 // clang-format on
 
@@ -11,10 +13,19 @@ constexpr QuantizedKernels kernels = with_microkernels(
      .name = family,
      .lanes = lanes,
      .reads_signed = reads_signed,
+     .load_columns = load_columns,
      .epilogues = {apply_epilogue<OutputKind::int32>, apply_epilogue<OutputKind::float32>,
-                   apply_epilogue<OutputKind::int8>, apply_epilogue<OutputKind::scaled_int8>},
+                   apply_epilogue<OutputKind::int8>},
      .range = range,
      .quantize = quantize,
      .dequantize = dequantize,
+     .quantize_each = quantize_each,
+     .dequantize_each = dequantize_each,
+     .copy_rows = copy_rows,
+     .look_up = look_up,
+     .combine = {combine<ByteOperator::add>, combine<ByteOperator::mul>},
+     .max_pool = max_pool,
+     .sum_bytes = sum_bytes,
+     .sum_columns = sum_columns,
      .int4_gemvs = {int4_gemv<1>, int4_gemv<2>, int4_gemv<3>, int4_gemv<4>},
      .dequantize_int4 = dequantize_int4});

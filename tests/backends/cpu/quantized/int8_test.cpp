@@ -121,7 +121,8 @@ TEST_P(Cpu, LeavesOtherInt8MatmulsToTheirDecomposition) {
       },
       [](TestGraph& s) {
         return s.add("integer_matmul",
-                     {s.feed(int8_noise(u8, {4, 5})), s.feed(int8_noise(s8, {5, 3}))});
+                     {s.feed(int8_noise(u8, {4, 5})), s.feed(int8_noise(s8, {5, 3})), Value(),
+                      s.feed(int8_noise(s8, {3}))});
       },
       [](TestGraph& s) {
         return s.add("integer_matmul",
@@ -132,6 +133,30 @@ TEST_P(Cpu, LeavesOtherInt8MatmulsToTheirDecomposition) {
                                         s.constant(int8_noise(s8, {5, 3}))});
       }};
   expect_each(table, "cpu:int8_linear", 0);
+}
+
+TEST_P(Cpu, MultipliesByAnOperandThatComesWithTheRun) {
+  const auto best = std::ranges::find(cpu::quantized::supported_kernels(), GetParam().instructions,
+                                      &cpu::quantized::QuantizedKernels::family);
+  const std::size_t claims = (*best)->pack_panel != nullptr ? 2 : 0;
+  const std::vector<std::pair<Shape, Shape>> table{
+      {{3, 13, 38}, {3, 38, 70}}, {{2, 3, 7, 8}, {3, 8, 17}}, {{2, 1, 5, 9}, {1, 3, 9, 4}},
+      {{2, 150, 5}, {5, 33}},     {{2, 3, 0}, {2, 0, 5}},     {{2, 3, 4}, {2, 4, 1}}};
+  for (const auto& shapes : table) {
+    for (const auto& zero : {std::pair(u8, 0), {u8, 128}, {u8, 255}, {s8, -5}}) {
+      const auto body = [&](TestGraph& s) {
+        const Tensor zero_point = quantized_scalar(zero.first, zero.second);
+        Values inputs{s.feed(int8_noise(s8, shapes.first)),
+                      s.feed(int8_noise(zero.first, shapes.second)),
+                      s.feed(quantized_scalar(s8, 31)), s.feed(zero_point)};
+        s.fetch(s.add("integer_matmul", inputs));
+        inputs.back() = s.constant(zero_point);
+        return quantized(s, as_float(s.add("integer_matmul", inputs)) * s.number(0.001), 1);
+      };
+      EXPECT_TRUE(test_case(body).runs("cpu:int8_linear", claims))
+          << message(shapes.first, " by ", shapes.second, " less ", zero.second);
+    }
+  }
 }
 
 struct Convolution {
@@ -166,14 +191,45 @@ TEST_P(Cpu, ConvolvesInt8) {
   expect_each(table, "cpu:int8_convolution");
 }
 
-Value quantized_layer(TestGraph& s, Value x, DType dtype, const Shape& weights) {
-  const Value zero = s.constant(quantized_scalar(dtype, 9));
-  return s.add(
-      "quantized_convolution",
-      {x, s.number(0.02), zero, s.constant(int8_noise(s8, weights)),
-       s.weight({weights[0]}, 0.001, 0.002), s.constant(quantized_scalar(s8, 0)), s.number(0.05),
-       zero, s.constant(integer_noise(DType::int32, {weights[0]}, -999, 999))},
-      {{"padding", "same_upper"}});
+TEST_P(Cpu, ConvolvesInputsThatTasksCopyInPieces) {
+  const Property pads = Shape{1, 2, 2, 1};
+  const std::vector<Convolution> table{
+      {{2, 3, 90, 70}, {5, 3, 3, 3}, {{"pads", pads}}},
+      {{1, 2, 60, 99}, {4, 2, 2, 7}, {{"strides", Shape{3, 2}}, {"dilations", Shape{2, 1}}}, s8},
+      {{2, 40, 31, 30}, {3, 40, 3, 3}, {{"pads", pads}, {"strides", Shape{2, 1}}}},
+      {{1, 24, 3000}, {2, 24, 3}, {{"pads", Shape{700, 1}}}},
+      {{1, 200, 20, 20}, {200, 1, 5, 5}, {{"groups", 200}, {"pads", pads}}},
+      // A patch spans too much, so the whole input is copied first.
+      {{1, 64, 30, 100}, {2, 64, 2, 2}, {{"pads", pads}, {"dilations", Shape{25, 1}}}}};
+  expect_each(table, "cpu:int8_convolution");
+}
+
+TEST_P(Cpu, RequantizesPanelsOfEveryWidth) {
+  for (const std::int64_t channels : {1, 8, 16, 24, 32, 44, 72, 80, 96, 129}) {
+    // The second scale makes the factor of the sums far larger than 1.
+    for (const double scale : {0.005, 1e-12}) {
+      const auto body = [&](TestGraph& s) {
+        const DType dtype = channels % 16 == 0 ? u8 : s8;
+        const Value x = s.feed(int8_noise(dtype, {2, channels, 3, 8}));
+        const Shape filters{channels, 1, 3, 3};
+        s.fetch(quantized_layer(s, x, dtype, filters, {{"groups", channels}}, scale));
+        s.fetch(quantized_layer(s, x, dtype, filters,
+                                {{"groups", channels}, {"strides", Shape{1, 3}}}, scale));
+        return quantized_layer(s, x, dtype, {channels, channels, 1, 1}, {}, scale);
+      };
+      EXPECT_TRUE(test_case(body).runs("cpu:int8_convolution", 3)) << channels;
+    }
+  }
+}
+
+TEST_P(Cpu, QuantizesAnImageAsItsFirstLayerReadsIt) {
+  for (const DType dtype : {u8, s8}) {
+    const auto body = [&](TestGraph& s) {
+      const Value image = quantized(s, s.hostile_input({2, 3, 9, 70}), 0.01, dtype, 100);
+      return quantized_layer(s, image, dtype, {8, 3, 3, 3}, {{"strides", Shape{2, 2}}});
+    };
+    EXPECT_TRUE(TestCase(start(true), body).becomes({"cpu:int8_convolution", "permute"}));
+  }
 }
 
 TEST_P(Cpu, KeepsInt8NhwcFromLayerToLayer) {
@@ -189,7 +245,7 @@ TEST_P(Cpu, KeepsInt8NhwcFromLayerToLayer) {
       return quantized_layer(s, s.add("quantize", {sum, s.number(0.4)}), u8, {5, 8, 3, 3});
     };
     const TestCase tuned(start(true), body);
-    EXPECT_TRUE(tuned.runs("permute", 2));
+    EXPECT_TRUE(tuned.runs("permute", 1));
     EXPECT_EQ(tuned.run().steps.count("cpu:int8_convolution"), 3);
     EXPECT_EQ(tuned.run().steps.count("cpu:mul"), 0);
   }

@@ -4,30 +4,18 @@
 namespace opdock::test {
 namespace {
 
-Value dequantized(TestGraph& s, const Shape& shape, DType dtype = DType::uint8) {
-  return s.add("dequantize", {s.feed(int8_noise(dtype, shape)), s.number(0.125),
-                              s.constant(quantized_scalar(dtype, 77))});
-}
-
-Value quantized(TestGraph& s, Value x, double scale = 0.25, DType dtype = DType::int8) {
-  return s.add("quantize", {x, s.number(scale), s.constant(quantized_scalar(dtype, 3))});
-}
-
 TEST_P(Cpu, QuantizesWithTheArithmeticBeforeIt) {
   const std::vector<Body> table{
       [](TestGraph& s) { return quantized(s, s.hostile_input({3, 701}), 0.003); },
       [](TestGraph& s) { return quantized(s, s.input({5}), 0, DType::uint8); },
-      // Every odd integer is a tie.
-      [](TestGraph& s) { return quantized(s, dequantized(s, {2, 99}, DType::int8)); },
       [](TestGraph& s) {
-        return quantized(s, (dequantized(s, {3, 900}) + dequantized(s, {900})).apply("relu"));
+        return quantized(s, (dequantized(s, {3, 900}) - dequantized(s, {900})).apply("relu"));
       },
-      [](TestGraph& s) { return quantized(s, s.input({4, 1}) * dequantized(s, {2, 1, 19})); },
-      [](TestGraph& s) { return quantized(s, s.number(3) - dequantized(s, {40}).apply("abs")); }};
+      [](TestGraph& s) { return quantized(s, s.input({4, 1}) * dequantized(s, {2, 1, 19})); }};
   for (const Body& body : table) {
     EXPECT_TRUE(test_case(body).runs("cpu:quantize")) << "row " << &body - table.data();
   }
-  EXPECT_TRUE(test_case(table[3]).becomes({"cpu:quantize"}));
+  EXPECT_TRUE(test_case(table[2]).becomes({"cpu:quantize"}));
 }
 
 TEST_P(Cpu, KeepsFloatsThatHaveAnotherReader) {
@@ -37,12 +25,41 @@ TEST_P(Cpu, KeepsFloatsThatHaveAnotherReader) {
   expect_each(table, "cpu:dequantize");
 }
 
-TEST_P(Cpu, LeavesScalesAlongAnAxisToThePortableKernel) {
-  const auto body = [](TestGraph& s) {
-    const Value x = s.feed(int8_noise(DType::uint8, {2, 3}));
-    return quantized(s, s.add("dequantize", {x, s.constant(exact_scales(3, 1))}));
+TEST_P(Cpu, QuantizesAlongAnAxisAndInBlocks) {
+  struct Granularity {
+    Shape parameters;
+    std::int64_t axis;
+    std::int64_t block_size = 0;
   };
-  EXPECT_TRUE(test_case(body).becomes({"dequantize", "cpu:quantize"}));
+  const Shape shape{3, 70, 83};
+  const std::vector<Granularity> table{
+      {{}, 1}, {{3}, 0}, {{70}, 1}, {{83}, -1}, {{3, 3, 83}, 1, 32}, {{3, 70, 6}, 2, 16}};
+  for (const Granularity& row : table) {
+    for (const DType dtype : {DType::uint8, DType::int8}) {
+      const auto body = [&](TestGraph& s) {
+        const Value scales = s.feed(noise(row.parameters, 1, 0.002, 0.01));
+        const Value zeros = s.constant(int8_noise(dtype, row.parameters));
+        Properties properties{{"axis", row.axis}, {"block_size", row.block_size}};
+        const Value bytes = s.add("quantize", {s.hostile_input(shape), scales, zeros}, properties);
+        s.fetch(s.add("dequantize", {s.fetch(bytes), scales, zeros}, properties));
+        s.fetch(s.add("dequantize", {bytes, scales, s.constant(quantized_scalar(dtype, 5))},
+                      properties));
+        properties.push_back({"to", to_string(dtype)});
+        return s.add("quantize", {s.hostile_input(shape), scales}, properties);
+      };
+      EXPECT_TRUE(test_case(body).agrees()) << message(row.parameters, " ", dtype);
+      EXPECT_EQ(test_case(body).run().steps,
+                (Steps{"cpu:quantize", "cpu:quantize", "cpu:dequantize", "cpu:dequantize"}));
+    }
+  }
+}
+
+TEST_P(Cpu, LeavesOneScaleForManyZeroPointsToThePortableKernel) {
+  const auto body = [](TestGraph& s) {
+    return s.add("dequantize", {s.feed(int8_noise(DType::uint8, {2, 3})), s.number(0.5),
+                                s.constant(int8_noise(DType::uint8, {3}))});
+  };
+  EXPECT_TRUE(test_case(body).becomes({"dequantize"}));
 }
 
 TEST_P(Cpu, QuantizesDynamically) {
@@ -105,6 +122,20 @@ TEST_P(Cpu, RunsQdqLayersInInt8) {
       [](TestGraph& s) { return multiplied(s, 0, {{"transpose_b", true}}) + s.weight({9}); }};
   for (const Body& body : products) {
     EXPECT_TRUE(TestCase(start(true), body).becomes({"cpu:int8_linear"}));
+  }
+}
+
+TEST_P(Cpu, SplitsInt8WeightsForSeveralMatmuls) {
+  for (const std::int64_t axis : {1, 0}) {
+    const auto body = [&](TestGraph& s) {
+      const Value x = dequantized(s, {5, 60});
+      const Value weights = dequantized_weights(s, {60, 60}, axis);
+      const Values parts =
+          x.graph().add("split", {weights, x.graph().integers({20, 40})}, {{"axis", -1}}, 2);
+      s.fetch(product(x, parts[0]));
+      return product(x, parts[1]);
+    };
+    EXPECT_TRUE(TestCase(start(true), body).runs("cpu:int8_linear", axis == 1 ? 2 : 0));
   }
 }
 
