@@ -5,7 +5,8 @@
 # the functions of hooks.cpp in place of some of its own, and only these routines are exported.
 set(routines cblas_sgemm cblas_dgemm dtrsm_ dgetrf_ dgetrs_ dpotrf_ dgeqrf_ dorgqr_ dgesvd_ dsyev_
              dgtsv_ dgelss_)
-set(hooks openblas_num_threads_env blas_memory_alloc blas_memory_free malloc dgetf2_k dpotf2_L dlasr_)
+set(hooks openblas_num_threads_env blas_memory_alloc blas_memory_free malloc getenv dgetf2_k dpotf2_L
+          dlasr_)
 
 find_library(OPENBLAS_ARCHIVE libopenblas.a REQUIRED)
 find_library(GFORTRAN_LIBRARY NAMES libgfortran.so.5 gfortran REQUIRED)

@@ -1,6 +1,7 @@
 // What the linker's --wrap puts in place of some of OpenBLAS's functions, so that it starts no
-// threads, and throws when memory runs out or the run is stopped. An exception passes through its C
-// and Fortran frames, which hold nothing but the buffers that are handed out here.
+// threads, knows newer processors, and throws when memory runs out or the run is stopped. An
+// exception passes through its C and Fortran frames, which hold nothing but the buffers that are
+// handed out here.
 #include <pthread.h>
 #include <sys/mman.h>
 
@@ -10,6 +11,7 @@
 #include <chrono>
 #include <cstddef>
 #include <opdock/limits.hpp>
+#include <string_view>
 #include <thread>
 
 namespace opdock::blas {
@@ -88,6 +90,22 @@ auto releasing_on_failure(const Body& body) {
 
 void poll_for_cancellation() { releasing_on_failure(check_stop); }
 
+/// OpenBLAS looks a processor up by its model, and gives one that is newer than itself slower
+/// kernels, down to SSE3. This goes by the instruction sets. Null leaves the choice to OpenBLAS.
+const char* core_type() {
+#ifdef __x86_64__
+  __builtin_cpu_init();  // This runs before the library's other constructors.
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    const bool has_avx512 =
+        __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512cd");
+    return has_avx512 ? "SkylakeX" : "Haswell";
+  }
+#endif
+  return nullptr;
+}
+
 }  // namespace
 
 extern "C" {
@@ -101,6 +119,14 @@ OPDOCK_EXPORT void opdock_blas_attach(const opdock_host* host) {
 }
 
 int __wrap_openblas_num_threads_env() { return 1; }
+
+const char* __real_getenv(const char* name);
+
+/// OpenBLAS asks for this variable as it is loaded. The user's own setting still counts.
+const char* __wrap_getenv(const char* name) {
+  const char* value = __real_getenv(name);
+  return value == nullptr && std::string_view(name) == "OPENBLAS_CORETYPE" ? core_type() : value;
+}
 
 /// Each matrix routine begins with this, so LAPACK's blocked ones poll for each block.
 void* __wrap_blas_memory_alloc(int /*position*/) {

@@ -39,8 +39,10 @@ add_batch(plugin layout threads)
 add_batch(conv conv)
 add_batch(gemm gemm)
 add_batch(elementwise elementwise)
-add_batch(ops attention recurrent reduce)
+add_batch(ops attention reduce)
 add_batch(quantized quantized)
+add_batch(recurrent recurrent)
+add_batch(trees trees)
 
 # The two tables of kernels need nothing of opdock, and their tests link these objects.
 file(GLOB simd_sources CONFIGURE_DEPENDS simd/*.cpp)

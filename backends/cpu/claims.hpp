@@ -23,12 +23,17 @@ void claim_pool(Node node, const Kernels& kernels, NhwcLayout& layout);
 void claim_max_pool_gradient(Node node, const Kernels& kernels, NhwcLayout& layout);
 /// A matmul whose right operand is constant, or is shared by many rows.
 void claim_linear(Node node, const Kernels& kernels, PackedMatrices& shared);
+/// Whether the right operand has so few columns that claim_matmul, which does not pad them to a
+/// whole vector, is quicker.
+bool is_matrix_times_varying_vectors(Node node);
 /// Any other matmul.
 void claim_matmul(Node node, const Kernels& kernels);
 void claim_attention(Node node, const Kernels& kernels);
 /// The concat that ends a rotary embedding.
 void claim_rotary(Node node);
 void claim_recurrent_steps(Node node, const Kernels& kernels);
+void claim_recurrent_gradient(Node node, const Kernels& kernels);
+void claim_decision_forest(Node node);
 /// A softmax or a log-softmax.
 void claim_softmax(Node node, const Kernels& kernels);
 /// A layer_norm that is an instance norm or a group norm, with the scale and shift after it.

@@ -25,7 +25,9 @@ void compile_graph(Graph graph, const Kernels& kernels) {
     } else if (node.is("layer_norm")) {
       claim_group_norm(node, kernels, layout);
     } else if (node.is("matmul")) {
-      claim_linear(node, kernels, matrices);
+      if (!is_matrix_times_varying_vectors(node)) {
+        claim_linear(node, kernels, matrices);
+      }
     } else if (node.is("attention")) {
       claim_attention(node, kernels);
     } else if (node.is_open()) {
@@ -48,8 +50,12 @@ void compile_graph(Graph graph, const Kernels& kernels) {
       claim_permute_as_view(node);
     } else if (node.is("matmul")) {
       claim_matmul(node, kernels);
-    } else if (node.is("lstm_steps") || node.is("gru_steps")) {
+    } else if (node.is("lstm_steps") || node.is("gru_steps") || node.is("recurrent_steps")) {
       claim_recurrent_steps(node, kernels);
+    } else if (node.is("lstm_steps_gradient") || node.is("gru_steps_gradient")) {
+      claim_recurrent_gradient(node, kernels);
+    } else if (node.is("decision_forest")) {
+      claim_decision_forest(node);
     } else if (node.is("softmax") || node.is("logsoftmax")) {
       claim_softmax(node, kernels);
     } else if (node.is("layer_norm")) {

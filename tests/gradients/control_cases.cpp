@@ -313,6 +313,8 @@ std::vector<Operand> layer_operands(std::int64_t gates) {
 
 const GradientTable recurrent_table("recurrent", [] {
   const NamedProperty both_ways{"direction", "bidirectional"};
+  const NamedProperty reverse{"reverse", true};
+  const Operand state = varying({2, 2});
   std::vector<Operand> with_peepholes = layer_operands(4);
   with_peepholes.insert(with_peepholes.end(), {varying({2, 3, 2}), varying({2, 6})});
   return GradientCases{
@@ -326,6 +328,10 @@ const GradientTable recurrent_table("recurrent", [] {
        {varying({2, 3, 1}), varying({1, 3, 1}), varying({1, 3, 1})},
        {{"direction", "reverse"}, {"batch_first", true}}},
       {"lstm_layer", with_peepholes, {both_ways}, 3},
+      {"lstm_steps", {varying({3, 2, 8}), varying({8, 2}), state, state, varying({8})}, {}, 3},
+      {"lstm_steps", {varying({3, 2, 8}), varying({8, 2}), state, state}, {reverse}, 3},
+      {"gru_steps", {varying({3, 2, 6}), varying({6, 2}), state, varying({6})}, {}, 2},
+      {"gru_steps", {varying({3, 2, 6}), varying({6, 2}), state}, {reverse}, 2},
       {"lstm_layer",
        {varying({2, 1, 1}), varying({1, 4, 1}), fixed_noise({1, 4, 1})},
        {{"input_forget", true}, {"clip", 0.3}}},

@@ -6,18 +6,15 @@
 
 namespace opdock::cpu {
 
-Blas::Blas()
-    : sgemm_(OpenBlas::get().symbol<Gemm<float>>("cblas_sgemm")),
-      dgemm_(OpenBlas::get().symbol<Gemm<double>>("cblas_dgemm")) {}
+Blas::Blas() : gemm_(OpenBlas::get().symbol<Gemm>("cblas_dgemm")) {}
 
 const Blas& Blas::get() {
   static const Blas blas;
   return blas;
 }
 
-template <class T>
-void Blas::multiply(const T* a, const MatrixStack& left, Index rows, const T* b,
-                    const MatrixStack& right, T* c) const {
+void Blas::multiply(const double* a, const MatrixStack& left, Index rows, const double* b,
+                    const MatrixStack& right, double* c) const {
   // The values of CBLAS_ORDER and CBLAS_TRANSPOSE in cblas.h.
   constexpr int row_major = 101;
   constexpr int as_is = 111;
@@ -29,12 +26,6 @@ void Blas::multiply(const T* a, const MatrixStack& left, Index rows, const T* b,
     return static_cast<int>(is_row_major(matrix) ? matrix.row_stride
                                                  : std::max(matrix.column_stride, matrix.rows));
   };
-  Gemm<T> gemm = nullptr;
-  if constexpr (std::is_same_v<T, float>) {
-    gemm = sgemm_;
-  } else {
-    gemm = dgemm_;
-  }
   // Tiles of the result bound the time between polls for cancellation, and how much of its buffer
   // OpenBLAS touches. They are large, since it packs both operands again for each.
   constexpr Index widest_tile = 4096;
@@ -48,17 +39,12 @@ void Blas::multiply(const T* a, const MatrixStack& left, Index rows, const T* b,
     const Index height = ((tile % down + 1) * rows / down) - top;
     const Index first = tile / down * right.columns / across;
     const Index width = ((tile / down + 1) * right.columns / across) - first;
-    gemm(row_major, is_row_major(left) ? as_is : transposed,
-         is_row_major(right) ? as_is : transposed, static_cast<int>(height),
-         static_cast<int>(width), static_cast<int>(left.columns), 1, a + (top * left.row_stride),
-         leading(left), b + (first * right.column_stride), leading(right), 0,
-         c + (top * right.columns) + first, static_cast<int>(right.columns));
+    gemm_(row_major, is_row_major(left) ? as_is : transposed,
+          is_row_major(right) ? as_is : transposed, static_cast<int>(height),
+          static_cast<int>(width), static_cast<int>(left.columns), 1, a + (top * left.row_stride),
+          leading(left), b + (first * right.column_stride), leading(right), 0,
+          c + (top * right.columns) + first, static_cast<int>(right.columns));
   }
 }
-
-template void Blas::multiply(const float*, const MatrixStack&, Index, const float*,
-                             const MatrixStack&, float*) const;
-template void Blas::multiply(const double*, const MatrixStack&, Index, const double*,
-                             const MatrixStack&, double*) const;
 
 }  // namespace opdock::cpu

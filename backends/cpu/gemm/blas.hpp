@@ -1,4 +1,5 @@
-// GEMM by OpenBLAS, which is opened on first use. Each call runs on one thread of our own pool.
+// The float64 GEMM of OpenBLAS, which is opened on first use. Each call runs on one thread of our
+// own pool.
 #pragma once
 
 #include <opdock/shapes/matmul.hpp>
@@ -14,19 +15,17 @@ class Blas {
 
   /// c[rows, b.columns] = a b, for `rows` rows of `a`. Each operand has one stride of 1, every
   /// size is positive and fits an int.
-  template <class T>
-  void multiply(const T* a, const MatrixStack& left, Index rows, const T* b,
-                const MatrixStack& right, T* c) const;
+  void multiply(const double* a, const MatrixStack& left, Index rows, const double* b,
+                const MatrixStack& right, double* c) const;
 
  private:
-  template <class T>
-  using Gemm = void (*)(int order, int transpose_a, int transpose_b, int m, int n, int k, T alpha,
-                        const T* a, int lda, const T* b, int ldb, T beta, T* c, int ldc);
+  using Gemm = void (*)(int order, int transpose_a, int transpose_b, int m, int n, int k,
+                        double alpha, const double* a, int lda, const double* b, int ldb,
+                        double beta, double* c, int ldc);
 
   Blas();
 
-  Gemm<float> sgemm_;
-  Gemm<double> dgemm_;
+  Gemm gemm_;
 };
 
 }  // namespace opdock::cpu

@@ -1,172 +1,254 @@
-// All the time steps of an LSTM or a GRU. The hidden units are cut into slices, each with the
-// weights of all its gates, so a thread finishes its slices alone and synchronises once a step.
+// All the time steps of one direction of an LSTM, a GRU or a plain RNN.
 #include <algorithm>
 #include <memory>
-#include <opdock/shapes/recurrent.hpp>
 
+#include "cell.hpp"
 #include "claims.hpp"
-#include "gemm/gemm.hpp"
-#include "gemm/weight_memory.hpp"
-#include "threads/lockstep.hpp"
+#include "gemm/weight_packing.hpp"
+#include "step_schedule.hpp"
 
 namespace opdock::cpu {
 namespace {
 
-constexpr Index slice_units = 32;
-/// The rows of a batch that are multiplied at once.
-constexpr Index slice_rows = 24;
-constexpr Index max_gates = 4;
+/// The weights of each phase of a cell, packed one after another.
+class CellWeights {
+ public:
+  CellWeights(const Kernels& kernels, const Cell& cell, Index hidden) : hidden_(hidden) {
+    // Either way a slice fills whole panels.
+    const Index slice_units = cell.gates() == 1 ? 64 : 32;
+    for (const CellPhase& phase : cell.phases) {
+      phases_.push_back(
+          {{kernels, hidden, phase.gates, hidden, slice_units}, phase.first_gate, size_});
+      size_ += phases_.back().matrix.size();
+    }
+  }
 
-struct UnitSlice {
-  Index first;
-  Index units;
-  PanelLayout layout = {};
-  Tensor weights = {};
-  std::vector<float> bias = {};
+  Index size() const { return size_; }
+  const SlicedMatrix& slicing() const { return phases_.front().matrix; }
+
+  void pack(const float* r, float* packed, Threads threads) const {
+    for (const Phase& phase : phases_) {
+      phase.matrix.pack({r + (phase.first_gate * hidden_ * hidden_), 1, hidden_},
+                        packed + phase.offset, threads);
+    }
+  }
+
+  void multiply(const std::byte* packed, DType dtype, std::size_t phase, Index slice,
+                const float* a, Index rows, float* sums) const {
+    phases_[phase].matrix.multiply(packed + (phases_[phase].offset * size_of(dtype)),
+                                   panel_format_of(dtype), slice, a, rows, sums);
+  }
+
+ private:
+  struct Phase {
+    SlicedMatrix matrix;
+    Index first_gate;
+    Index offset;
+  };
+
+  Index hidden_;
+  Index size_ = 0;
+  std::vector<Phase> phases_;
 };
 
 class RecurrentKernel {
  public:
-  RecurrentKernel(Node node, const StepsKind& kind, const Kernels& kernels)
-      : kind_(kind),
-        gates_(kind.states == 2 ? kernels.lstm_gates : kernels.gru_gates),
-        hidden_(node.input(1).dim(1)),
-        reverse_(node.property<bool>("reverse")),
-        gemm_(kernels, slice_rows, hidden_, hidden_) {
-    const Value bias = node.input(2 + kind.states);
-    for (Index first = 0; first < hidden_; first += slice_units) {
-      slices_.push_back({first, std::min(slice_units, hidden_ - first)});
-      pack(slices_.back(), node.input(1).constant(), bias ? bias.constant() : TensorView(),
-           kernels);
-    }
+  /// Input 1 is r, or its packed form if `is_packed`.
+  RecurrentKernel(const Inference& inference, const Kernels& kernels, Cell cell, bool is_packed)
+      : kernels_(&kernels),
+        cell_(std::move(cell)),
+        steps_(inference.shape(0)[0]),
+        batch_(inference.shape(0)[1]),
+        hidden_(inference.shape(2)[1]),
+        weights_(kernels, cell_, hidden_),
+        is_packed_(is_packed),
+        packs_(!is_packed && steps_ * batch_ >= min_rows_to_pack),
+        schedule_(batch_, weights_.slicing().slices(),
+                  cell_.gates() * hidden_ * hidden_ / std::ssize(cell_.phases)) {}
+
+  std::size_t scratch_bytes() const {
+    return (packed_scratch() + (cell_.phases.size() > 1 ? 2 * batch_ * hidden_ : 0)) *
+           sizeof(float);
   }
 
   void run(const Call& call) const {
-    const Index steps = call.input(0).dim(0);
-    const Index batch = call.input(0).dim(1);
-    if (batch == 0) {
-      return;
+    const Sequence sequence = sequence_of(call);
+    if (cell_.states == 2) {
+      std::copy_n(call.input(3).data<float>(), batch_ * hidden_, sequence.cell);
     }
-    if (kind_.states == 2) {
-      call.output(1).copy_from(call.input(3));
+    if (packs_) {
+      weights_.pack(call.input(1).data<float>(), call.scratch().data_as<float>(), call.threads());
     }
-    // A barrier costs as much as about this many multiply-adds.
-    constexpr Index min_share = 1 << 15;
-    const Index count = std::ssize(slices_);
-    const Index shares = std::clamp<Index>(batch * hidden_ * hidden_ * kind_.gates / min_share, 1,
-                                           std::min(count, call.threads().count()));
-    const Sequence sequence{call.input(0).data<float>(),
-                            call.input(2).data<float>(),
-                            kind_.states == 2 ? call.output(1).data<float>() : nullptr,
-                            call.output(kind_.states).data<float>(),
-                            steps,
-                            batch};
-    // The parallel region ends after about this many multiply-adds, so that cancellation is polled.
-    constexpr Index work_between_polls = 1 << 30;
-    const Index stretch =
-        1 + (work_between_polls / (1 + (batch * hidden_ * (hidden_ + 64) * kind_.gates)));
-    for (Index start = 0; start < steps; start += stretch) {
-      run_in_lockstep(
-          call.threads(), std::min(stretch, steps - start), shares, [&](Index offset, Index share) {
-            const Index step = start + offset;
-            const Index first = share * count / shares;
-            const Index end = (share + 1) * count / shares;
-            // The direction alternates, so that weights which overflow the cache do not all miss
-            // it.
-            for (Index done = 0; done < end - first; ++done) {
-              advance(sequence, step, slices_[step % 2 == 0 ? first + done : end - 1 - done]);
-            }
-          });
+    const Index phase_bits = std::ssize(cell_.phases) - 1;
+    schedule_.run(call.threads(), steps_ << phase_bits, [&](Index stage, const StepPart& part) {
+      advance(sequence, stage >> phase_bits, stage & phase_bits, part);
+    });
+    std::copy_n(hidden_before(sequence, steps_), batch_ * hidden_, call.output(0).data<float>());
+    // Beyond their lengths, the entries have carried their states through `all`.
+    for (Index row = 0; sequence.mask != nullptr && row < steps_ * batch_; ++row) {
+      if (!sequence.mask[row]) {
+        std::fill_n(sequence.all + (row * hidden_), hidden_, 0.0F);
+      }
     }
-    std::copy_n(hidden_before(sequence, steps), batch * hidden_, call.output(0).data<float>());
   }
 
  private:
+  static constexpr Index min_rows_to_pack = 8;
+  static constexpr std::size_t mask_input = 5;
+  static constexpr std::size_t peepholes_input = 6;
+
   struct Sequence {
     const float* projected;
+    const std::byte* weights;
+    DType weights_dtype;
     const float* initial;
+    const float* bias;
+    const bool* mask;
+    const float* peepholes;
     float* cell;
+    /// The hidden state times the reset gate, between a GRU's two phases.
+    float* exposed;
     float* all;
-    Index steps;
-    Index batch;
   };
 
-  void pack(UnitSlice& slice, TensorView weights, TensorView bias, const Kernels& kernels) const {
-    std::vector<float> rows;
-    for (Index gate = 0; gate < kind_.gates; ++gate) {
-      const Index row = (gate * hidden_) + slice.first;
-      const float* from = weights.data<float>() + (row * hidden_);
-      rows.insert(rows.end(), from, from + (slice.units * hidden_));
-      if (bias) {
-        slice.bias.insert(slice.bias.end(), bias.data<float>() + row,
-                          bias.data<float>() + row + slice.units);
-      }
+  Index packed_scratch() const { return packs_ ? weights_.size() : 0; }
+
+  Sequence sequence_of(const Call& call) const {
+    const auto optional = [&](std::size_t index) {
+      return call.has_input(index) ? call.input(index).data<float>() : nullptr;
+    };
+    Sequence sequence{
+        .projected = call.input(0).data<float>(),
+        .weights = packs_ ? call.scratch().bytes() : call.input(1).bytes(),
+        .weights_dtype = call.input(1).dtype(),
+        .initial = call.input(2).data<float>(),
+        .bias = optional(cell_.bias_input),
+        .mask = call.has_input(mask_input) ? call.input(mask_input).data<bool>() : nullptr,
+        .peepholes = optional(peepholes_input),
+        .cell = cell_.states == 2 ? call.output(1).data<float>() : nullptr,
+        .exposed = nullptr,
+        .all = call.output(cell_.states).data<float>()};
+    if (cell_.phases.size() > 1) {
+      sequence.cell = call.scratch().data_as<float>() + packed_scratch();
+      sequence.exposed = sequence.cell + (batch_ * hidden_);
     }
-    slice.layout.reset(kernels, hidden_, kind_.gates * slice.units);
-    slice.weights = allocate_weights(DType::float32, slice.layout.size());
-    for (const Panel& panel : slice.layout.panels()) {
-      panel.fill(slice.weights.data<float>(), 0, hidden_,
-                 {rows.data() + (panel.first_column * hidden_), 1, hidden_});
-    }
-    slice.weights = slice.weights.shared();
+    return sequence;
   }
 
-  Index first_row(const Sequence& sequence, Index step) const {
-    return (reverse_ ? sequence.steps - 1 - step : step) * sequence.batch;
-  }
+  Index first_row(Index step) const { return (cell_.reverse ? steps_ - 1 - step : step) * batch_; }
 
   const float* hidden_before(const Sequence& sequence, Index step) const {
-    return step == 0 ? sequence.initial : sequence.all + (first_row(sequence, step - 1) * hidden_);
+    return step == 0 ? sequence.initial : sequence.all + (first_row(step - 1) * hidden_);
   }
 
-  void advance(const Sequence& sequence, Index step, const UnitSlice& slice) const {
-    alignas(64) std::array<float, slice_rows * max_gates * slice_units> sums;
-    const Index width = kind_.gates * slice.units;
-    const float* previous = hidden_before(sequence, step);
-    const PackedMatrix weights{slice.layout, slice.weights.data<float>(),
-                               slice.bias.empty() ? nullptr : slice.bias.data()};
-    for (Index first = 0; first < sequence.batch; first += slice_rows) {
-      const Index rows = std::min(slice_rows, sequence.batch - first);
-      gemm_.run_rows(weights, {previous + (first * hidden_), 0, sums.data(), width, nullptr, {}}, 0,
-                     rows);
-      for (Index entry = first; entry < first + rows; ++entry) {
-        const Index row = first_row(sequence, step) + entry;
-        const Index state = (entry * hidden_) + slice.first;
-        gates_({.projected = sequence.projected + (row * kind_.gates * hidden_) + slice.first,
-                .projected_stride = hidden_,
-                .recurrent = sums.data() + ((entry - first) * width),
-                .units = slice.units,
-                .previous = previous + state,
-                .cell = sequence.cell != nullptr ? sequence.cell + state : nullptr,
-                .hidden = sequence.all + (row * hidden_) + slice.first});
+  void multiply(const Sequence& sequence, std::size_t phase, const StepPart& part, const float* a,
+                float* sums) const {
+    if (is_packed_ || packs_) {
+      weights_.multiply(sequence.weights, sequence.weights_dtype, phase, part.slice, a,
+                        part.entries, sums);
+      return;
+    }
+    const CellPhase& gates = cell_.phases[phase];
+    const Index units = weights_.slicing().units(part.slice);
+    for (Index gate = 0; gate < gates.gates; ++gate) {
+      const Index row =
+          ((gates.first_gate + gate) * hidden_) + weights_.slicing().first_unit(part.slice);
+      const float* r = reinterpret_cast<const float*>(sequence.weights) + (row * hidden_);
+      for (Index entry = 0; entry < part.entries; ++entry) {
+        kernels_->gemv(a + (entry * hidden_), r, hidden_, units, hidden_,
+                       sums + (((entry * gates.gates) + gate) * units));
       }
     }
   }
 
-  StepsKind kind_;
-  void (*gates_)(const CellStep&);
+  void advance(const Sequence& sequence, Index step, std::size_t phase,
+               const StepPart& part) const {
+    const auto at = [](auto* values, Index offset) {
+      return values != nullptr ? values + offset : nullptr;
+    };
+    const CellPhase& gates = cell_.phases[phase];
+    const Index first = weights_.slicing().first_unit(part.slice);
+    const Index units = weights_.slicing().units(part.slice);
+    const Index column = (gates.first_gate * hidden_) + first;
+    const Index row = first_row(step) + part.first_entry;
+    const Index state = part.first_entry * hidden_;
+    const float* previous = hidden_before(sequence, step) + state;
+    const bool is_last = phase + 1 == cell_.phases.size();
+    float* hidden = is_last ? sequence.all + (row * hidden_) : sequence.exposed + state;
+    const bool* within = at(sequence.mask, row);
+
+    const float* multiplied = phase == 0 ? previous : sequence.exposed + state;
+    const Index width = cell_.gates() * hidden_;
+    const float* projected = sequence.projected + (row * width) + column;
+    prefetch_floats(multiplied, part.entries * hidden_);
+    for (Index entry = 0; entry < part.entries; ++entry) {
+      prefetch_floats(hidden + (entry * hidden_) + first, units);
+      for (Index gate = 0; gate < gates.gates; ++gate) {
+        prefetch_floats(projected + (entry * width) + (gate * hidden_), units);
+      }
+    }
+    alignas(64) SliceSums sums;
+    if (within == nullptr || std::count(within, within + part.entries, true) > 0) {
+      multiply(sequence, phase, part, multiplied, sums.data());
+    }
+    for (Index entry = 0; entry < part.entries; ++entry) {
+      const Index offset = (entry * hidden_) + first;
+      if (within != nullptr && !within[entry]) {
+        std::copy_n(previous + offset, units, hidden + offset);
+        continue;
+      }
+      gates.finish({.options = &cell_.options,
+                    .units = units,
+                    .gate_stride = hidden_,
+                    .projected = projected + (entry * width),
+                    .recurrent = sums.data() + (entry * gates.gates * units),
+                    .bias = at(sequence.bias, column),
+                    .peepholes = at(sequence.peepholes, first),
+                    .previous = previous + offset,
+                    .cell = at(sequence.cell, state + offset),
+                    .hidden = hidden + offset});
+    }
+  }
+
+  const Kernels* kernels_;
+  Cell cell_;
+  Index steps_;
+  Index batch_;
   Index hidden_;
-  bool reverse_;
-  GemmPlan gemm_;
-  std::vector<UnitSlice> slices_;
+  CellWeights weights_;
+  bool is_packed_;
+  bool packs_;
+  StepSchedule schedule_;
 };
+
+Value packed_cell_weights(Node node, const Kernels& kernels, const Cell& cell) {
+  const CellWeights weights(kernels, cell, node.input(1).dim(1));
+  const bool can_widen = kernels.of(PanelFormat::float16).widen != nullptr;
+  return pack_weights(node, node.input(1),
+                      {weights.size(), std::bind_front(&CellWeights::pack, weights), can_widen});
+}
 
 }  // namespace
 
 void claim_recurrent_steps(Node node, const Kernels& kernels) {
-  const StepsKind kind = node.is("lstm_steps") ? lstm_steps : gru_steps;
-  const Value bias = node.input(2 + kind.states);
-  if (node.output().dtype() != DType::float32 || node.input(1).constant().size() == 0 ||
-      (bias && !bias.is_constant())) {
+  const std::optional<Cell> cell = cell_of(node, kernels);
+  if (node.output().dtype() != DType::float32 || !cell) {
     return;
   }
-  Kernel kernel;
-  kernel.run = std::bind_front(&RecurrentKernel::run,
-                               std::make_shared<const RecurrentKernel>(node, kind, kernels));
   Values inputs = node.inputs();
-  // The weights and the bias are packed, so they are inputs no longer.
-  inputs.resize(2 + kind.states);
-  inputs[1] = {};
+  const bool is_packed = inputs[1].is_constant() && inputs[1].constant().size() > 0;
+  if (is_packed) {
+    inputs[1] = packed_cell_weights(node, kernels, *cell);
+  }
+  Kernel kernel;
+  kernel.plan = [&kernels, cell = *cell, is_packed](const Inference& inference) -> Plan {
+    if (element_count(inference.shape(2)) == 0) {
+      return {[](const Call& /*call*/) {}};
+    }
+    const auto planned =
+        std::make_shared<const RecurrentKernel>(inference, kernels, cell, is_packed);
+    return {std::bind_front(&RecurrentKernel::run, planned), planned->scratch_bytes()};
+  };
   node.output().graph().claim(std::string(node.op()), std::move(kernel), inputs, node,
                               node.outputs());
 }

@@ -17,6 +17,7 @@ void list_reduce_kernels(Kernels& table);
 void list_norm_kernels(Kernels& table);
 void list_pool_kernels(Kernels& table);
 void list_recurrent_kernels(Kernels& table);
+void list_matmul_kernels(Kernels& table);
 
 static const Kernels& kernels() {
   static const Kernels all = [] {
@@ -28,6 +29,7 @@ static const Kernels& kernels() {
     list_norm_kernels(table);
     list_pool_kernels(table);
     list_recurrent_kernels(table);
+    list_matmul_kernels(table);
     return table;
   }();
   return all;

@@ -167,16 +167,10 @@ struct WinogradTransforms {
   void (*output)(const WinogradTile&);
 };
 
-/// Some hidden units of one entry of a batch, in one step of a recurrent layer.
-struct CellStep {
-  const float* projected;  ///< from the input, for each gate
-  Index projected_stride;
-  const float* recurrent;  ///< from the hidden state: [gate, unit]
-  Index units;
-  const float* previous;
-  float* cell;  ///< an LSTM's, which is updated in place
-  float* hidden;
-};
+// Defined in cells.hpp and unpacked_gemm.hpp.
+struct CellStep;
+struct CellGradientStep;
+struct UnpackedGemm;
 
 enum class Reduction : std::uint8_t { sum, max, min };
 inline constexpr std::size_t reduction_count = static_cast<std::size_t>(Reduction::min) + 1;
@@ -274,7 +268,26 @@ struct Kernels {
   void (*max_pool_gradient)(const float* input, const Index* tap_offsets, Index taps,
                             Index channels, const float* gradient, float* sums);
   void (*lstm_gates)(const CellStep&);
+  void (*rnn_gates)(const CellStep&);
+  /// A GRU that resets after its product.
   void (*gru_gates)(const CellStep&);
+  /// The two halves of one that resets before. The first gives the reset state as `hidden`.
+  void (*gru_reset_gates)(const CellStep&);
+  void (*gru_candidate_gate)(const CellStep&);
+  /// The next cell of a plain LSTM, from its gates' sums [gate, unit].
+  void (*lstm_cell)(const float* sums, const float* previous, Index units, float* cell);
+  void (*lstm_gradient)(const CellGradientStep&);
+  void (*gru_gradient)(const CellGradientStep&);
+  /// `b_stride` is from one row of B to the next.
+  void (*unpacked_gemm)(const UnpackedGemm&);
+  /// `b_stride` is from one column of B to the next, and `a_step` must be 1.
+  void (*dot_gemm)(const UnpackedGemm&);
+  /// Both write rows that are padded with zeros to whole vectors. `from_stride` is from row to row
+  /// of the source for the first, and from column to column for the second.
+  void (*pack_rows)(const float* from, Index from_stride, Index rows, Index columns, float* to,
+                    Index to_stride);
+  void (*pack_columns)(const float* from, Index from_stride, Index rows, Index columns, float* to,
+                       Index to_stride);
   /// y = softmax(scale * x + mask). `mask` may be nullptr, and y may be x.
   void (*softmax)(const float* x, const float* mask, float scale, Index length, float* y);
   /// `scale` and `bias` may be nullptr, and y may be x.

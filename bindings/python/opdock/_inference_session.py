@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 from ._arguments import PathName, name_list
@@ -87,7 +88,7 @@ class InferenceSession:
             for position, name in enumerate(names or self._model._output_names):
                 if labels := self._labels.get(name):
                     rows = results[position].tolist()
-                    results[position] = [dict(zip(labels, row, strict=True)) for row in rows]
+                    results[position] = list(map(dict, map(zip, repeat(labels), rows)))
         return results
 
     def get_inputs(self) -> list[NodeArg]:

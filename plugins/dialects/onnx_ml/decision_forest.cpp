@@ -7,63 +7,44 @@
 #include <opdock/kernels/small_buffer.hpp>
 #include <opdock/kernels/work_limits.hpp>
 #include <opdock/registration.hpp>
+#include <opdock/shapes/decision_forest.hpp>
 #include <opdock/shapes/sizes.hpp>
 #include <span>
 #include <vector>
 
-#include "forest_tables.hpp"
-
 namespace opdock::dialects {
 namespace {
 
-struct Forest {
-  explicit Forest(const PropertyReader& properties)
-      : roots(properties.property<Dims>("roots")),
-        values(properties.property<TensorView>("values").values<double>()),
-        targets(properties.property<Dims>("targets")),
-        target_count(properties.property<std::int64_t>("target_count")) {
-    const auto table = properties.property<TensorView>("nodes");
-    require(table.dtype() == DType::int32 && table.rank() == 2 && table.dim(1) == tree_node_fields,
-            "'nodes' must be int32 with ", tree_node_fields, " columns");
-    nodes = {table.data_as<const TreeNode>(), static_cast<std::size_t>(table.dim(0))};
+bool passes_tree_test(const Forest& forest, const TreeNode& node, double x) {
+  const std::span<const double> values = forest.values_of(node);
+  switch (node.test) {
+    case TreeTest::less_equal:
+      return x <= values[0];
+    case TreeTest::less:
+      return x < values[0];
+    case TreeTest::greater_equal:
+      return x >= values[0];
+    case TreeTest::greater:
+      return x > values[0];
+    case TreeTest::equal:
+      return x == values[0];
+    case TreeTest::not_equal:
+      return x != values[0];
+    default:
+      return std::ranges::find(values, x) != values.end();
   }
+}
 
-  bool passes(const TreeNode& node, double x) const {
-    const double* value = values.data() + node.first;
-    switch (node.test) {
-      case TreeTest::less_equal:
-        return x <= *value;
-      case TreeTest::less:
-        return x < *value;
-      case TreeTest::greater_equal:
-        return x >= *value;
-      case TreeTest::greater:
-        return x > *value;
-      case TreeTest::equal:
-        return x == *value;
-      case TreeTest::not_equal:
-        return x != *value;
-      default:
-        return std::find(value, value + node.count, x) != value + node.count;
-    }
+const TreeNode& leaf_for(const Forest& forest, std::int64_t root, const double* row) {
+  const TreeNode* node = &forest.nodes[root];
+  while (node->test != TreeTest::leaf) {
+    const double x = row[node->feature];
+    const bool holds =
+        passes_tree_test(forest, *node, x) || (node->nan_is_true != 0 && std::isnan(x));
+    node = &forest.nodes[holds ? node->if_true : node->if_false];
   }
-
-  const TreeNode& leaf_for(std::int64_t root, const double* row) const {
-    const TreeNode* node = &nodes[root];
-    while (node->test != TreeTest::leaf) {
-      const double x = row[node->feature];
-      const bool holds = passes(*node, x) || (node->nan_is_true != 0 && std::isnan(x));
-      node = &nodes[holds ? node->if_true : node->if_false];
-    }
-    return *node;
-  }
-
-  std::span<const TreeNode> nodes;
-  Dims roots;
-  std::span<const double> values;
-  Dims targets;  ///< as long as `values`
-  std::int64_t target_count;
-};
+  return *node;
+}
 
 void check_tree_index(const char* what, std::int64_t index, std::int64_t count) {
   require(index >= 0 && index < count, what, " ", index, " is out of range for ", count);
@@ -147,7 +128,7 @@ void score_rows(const Forest& forest, const double* rows, std::int64_t count, st
   for (const std::int64_t root : forest.roots) {
     stop.after(count * long_walk);
     for (std::int64_t row = 0; row < count; ++row) {
-      const TreeNode& leaf = forest.leaf_for(root, rows + (row * features));
+      const TreeNode& leaf = leaf_for(forest, root, rows + (row * features));
       for (std::int64_t entry = leaf.first; entry < leaf.first + std::int64_t{leaf.count};
            ++entry) {
         double& score = scores[(row * forest.target_count) + forest.targets[entry]];

@@ -1,65 +1,16 @@
 // Ops that look each element up in a list of keys.
-#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <numeric>
 #include <opdock/compose/builders.hpp>
 #include <opdock/compose/dtypes.hpp>
-#include <opdock/kernels/work_limits.hpp>
 #include <opdock/registration.hpp>
 #include <string>
-#include <unordered_map>
 
 #include "model_attributes.hpp"
 
 namespace opdock::dialects {
 namespace {
-
-/// Text that is equal for equal elements: all NaNs are one key, and so are 0 and -0.
-std::string key_text(TensorView tensor, std::int64_t index) {
-  if (tensor.dtype() == DType::string) {
-    return std::string(tensor.string(index));
-  }
-  const std::byte* element = tensor.bytes() + (index * size_of(tensor.dtype()));
-  if (is_integer(tensor.dtype())) {
-    std::int64_t whole = 0;
-    convert(element, tensor.dtype(), &whole, DType::int64, 1);
-    return message(whole);
-  }
-  double real = 0;
-  convert(element, tensor.dtype(), &real, DType::float64, 1);
-  return std::isnan(real) ? "NaN" : message(real == 0 ? 0.0 : real);
-}
-
-void infer_key_position(const Inference& node) {
-  const DType x = node.dtype(0);
-  const DType keys = node.property<TensorView>("keys").dtype();
-  require((x == DType::string && keys == x) ||
-              (is_number(x) && is_number(keys) && is_float(x) == is_float(keys)),
-          "cannot look for ", x, " among keys of ", keys);
-  node.set_output(0, DType::int64);
-  node.set_output(0, DType::int64, node.shape(0));
-}
-
-Plan plan_key_position(const Inference& node) {
-  const auto keys = node.property<TensorView>("keys");
-  std::unordered_map<std::string, std::int64_t> positions;
-  for (std::int64_t index = 0; index < keys.size(); ++index) {
-    positions[key_text(keys, index)] = index;
-  }
-  return {[positions = std::move(positions), missing = keys.size()](const Call& call) {
-    const bool must_find = call.property<bool>("must_find");
-    const std::span<std::int64_t> results = call.output(0).values<std::int64_t>();
-    StopCheck stop;
-    for (std::int64_t index = 0; index < std::ssize(results); ++index) {
-      stop.after(16);
-      const std::string key = key_text(call.input(0), index);
-      const auto found = positions.find(key);
-      require(found != positions.end() || !must_find, "'", key, "' is not a known category");
-      results[index] = found != positions.end() ? found->second : missing;
-    }
-  }};
-}
 
 /// The name of the only one of these lists that has entries.
 const char* only_list(const PropertyReader& properties, std::initializer_list<const char*> names) {
@@ -148,14 +99,6 @@ OpBuilder& with_categories(OpBuilder& op) {
 }  // namespace
 
 OPDOCK_REGISTER(encoders, registry) {
-  registry
-      .op("key_position", "The last position of each element among the keys, or else their number")
-      .internal()
-      .required_property("keys", PropertyKind::tensor)
-      .property("must_find", false)
-      .infer(infer_key_position)
-      .plan(plan_key_position);
-
   OpBuilder& encoder =
       ml_op(registry, "LabelEncoder", "The value of each element's key, or a default");
   declare(encoder, PropertyKind::strings, {"classes_strings", "keys_strings", "values_strings"});

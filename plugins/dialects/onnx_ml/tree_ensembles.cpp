@@ -3,15 +3,14 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <map>
 #include <opdock/compose/dtypes.hpp>
 #include <opdock/registration.hpp>
+#include <opdock/shapes/decision_forest.hpp>
 #include <set>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "forest_tables.hpp"
 #include "model_attributes.hpp"
 #include "scores.hpp"
 
@@ -77,14 +76,16 @@ struct ForestTables {
           std::max(features, node.test == TreeTest::leaf ? 0 : node.feature + std::int64_t{1});
     }
     const bool averages = aggregate == "AVERAGE";
+    const Value rows = feature_rows(x);
+    const Value reals = is_float(rows.dtype()) ? rows : cast_to(rows, DType::float64);
     const Value scores =
-        feature_rows(x).apply("decision_forest", {{"nodes", table},
-                                                  {"roots", roots},
-                                                  {"values", values},
-                                                  {"targets", targets},
-                                                  {"feature_count", features},
-                                                  {"target_count", target_count},
-                                                  {"aggregate", averages ? "sum" : aggregate}});
+        reals.apply("decision_forest", {{"nodes", table},
+                                        {"roots", roots},
+                                        {"values", values},
+                                        {"targets", targets},
+                                        {"feature_count", features},
+                                        {"target_count", target_count},
+                                        {"aggregate", averages ? "sum" : aggregate}});
     return averages ? scores / static_cast<double>(roots.size()) : scores;
   }
 };
@@ -99,6 +100,47 @@ TreeTest test_named(std::string_view mode) {
   return test;
 }
 
+/// Finds nodes by tree id and node id.
+class NodeIndex {
+ public:
+  NodeIndex(Dims trees, Dims ids) {
+    entries_.reserve(trees.size());
+    for (std::int64_t index = 0; index < std::ssize(trees); ++index) {
+      entries_.push_back({{trees[index], ids[index]}, table_index(index)});
+    }
+    if (!std::ranges::is_sorted(entries_, {}, &Entry::name)) {
+      std::ranges::stable_sort(entries_, {}, &Entry::name);
+    }
+    const auto twin = std::ranges::adjacent_find(entries_, {}, &Entry::name);
+    if (twin != entries_.end()) {
+      fail("tree ", twin->name.first, " has two nodes with id ", twin->name.second);
+    }
+  }
+
+  std::int32_t position_of(std::int64_t tree, std::int64_t id) {
+    const Name name{tree, id};
+    // Ids are usually consecutive, and the node is usually in the same tree as the last one.
+    std::size_t found = origin_ + static_cast<std::size_t>(id);
+    if (found >= entries_.size() || entries_[found].name != name) {
+      found = std::ranges::lower_bound(entries_, name, {}, &Entry::name) - entries_.begin();
+      require(found < entries_.size() && entries_[found].name == name, "tree ", tree,
+              " has no node ", id);
+      origin_ = found - static_cast<std::size_t>(id);
+    }
+    return entries_[found].position;
+  }
+
+ private:
+  using Name = std::pair<std::int64_t, std::int64_t>;
+  struct Entry {
+    Name name;
+    std::int32_t position;
+  };
+
+  std::vector<Entry> entries_;
+  std::size_t origin_ = 0;
+};
+
 /// The classifier and the regressor list branches and leaves alike, by tree id and node id.
 class NumberedTrees {
  public:
@@ -106,12 +148,8 @@ class NumberedTrees {
   /// leaf's first weight counts, as in ONNX Runtime: skl2onnx repeats it for each class.
   NumberedTrees(const PropertyReader& properties, const std::string& prefix, std::int64_t targets)
       : count_(length_of(properties, "nodes_treeids")),
-        trees_(column_of<std::int64_t>(properties, "nodes_treeids", count_)) {
-    const Dims ids = column_of<std::int64_t>(properties, "nodes_nodeids", count_);
-    for (std::int64_t index = 0; index < count_; ++index) {
-      require(positions_.try_emplace({trees_[index], ids[index]}, table_index(index)).second,
-              "tree ", trees_[index], " has two nodes with id ", ids[index]);
-    }
+        trees_(column_of<std::int64_t>(properties, "nodes_treeids", count_)),
+        index_(trees_, column_of<std::int64_t>(properties, "nodes_nodeids", count_)) {
     tables_.add_nodes(properties, count_);
     read_branches(properties);
     read_weights(properties, prefix, targets == 1);
@@ -120,12 +158,6 @@ class NumberedTrees {
   const ForestTables& tables() const { return tables_; }
 
  private:
-  std::int32_t position_of(std::int64_t tree, std::int64_t id) const {
-    const auto found = positions_.find({tree, id});
-    require(found != positions_.end(), "tree ", tree, " has no node ", id);
-    return found->second;
-  }
-
   void read_branches(const PropertyReader& properties) {
     const auto modes = column_of<opdock_string>(properties, "nodes_modes", count_);
     const Dims if_true = column_of<std::int64_t>(properties, "nodes_truenodeids", count_);
@@ -137,8 +169,8 @@ class NumberedTrees {
       TreeNode& node = tables_.nodes[index];
       node.test = test_named({modes[index].data, modes[index].size});
       if (node.test != TreeTest::leaf) {
-        node.if_true = position_of(trees_[index], if_true[index]);
-        node.if_false = position_of(trees_[index], if_false[index]);
+        node.if_true = index_.position_of(trees_[index], if_true[index]);
+        node.if_false = index_.position_of(trees_[index], if_false[index]);
         is_child[node.if_true] = true;
         is_child[node.if_false] = true;
         tables_.add_value(node, thresholds[index]);
@@ -162,9 +194,11 @@ class NumberedTrees {
     std::vector<std::pair<std::int32_t, std::int64_t>> by_node;
     by_node.reserve(count);
     for (std::int64_t entry = 0; entry < count; ++entry) {
-      by_node.emplace_back(position_of(trees[entry], ids[entry]), entry);
+      by_node.emplace_back(index_.position_of(trees[entry], ids[entry]), entry);
     }
-    std::sort(by_node.begin(), by_node.end());
+    if (!std::ranges::is_sorted(by_node)) {
+      std::ranges::sort(by_node);
+    }
     for (const auto& [position, entry] : by_node) {
       // Old converters give weights to branches too, where they count for nothing.
       TreeNode& node = tables_.nodes[position];
@@ -176,7 +210,7 @@ class NumberedTrees {
 
   std::int64_t count_;
   Dims trees_;
-  std::map<std::pair<std::int64_t, std::int64_t>, std::int32_t> positions_;
+  NodeIndex index_;
   ForestTables tables_;
 };
 
@@ -262,24 +296,27 @@ Value decompose_tree_regressor(const Decomposition& node) {
 Values decompose_tree_classifier(const Decomposition& node) {
   const TensorView labels = class_labels(node, "classlabels_int64s");
   const NumberedTrees trees(node, "class_", labels.size());
-  const Value scores =
-      with_base_values(node, trees.tables().score(node.input(0), labels.size(), "SUM"));
   const auto classes = node.property_or<Dims>("class_ids", {});
-  if (labels.size() != 2 || classes.empty() ||
-      std::ranges::count(classes, classes[0]) != std::ssize(classes)) {
-    return {best_label(labels, scores), transform_scores(node, scores)};
-  }
   // With two labels and weights for only one class, that score speaks for the second label. It is
   // a probability if no weight is negative, and else a margin.
+  const bool has_one_score = labels.size() == 2 && !classes.empty() &&
+                             std::ranges::count(classes, classes[0]) == std::ssize(classes);
+  const bool stands_alone =
+      has_one_score && classes[0] == 0 && length_of(node, list_or_tensor(node, "base_values")) < 2;
+  const Value scores = with_base_values(
+      node, trees.tables().score(node.input(0), stands_alone ? 1 : labels.size(), "SUM"));
+  if (!has_one_score) {
+    return {best_label(labels, scores), transform_scores(node, scores)};
+  }
   const Value score =
-      node.add("gather", {scores, node.graph().integers({classes[0]})}, {{"axis", 1}});
+      stands_alone
+          ? scores
+          : node.add("gather", {scores, node.graph().integers({classes[0]})}, {{"axis", 1}});
   const bool is_probability =
       node.property<std::string_view>("post_transform") != "LOGISTIC" &&
       std::ranges::none_of(
           node.property<TensorView>(list_or_tensor(node, "class_weights")).values<double>(),
           [](double weight) { return weight < 0; });
-  const bool stands_alone =
-      classes[0] == 0 && length_of(node, list_or_tensor(node, "base_values")) < 2;
   return {binary_label(labels, score, is_probability ? 0.5 : 0),
           stands_alone ? scores_of_both_classes(node, score, is_probability)
                        : transform_scores(node, scores)};

@@ -47,9 +47,9 @@ class ParameterQueue {
   ParameterQueue(const PropertyReader& layer, const char* name)
       : values_(layer.property_or<std::vector<double>>(name, {})) {}
 
-  /// Nothing for a function that has no such parameter, and so no default.
-  std::optional<double> take(std::optional<double> default_value) {
-    return default_value && next_ < values_.size() ? values_[next_++] : default_value;
+  /// 0 for a function that has no such parameter, and so no default.
+  double take(std::optional<double> default_value) {
+    return default_value && next_ < values_.size() ? values_[next_++] : default_value.value_or(0);
   }
 
  private:
@@ -57,24 +57,31 @@ class ParameterQueue {
   std::size_t next_ = 0;
 };
 
-Activation bound(const ActivationKind& kind, std::optional<double> alpha,
-                 std::optional<double> beta) {
-  return [&kind, alpha, beta](Value x) {
-    if (kind.formula != nullptr) {
-      return kind.formula(x, *alpha, beta.value_or(0));
-    }
-    Properties properties;
-    if (alpha) {
-      properties.push_back({"alpha", *alpha});
-    }
-    if (beta) {
-      properties.push_back({"beta", *beta});
-    }
-    return x.apply(kind.op, properties);
-  };
+const ActivationKind& activation_named(const std::string& name) {
+  const auto* kind = std::ranges::find_if(activation_kinds, [&](const ActivationKind& known) {
+    return strcasecmp(known.name, name.c_str()) == 0;
+  });
+  require(kind != activation_kinds.end(), ErrorCode::unsupported, "activation '", name,
+          "' is not supported");
+  return *kind;
 }
 
 }  // namespace
+
+Value Activation::operator()(Value x) const {
+  const ActivationKind& kind = activation_named(name);
+  if (kind.formula != nullptr) {
+    return kind.formula(x, alpha, beta);
+  }
+  Properties properties;
+  if (kind.default_alpha) {
+    properties.push_back({"alpha", alpha});
+  }
+  if (kind.default_beta) {
+    properties.push_back({"beta", beta});
+  }
+  return x.apply(kind.op, properties);
+}
 
 std::vector<Activation> read_activations(const PropertyReader& layer,
                                          const std::vector<std::string>& names) {
@@ -82,13 +89,9 @@ std::vector<Activation> read_activations(const PropertyReader& layer,
   ParameterQueue betas(layer, "activation_beta");
   std::vector<Activation> activations;
   for (const std::string& name : names) {
-    const auto* kind = std::ranges::find_if(activation_kinds, [&](const ActivationKind& known) {
-      return strcasecmp(known.name, name.c_str()) == 0;
-    });
-    require(kind != activation_kinds.end(), ErrorCode::unsupported, "activation '", name,
-            "' is not supported");
+    const ActivationKind& kind = activation_named(name);
     activations.push_back(
-        bound(*kind, alphas.take(kind->default_alpha), betas.take(kind->default_beta)));
+        {kind.name, alphas.take(kind.default_alpha), betas.take(kind.default_beta)});
   }
   return activations;
 }

@@ -16,6 +16,14 @@ Value all_gates(const Step& step) {
 
 }  // namespace
 
+CellKind cell_named(std::string_view name) {
+  if (name == "lstm") {
+    return {"lstm", 4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstm_step};
+  }
+  return name == "gru" ? CellKind{"gru", 3, 1, {"Sigmoid", "Tanh"}, gru_step}
+                       : CellKind{"rnn", 1, 1, {"Tanh"}, rnn_step};
+}
+
 Value project(Value x, Value weights, Value bias) {
   const Value product = x.graph().add("matmul", {x, weights}, {{"transpose_b", true}});
   return bias ? product + bias : product;

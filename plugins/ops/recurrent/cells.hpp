@@ -30,6 +30,17 @@ Values rnn_step(const Step& step);
 Values gru_step(const Step& step);
 Values lstm_step(const Step& step);
 
+struct CellKind {
+  const char* name;
+  std::int64_t gates;
+  std::size_t states;
+  std::vector<std::string> default_activations;
+  Values (*step)(const Step&);
+};
+
+/// "rnn", "gru" or "lstm".
+CellKind cell_named(std::string_view name);
+
 /// x times the transpose of the weights, plus the bias if there is one.
 Value project(Value x, Value weights, Value bias);
 /// `count` equal parts of an axis, or as many absent values if x is absent.

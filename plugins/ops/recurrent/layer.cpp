@@ -1,5 +1,6 @@
 // RNN, GRU and LSTM layers: one GEMM projects the inputs of all time steps, and then each direction
-// is a scan. x is [steps, batch, features], and the other tensors are laid out as in ONNX.
+// is one of the ops in steps.cpp. x is [steps, batch, features], and the other tensors are laid out
+// as in ONNX.
 
 #include <algorithm>
 #include <opdock/compose/builders.hpp>
@@ -8,17 +9,10 @@
 #include <opdock/registration.hpp>
 #include <opdock/shapes/sizes.hpp>
 
-#include "recurrence.hpp"
+#include "cells.hpp"
 
 namespace opdock::ops {
 namespace {
-
-struct CellKind {
-  std::int64_t gates;
-  std::size_t states;
-  std::vector<std::string> default_activations;
-  Values (*step)(const Step&);
-};
 
 enum LayerInput : std::uint8_t {
   x_input,
@@ -54,7 +48,7 @@ class LayerBuilder {
   Values build() const {
     std::vector<Values> parts(1 + cell_.states);
     for (std::size_t direction = 0; direction < directions_; ++direction) {
-      const Values results = scan(direction);
+      const Values results = run_direction(direction);
       parts[0].push_back(results.back());
       for (std::size_t state = 0; state < cell_.states; ++state) {
         parts[1 + state].push_back(last_state(results[state]));
@@ -139,58 +133,60 @@ class LayerBuilder {
   }
 
   /// The last states, then all hidden states.
-  Values scan(std::size_t direction) const {
+  Values run_direction(std::size_t direction) const {
     const auto parameter = [&](LayerInput index) {
       return of_direction(wide_input(index), direction);
     };
     const Values biases = equal_parts(parameter(bias_input), 0, 2);
     const std::size_t each = cell_.default_activations.size();
-    Recurrence recurrence{.step = cell_.step,
-                          .options = options(),
-                          .activations = std::span(activations_).subspan(direction * each, each),
-                          .states = {},
-                          .projected = project(x_, parameter(input_weights), biases[0]),
-                          .mask = mask_,
-                          .weights = parameter(hidden_weights),
-                          .bias = biases[1],
-                          .peepholes = parameter(peepholes_input),
-                          .reverse = direction == 1 || direction_ == "reverse"};
+    const auto activations = std::span(activations_).subspan(direction * each, each);
+    Values inputs{project(x_, parameter(input_weights), biases[0]), parameter(hidden_weights)};
     for (std::size_t state = 0; state < cell_.states; ++state) {
-      recurrence.states.push_back(initial_state(state, direction));
+      inputs.push_back(initial_state(state, direction));
     }
-    const char* whole = whole_op(recurrence);
-    if (whole == nullptr) {
-      return scan_steps(recurrence);
+    Properties properties{{"reverse", direction == 1 || direction_ == "reverse"}};
+    if (is_plain(activations)) {
+      inputs.push_back(biases[1]);
+      return graph_.add(message(cell_.name, "_steps"), inputs, properties, cell_.states + 1);
     }
-    Values inputs{recurrence.projected, recurrence.weights};
-    inputs.insert(inputs.end(), recurrence.states.begin(), recurrence.states.end());
-    inputs.push_back(recurrence.bias);
-    return graph_.add(whole, inputs, {{"reverse", recurrence.reverse}}, cell_.states + 1);
+    inputs.resize(4);
+    inputs.insert(inputs.end(), {biases[1], mask_, parameter(peepholes_input)});
+    add_cell_properties(activations, properties);
+    return graph_.add("recurrent_steps", inputs, properties, cell_.states + 1);
   }
 
-  CellOptions options() const {
-    return {
-        .clip = node_.has("clip") ? std::optional(node_.property<double>("clip")) : std::nullopt,
-        .input_forget = cell_.step == lstm_step && node_.property<bool>("input_forget"),
-        .linear_before_reset =
-            cell_.step == gru_step && node_.property<bool>("linear_before_reset")};
+  bool couples_gates() const {
+    return cell_.step == lstm_step && node_.property<bool>("input_forget");
+  }
+  bool resets_late() const {
+    return cell_.step == gru_step && node_.property<bool>("linear_before_reset");
   }
 
-  /// The fused op for all time steps, if the layer has nothing unusual.
-  const char* whole_op(const Recurrence& recurrence) const {
-    const std::vector<std::string> names = activation_names();
-    const std::vector<std::string>& defaults = cell_.default_activations;
-    for (std::size_t index = 0; index < names.size(); ++index) {
-      if (names[index] != defaults[index % defaults.size()]) {
-        return nullptr;
-      }
+  /// Whether lstm_steps or gru_steps computes it.
+  bool is_plain(std::span<const Activation> activations) const {
+    return (cell_.step == lstm_step || resets_late()) && !mask_ && !node_.input(peepholes_input) &&
+           !node_.has("clip") && !couples_gates() &&
+           std::ranges::equal(activations, cell_.default_activations, {}, &Activation::name);
+  }
+
+  void add_cell_properties(std::span<const Activation> activations, Properties& properties) const {
+    std::vector<std::string> names;
+    std::vector<double> alphas;
+    std::vector<double> betas;
+    for (const Activation& activation : activations) {
+      names.push_back(activation.name);
+      alphas.push_back(activation.alpha);
+      betas.push_back(activation.beta);
     }
-    const CellOptions& given = recurrence.options;
-    if (mask_ || recurrence.peepholes || given.clip || given.input_forget) {
-      return nullptr;
+    properties.insert(properties.end(), {{"cell", cell_.name},
+                                         {"activations", names},
+                                         {"alphas", alphas},
+                                         {"betas", betas},
+                                         {"input_forget", couples_gates()},
+                                         {"linear_before_reset", resets_late()}});
+    if (node_.has("clip")) {
+      properties.push_back({"clip", node_.property<double>("clip")});
     }
-    return cell_.step == lstm_step ? "lstm_steps"
-                                   : (given.linear_before_reset ? "gru_steps" : nullptr);
   }
 
   /// A sequence that is given length 0 ends in zeros, as it does in ONNX Runtime.
@@ -275,18 +271,15 @@ OPDOCK_REGISTER(step_mask, registry) {
 
 OPDOCK_REGISTER(layers, registry) {
   as_layer(registry.op("rnn_layer", "A plain recurrent layer: all hidden states, and the last"),
-           {.gates = 1, .states = 1, .default_activations = {"Tanh"}, .step = rnn_step})
+           cell_named("rnn"))
       .inputs({"x", "w", "r", "bias?", "lengths?", "initial_hidden?"});
   as_layer(registry.op("gru_layer", "A GRU, gates in the order update, reset, candidate"),
-           {.gates = 3, .states = 1, .default_activations = {"Sigmoid", "Tanh"}, .step = gru_step})
+           cell_named("gru"))
       .inputs({"x", "w", "r", "bias?", "lengths?", "initial_hidden?"})
       .property("linear_before_reset", false);
   as_layer(
       registry.op("lstm_layer", "An LSTM, gates in the order input, output, forget, candidate"),
-      {.gates = 4,
-       .states = 2,
-       .default_activations = {"Sigmoid", "Tanh", "Tanh"},
-       .step = lstm_step})
+      cell_named("lstm"))
       .inputs(
           {"x", "w", "r", "bias?", "lengths?", "initial_hidden?", "initial_cell?", "peepholes?"})
       .property("input_forget", false);

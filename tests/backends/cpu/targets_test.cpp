@@ -36,7 +36,7 @@ TEST(CpuOptions, RefusesTheInstructionsOfAnotherProcessor) {
   EXPECT_NE(errors.find("this processor does not have"), std::string::npos);
 }
 
-/// A convolution, attention, a product that OpenBLAS takes and one that the backend packs.
+/// A convolution, attention, and matmuls whose operands both vary.
 void build_mixed_model(Graph graph) {
   const Value x = graph.add_input("x", Type(DType::float32, {1, 4, unknown_dim, 40}));
   const Value image = graph.add("convolution", {x, graph.constant(noise({4, 4, 3, 3}, 1))},

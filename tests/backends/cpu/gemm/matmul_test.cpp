@@ -69,17 +69,32 @@ Body general_product(Shape left, bool transpose_a, Shape right, bool transpose_b
   };
 }
 
-/// A float32 product goes to OpenBLAS if its right operand is large, and a float64 one always.
+/// In float32 these reach each method of DynamicGemm, with several blocks and pieces.
 TEST_P(Cpu, MultipliesTensorsThatVary) {
-  const std::vector<std::pair<Shape, Shape>> shapes{
-      {{5, 7}, {7, 9}},          {{1, 7}, {7, 1}},
-      {{7, 1}, {1, 7}},          {{40}, {40}},
-      {{40}, {2, 40, 50}},       {{2, 5, 1100}, {1100}},
-      {{1, 40}, {40, 50}},       {{3, 1}, {1, 1100}},
-      {{2, 1, 3, 4}, {3, 4, 5}}, {{3, 9, 40}, {1, 40, 41}},
-      {{70, 90}, {90, 100}},     {{33, 300}, {300, 221}},
-      {{300, 3}, {1, 3, 5}},     {{0, 3}, {3, 5}},
-      {{4, 0}, {0, 5}},          {{0, 2, 3}, {3, 5}}};
+  const std::vector<std::pair<Shape, Shape>> shapes{{{5, 7}, {7, 9}},
+                                                    {{1, 7}, {7, 1}},
+                                                    {{7, 1}, {1, 7}},
+                                                    {{40}, {40}},
+                                                    {{40}, {2, 40, 50}},
+                                                    {{2, 5, 1100}, {1100}},
+                                                    {{1, 40}, {40, 50}},
+                                                    {{3, 1}, {1, 1100}},
+                                                    {{2, 1, 3, 4}, {3, 4, 5}},
+                                                    {{3, 9, 40}, {1, 40, 41}},
+                                                    {{70, 90}, {90, 100}},
+                                                    {{33, 300}, {300, 221}},
+                                                    {{1, 130}, {130, 4200}},
+                                                    {{9, 70}, {70, 1100}},
+                                                    {{1, 6200}, {6200, 3}},
+                                                    {{2, 61, 400}, {2, 400, 270}},
+                                                    {{120, 400}, {400, 30}},
+                                                    {{101, 40}, {40, 3}},
+                                                    {{2, 3, 2, 5}, {2, 3, 5, 2}},
+                                                    {{2, 3, 1, 2, 5}, {2, 1, 2, 5, 2}},
+                                                    {{300, 3}, {1, 3, 5}},
+                                                    {{0, 3}, {3, 5}},
+                                                    {{4, 0}, {0, 5}},
+                                                    {{0, 2, 3}, {3, 5}}};
   for (const auto& [left, right] : shapes) {
     for (const int flags : {0, 1, 2, 3}) {
       const Body body = general_product(left, flags % 2 == 1, right, flags >= 2);
