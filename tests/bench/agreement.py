@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,10 @@ def tolerance_used(actual: npt.NDArray[Any], expected: npt.NDArray[Any]) -> floa
     """The largest error as a share of its tolerance: above 1 is a mismatch."""
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return math.inf
+    if expected.dtype in (np.int8, np.uint8):
+        # These are quantised tensors, where a sum that is nearly a tie can round either way.
+        levels = np.abs(actual.astype(np.int16) - expected)
+        return math.inf if levels.max(initial=0) > 1 else float(levels.mean()) / 1e-3
     if expected.dtype.kind != "f":
         return 0 if np.array_equal(actual, expected) else math.inf
     absolute, relative = (1e-3, 1e-2) if expected.dtype == np.float16 else (1e-4, 1e-3)
@@ -55,47 +60,50 @@ def largest_error(actual: Transcript, expected: Transcript) -> tuple[float, str]
 
 
 def transcripts(
-    file: Path, session: Session, threads: int, instructions: str
+    file: Path, session: Session, threads: int, instructions: str, optimize: bool = True
 ) -> tuple[Transcript, Transcript]:
     """Ours, and ONNX Runtime's."""
     with (
         closing(Opdock(file, threads, instructions)) as ours,
-        closing(OnnxRuntime(file, threads)) as theirs,
+        closing(OnnxRuntime(file, threads, optimize)) as theirs,
     ):
         names = theirs.output_names
         return record(session, ours, names), record(session, theirs, names)
 
 
-def cut_before(op: str, file: Path, folder: Path) -> tuple[Path, Path, list[str]]:
-    """Two variants of a model, and the tensors that go into its nodes of this op. Both give those
-    as outputs, and in the second each such node reads a new input in place of its tensor."""
-    model = onnx.load(file)
-    nodes = [node for node in model.graph.node if node.op_type == op]
-    names = sorted({node.input[0] for node in nodes})
-    model.graph.output.extend(onnx.helper.make_empty_tensor_value_info(name) for name in names)
-    onnx.save(model, folder / "tapped.onnx")
-    for node in nodes:
-        node.input[0] += "/fed"
-    model.graph.input.extend(
-        onnx.helper.make_tensor_value_info(f"{name}/fed", onnx.TensorProto.FLOAT, None)
-        for name in names
-    )
-    onnx.save(model, folder / "cut.onnx")
-    return folder / "tapped.onnx", folder / "cut.onnx", names
+def stage_starts(model: onnx.ModelProto, cuts: Sequence[str]) -> list[onnx.NodeProto]:
+    weights = {weight.name for weight in model.graph.initializer}
+    named = (node for node in model.graph.node if node.op_type in cuts or node.name in cuts)
+    return [node for node in named if node.input[0] not in weights]
 
 
 def staged_transcripts(
-    op: str, file: Path, session: Session, threads: int, instructions: str
+    cuts: Sequence[str], file: Path, session: Session, threads: int, instructions: str
 ) -> tuple[Transcript, Transcript]:
-    """With the same numbers, ONNX Runtime's, going into each node of this op in both runtimes."""
+    """The tensor that goes into each stage becomes an output. The stage reads a new input in its
+    place, which is ONNX Runtime's value in both runtimes."""
+    model = onnx.load(file)
+    nodes = stage_starts(model, cuts)
+    names = sorted({node.input[0] for node in nodes})
+    model.graph.output.extend(onnx.helper.make_empty_tensor_value_info(name) for name in names)
     with tempfile.TemporaryDirectory() as folder:
-        tapped, cut, names = cut_before(op, file, Path(folder))
-        with closing(OnnxRuntime(tapped, threads)) as theirs:
+        variant = Path(folder, "model.onnx")
+        onnx.save(model, variant)
+        with closing(OnnxRuntime(variant, threads)) as theirs:
             cases = [
                 inputs | {f"{name}/fed": outputs[name] for name in names}
                 for inputs, outputs in record(session, theirs, names)
             ]
-        return transcripts(cut, each_of(*cases), threads, instructions)
+        for node in nodes:
+            node.input[0] += "/fed"
+        for name in names:
+            values = cases[0][f"{name}/fed"]
+            dtype = onnx.helper.np_dtype_to_tensor_dtype(values.dtype)
+            fed = onnx.helper.make_tensor_value_info(f"{name}/fed", dtype, [None] * values.ndim)
+            model.graph.input.append(fed)
+        onnx.save(model, variant)
+        # Its optimiser would turn a quantised softmax into an approximation.
+        return transcripts(variant, each_of(*cases), threads, instructions, optimize=False)
 
 
 def report(title: str, actual: Transcript, expected: Transcript) -> bool:
@@ -118,8 +126,8 @@ def check(model: Model, threads: int, instructions: str) -> bool:
         )
     print(f"  ONNX Runtime differs from itself with no optimisation by {own_error:.3g} tolerances")
     # Stages decide only where ONNX Runtime fails the whole model's comparison too.
-    if model.stage_start is None or own_error <= 1:
+    if not model.cuts or own_error <= 1:
         return False
-    title = f"  stage by stage, from identical inputs to each {model.stage_start}"
-    stages = staged_transcripts(model.stage_start, file, model.checked_runs, threads, instructions)
+    title = f"  stage by stage, from identical inputs to {' and '.join(model.cuts)}"
+    stages = staged_transcripts(model.cuts, file, model.checked_runs, threads, instructions)
     return report(title, *stages)

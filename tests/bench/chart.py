@@ -1,80 +1,85 @@
-"""Draws the main models' speeds as SVG. It has no background, and its colours are of middle
-brightness, so that it suits light and dark pages."""
+"""Draws opdock's speed-ups as SVG. It has no background, and its colours are of middle brightness,
+so that it suits light and dark pages."""
 
 import statistics
 from html import escape
 
-from figures import OURS, REFERENCE, RUNTIME_TITLES, Figures, advantage, mean_advantage
+from figures import GROUPS, OURS, REFERENCE, RUNTIME_TITLES, Figures, Row, advantage, advantages
 from tables import rounded, threads_text
 
 INK = "#777f89"
-COLOURS = {OURS: "#2f81f7", REFERENCE: "#98a0aa", "openvino": "#d29922"}
-WIDTH, LEFT, RIGHT, TOP = 720, 136, 110, 78
-BAR, GAP = 13, 12
-
-Group = tuple[str, dict[str, tuple[float, str]]]
-"""A title and, by runtime, the length and label of a bar."""
+COLOURS = {REFERENCE: "#2f81f7", "openvino": "#d29922"}
+WIDTH, LEFT, COLUMN, TOP, LINE = 720, 190, 265, 62, 16
+PIXELS_PER_UNIT = 50
+LONGEST = 3.5
+"""A larger speed-up has a bar of this length, with a break in it."""
+BOLD = ' font-weight="bold"'
 
 
 def text(x: float, y: float, words: str, style: str = "") -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" {style}>{escape(words)}</text>'
+    return f'<text x="{x:.1f}" y="{y:.1f}"{style}>{escape(words)}</text>'
 
 
-def bar(x: float, y: float, width: float, runtime: str) -> str:
-    place = f'x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{BAR - 2}"'
-    return f'<rect {place} fill="{COLOURS[runtime]}"/>'
+def bar(x: float, y: float, speed_up: float, colour: str, note: str, style: str) -> list[str]:
+    """With a tick where the peer's speed is."""
+    width = PIXELS_PER_UNIT * min(speed_up, LONGEST)
+    spans = [(0, width)] if speed_up <= LONGEST else [(0, width - 12), (width - 8, 8)]
+    return [
+        *(
+            f'<rect x="{x + start:.1f}" y="{y - 10}" width="{size:.1f}" height="11" '
+            f'fill="{colour}"/>'
+            for start, size in spans
+        ),
+        f'<rect x="{x + PIXELS_PER_UNIT}" y="{y - 12}" width="1" height="{LINE}"/>',
+        text(x + max(width, PIXELS_PER_UNIT) + 5, y, f"{speed_up:.2f}{note}", style),
+    ]
 
 
-def groups_of(figures: Figures, threads: int) -> list[Group]:
-    rows = [row for row in figures.rows if row.is_main and row.threads == threads]
-    groups: list[Group] = []
-    for row in rows:
-        bars = {}
-        for runtime in filter(row.latency_ms.__contains__, figures.runtimes()):
-            speed = advantage(row.latency_ms, runtime, over=REFERENCE)
-            latency = rounded(statistics.median(row.latency_ms[runtime]))
-            note = ", wrong result" if runtime in row.errors else ""
-            bars[runtime] = speed, f"{speed:.2f} ({latency} ms{note})"
-        groups.append((row.title, bars))
-    latencies = [row.latency_ms for row in rows]
-    means = {each: mean_advantage(latencies, each, over=REFERENCE) for each in figures.runtimes()}
-    bars = {runtime: (mean, f"{mean:.2f}") for runtime, mean in means.items() if mean}
-    return [*groups, ("Geometric mean", bars)]
-
-
-def heading(figures: Figures, threads: int) -> list[str]:
-    title = "Speed relative to ONNX Runtime; longer is faster"
-    setting = f"Batch 1, float32, {threads_text(threads)}, {figures.processor}"
-    parts = [text(0, 16, title, 'font-size="15" font-weight="bold"'), text(0, 36, setting)]
-    x = LEFT
-    for runtime in figures.runtimes():
-        name = f"{RUNTIME_TITLES[runtime]} {figures.versions.get(runtime, '')}".strip()
-        parts += [bar(x, 50, BAR - 2, runtime), text(x + 16, 60, name)]
-        x += 40 + 7 * len(name)
+def line(figures: Figures, y: float, title: str, rows: list[Row], style: str = "") -> list[str]:
+    """The geometric mean over these rows, for each peer."""
+    parts = [text(LEFT - 8, y, title, ' text-anchor="end"' + style)]
+    for column, peer in enumerate(figures.versions):
+        if speed_ups := advantages([row.latency_ms for row in rows], OURS, over=peer):
+            mean = statistics.geometric_mean(speed_ups)
+            note = f" ({len(speed_ups)} of {len(rows)})" if len(speed_ups) < len(rows) else ""
+            parts += bar(LEFT + column * COLUMN, y, mean, COLOURS[peer], note, style)
     return parts
+
+
+def label(row: Row) -> str:
+    mark = "*" if OURS in row.errors else ""
+    return f"{row.title}{mark}, {rounded(statistics.median(row.latency_ms[OURS]))} ms"
 
 
 def chart(figures: Figures) -> str:
     """At the largest number of threads."""
-    main = [row for row in figures.rows if row.is_main]
-    if not main or any(REFERENCE not in row.latency_ms for row in main):
-        raise ValueError("a chart needs some of the nine main models, timed beside ONNX Runtime")
-    threads = max(row.threads for row in main)
-    groups = groups_of(figures, threads)
-    scale = (WIDTH - LEFT - RIGHT) / max(speed for _, bars in groups for speed, _ in bars.values())
-    parts = heading(figures, threads)
-    y = TOP
-    for title, bars in groups:
-        weight = ' font-weight="bold"' if title == groups[-1][0] else ""
+    grouped = [row for row in figures.rows if row.group]
+    if not grouped or any(REFERENCE not in row.latency_ms for row in grouped):
+        raise ValueError("a chart needs some models of a group, timed beside ONNX Runtime")
+    threads = max(row.threads for row in grouped)
+    parts = [
+        text(0, 16, "How many times as fast opdock is", ' font-size="15"' + BOLD),
+        text(0, 36, f"{threads_text(threads)}, {figures.processor}; geometric means in bold"),
+    ]
+    for column, (peer, version) in enumerate(figures.versions.items()):
         parts.append(
-            text(LEFT - 8, y + BAR * len(bars) / 2 + 3, title, 'text-anchor="end"' + weight)
+            text(LEFT + column * COLUMN, TOP, f"as {RUNTIME_TITLES[peer]} {version}", BOLD)
         )
-        for runtime, (speed, label) in bars.items():
-            parts.append(bar(LEFT, y, speed * scale, runtime))
-            parts.append(text(LEFT + speed * scale + 5, y + 9.5, label, 'font-size="11"' + weight))
-            y += BAR
-        y += GAP
-    size = f'width="{WIDTH}" height="{y}" viewBox="0 0 {WIDTH} {y}"'
-    style = f'font-family="sans-serif" font-size="13" fill="{INK}"'
+    y = TOP
+    for group in GROUPS:
+        rows = [row for row in grouped if row.group == group and row.threads == threads]
+        if not rows:
+            continue
+        y += 3 * LINE // 2
+        parts += line(figures, y, group, rows, BOLD)
+        for row in sorted(rows, key=lambda row: advantage(row.latency_ms, REFERENCE, over=OURS)):
+            y += LINE
+            parts += line(figures, y, label(row), [row])
+    if any(OURS in row.errors for row in grouped):
+        y += 2 * LINE
+        parts.append(text(0, y, "* End to end, the result is outside the tolerance."))
+    height = y + LINE
+    size = f'width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}"'
+    style = f'font-family="sans-serif" font-size="12" fill="{INK}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {style}>'
     return "\n".join([opening, *parts, "</svg>\n"])

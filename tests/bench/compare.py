@@ -11,7 +11,7 @@ from pathlib import Path
 from agreement import check
 from chart import chart
 from engines import OpdockError
-from figures import OURS, REFERENCE, RUNTIME_TITLES, Figures, write_file
+from figures import FLOAT32, OURS, REFERENCE, RUNTIME_TITLES, Figures, write_file
 from machine import INSTRUCTION_SETS, Machine, processor
 from measurement import Plan, measure
 from models import MODELS, Model
@@ -44,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--threads", nargs="+", type=positive, default=[1, 2], metavar="N")
     add("--rounds", type=positive, default=9, metavar="N", help="turns that each runtime takes")
     add("--peers", nargs="*", choices=peers, default=peers)
-    add("--instructions", choices=["auto", *INSTRUCTION_SETS], default="auto", help="opdock's")
+    add("--instructions", choices=["auto", *INSTRUCTION_SETS], default="auto")
     add("--starts", type=int, default=2, metavar="N", help="start-ups to measure; may be 0")
     add("--no-check", action="store_true", help="do not compare the results")
     add("--check-only", action="store_true", help="check every model on many inputs; time none")
@@ -75,15 +75,15 @@ def passes(model: Model, threads: int, instructions: str) -> bool:
 
 
 def plans(arguments: argparse.Namespace) -> list[tuple[Workload, Plan]]:
-    """Start-up, and the further rows unless they are named, get only the most threads."""
+    """Start-up, and rows outside the float32 group unless named, get only the most threads."""
     chosen = [BY_NAME[name] for name in arguments.models] if arguments.models else WORKLOADS
     checks = REFERENCE in arguments.peers and not arguments.no_check
     runtimes = [OURS, *arguments.peers]
     pairs = []
     for threads, workload in itertools.product(arguments.threads, chosen):
         is_most = threads == arguments.threads[-1]
-        starts = arguments.starts if is_most and workload.is_main else 0
-        if is_most or workload.is_main or arguments.models:
+        starts = arguments.starts if is_most and workload.group == FLOAT32 else 0
+        if is_most or workload.group == FLOAT32 or arguments.models:
             plan = Plan(runtimes, threads, arguments.instructions, arguments.rounds, starts, checks)
             pairs.append((workload, plan))
     return pairs
@@ -108,7 +108,7 @@ def run_benchmark(arguments: argparse.Namespace) -> tuple[Figures, bool]:
         if OURS in row.errors:
             # A model that amplifies rounding gets a second hearing, stage by stage.
             model = replace(workload.model, session=each_of())
-            if model.stage_start is None or not passes(model, plan.threads, plan.instructions):
+            if not model.cuts or not passes(model, plan.threads, plan.instructions):
                 print(f"{workload.title}: DIFFERS from ONNX Runtime", flush=True)
                 all_right = False
     versions = {peer: version(peer) for peer in arguments.peers}

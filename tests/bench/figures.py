@@ -9,6 +9,11 @@ OURS = "opdock"
 REFERENCE = "onnxruntime"
 RUNTIME_TITLES = {OURS: "opdock", REFERENCE: "ONNX Runtime", "openvino": "OpenVINO"}
 
+FLOAT32 = "Float32"
+OTHER_FORMATS = "Float16, int8, int4, trees"
+GROUPS = [FLOAT32, OTHER_FORMATS]
+"""Each has a geometric mean of its own."""
+
 Samples = dict[str, list[float]]
 """By runtime, one figure for each round."""
 
@@ -31,7 +36,7 @@ class Peak:
 @dataclass(frozen=True)
 class Row:
     title: str
-    is_main: bool
+    group: str | None
     threads: int
     work: Work | None
     latency_ms: Samples = field(default_factory=dict)
@@ -77,11 +82,9 @@ def advantage(samples: Samples, runtime: str, over: str) -> float:
     return statistics.median(ratios(samples[over], samples[runtime]))
 
 
-def mean_advantage(rows: list[Samples], runtime: str, over: str) -> float | None:
-    """The geometric mean, unless one of the two lacks a row."""
-    if any(runtime not in samples or over not in samples for samples in rows):
-        return None
-    return statistics.geometric_mean(advantage(samples, runtime, over) for samples in rows)
+def advantages(rows: list[Samples], runtime: str, over: str) -> list[float]:
+    """In the rows that both of the two could run."""
+    return [advantage(each, runtime, over) for each in rows if runtime in each and over in each]
 
 
 def write_file(file: Path, content: str | bytes) -> None:

@@ -97,7 +97,7 @@ def measure(workload: Workload, plan: Plan) -> Row:
     if not shapes_vary:
         save_inputs(workload, file.parent)
     work = None if shapes_vary else work_of(file, inputs)
-    row = Row(workload.title, workload.is_main, plan.threads, work)
+    row = Row(workload.title, workload.group, plan.threads, work)
     job = Job(file, plan.threads, plan.instructions, inputs, shapes_vary)
     bring_into_page_cache(file.parent)
     with started(plan.runtimes, job, 0, row) as workers:

@@ -14,8 +14,12 @@ import openvino
 
 
 class OpenVino:
-    def __init__(self, file: Path, threads: int, shaped_like: Arrays | None) -> None:
+    def __init__(
+        self, file: Path, threads: int, instructions: str, shaped_like: Arrays | None
+    ) -> None:
         """It is fastest when it compiles for fixed shapes, so it is told any that never change."""
+        if instructions == "avx2":
+            os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"  # read when the CPU plugin is first used
         core = openvino.Core()
         model = core.read_model(file)
         if shaped_like:

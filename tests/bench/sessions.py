@@ -119,3 +119,62 @@ def detect_speech(step: Step) -> None:
         carried: Arrays = {}
         for chunk in speech_chunks(rate):
             carried = {"state": step(chunk | carried)["stateN"]}
+
+
+def padded_texts(*lengths: int, token_types: bool = True) -> Arrays:
+    """Sentences of these lengths, padded to 256 tokens as some embedding libraries do."""
+    return {
+        name: np.pad(values, [(0, 0), (0, 256 - max(lengths))])
+        for name, values in bert_tokens(*lengths).items()
+        if token_types or name != "token_type_ids"
+    }
+
+
+def t5_tokens(batch: int, length: int, written: int) -> Arrays:
+    """Each sentence of a batch is a token shorter than the one before."""
+    words = np.random.default_rng(0).integers(100, 20000, (batch, length + written))
+    mask = (np.arange(length) < length - np.arange(batch)[:, None]).astype(np.int64)
+    words[:, length] = 0  # the token that starts an answer
+    return {
+        "input_ids": words[:, :length] * mask,
+        "attention_mask": mask,
+        "decoder_input_ids": words[:, length:].copy(),
+    }
+
+
+def speech(batch: int, seconds: int) -> Arrays:
+    sound = np.tile(vowel(16000), (batch, seconds))
+    return {"input": sound / sound.std()}
+
+
+def piper_phonemes(count: int) -> Arrays:
+    """Both of its noises are scaled to 0, so that its result can be compared."""
+    start, end = 1, 2
+    ids = np.zeros((1, 2 * count + 3), np.int64)
+    ids[0, ::2] = [start, *np.random.default_rng(0).integers(14, 39, count), end]
+    scales = np.array([0, 1, 0], np.float32)
+    return {"input": ids, "input_lengths": np.array([ids.size]), "scales": scales}
+
+
+def kokoro_phonemes(count: int) -> Arrays:
+    """In a neutral voice, since the published voices are in files of their own."""
+    ids = np.pad(np.random.default_rng(0).integers(43, 69, count), 1)
+    style = np.zeros((1, 256), np.float32)
+    return {"input_ids": ids[None], "style": style, "speed": np.ones(1, np.float32)}
+
+
+def printed_page(batch: int, height: int, width: int) -> Arrays:
+    """Lines of letter-like marks, black on white, as PP-OCR takes them."""
+    dots = np.random.default_rng(0).random((batch, 1, height // 4, width // 4)) < 0.5
+    dots &= np.isin(np.arange(height // 4) % 12, range(3, 9))[:, None]
+    dots &= np.arange(width // 4) % 5 != 0
+    return {"x": np.kron(1 - 2 * dots, np.ones((1, 3, 4, 4))).astype(np.float32)}
+
+
+def file_bytes(batch: int) -> Arrays:
+    """What magika reads of a file of comma-separated numbers."""
+    rows = np.random.default_rng(0).integers(0, 1000, (batch * 200, 6))
+    text = "\n".join(",".join(map(str, row)) for row in rows).encode()
+    return {
+        "bytes": np.frombuffer(text, np.uint8, batch * 2048).reshape(batch, -1).astype(np.int32)
+    }

@@ -7,12 +7,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import onnx
-import skl2onnx
 from huggingface_hub import hf_hub_download
-from sklearn.datasets import load_digits
-from sklearn.ensemble import RandomForestClassifier
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "opdock"
 SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
@@ -83,15 +79,3 @@ def package_file(package: str, version: str, folder: str, name: str) -> Source:
         shutil.copyfile(Path(data, name), file)
 
     return download
-
-
-def random_forest(zipmap: bool) -> Source:
-    def train(file: Path) -> None:
-        images, labels = load_digits(return_X_y=True)
-        images = images[:1200].astype(np.float32)
-        # Votes of 1/128 add up exactly, so rounding cannot break a tie between two classes.
-        forest = RandomForestClassifier(128, random_state=0).fit(images, labels[:1200])
-        model = skl2onnx.to_onnx(forest, images, options={"zipmap": zipmap})
-        file.write_bytes(model.SerializeToString())
-
-    return train

@@ -3,7 +3,17 @@
 import statistics
 from collections.abc import Callable
 
-from figures import OURS, RUNTIME_TITLES, Figures, Row, Samples, advantage, mean_advantage, ratios
+from figures import (
+    GROUPS,
+    OURS,
+    RUNTIME_TITLES,
+    Figures,
+    Row,
+    Samples,
+    advantage,
+    advantages,
+    ratios,
+)
 
 Cells = list[str]
 
@@ -22,7 +32,7 @@ def print_table(caption: str, header: Cells, rows: list[Cells]) -> None:
 
 def rounded(value: float) -> str:
     """To three digits, or to a whole number."""
-    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+    return f"{value:.0f}" if value >= 100 else f"{value:#.3g}".rstrip(".")
 
 
 def threads_text(count: int) -> str:
@@ -55,12 +65,24 @@ def comparison(figures: Figures, row: Row, samples: Samples) -> Cells:
     ]
 
 
-def mean_line(figures: Figures, rows: list[Samples]) -> list[Cells]:
+def summary(figures: Figures, rows: list[Samples]) -> list[Cells]:
+    """A peer's figures cover the models that it could run."""
     if len(rows) < 2 or not figures.versions:
         return []
-    means = [mean_advantage(rows, OURS, over=peer) for peer in figures.versions]
-    blanks = [""] * len(figures.runtimes())
-    return [["Geometric mean", *blanks, *(f"{mean:.2f}" if mean else "" for mean in means)]]
+    columns = [advantages(rows, OURS, over=peer) for peer in figures.versions]
+
+    def line(title: str, statistic: Callable[[list[float]], float]) -> Cells:
+        cells = [title, *[""] * len(figures.runtimes())]
+        for column in columns:
+            coverage = f" ({len(column)} of {len(rows)})" if len(column) < len(rows) else ""
+            cells.append(f"{statistic(column):.2f}{coverage}" if column else "")
+        return cells
+
+    return [
+        line("Geometric mean", statistics.geometric_mean),
+        line("Median", statistics.median),
+        line("Lowest", min),
+    ]
 
 
 def rate_and_share(figures: Figures, row: Row) -> Cells:
@@ -78,19 +100,18 @@ def rate_and_share(figures: Figures, row: Row) -> Cells:
 
 
 def print_latencies(figures: Figures, rows: list[Row], threads: int) -> None:
-    def lines(main: bool) -> list[Cells]:
-        return [
-            comparison(figures, row, row.latency_ms) + rate_and_share(figures, row)
-            for row in rows
-            if row.is_main == main
-        ]
-
-    means = mean_line(figures, [row.latency_ms for row in rows if row.is_main])
-    print_table(
-        f"Latency in ms at {threads_text(threads)}, and opdock's speed-up:",
-        [*comparison_header(figures), "opdock's rate", "Of peak"],
-        lines(main=True) + means + lines(main=False),
-    )
+    for group in (*GROUPS, None):
+        members = [row for row in rows if row.group == group]
+        print_table(
+            f"{group or 'Further rows'}. "
+            f"Latency in ms at {threads_text(threads)}, and opdock's speed-up:",
+            [*comparison_header(figures), "opdock's rate", "Of peak"],
+            [
+                comparison(figures, row, row.latency_ms) + rate_and_share(figures, row)
+                for row in members
+            ]
+            + summary(figures, [row.latency_ms for row in members if group]),
+        )
 
 
 def print_new_shapes(figures: Figures, rows: list[Row]) -> None:
@@ -113,7 +134,7 @@ def print_start(figures: Figures, rows: list[Row], what: str, of: Callable[[Row]
         f"{what}, and the peer's figure divided by opdock's:",
         comparison_header(figures),
         [comparison(figures, row, of(row)) for row in measured]
-        + mean_line(figures, [of(row) for row in measured if row.is_main]),
+        + summary(figures, [of(row) for row in measured]),
     )
 
 

@@ -44,7 +44,9 @@ def imported(runtime: str) -> Callable[[Job], Engine]:
         return lambda job: Opdock(job.file, job.threads, job.instructions)
     if runtime == "openvino":
         engine = importlib.import_module("openvino_engine").OpenVino
-        return lambda job: engine(job.file, job.threads, None if job.shapes_vary else job.inputs)
+        return lambda job: engine(
+            job.file, job.threads, job.instructions, None if job.shapes_vary else job.inputs
+        )
     return lambda job: OnnxRuntime(job.file, job.threads)
 
 

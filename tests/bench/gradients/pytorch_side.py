@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import timm
 import torch
-from export_pytorch import Network, Wrapper
+from network import Network, Wrapper
 from peak_memory import growth
 from transformers import BertModel
 
