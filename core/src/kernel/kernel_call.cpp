@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "broadcast_map.hpp"
+#include "memory/result_pool.hpp"
 #include "memory/state_tensor.hpp"
 #include "memory/storage.hpp"
 #include "operation.hpp"
@@ -74,6 +75,12 @@ Tensor allocate_in(const Engine* memory, DType dtype, Dims dims) {
   return memory != nullptr ? memory->allocate(dtype, dims) : allocate_tensor(dtype, dims);
 }
 
+Tensor CallState::new_tensor(DType dtype, Dims dims) const {
+  const Engine* memory = operation.output_memory();
+  return memory == nullptr && uses_pool ? allocate_result(dtype, dims)
+                                        : allocate_in(memory, dtype, dims);
+}
+
 TensorView CallState::allocate(std::size_t index, DType dtype, Dims dims) {
   require(index < outputs.size(), ErrorCode::internal, "there is no output ", index);
   if (const TensorView existing(outputs[index]); existing) {
@@ -84,7 +91,7 @@ TensorView CallState::allocate(std::size_t index, DType dtype, Dims dims) {
     return existing;
   }
   check_amount(OPDOCK_LIMIT_MEMORY, byte_size(dtype, dims), "the run");
-  owned[index] = allocate_in(operation.output_memory(), dtype, dims);
+  owned[index] = new_tensor(dtype, dims);
   outputs[index] = owned[index].raw();
   return TensorView(outputs[index]);
 }
@@ -191,6 +198,7 @@ std::vector<Tensor> evaluate(Context& context, const Operation& operation, Input
   std::vector<const opdock_tensor*> outputs(output_count);
   CallState state{context, operation, outputs, owned,
                   subgraphs != nullptr ? subgraphs : own_subgraphs.get()};
+  state.uses_pool = subgraphs != nullptr;
   for (std::size_t index = 0; index < output_count; ++index) {
     if (types[index]->is_concrete()) {
       state.allocate(index, types[index]->dtype, types[index]->shape);
@@ -200,8 +208,7 @@ std::vector<Tensor> evaluate(Context& context, const Operation& operation, Input
   Tensor scratch;
   if (plan.scratch_bytes > 0) {
     check_amount(OPDOCK_LIMIT_MEMORY, plan.scratch_bytes, "the run");
-    scratch =
-        allocate_in(memory, DType::uint8, Shape{static_cast<std::int64_t>(plan.scratch_bytes)});
+    scratch = state.new_tensor(DType::uint8, Shape{static_cast<std::int64_t>(plan.scratch_bytes)});
   }
   call_kernel(state, inputs, plan.state.get(), scratch);
   return owned;

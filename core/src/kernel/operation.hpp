@@ -151,6 +151,8 @@ struct CallState {
   void overwrite(std::byte* address, std::size_t bytes) const;
   /// Memory that a subgraph may write the outputs into.
   InputTensors destinations() const;
+  /// In the operation's memory.
+  Tensor new_tensor(DType dtype, Dims dims) const;
 
   Context& context;
   const Operation& operation;
@@ -158,6 +160,8 @@ struct CallState {
   /// Owners for the outputs that the kernel sets itself; empty if it has none.
   std::span<Tensor> owned;
   SubgraphRunner* subgraphs = nullptr;
+  /// A step of a run takes its memory from the result pool, and a constant being folded does not.
+  bool uses_pool = true;
 };
 
 /// Runs a kernel that is no view. Its errors do not name the operation.

@@ -4,6 +4,7 @@
 #include <array>
 #include <mutex>
 
+#include "base/run_budget.hpp"
 #include "storage.hpp"
 
 namespace opdock::core {
@@ -67,17 +68,22 @@ void return_to_pool(void* block) {
 
 Tensor allocate_result(DType dtype, Dims dims) {
   const std::size_t bytes = byte_size(dtype, dims);
-  if (bytes < smallest_pooled || bytes > largest_pooled || !is_convertible(dtype)) {
+  if (bytes < smallest_pooled || bytes > largest_pooled ||
+      bytes > current_limit(OPDOCK_LIMIT_MEMORY) || !is_convertible(dtype)) {
     return allocate_tensor(dtype, dims);
   }
   Tensor block = result_pool.take(bytes);
   if (!block) {
+    // A block outlives the call, which is charged for the tensor in it instead.
+    const RunBudget::Scope uncounted(nullptr);
     // With room for a result that grows from run to run.
     block = allocate_tensor(DType::uint8, Shape{static_cast<std::int64_t>(bytes + (bytes / 8))});
   }
   std::byte* data = block.bytes();
-  return wrap_memory(dtype, dims, data, return_to_pool,
-                     const_cast<opdock_tensor*>(block.release()));
+  Tensor result =
+      wrap_memory(dtype, dims, data, return_to_pool, const_cast<opdock_tensor*>(block.release()));
+  charge(storage_of(result.raw()), sizeof(Storage) + bytes);
+  return result;
 }
 
 bool is_pooled(TensorView tensor) { return storage_of(tensor.raw()).release == return_to_pool; }

@@ -21,20 +21,6 @@ Storage::Referents& referents_of(TensorView tensor) {
   return *storage.referents;
 }
 
-/// Counts more memory of a tensor against the current call.
-void charge(Storage& storage, std::uint64_t bytes) {
-  RunBudget* budget = RunBudget::current();
-  if (budget == nullptr || bytes == 0) {
-    return;
-  }
-  MemoryTracker* tracker = budget->charge(bytes);
-  if (storage.tracker != tracker && storage.tracker != nullptr) {
-    storage.tracker->release(std::exchange(storage.charged_bytes, 0));
-  }
-  storage.tracker = tracker;
-  storage.charged_bytes += bytes;
-}
-
 void release_viewed(void* owner) { release_tensor(static_cast<opdock_tensor*>(owner)); }
 
 /// How many sequences and optionals lie within each other, this one included.
@@ -90,6 +76,19 @@ std::size_t byte_size(DType dtype, Dims dims) {
     }
   }
   return empty ? 0 : static_cast<std::size_t>(bytes);
+}
+
+void charge(Storage& storage, std::uint64_t bytes) {
+  RunBudget* budget = RunBudget::current();
+  if (budget == nullptr || bytes == 0) {
+    return;
+  }
+  MemoryTracker* tracker = budget->charge(bytes);
+  if (storage.tracker != tracker && storage.tracker != nullptr) {
+    storage.tracker->release(std::exchange(storage.charged_bytes, 0));
+  }
+  storage.tracker = tracker;
+  storage.charged_bytes += bytes;
 }
 
 Tensor allocate_tensor(DType dtype, Dims dims) {

@@ -68,6 +68,9 @@ inline Storage& storage_of(const opdock_tensor* tensor) {
 /// Fails on an invalid dtype or shape, or an overflow.
 std::size_t byte_size(DType dtype, Dims dims);
 
+/// Counts more memory of a tensor against the current call.
+void charge(Storage& storage, std::uint64_t bytes);
+
 Tensor allocate_tensor(DType dtype, Dims dims);
 /// `release` is called once, also if this fails.
 Tensor wrap_memory(DType dtype, Dims dims, void* data, void (*release)(void*), void* owner);

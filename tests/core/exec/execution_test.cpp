@@ -165,6 +165,17 @@ TEST(Execution, StaysWithinTheMemoryLimit) {
       matches(run_unary(chain_model(runtime, std::vector<std::string>(50, "mock.reverse")), x), x));
 }
 
+TEST(Execution, CountsReusedMemoryAgainstTheLimit) {
+  const std::vector<std::string> ops{"mock.positives", "mock.reverse"};
+  const Tensor x = noise({200'000}, 1, 1, 2);
+  // This leaves the memory of both steps in the pool.
+  EXPECT_EQ(run_unary(chain_model(mock_runtime(), ops), x).size(), x.size());
+  Config config = mock_config({"ops"});
+  config.limits.memory = 1U << 20U;
+  const Runtime runtime(config);
+  EXPECT_ERROR(run_unary(chain_model(runtime, ops), x), "memory limit");
+}
+
 TEST(Execution, KeepsStringsAlive) {
   const Model model = chain_model(
       mock_runtime(), {"mock.shout", "mock.flatten", "mock.shout", "mock.reverse_strings"},
