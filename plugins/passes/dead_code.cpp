@@ -58,11 +58,31 @@ Value unflattened_transpose(Node restore) {
   return sizes_asked_of(restore) == swapped ? with_last_axes_swapped(x) : Value();
 }
 
+/// Whether a list of integers is constant, and each one passes the test.
+template <class Test>
+bool holds_only(Value list, const Test& test) {
+  return list.is_constant() && std::ranges::all_of(list.constant().to_vector<std::int64_t>(), test);
+}
+
+/// A slice of everything in its order, or a pad by nothing.
+bool only_copies(Node node) {
+  if (node.is("slice")) {
+    const auto is_forward = [](std::int64_t step) { return step > 0; };
+    return node.output().shape() == node.input(0).shape() &&
+           (!node.input(4) || holds_only(node.input(4), is_forward));
+  }
+  return node.is("pad") && node.output().shape() == node.input(0).shape() &&
+         holds_only(node.input(1), [](std::int64_t width) { return width == 0; });
+}
+
 /// What can stand for the node's output, or nothing.
 Value simpler_form(Node node) {
   using namespace pattern;
   const Value y = node.output();
   if (node.is("identity") || (node.is("cast") && y.dtype() == node.input(0).dtype())) {
+    return node.input(0);
+  }
+  if (only_copies(node)) {
     return node.input(0);
   }
   if (node.is("permute")) {

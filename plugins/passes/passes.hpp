@@ -17,14 +17,17 @@ void keep_weights_untransposed(Graph graph);
 void fold_constants(Graph graph);
 void remove_dead_code(Graph graph);
 void eliminate_common_subexpressions(Graph graph);
+void refine_shapes(Graph graph);
 void recover_activations(Graph graph);
 void recover_layer_norm(Graph graph);
 void recover_attention(Graph graph);
 void fold_batch_norm(Graph graph);
 void forward_shapes(Graph graph);
 void unflatten_matmuls(Graph graph);
+void replace_one_hot_matmuls(Graph graph);
 void fold_padding(Graph graph);
 void sink_permutes(Graph graph);
+void reorder_pointwise_convolutions(Graph graph);
 
 /// The constant that `value` computes, if its producer reads only constants; else `value`.
 Value folded(Value value);

@@ -13,9 +13,11 @@ OPDOCK_PLUGIN("passes", "0.1.0", registry) {
   registry.pass("dead_code", {.order = 200, .cleanup = true}, remove_dead_code);
   registry.pass("common_subexpression_elimination", {.order = 300, .cleanup = true},
                 eliminate_common_subexpressions);
+  registry.pass("shape_refinement", {.order = 350}, refine_shapes);
   registry.pass("activations", {.order = 400}, recover_activations);
   registry.pass("layer_norm", {.order = 500}, recover_layer_norm);
   registry.pass("flattened_matmul", {.order = 550}, unflatten_matmuls);
+  registry.pass("one_hot_matmul", {.order = 570}, replace_one_hot_matmuls);
   registry.pass("attention", {.order = 600}, recover_attention);
   registry.pass("shape_forwarding", {.order = 700}, [](opdock::Graph graph) {
     forward_shapes(graph);
@@ -25,4 +27,5 @@ OPDOCK_PLUGIN("passes", "0.1.0", registry) {
   registry.pass("padding_folding", {.order = 730}, fold_padding);
   registry.pass("permute_sinking", {.order = 760}, sink_permutes);
   registry.pass("batch_norm_folding", {.order = 800}, fold_batch_norm);
+  registry.pass("pointwise_reordering", {.order = 850}, reorder_pointwise_convolutions);
 }

@@ -13,6 +13,20 @@ Value tanh_gate(Value x, Value cube, double weight = 0.044715) {
   return (0.7978846 * (x + (weight * cube))).apply("tanh") + 1;
 }
 
+Value jax_gate(Value x) { return (0.7978846 * (x + (x * (x * (0.044715 * x))))).apply("tanh") + 1; }
+
+Value factored_gate(Value x, double linear = 1) {
+  return (x * 0.7978846 * (linear + (0.044715 * x * x))).apply("tanh") + 1;
+}
+
+Value clipped(Value x, double low, double high) {
+  return x.graph().add("clip", {x, x.like(low), x.like(high)});
+}
+
+Value rectified(Value x, double cutoff) {
+  return x.graph().add("minimum", {x, x.like(6)}).apply("relu", {{"cutoff", cutoff}});
+}
+
 Value raised(Value x, double exponent) { return x.graph().add("power", {x, x.like(exponent)}); }
 
 using Formula = std::function<Value(TestGraph&, Value)>;
@@ -32,6 +46,11 @@ TEST(Activations, RecoversEachSpelling) {
       {"gelu", [](TestGraph&, Value x) { return x * (x / -root_two).apply("erfc") / 2; }},
       {"gelu_tanh", [](TestGraph&, Value x) { return 0.5 * x * tanh_gate(x, raised(x, 3)); }},
       {"gelu_tanh", [](TestGraph&, Value x) { return x * tanh_gate(x, x * x * x) * 0.5; }},
+      {"gelu_tanh", [](TestGraph&, Value x) { return x * (0.5 * factored_gate(x)); }},
+      {"gelu_tanh", [](TestGraph&, Value x) { return 0.5 * x * jax_gate(x); }},
+      {"hardswish", [](TestGraph&, Value x) { return x * clipped(x + 3, 0, 6) / 6; }},
+      {"hardswish", [](TestGraph&, Value x) { return x * (clipped(3 + x, 0, 6) * 0.16666667); }},
+      {"hardswish", [](TestGraph&, Value x) { return x / 6 * rectified(x + 3, 0); }},
       {"silu", [](TestGraph&, Value x) { return x * x.apply("sigmoid"); }},
       {"silu", [](TestGraph&, Value x) { return x.apply("sigmoid") * x; }}};
   for (const auto& spelling : spellings) {
@@ -63,6 +82,12 @@ TEST(Activations, LeavesNearMisses) {
       [](TestGraph&, Value x) { return 0.5 * x * tanh_gate(x, raised(x, 3), 0.045); },
       [](TestGraph&, Value x) { return 0.5 * x * tanh_gate(x, raised(x, 3.000001)); },
       [](TestGraph&, Value x) { return 0.5 * x * tanh_gate(x, x * x); },
+      [](TestGraph&, Value x) { return 0.5 * x * factored_gate(x, 2); },
+      [](TestGraph&, Value x) { return x * clipped(x + 2, 0, 6) / 6; },
+      [](TestGraph&, Value x) { return x * clipped(x + 3, 0, 5) / 6; },
+      [](TestGraph&, Value x) { return x * clipped(x + 3, 1, 6) / 6; },
+      [](TestGraph&, Value x) { return x * clipped(x + 3, 0, 6) / 5; },
+      [](TestGraph&, Value x) { return x * rectified(x + 3, 1) / 6; },
       [](TestGraph&, Value x) { return x * (x * 1.702).apply("sigmoid"); },
       [](TestGraph&, Value x) { return x / x.apply("sigmoid"); },
       [](TestGraph& s, Value x) { return s.input({3, 20}) * x.apply("sigmoid"); }};

@@ -34,6 +34,23 @@ TEST(DeadCode, TransposesAStackOfMatricesWithoutFlatteningIt) {
   EXPECT_TRUE(through({-1, 4, 6}, {3, 4, 6}).runs("reshape", 2));
 }
 
+TEST(DeadCode, DropsSlicesAndPadsThatOnlyCopy) {
+  const auto applied = [](const char* op, const std::vector<Shape>& lists) {
+    return rewritten([=](TestGraph& s) {
+      Values inputs{s.input({2, 5}).apply("exp")};
+      for (const Shape& list : lists) {
+        inputs.push_back(inputs.front().graph().integers(list));
+      }
+      return s.add(op, inputs);
+    });
+  };
+  EXPECT_TRUE(applied("slice", {{0}, {9}, {1}}).lacks("slice"));
+  EXPECT_TRUE(applied("slice", {{1}, {9}, {1}}).runs("slice"));
+  EXPECT_TRUE(applied("slice", {{-1}, {-9}, {1}, {-1}}).runs("slice"));
+  EXPECT_TRUE(applied("pad", {{0, 0, 0, 0}}).lacks("pad"));
+  EXPECT_TRUE(applied("pad", {{0, 1, 0, -1}}).runs("pad"));
+}
+
 TEST(DeadCode, KeepsAReshapeThatCopiesTheSizeOfAnotherAxis) {
   const Body body = [](TestGraph& s) {
     const Value x = s.input({0, 0, 5, 6});
