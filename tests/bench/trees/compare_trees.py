@@ -50,11 +50,13 @@ def as_array(output: Any) -> Rows:
 
 
 def agree(ours: list[Any], theirs: list[Any]) -> bool:
-    """The scores, which come last, must be close. Rounding may tip a few labels."""
-    pairs = [
-        np.isclose(as_array(a), as_array(b), 1e-3, 1e-4) for a, b in zip(ours, theirs, strict=True)
-    ]
-    return bool(pairs[-1].all() and np.count_nonzero(~pairs[0]) <= len(pairs[0]) / 100)
+    """The scores come last. Labels come first, and rounding may tip them where scores tie."""
+    scores = as_array(theirs[-1])
+    # A single score is compared with 0.
+    ranked = np.sort(np.pad(scores, ((0, 0), (int(scores.shape[1] == 1), 0))))
+    is_clear = ranked[:, -1] - ranked[:, -2] > 1e-4
+    labels_agree = len(ours) == 1 or np.array_equal(ours[0][is_clear], theirs[0][is_clear])
+    return labels_agree and np.allclose(as_array(ours[-1]), scores, 1e-3, 1e-4)
 
 
 def print_row(name: str, case: str, times: list[list[float]]) -> None:
