@@ -48,9 +48,9 @@ std::optional<ElementwiseStep> activation_after(Value value, const ElementwiseKe
     return std::nullopt;
   }
   const std::vector<Node> nodes = nodes_after(value);
-  StepMatcher matcher(nodes, kernels);
+  StepMatcher matcher(kernels);
   for (const Node last : nodes | std::views::reverse) {
-    if (ElementwiseStep step = matcher.step_ending_at(last); is_activation_of(value, step)) {
+    if (ElementwiseStep step = matcher.step_ending_at(last, nodes); is_activation_of(value, step)) {
       return step;
     }
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numeric>
 #include <opdock/shapes/sizes.hpp>
 
 namespace opdock::cpu {
@@ -15,6 +16,8 @@ namespace {
 constexpr Index spread_tile_bytes = chain_chunk * sizeof(float);
 /// Rows of whole blocks are long from here, since they have no last block to pad.
 constexpr Index long_whole_row = 256;
+/// And any row is from here, if an input would have to be spread anew for each.
+constexpr Index long_spread_row = 512;
 /// The elements times their cost that are worth a task, and what their loads and stores add to the
 /// cost.
 constexpr Index elementwise_task_work = 1 << 17;
@@ -23,6 +26,9 @@ constexpr Index memory_cost = 3;
 struct BroadcastInput {
   const std::byte* element(Index offset) const { return data + (offset * size); }
   BlockOperand array(const std::byte* start) const { return {start, function_block * size}; }
+  bool is_constant_in_row() const { return strides.back() == 0; }
+  /// The rows along the axis before the last form a run, within which an input steps evenly.
+  Index row_stride() const { return strides[strides.size() - 2]; }
 
   const std::byte* data;
   Index size;  ///< of an element
@@ -81,9 +87,15 @@ struct BroadcastLayout {
   }
 
   Index row() const { return dims.back(); }
+  Index run_rows() const { return dims[dims.size() - 2]; }
   bool has_long_rows() const {
+    const auto is_spread_anew = [](const BroadcastInput& input) {
+      return input.is_constant_in_row() && input.row_stride() != 0;
+    };
     return dims.size() == 1 || row() >= tile ||
-           (row() >= long_whole_row && row() % function_block == 0);
+           (row() >= long_whole_row && row() % function_block == 0) ||
+           (row() >= long_spread_row &&
+            std::any_of(inputs.begin(), inputs.begin() + input_count, is_spread_anew));
   }
 
   std::size_t input_count;
@@ -92,127 +104,169 @@ struct BroadcastLayout {
   Index tile = chain_chunk;
 };
 
-/// Gives one task the tiles of one input. It remembers what it has spread, since that repeats.
-class TileReader {
+/// A position in the output, which moves with few divisions.
+class OutputCursor {
  public:
-  void open(const BroadcastLayout& layout, std::size_t index, const ElementwiseKernels& kernels) {
-    layout_ = &layout;
-    input_ = &layout.inputs[index];
-    kernels_ = &kernels;
+  OutputCursor(const Shape& dims, Index position)
+      : dims_(dims), index_(Shape::filled(dims.size(), 0)) {
+    advance(position);
   }
 
-  BlockOperand read(Index position, Index count, bool is_in_one_row) {
-    if (input_->is_whole) {
-      return input_->array(input_->element(position));
+  void advance(Index count) {
+    for (std::size_t axis = dims_.size(); axis-- > 0 && count > 0;) {
+      const Index sum = index_[axis] + count;
+      const Index size = dims_[axis];
+      count = sum < size ? 0 : (sum - size < size ? 1 : sum / size);
+      index_[axis] = sum - (count * size);
     }
-    if (input_->is_single) {
-      return repeated(0);
-    }
-    if (!is_in_one_row) {
-      return input_->array(rows(position, count));
-    }
-    return is_constant_in_row() ? repeated(offset_at(position))
-                                : input_->array(input_->element(offset_at(position)));
+  }
+
+  Index column() const { return index_.back(); }
+  Index row_in_run() const { return index_[index_.size() - 2]; }
+  Index offset_in(const BroadcastInput& input) const {
+    return std::inner_product(index_.begin(), index_.end(), input.strides.begin(), Index{0});
   }
 
  private:
-  bool is_constant_in_row() const { return input_->strides.back() == 0; }
-  Index offset_at(Index position) const {
-    return offset_of(position, layout_->dims, input_->strides);
-  }
-  /// The rows along the axis before the last form a run, within which the input steps evenly.
-  Index run_elements() const { return layout_->dims[layout_->dims.size() - 2] * layout_->row(); }
-  Index row_stride() const { return input_->strides[input_->strides.size() - 2]; }
-
-  BlockOperand repeated(Index offset) {
-    if (std::exchange(held_offset_, offset) != offset) {
-      repeat_each(offset, 1, function_block, buffer_.data());
-    }
-    return {buffer_.data(), 0};
-  }
-
-  void repeat_each(Index offset, Index count, Index times, std::byte* to) const {
-    kernels_->repeat_each[std::countr_zero(static_cast<std::size_t>(input_->size))](
-        input_->element(offset), count, times, to);
-  }
-
-  /// `count` rows of one run, or the first `length` elements from `offset` of one row.
-  void spread_rows(Index offset, Index count, Index length, std::byte* to) const {
-    if (is_constant_in_row()) {
-      const bool varies = row_stride() != 0;
-      repeat_each(offset, varies ? count : 1, varies ? length : length * count, to);
-    } else if (row_stride() == 0) {
-      kernels_->repeat_row(input_->element(offset), length * input_->size, count, to);
-    } else {
-      std::memcpy(to, input_->element(offset), count * length * input_->size);
-    }
-  }
-
-  void spread(Index position, Index count) {
-    const Index row = layout_->row();
-    const Index run = run_elements();
-    Index in_run = position % run;
-    for (Index done = 0; done < count;) {
-      const Index left = std::min(count - done, run - in_run);
-      const Index column = done == 0 ? in_run % row : 0;
-      const bool is_partial = column != 0 || left < row;
-      const Index length = is_partial ? std::min(left, row - column) : row;
-      const Index row_count = is_partial ? 1 : left / row;
-      spread_rows(offset_at(position + done), row_count, length,
-                  buffer_.data() + (done * input_->size));
-      done += row_count * length;
-      in_run += row_count * length;
-      in_run = in_run == run ? 0 : in_run;
-    }
-  }
-
-  const std::byte* rows(Index position, Index count) {
-    const Index run = run_elements();
-    const Index in_run = position % run;
-    const bool is_in_one_run = in_run + count <= run;
-    if (is_in_one_run && !is_constant_in_row() && row_stride() != 0) {
-      return input_->element(offset_at(position));
-    }
-    if (!is_in_one_run || row_stride() != 0) {
-      held_offset_ = -1;
-      spread(position, count);
-      return buffer_.data();
-    }
-    // One row over and over: a row more than a tile serves wherever a tile starts.
-    const Index row = layout_->row();
-    const Index column = in_run % row;
-    const Index offset = offset_at(position - column);
-    if (std::exchange(held_offset_, offset) != offset) {
-      spread(position - in_run, std::min(run, layout_->tile + row));
-    }
-    return buffer_.data() + (column * input_->size);
-  }
-
-  alignas(64) std::array<std::byte, (2 * spread_tile_bytes) + repeat_overrun> buffer_;
-  const BroadcastLayout* layout_ = nullptr;
-  const BroadcastInput* input_ = nullptr;
-  const ElementwiseKernels* kernels_ = nullptr;
-  Index held_offset_ = -1;
+  const Shape& dims_;
+  Shape index_;
 };
 
-void run_tiles(const Chain& chain, const BroadcastLayout& layout, TensorView output, Index position,
-               Index end) {
-  std::array<TileReader, chain_limits.inputs> readers;
-  for (std::size_t index = 0; index < layout.input_count; ++index) {
-    readers[index].open(layout, index, chain.kernels());
+/// Runs one task's range of the output.
+class TileRunner {
+ public:
+  TileRunner(const Chain& chain, const BroadcastLayout& layout, TensorView output, Index position)
+      : chain_(chain),
+        layout_(layout),
+        output_(output.bytes()),
+        output_size_(static_cast<Index>(size_of(output.dtype()))),
+        position_(position),
+        cursor_(layout.dims, position) {
+    held_offsets_.fill(-1);
   }
-  const bool by_rows = layout.has_long_rows();
-  const auto size = static_cast<Index>(size_of(output.dtype()));
-  std::array<BlockOperand, chain_limits.inputs> operands;
-  for (Index column = position % layout.row(); position < end; column = 0) {
-    const Index count = std::min(end - position, by_rows ? layout.row() - column : layout.tile);
-    for (std::size_t index = 0; index < layout.input_count; ++index) {
-      operands[index] = readers[index].read(position, count, by_rows);
+
+  void run_until(Index end) {
+    const bool by_rows = layout_.has_long_rows();
+    while (position_ < end) {
+      const Index count =
+          std::min(end - position_, by_rows ? layout_.row() - cursor_.column() : layout_.tile);
+      to_spread_.resize(0);
+      for (std::size_t index = 0; index < layout_.input_count; ++index) {
+        operands_[index] = operand(index, count, by_rows);
+      }
+      if (to_spread_.empty()) {
+        cursor_.advance(count);
+      } else {
+        spread_and_advance(count);
+      }
+      chain_.run(operands_.data(), output_ + (position_ * output_size_), count);
+      position_ += count;
     }
-    chain.run(operands.data(), output.bytes() + (position * size), count);
-    position += count;
   }
-}
+
+ private:
+  struct alignas(64) SpreadBuffer {
+    std::array<std::byte, (2 * spread_tile_bytes) + repeat_overrun> bytes;
+  };
+
+  /// A buffer is kept for as long as it is wanted for the same offset.
+  bool must_fill(std::size_t index, Index offset) {
+    return std::exchange(held_offsets_[index], offset) != offset;
+  }
+
+  BlockOperand operand(std::size_t index, Index count, bool is_in_one_row) {
+    const BroadcastInput& input = layout_.inputs[index];
+    if (input.is_whole) {
+      return input.array(input.element(position_));
+    }
+    if (input.is_single) {
+      return repeated_element(index, 0);
+    }
+    const Index offset = cursor_.offset_in(input);
+    if (is_in_one_row) {
+      return input.is_constant_in_row() ? repeated_element(index, offset)
+                                        : input.array(input.element(offset));
+    }
+    const Index run_left = (layout_.run_rows() - cursor_.row_in_run()) * layout_.row();
+    if (cursor_.column() + count <= run_left) {
+      if (input.row_stride() == 0) {
+        return input.is_constant_in_row() ? repeated_element(index, offset)
+                                          : repeated_row(index, offset - cursor_.column());
+      }
+      if (!input.is_constant_in_row()) {
+        return input.array(input.element(offset));
+      }
+    }
+    held_offsets_[index] = -1;
+    to_spread_.push_back(static_cast<Index>(index));
+    return input.array(buffers_[index].bytes.data());
+  }
+
+  BlockOperand repeated_element(std::size_t index, Index offset) {
+    if (must_fill(index, offset)) {
+      repeat_each(index, offset, 1, function_block, 0);
+    }
+    return {buffers_[index].bytes.data(), 0};
+  }
+
+  /// A row more than a tile serves wherever a tile starts.
+  BlockOperand repeated_row(std::size_t index, Index offset) {
+    const Index row = layout_.row();
+    if (must_fill(index, offset)) {
+      const Index rows = std::min((layout_.tile / row) + 1, layout_.run_rows());
+      spread_rows(index, offset, rows, row, 0);
+      spread_rows(index, offset, 1, layout_.tile % row, rows * row);
+    }
+    const BroadcastInput& input = layout_.inputs[index];
+    return input.array(buffers_[index].bytes.data() + (cursor_.column() * input.size));
+  }
+
+  void repeat_each(std::size_t index, Index offset, Index count, Index times, Index place) {
+    const BroadcastInput& input = layout_.inputs[index];
+    chain_.kernels().repeat_each[std::countr_zero(static_cast<std::size_t>(input.size))](
+        input.element(offset), count, times, buffers_[index].bytes.data() + (place * input.size));
+  }
+
+  /// Whole rows of one run, or `length` elements of one row, to this place in the buffer.
+  void spread_rows(std::size_t index, Index offset, Index rows, Index length, Index place) {
+    const BroadcastInput& input = layout_.inputs[index];
+    std::byte* to = buffers_[index].bytes.data() + (place * input.size);
+    const bool varies = input.row_stride() != 0;
+    if (input.is_constant_in_row()) {
+      repeat_each(index, offset, varies ? rows : 1, varies ? length : length * rows, place);
+    } else if (varies) {
+      std::memcpy(to, input.element(offset), rows * length * input.size);
+    } else {
+      chain_.kernels().repeat_row(input.element(offset), length * input.size, rows, to);
+    }
+  }
+
+  void spread_and_advance(Index count) {
+    const Index row = layout_.row();
+    for (Index done = 0; done < count;) {
+      const Index left = count - done;
+      const Index length = std::min(left, row - cursor_.column());
+      Index rows = length < row ? 1 : layout_.run_rows() - cursor_.row_in_run();
+      rows = rows * length <= left ? rows : left / row;
+      for (const Index index : to_spread_) {
+        spread_rows(index, cursor_.offset_in(layout_.inputs[index]), rows, length, done);
+      }
+      cursor_.advance(rows * length);
+      done += rows * length;
+    }
+  }
+
+  std::array<SpreadBuffer, chain_limits.inputs> buffers_;
+  const Chain& chain_;
+  const BroadcastLayout& layout_;
+  std::byte* output_;
+  Index output_size_;
+  Index position_;
+  OutputCursor cursor_;
+  std::array<Index, chain_limits.inputs> held_offsets_;
+  std::array<BlockOperand, chain_limits.inputs> operands_;
+  Shape to_spread_;
+};
 
 }  // namespace
 
@@ -226,8 +280,8 @@ void run_broadcast(const Chain& chain, const Call& call) {
   const Index grain = elementwise_task_work / function_block / (memory_cost + chain.cost());
   call.threads().parallel_for(divide_rounding_up(total, function_block), std::max<Index>(grain, 1),
                               [&](Index begin, Index end) {
-                                run_tiles(chain, layout, output, begin * function_block,
-                                          std::min(end * function_block, total));
+                                TileRunner runner(chain, layout, output, begin * function_block);
+                                runner.run_until(std::min(end * function_block, total));
                               });
 }
 

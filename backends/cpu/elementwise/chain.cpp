@@ -6,8 +6,6 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "steps.hpp"
-
 namespace opdock::cpu {
 namespace {
 
@@ -82,17 +80,17 @@ class Chain::PortableCall {
 
 class Chain::Builder {
  public:
-  Builder(Chain& chain, const ElementwiseGroup& group) : chain_(chain), result_(group.result()) {
+  Builder(Chain& chain, const ElementwiseGroup& group, StepMatcher& matcher)
+      : chain_(chain), result_(group.result()) {
     for (const Value input : group.inputs) {
       places_[input.raw()] = {Place::Kind::input, chain.input_sizes_.size(), element_size(input)};
       chain.input_sizes_.push_back(element_size(input));
     }
-    StepMatcher matcher(group.nodes, chain.kernels());
     std::vector<ElementwiseStep> steps;
     std::vector<Node> covered;
     for (const Node node : group.nodes | std::views::reverse) {
       if (std::ranges::count(covered, node) == 0) {
-        const ElementwiseStep& step = steps.emplace_back(matcher.step_ending_at(node));
+        const ElementwiseStep& step = steps.emplace_back(matcher.step_ending_at(node, group.nodes));
         covered.insert(covered.end(), step.nodes.begin(), step.nodes.end());
         for (const Value input : step.inputs) {
           ++reads_left_[input.raw()];
@@ -169,9 +167,8 @@ class Chain::Builder {
   std::vector<std::size_t> free_buffers_;
 };
 
-Chain::Chain(const ElementwiseGroup& group, const ElementwiseKernels& kernels)
-    : kernels_(&kernels) {
-  const Builder builder(*this, group);
+Chain::Chain(const ElementwiseGroup& group, StepMatcher& matcher) : kernels_(&matcher.kernels()) {
+  const Builder builder(*this, group, matcher);
 }
 
 /// A portable kernel reads only arrays, so beside a repeated block it takes a block at a time.

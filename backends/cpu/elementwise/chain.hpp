@@ -5,7 +5,7 @@
 #include <memory>
 #include <opdock/fusion/elementwise_groups.hpp>
 
-#include "simd/elementwise.hpp"
+#include "steps.hpp"
 
 namespace opdock::cpu {
 
@@ -23,7 +23,7 @@ struct alignas(64) ElementBlock {
 
 class Chain {
  public:
-  Chain(const ElementwiseGroup& group, const ElementwiseKernels& kernels);
+  Chain(const ElementwiseGroup& group, StepMatcher& matcher);
 
   /// The output may be an input whose elements have the same size.
   void run(const BlockOperand* inputs, std::byte* output, Index count) const;

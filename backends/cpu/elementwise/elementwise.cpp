@@ -13,16 +13,12 @@ namespace {
 /// result's type, and which nothing else reads.
 void put_overwritable_first(ElementwiseGroup& group) {
   const Type result = group.result().type();
-  const auto is_inside = [&](Node user) { return std::ranges::count(group.nodes, user) > 0; };
   const auto merit = [&](Value input) {
     if (!input.producer() || input.is_output() || input.dtype() != result.dtype ||
         !likely_same_shape(input.type(), result)) {
       return 0;
     }
-    return input.only_user() ||
-                   (group.nodes.size() > 1 && std::ranges::all_of(input.users(), is_inside))
-               ? 2
-               : 1;
+    return input.only_user() ? 2 : 1;
   };
   if (group.inputs.size() > 1) {
     std::iter_swap(group.inputs.begin(), std::ranges::max_element(group.inputs, {}, merit));
@@ -30,9 +26,9 @@ void put_overwritable_first(ElementwiseGroup& group) {
 }
 
 void claim_group(const std::string& label, ElementwiseGroup group, InferFunction infer,
-                 const Kernels& kernels) {
+                 StepMatcher& matcher) {
   put_overwritable_first(group);
-  const auto chain = std::make_shared<const Chain>(group, *kernels.elementwise);
+  const auto chain = std::make_shared<const Chain>(group, matcher);
   Kernel kernel;
   kernel.infer = std::move(infer);
   kernel.run = [chain](const Call& call) { run_broadcast(*chain, call); };
@@ -66,8 +62,8 @@ ArrayFunction simd_function(Node node, const Kernels& kernels) {
       step_of(node, *kernels.elementwise).function == nullptr) {
     return nullptr;
   }
-  return [chain = Chain(alone, *kernels.elementwise)](const void* const* inputs, void* output,
-                                                      Index count) {
+  StepMatcher matcher(*kernels.elementwise);
+  return [chain = Chain(alone, matcher)](const void* const* inputs, void* output, Index count) {
     chain.run_on_arrays(inputs, output, count);
   };
 }
@@ -78,9 +74,10 @@ void claim_elementwise(Node node, const Kernels& kernels) {
       step_of(node, *kernels.elementwise).function == nullptr) {
     return;
   }
+  StepMatcher matcher(*kernels.elementwise);
   ElementwiseGroup alone{{node}, group_inputs_with({}, node)};
   if (type.ranked && !alone.inputs.empty()) {
-    claim_group(std::string(node.op()), alone, alone.inference(), kernels);
+    claim_group(std::string(node.op()), alone, alone.inference(), matcher);
     return;
   }
   // Even a number's rank counts here.
@@ -88,15 +85,16 @@ void claim_elementwise(Node node, const Kernels& kernels) {
   const auto infer = [dtype = type.dtype](const Inference& inference) {
     infer_broadcast(inference, dtype);
   };
-  claim_group(std::string(node.op()), alone, infer, kernels);
+  claim_group(std::string(node.op()), alone, infer, matcher);
 }
 
 void claim_elementwise_chains(Graph graph, const Kernels& kernels) {
   const std::vector<ElementwiseGroup> groups =
       elementwise_groups(graph, chain_limits, [](Node /*node*/) { return true; });
+  StepMatcher matcher(*kernels.elementwise);
   for (const ElementwiseGroup& group : groups) {
     if (group.nodes.size() > 1) {
-      claim_group("elementwise", group, group.inference(), kernels);
+      claim_group("elementwise", group, group.inference(), matcher);
     }
   }
 }

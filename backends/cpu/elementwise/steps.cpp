@@ -110,13 +110,6 @@ ElementwiseStep step_of(Node node, const ElementwiseKernels& kernels) {
   return step;
 }
 
-StepMatcher::StepMatcher(std::span<const Node> nodes, const ElementwiseKernels& kernels)
-    : nodes_(nodes), kernels_(kernels) {
-  if (nodes.size() > 1) {
-    list_forms();
-  }
-}
-
 void StepMatcher::list_forms() {
   using pattern::either;
   using pattern::number;
@@ -155,7 +148,14 @@ void StepMatcher::list_forms() {
   forms_.push_back({"mul_add", 3, either(line(x, alpha, z), line(x, y, z))});
 }
 
-ElementwiseStep StepMatcher::step_ending_at(Node last) {
+ElementwiseStep StepMatcher::step_ending_at(Node last, std::span<const Node> among) {
+  if (among.size() == 1) {
+    return step_of(last, kernels_);
+  }
+  if (forms_.empty()) {
+    list_forms();
+  }
+  nodes_ = among;
   last_ = last;
   for (const Form& form : forms_) {
     operands_ = {};

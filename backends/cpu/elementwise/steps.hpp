@@ -27,15 +27,16 @@ struct ElementwiseStep {
 
 ElementwiseStep step_of(Node node, const ElementwiseKernels& kernels);
 
-/// Finds steps of several nodes, all of which must be among `nodes`.
+/// Finds steps of several nodes. It makes its patterns when it first needs them.
 class StepMatcher {
  public:
-  StepMatcher(std::span<const Node> nodes, const ElementwiseKernels& kernels);
+  explicit StepMatcher(const ElementwiseKernels& kernels) : kernels_(kernels) {}
   StepMatcher(const StepMatcher&) = delete;
   StepMatcher& operator=(const StepMatcher&) = delete;
 
-  /// The longest step that ends with this node.
-  ElementwiseStep step_ending_at(Node last);
+  const ElementwiseKernels& kernels() const { return kernels_; }
+  /// The longest step that ends with `last` and has only nodes from `among`.
+  ElementwiseStep step_ending_at(Node last, std::span<const Node> among);
 
  private:
   struct Form {

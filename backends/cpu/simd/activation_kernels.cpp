@@ -1,13 +1,18 @@
 // The activations of neural networks, as formulas of vectors.
-#include <bit>
-#include <cstring>
 
-#include "elementwise.hpp"
+// GCC interleaves the steps of independent vectors only if it schedules before it assigns
+// registers.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("schedule-insns", "sched-pressure")
+#endif
+
 #include "targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/activation_kernels.cpp"
 // clang-format off
+#include <bit>
+#include "elementwise.hpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 // clang-format on
@@ -21,11 +26,23 @@ namespace {
 #include "math-inl.hpp"
 #include "transcendental-inl.hpp"
 #include "elementwise-inl.hpp"
+#if HWY_TARGET == HWY_AVX3
+#include "piecewise-inl.hpp"
+#endif
 // clang-format on
 
 /// A product that the compiler does not fuse with a sum, which would round differently from two
 /// nodes.
 HWY_INLINE Floats rounded_product(Floats x, Floats y) { return hn::MulAdd(x, y, splat(-0.0F)); }
+
+#if HWY_NATIVE_FMA
+HWY_INLINE Floats times_logistic(Floats factor, Floats x) {
+#if HWY_TARGET == HWY_AVX3
+  return factor / one_plus_decay(x);
+#else
+  return factor * logistic(x);
+#endif
+}
 
 /// max(x, 0) + 2 atanh(t / (2 + t)), where t = e^-|x|.
 HWY_INLINE Floats softplus(Floats x) {
@@ -41,6 +58,7 @@ HWY_INLINE Floats mish(Floats x) {
   const Floats product = growth * (growth + 2);
   return x * quotient(product, product + 2);
 }
+#endif
 
 }  // namespace
 
@@ -73,13 +91,11 @@ void list_activation_functions(FunctionTable& table) {
                  [](Floats x) { return x / (hn::Abs(x) + 1); });
   // Without fused multiply-adds, the C library is as fast as these and exact to the last bit.
 #if HWY_NATIVE_FMA
-  add_activation(table, {.op = "sigmoid", .cost = 6}, [](Floats x) { return logistic(x); });
-  add_activation(table, {.op = "silu", .cost = 6}, [](Floats x) { return x * logistic(x); });
-  add_activation(table, {.op = "swish", .cost = 7},
-                 [](Floats x, Floats alpha) { return x * logistic(x * alpha); });
-  add_activation(table, {.op = "tanh", .cost = 8}, [](Floats x) { return hyperbolic_tangent(x); });
-  add_activation(table, {.op = "gelu", .cost = 9}, [](Floats x) { return exact_gelu(x); });
-  add_activation(table, {.op = "gelu_tanh", .cost = 8}, [](Floats x) { return tanh_gelu(x); });
+  add_activation(table, {.op = "sigmoid", .cost = 5},
+                 [](Floats x) { return times_logistic(splat(1.0F), x); });
+  add_activation(table, {.op = "silu", .cost = 5}, [](Floats x) { return times_logistic(x, x); });
+  add_activation(table, {.op = "swish", .cost = 6},
+                 [](Floats x, Floats alpha) { return times_logistic(x, x * alpha); });
   add_activation(table, {.op = "softplus", .cost = 12}, [](Floats x) { return softplus(x); });
   add_activation(table, {.op = "mish", .cost = 9}, [](Floats x) { return mish(x); });
   add_activation(table, {.op = "elu", .properties = {"alpha"}, .cost = 7},
@@ -94,6 +110,22 @@ void list_activation_functions(FunctionTable& table) {
                  [](Floats x, Floats alpha) {
                    return hn::IfThenElse(x > 0, x, alpha * exp_less_one(x / alpha));
                  });
+#endif
+#if HWY_TARGET == HWY_AVX3
+  fill_pieces();
+  add_activation(table, {.op = "tanh", .cost = 6},
+                 [](Floats x) { return hn::CopySign(tanh_pieces(hn::Abs(x)), x); });
+  add_activation(table, {.op = "erf", .cost = 6},
+                 [](Floats x) { return hn::CopySign(erf_pieces(hn::Abs(x)), x); });
+  add_activation(table, {.op = "gelu", .cost = 6},
+                 [](Floats x) { return gated(x, normal_tail_pieces(hn::Abs(x))); });
+  add_activation(table, {.op = "gelu_tanh", .cost = 6},
+                 [](Floats x) { return gated(x, tanh_gelu_tail_pieces(hn::Abs(x))); });
+#elif HWY_NATIVE_FMA
+  add_activation(table, {.op = "tanh", .cost = 8}, [](Floats x) { return hyperbolic_tangent(x); });
+  add_activation(table, {.op = "erf", .cost = 10}, [](Floats x) { return error_function(x); });
+  add_activation(table, {.op = "gelu", .cost = 9}, [](Floats x) { return exact_gelu(x); });
+  add_activation(table, {.op = "gelu_tanh", .cost = 8}, [](Floats x) { return tanh_gelu(x); });
 #endif
 }
 

@@ -1,13 +1,11 @@
 // Arithmetic, signs and rounding, as formulas of numbers.
-#include <bit>
-#include <cstring>
-
-#include "elementwise.hpp"
 #include "targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/arithmetic_kernels.cpp"
 // clang-format off
+#include <bit>
+#include "elementwise.hpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 // clang-format on
@@ -47,7 +45,7 @@ HWY_INLINE T magnitude(T x) {
   if constexpr (std::is_floating_point_v<T>) {
     return std::abs(x);
   } else {
-    return x < 0 ? -x : x;
+    return static_cast<T>(x < 0 ? -x : x);
   }
 }
 
@@ -99,7 +97,7 @@ void add_division(FunctionTable& table, TypeList<Ts...> /*types*/, std::string_v
 
 void list_arithmetic_functions(FunctionTable& table) {
   constexpr TypeList<float, double> reals;
-  constexpr TypeList<float, double, std::int32_t, std::int64_t> wide;
+  constexpr TypeList<float, double, std::int32_t, std::int64_t, std::int8_t> signed_numbers;
   constexpr TypeList<float, double, std::int32_t, std::int64_t, std::int8_t, std::uint8_t> numbers;
   constexpr TypeList<std::int32_t, std::int64_t, std::int8_t, std::uint8_t> integers;
 
@@ -123,13 +121,13 @@ void list_arithmetic_functions(FunctionTable& table) {
     return rest + (rest != 0 && (rest ^ y) < 0 ? y : 0);
   });
 
-  add_numbers(table, wide, {"neg"}, [](auto x) { return -x; });
-  add_numbers(table, wide, {"abs"}, [](auto x) { return magnitude(x); });
-  add_numbers(table, wide, {"sign", {"keep_nan"}}, []<class T>(T x, T keep_nan) {
+  add_numbers(table, signed_numbers, {"neg"}, [](auto x) { return -x; });
+  add_numbers(table, signed_numbers, {"abs"}, [](auto x) { return magnitude(x); });
+  add_numbers(table, signed_numbers, {"sign", {"keep_nan"}}, []<class T>(T x, T keep_nan) {
     const T rest = is_nan(x) && keep_nan != 0 ? x : 0;
     return x > 0 ? 1 : (x < 0 ? -1 : rest);
   });
-  add_numbers(table, wide, {"relu", {"cutoff"}},
+  add_numbers(table, signed_numbers, {"relu", {"cutoff"}},
               [](auto x, auto cutoff) { return x < cutoff ? cutoff : x; });
   add_numbers(table, reals, {"prelu"}, [](auto x, auto slope) { return x > 0 ? x : slope * x; });
 
@@ -141,8 +139,8 @@ void list_arithmetic_functions(FunctionTable& table) {
     return std::copysign(std::floor(std::abs(x) + below_half), x);
   });
 
-  add_numbers(table, wide, power_by(2), [](auto x) { return x * x; });
-  add_numbers(table, wide, power_by(3), [](auto x) { return x * x * x; });
+  add_numbers(table, signed_numbers, power_by(2), [](auto x) { return x * x; });
+  add_numbers(table, signed_numbers, power_by(3), [](auto x) { return x * x * x; });
   add_numbers(table, reals, power_by(1), [](auto x) { return x; });
   add_numbers(table, reals, power_by(4), [](auto x) { return (x * x) * (x * x); });
   add_numbers(table, reals, power_by(-1, 3), [](auto x) { return 1 / x; });

@@ -1,13 +1,11 @@
 // Casts between dtypes.
-#include <bit>
-#include <cstring>
-
-#include "elementwise.hpp"
 #include "targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/cast_kernels.cpp"
 // clang-format off
+#include <bit>
+#include "elementwise.hpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 // clang-format on
@@ -28,6 +26,12 @@ HWY_INLINE To truncated(From x) {
   using Wide = std::conditional_t<sizeof(To) == 8, std::int64_t, std::int32_t>;
   using Limits = std::numeric_limits<Wide>;
   constexpr From limit = -static_cast<From>(Limits::min());
+  // AVX2 converts to int64 one number at a time, where a branch beats the selections.
+  if constexpr (sizeof(To) == 8 && HWY_TARGET == HWY_AVX2) {
+    if (HWY_LIKELY(std::abs(x) < limit)) {
+      return static_cast<To>(x);
+    }
+  }
   const auto whole = static_cast<Wide>(std::abs(x) < limit ? x : 0);
   if constexpr (sizeof(To) < sizeof(Wide)) {
     return static_cast<To>(whole);
@@ -47,7 +51,7 @@ struct CastTo {
     } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
       return truncated<To>(x);
     } else {
-      return x;
+      return static_cast<To>(x);  // NOLINT(bugprone-signed-char-misuse): int8 is a number.
     }
   }
 };

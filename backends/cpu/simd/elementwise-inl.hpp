@@ -46,12 +46,10 @@ struct Stream {
 
 template <class T>
 HWY_INLINE void fetch_block_ahead(const T* block) {
-#ifndef NO_FETCH
 #pragma GCC unroll 8
   for (std::size_t line = 0; line < sizeof(T); ++line) {
     fetch_ahead(block + (line * function_block / sizeof(T)));
   }
-#endif
 }
 
 /// Calls `Block::apply(results, operands...)` for each block.
@@ -60,7 +58,7 @@ HWY_INLINE void for_each_block(std::byte* output, Index blocks, Stream<Ts>... st
   auto* results = reinterpret_cast<Result*>(output);
   for (; blocks > 0; --blocks, results += function_block) {
     fetch_block_ahead(results);
-    (fetch_block_ahead(streams.block), ...);
+    ((streams.step != 0 ? fetch_block_ahead(streams.block) : void()), ...);
     Block::apply(results, streams.block...);
     ((streams.block += streams.step), ...);
   }
@@ -95,13 +93,25 @@ struct OfNumbers {
   }
 };
 
-template <class Formula>
+/// An activation is one long chain of dependent steps, so several vectors go through it side by
+/// side: as many as the registers allow.
+constexpr Index abreast = HWY_TARGET == HWY_AVX3 ? 4 : (HWY_NATIVE_FMA ? 2 : 1);
+
+template <class Formula, Index Count = 1>
 struct OfVectors {
   template <class T, class... Ts>
   static HWY_INLINE void apply(T* results, const Ts*... operands) {
 #pragma GCC unroll 1
-    for (Index index = 0; index < function_block; index += lanes_of<T>) {
-      store(Formula()(load(operands + index)...), results + index);
+    for (Index first = 0; first < function_block; first += Count * lanes_of<T>) {
+      std::array<Vector<T>, Count> vectors;
+#pragma GCC unroll 4
+      for (Index index = 0; index < Count; ++index) {
+        vectors[index] = Formula()(load(operands + first + (index * lanes_of<T>))...);
+      }
+#pragma GCC unroll 4
+      for (Index index = 0; index < Count; ++index) {
+        store(vectors[index], results + first + (index * lanes_of<T>));
+      }
     }
   }
 };
@@ -139,17 +149,45 @@ void add_vectors(FunctionTable& table, const FunctionSignature& signature, Formu
   }
 }
 
+/// `Count` vectors in place, each of `width` elements.
+template <class Formula, Index Count, class Place, class... Parameters>
+HWY_INLINE void activate_vectors(const Place& place, Index width, Parameters... parameters) {
+  std::array<float*, Count> places;
+  std::array<Floats, Count> vectors;
+#pragma GCC unroll 4
+  for (Index index = 0; index < Count; ++index) {
+    places[index] = place(index);
+    vectors[index] = Formula()(load(places[index], width), parameters...);
+  }
+#pragma GCC unroll 4
+  for (Index index = 0; index < Count; ++index) {
+    store(vectors[index], places[index], width);
+  }
+}
+
+/// Vectors go abreast along the rows, and what is left of those goes abreast down the columns.
 template <class Formula, class... Parameters>
 HWY_INLINE void activate_rows(float* start, const Index* offsets, Index rows, Index columns,
                               Parameters... parameters) {
-  for (Index row = 0; row < rows; ++row) {
-    float* values = start + offsets[row];
-    Index done = 0;
-    for (; done + lanes <= columns; done += lanes) {
-      store(Formula()(load(values + done), parameters...), values + done);
+  constexpr Index stride = abreast * lanes;
+  const Index along = columns / stride * stride;
+  for (Index row = 0; along > 0 && row < rows; ++row) {
+    for (Index column = 0; column < along; column += stride) {
+      float* values = start + offsets[row] + column;
+      activate_vectors<Formula, abreast>([&](Index index) { return values + (index * lanes); },
+                                         lanes, parameters...);
     }
-    if (const Index rest = columns - done; rest > 0) {
-      store(Formula()(load(values + done, rest), parameters...), values + done, rest);
+  }
+  constexpr Index height = std::min<Index>(abreast, 3);
+  for (Index column = along; column < columns; column += lanes) {
+    const Index width = columns - column;
+    Index row = 0;
+    const auto place = [&](Index index) { return start + offsets[row + index] + column; };
+    for (; width >= lanes && row + height <= rows; row += height) {
+      activate_vectors<Formula, height>(place, lanes, parameters...);
+    }
+    for (; row < rows; ++row) {
+      activate_vectors<Formula, 1>(place, width, parameters...);
     }
   }
 }
@@ -169,7 +207,7 @@ void add_activation(FunctionTable& table, const FunctionSignature& signature, Fo
   if constexpr (std::is_invocable_v<Formula, Floats, Repeated<Floats, Position>...>) {
     add_function<float, float, Repeated<float, Position>...>(
         table, signature,
-        apply_to_blocks<OfVectors<Formula>, float, float, Repeated<float, Position>...>,
+        apply_to_blocks<OfVectors<Formula, abreast>, float, float, Repeated<float, Position>...>,
         apply_to_rows<Formula, Position...>);
   } else {
     add_activation<Position..., sizeof...(Position)>(table, signature, formula);

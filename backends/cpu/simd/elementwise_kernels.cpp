@@ -1,13 +1,11 @@
 // Gathers the table of elementwise functions, and the copies that broadcast their operands.
-#include <bit>
-#include <cstring>
-
-#include "elementwise.hpp"
 #include "targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/elementwise_kernels.cpp"
 // clang-format off
+#include <cstring>
+#include "elementwise.hpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 // clang-format on
@@ -26,7 +24,12 @@ HWY_INLINE void repeat_in_vectors(Tag tag, const T* elements, Index count, Index
   constexpr auto step = static_cast<Index>(hn::MaxLanes(Tag()));
   for (Index index = 0; index < count; ++index, to += times) {
     const auto copies = hn::Set(tag, elements[index]);
-    for (Index done = 0; done < times; done += step) {
+    Index done = 0;
+    if (times > 2 * step) {
+      hn::StoreU(copies, tag, to);
+      done = lead_in(to, step);
+    }
+    for (; done < times; done += step) {
       hn::StoreU(copies, tag, to + done);
     }
   }

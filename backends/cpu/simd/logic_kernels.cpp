@@ -1,13 +1,11 @@
 // Comparisons, selection, and operators on booleans and bits, as formulas of numbers.
-#include <bit>
-#include <cstring>
-
-#include "elementwise.hpp"
 #include "targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/logic_kernels.cpp"
 // clang-format off
+#include <bit>
+#include "elementwise.hpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 // clang-format on

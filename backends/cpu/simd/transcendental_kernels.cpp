@@ -1,13 +1,11 @@
 // Exponentials, logarithms, powers and trigonometry, as formulas of vectors.
-#include <bit>
-#include <cstring>
-
-#include "elementwise.hpp"
 #include "targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "simd/transcendental_kernels.cpp"
 // clang-format off
+#include <bit>
+#include "elementwise.hpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 #include <hwy/contrib/math/math-inl.h>
@@ -38,13 +36,13 @@ void list_transcendental_functions([[maybe_unused]] FunctionTable& table) {
   add("log", 10, [](Floats x) { return logarithm(x); });
   add("log1p", 14, [](Floats x) { return log_of_one_plus(x); });
   add("power", 28, [](Floats x, Floats y) { return power(x, y); });
-  add("erf", 10, [](Floats x) { return error_function(x); });
   add("sin", 9, [](Floats x) { return sine(x); });
   add("cos", 9, [](Floats x) { return cosine(x); });
   add("tan", 12, [](Floats x) { return tangent(x); });
   add("asin", 10, [](Floats x) { return arcsine(x); });
   add("acos", 10, [](Floats x) { return arccosine(x); });
   add("atan", 10, [](Floats x) { return arctangent(x); });
+  add("atan2", 14, [](Floats y, Floats x) { return angle_of_point(y, x); });
   add("sinh", 10, [](Floats x) { return hyperbolic_sine(x); });
   add("cosh", 8, [](Floats x) { return hyperbolic_cosine(x); });
   add("asinh", 22, [](Floats x) { return inverse_hyperbolic_sine(x); });

@@ -78,6 +78,14 @@ HWY_INLINE Floats arctangent(Floats x) {
   return hn::CopySignToAbs(start + rest, x);
 }
 
+HWY_INLINE Floats angle_of_point(Floats y, Floats x) {
+  const Floats slope = hn::Abs(y / x);
+  const Floats acute = arctangent(slope);
+  const Floats angle =
+      hn::IfThenElse(hn::CopySign(splat(1.0F), x) < 0, (2 * half_pi) - acute, acute);
+  return patched<float>(hn::CopySignToAbs(angle, y), is_within(slope, infinity), std::atan2, y, x);
+}
+
 /// asin(|x|) up to 1/2, and beyond that acos(|x|) / 2, which is asin(sqrt((1 - |x|) / 2)).
 HWY_INLINE Floats reduced_arcsine(Floats size) {
   constexpr auto series = [] {

@@ -1,7 +1,9 @@
 // Tensors that share memory with Python's arrays, through the buffer protocol in both directions.
 #include <algorithm>
+#include <cstring>
 #include <memory>
 #include <opdock/tensor.hpp>
+#include <span>
 #include <string_view>
 
 #include "parts.hpp"
@@ -35,6 +37,24 @@ DType dtype_of_buffer(const Py_buffer& buffer) {
   return format == "?" ? DType::boolean : DType::unknown;
 }
 
+/// In explicit vectors, since this module is compiled for size.
+bool holds_only_bits(std::span<const unsigned char> bytes) {
+  using Words [[gnu::vector_size(16)]] = std::uint64_t;
+  const auto vector_at = [](const unsigned char* start) {
+    Words words;
+    std::memcpy(&words, start, sizeof(words));
+    return words;
+  };
+  Words seen{};
+  std::size_t done = 0;
+  for (; done + 64 <= bytes.size(); done += 64) {
+    const unsigned char* line = bytes.data() + done;
+    seen |= vector_at(line) | vector_at(line + 16) | vector_at(line + 32) | vector_at(line + 48);
+  }
+  return ((seen[0] | seen[1]) & 0xFEFEFEFEFEFEFEFEU) == 0 &&
+         std::ranges::all_of(bytes.subspan(done), [](unsigned char byte) { return byte <= 1; });
+}
+
 /// Whether kernels can read the buffer as it is.
 bool is_usable(const Py_buffer& buffer, DType dtype) {
   const std::size_t alignment = size_of(dtype) / (is_complex(dtype) ? 2 : 1);
@@ -43,7 +63,7 @@ bool is_usable(const Py_buffer& buffer, DType dtype) {
          std::cmp_equal(size_of(dtype), buffer.itemsize) &&
          (buffer.len == 0 || reinterpret_cast<std::uintptr_t>(bytes) % alignment == 0) &&
          (dtype != DType::boolean ||
-          std::all_of(bytes, bytes + buffer.len, [](unsigned char byte) { return byte <= 1; }));
+          holds_only_bits({bytes, static_cast<std::size_t>(buffer.len)}));
 }
 
 /// A tensor in the memory of a NumPy array, or nothing if it needs a copy. A `named` dtype says

@@ -124,6 +124,14 @@ def test_any_byte_but_zero_is_true(make):
         assert results["z"].tolist() == [0, 1, 1, 1]
 
 
+def test_one_odd_byte_in_a_long_mask_is_true(make):
+    model = make("same (x, y) => (z) { z = Equal(x, y) }")
+    for place in (0, 100, 129):
+        odd = np.ones(130, np.uint8)
+        odd[place] = 2
+        assert model.run({"x": odd.view(bool), "y": np.ones(130, bool)})["z"].all()
+
+
 @pytest.mark.parametrize(
     ("declared", "value", "expected"),
     [

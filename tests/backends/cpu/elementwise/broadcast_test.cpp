@@ -19,6 +19,8 @@ TEST_P(Cpu, BroadcastsEveryPatternInEveryElementSize) {
                                                    {{{40, 3, 5, 2}, {40, 1, 5, 1}}},
                                                    {{{9, 1, 1, 11}, {1, 13, 17, 1}}},
                                                    {{{1}, {3, 67}}},
+                                                   {{{6, 601}, {6, 1}}},
+                                                   {{{4, 2, 601}, {4, 1, 601}}},
                                                    {{{0, 70}, {70}}}};
   for (const auto& [left, right] : patterns) {
     for (const DType dtype : {DType::uint8, DType::float32, DType::int64}) {

@@ -219,6 +219,7 @@ const Definition& definition_of(std::string_view op) {
       {"asin", {OF(std::asin(x)), 3}},
       {"acos", {OF(std::acos(x)), 2}},
       {"atan", {OF(std::atan(x)), 3}},
+      {"atan2", {OF(std::atan2(x, y)), 4}},
       {"sinh", {OF(std::sinh(x)), 3}},
       {"cosh", {OF(std::cosh(x)), 2}},
       {"tanh", {OF(std::tanh(x)), 8}},
