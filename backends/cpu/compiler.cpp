@@ -8,8 +8,7 @@ namespace opdock::cpu {
 void compile_graph(Graph graph, const Kernels& kernels) {
   quantized::propagate_qdq(graph, kernels);
   // Layers that fuse their neighbours come first, before those are claimed by themselves.
-  NhwcLayout layout;
-  PackedMatrices matrices;
+  NhwcLayout layout(graph);
   graph.for_each_node([&](Node node) {
     quantized::claim_layer(node, kernels, layout);
     if (node.is("convolution")) {
@@ -24,10 +23,6 @@ void compile_graph(Graph graph, const Kernels& kernels) {
       claim_max_pool_gradient(node, kernels, layout);
     } else if (node.is("layer_norm")) {
       claim_group_norm(node, kernels, layout);
-    } else if (node.is("matmul")) {
-      if (!is_matrix_times_varying_vectors(node)) {
-        claim_linear(node, kernels, matrices);
-      }
     } else if (node.is("attention")) {
       claim_attention(node, kernels);
     } else if (node.is_open()) {
@@ -36,11 +31,17 @@ void compile_graph(Graph graph, const Kernels& kernels) {
   });
   graph.for_each_node([&](Node node) {
     if (node.is("permute")) {
-      cancel_permute(node);
+      merge_permutes(node);
     } else if (node.is("reduce")) {
       claim_rms_norm(node, kernels);
     } else if (node.is("concat")) {
       claim_rotary(node);
+    }
+  });
+  PackedMatrices matrices;
+  graph.for_each_node([&](Node node) {
+    if (node.is("matmul") && !is_matrix_times_varying_vectors(node)) {
+      claim_linear(node, kernels, matrices);
     }
   });
   quantized::claim_quantize_nodes(graph, kernels);

@@ -5,6 +5,7 @@
 #include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
+#include "permuted_reshape.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -20,7 +21,32 @@ Value apply_or_fold(Value value, const char* op, const Properties& properties) {
   return folded;
 }
 
+bool is_nhwc_layer(Node node) {
+  return node.is("convolution") || node.is("transposed_convolution") || node.is("pool");
+}
+
+bool takes_any_layout(Node node) {
+  return node.is_elementwise() || is_reshape(node) ||
+         std::ranges::any_of(std::array{"permute", "concat", "split", "slice", "pad", "resize"},
+                             [&](const char* op) { return node.is(op); });
+}
+
 }  // namespace
+
+NhwcLayout::NhwcLayout(Graph graph) {
+  std::vector<Node> nodes = graph.nodes();
+  std::ranges::reverse(nodes);
+  for (const Node node : nodes) {
+    const auto reaches_layer = [&](Value value) { return layer_inputs_.contains(value.raw()); };
+    if (is_nhwc_layer(node)) {
+      layer_inputs_.insert(node.input(0).raw());
+    } else if (std::ranges::any_of(node.outputs(), reaches_layer) && takes_any_layout(node)) {
+      for (const Value input : node.inputs()) {
+        layer_inputs_.insert(input.raw());
+      }
+    }
+  }
+}
 
 Shape inverse_order(const Shape& order) {
   Shape inverse = order;
@@ -82,6 +108,31 @@ Value NhwcLayout::to_nchw(Value value) {
     nchw_results_.insert(nchw.raw());
   }
   return nchw;
+}
+
+void NhwcLayout::adopt(Value permuted) {
+  if (is_permuted_from_nhwc(permuted)) {
+    nchw_results_.insert(permuted.raw());
+  }
+}
+
+void NhwcLayout::propagate_through_permute(Node node) {
+  const bool reaches_layer = layer_inputs_.contains(node.output().raw());
+  const Value merged = merge_permutes(node);
+  if (reaches_layer) {
+    adopt(merged);
+  }
+}
+
+void NhwcLayout::propagate_through_reshape(Node node) {
+  const bool reaches_layer = layer_inputs_.contains(node.output().raw());
+  const std::vector<Node> users = node.output().users();
+  if (!reaches_layer && std::ranges::none_of(users, [](Node user) { return user.is("permute"); })) {
+    return;
+  }
+  if (const Value result = sink_permute_past_reshape(node, reaches_layer); result && reaches_layer) {
+    adopt(result);
+  }
 }
 
 void NhwcLayout::propagate_through_reduce(Node node) {
@@ -146,6 +197,14 @@ void NhwcLayout::propagate_through_split(Node node) {
 }
 
 void NhwcLayout::propagate_through(Node node) {
+  if (node.is("permute")) {
+    propagate_through_permute(node);
+    return;
+  }
+  if (is_reshape(node)) {
+    propagate_through_reshape(node);
+    return;
+  }
   Values inputs = node.inputs();
   if (std::none_of(inputs.begin(), inputs.end(),
                    [&](Value input) { return comes_from_nhwc(input); })) {
@@ -189,12 +248,17 @@ bool is_permuted_from_nhwc(Value value) {
          order_of(producer) == nhwc_to_nchw_order(value.rank());
 }
 
-void cancel_permute(Node node) {
+Value merge_permutes(Node node) {
   const Node inner = node.input(0).producer();
-  if (inner.is("permute") && inverse_order(order_of(inner)) == order_of(node) &&
-      inner.input(0).type().ranked) {
-    Graph::replace(node.output(), inner.input(0));
+  if (!inner.is("permute") || !inner.input(0).type().ranked) {
+    return node.output();
   }
+  const Shape order = reordered(order_of(inner), order_of(node));
+  const Value merged = std::ranges::is_sorted(order)
+                           ? inner.input(0)
+                           : inner.input(0).apply("permute", {{"order", order}});
+  Graph::replace(node.output(), merged);
+  return merged;
 }
 
 void claim_permute_as_view(Node node) {

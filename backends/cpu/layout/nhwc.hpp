@@ -12,6 +12,8 @@ namespace opdock::cpu {
 
 class NhwcLayout {
  public:
+  explicit NhwcLayout(Graph graph);
+
   /// The NHWC form of an NCHW value, which is first broadcast to this rank.
   Value to_nhwc(Value value, std::size_t rank);
   /// The NCHW form of an NHWC value.
@@ -21,11 +23,17 @@ class NhwcLayout {
 
  private:
   bool comes_from_nhwc(Value value) const { return nchw_results_.contains(value.raw()); }
+  void propagate_through_permute(Node node);
+  void propagate_through_reshape(Node node);
+  /// Takes a permute from NHWC that the model itself holds for one of `to_nchw`.
+  void adopt(Value permuted);
   void propagate_through_reduce(Node node);
   void propagate_through_split(Node node);
   /// For resize, pad and slice, which are told the axes that their lists refer to.
   void propagate_through_axes(Node node);
 
+  /// The values that reach a layer through ops that work in either layout.
+  std::unordered_set<const opdock_value*> layer_inputs_;
   std::unordered_set<const opdock_value*> nchw_results_;
   std::unordered_map<const opdock_value*, Value> nhwc_forms_;
 };
@@ -38,8 +46,8 @@ Shape nhwc_to_nchw_order(std::size_t rank);
 /// Whether the value is such a permute, so that its NHWC form costs nothing.
 bool is_permuted_from_nhwc(Value value);
 
-/// Removes a permute that undoes the one before it.
-void cancel_permute(Node node);
+/// Merges a permute with the one before it, and returns what then stands for its output.
+Value merge_permutes(Node node);
 /// Claims a permute that moves only axes of size 1, and so moves no data.
 void claim_permute_as_view(Node node);
 
