@@ -107,6 +107,31 @@ Term winograd_of_parts(Builder& builder, Term x) {
   return builder.one_in(2) ? with_epilogue(y) : y;
 }
 
+/// A concatenation, and then a gate or a batch norm, before a 1x1 convolution.
+Term fused_prologue(Builder& builder, Term x) {
+  const Sliding point{{1, 1}, {}};
+  x = builder.one_in(6) ? replaced(builder, x, {2, 3, 10, builder.between(10, 12)}, {1})
+                        : fitted(builder, x, 4, {1});
+  const Term first = convolved(x, builder.size(), 1, point);
+  Term y = builder.inner(
+      builder.add("concat", {first, convolved(x, builder.size(), 1, point)}, {{"axis", 1}}));
+  if (builder.one_in(3)) {
+    y = y * reduced(convolved(x, y.dim(1), 1, point), "max", builder.exact_or(Shape{2, 3}, {{2}}));
+  } else if (builder.one_in(2)) {
+    y = builder.inner(builder.inner(y - along_axis(y, 1, {})) * along_axis(y, 1, {}));
+    y = builder.inner(y + along_axis(y, 1, {})).apply("relu");
+  }
+  return convolved(builder.inner(y), builder.size(), 1, builder.mutates() ? any_window(y) : point);
+}
+
+Term sibling_linears(Builder& builder, Term x) {
+  x = fitted_from(builder, x, 1, {-1}).apply("abs");
+  const std::int64_t columns = builder.size();
+  const Term first = builder.inner(projected(x, columns));
+  builder.fetch(projected(x, builder.size()).apply("tanh"));
+  return builder.binary(builder.exact_or("mul", {"add"}), first, projected(x, columns));
+}
+
 Term fused_transposed_convolution(Builder& builder, Term x) {
   x = image_from(builder, x);
   const std::int64_t groups = builder.one_in(3) ? std::max<std::int64_t>(x.dim(1), 1) : 1;
@@ -126,6 +151,18 @@ Term any_pool(Builder& builder, Term x) {
   x = image_from(builder, x);
   const char* kind = builder.one_of({"max", "average"});
   return pooled(x, kind, any_window(x));
+}
+
+/// A feature map becomes tokens, and those a feature map again.
+Term reshaped_between_permutes(Builder& builder, Term x) {
+  const Term image = convolved(fitted(builder, x, 4, {1, 2, 3}), 3, 1, Sliding{{1, 1}, {}});
+  const Shape dims{0, 3, image.dim(3), image.dim(2)};
+  const Term flat =
+      image.apply("reshape", {{"shape", Shape{0, 3, dims[2] * dims[3]}}, {"copy_zeros", true}});
+  const Term tokens = builder.inner(permuted(builder.inner(flat), {0, 2, 1})).apply("softmax");
+  const Term back = builder.mutates() ? tokens : builder.inner(permuted(tokens, {0, 2, 1}));
+  return any_pool(builder,
+                  builder.inner(back.apply("reshape", {{"shape", dims}, {"copy_zeros", true}})));
 }
 
 /// Only the permute into the first layer and that out of the last should be left.
@@ -278,6 +315,9 @@ std::vector<Pattern> backend_patterns() {
        runs("cpu:depthwise")},
       {"expanded depthwise", expanded_depthwise, runs("cpu:expanded_depthwise")},
       {"winograd of parts", winograd_of_parts, runs("concat", 0)},
+      {"prologue", fused_prologue, runs("concat", 0), 2},
+      {"sibling linears", sibling_linears, runs("cpu:linears")},
+      {"reshape between permutes", reshaped_between_permutes, runs("cpu:pool")},
       {"pool", any_pool, runs("cpu:pool")},
       {"channels last", carried_layout, {Side::plain_backend, {"permute", "cpu:view"}, 2}, 3},
       {"weight gradient", weight_gradient, runs("cpu:convolution_weight_gradient")},

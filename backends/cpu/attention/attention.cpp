@@ -1,16 +1,19 @@
-// Fused attention. It takes one head and one block of queries at a time, so the scores never leave
-// the cache. A decode step, with a few queries on a long KV cache, uses GEMV and packs nothing. The
-// permutes that split and join the heads become strides.
+// Fused attention. It takes one head, one block of queries and one block of keys at a time, with an
+// online softmax, so the scores never leave the cache. A decode step, with a few queries on a long
+// KV cache, uses GEMV. The permutes that split and join the heads become strides.
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <opdock/fusion/node_queries.hpp>
 #include <opdock/kernels/buffer.hpp>
+#include <opdock/kernels/work_limits.hpp>
 #include <opdock/shapes/matmul.hpp>
 #include <opdock/shapes/sizes.hpp>
 
 #include "claims.hpp"
 #include "gemm/gemm.hpp"
+#include "gemm/workspace.hpp"
+#include "simd/layers.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -45,11 +48,15 @@ class AttentionPlan {
         drops_nans_(drops_nans),
         dims_(result_shape(inference, orders)),
         key_count_(scores_shape(inference, orders).back()),
-        score_stride_(divide_rounding_up(key_count_, kernels.lanes) * kernels.lanes),
+        key_block_(divide_rounding_up(key_count_, (key_count_ / max_key_block) + 1)),
         depth_(seen_shape(inference, orders, queries).back()),
         strides_(operand_strides(inference, orders, dims_.size())),
-        scores_gemm_(kernels, query_count(), row_stride(queries), std::max<Index>(depth_, 1)),
-        values_gemm_(kernels, max_block_rows, score_stride_, std::max<Index>(key_count_, 1)) {}
+        scores_gemm_(kernels, {{key_count_}, {row_stride(keys)}}, {{0, depth_}}, {},
+                     strides_[keys].back()),
+        values_gemm_(values_gemm(key_block_)),
+        last_values_gemm_(values_gemm(key_count_ % std::max<Index>(key_block_, 1))) {
+    query_panels_.reset(kernels, 0, element_count(dims_) > 0 ? query_count() : 0);
+  }
 
   void operator()(const Call& call) const {
     if (key_count_ == 0 || call.output(0).size() == 0) {
@@ -57,27 +64,26 @@ class AttentionPlan {
       return;
     }
     const Index heads = element_count(head_dims());
-    const Index wanted = divide_rounding_up(2 * call.threads().count(), heads);
-    const Index parts = std::clamp<Index>(query_count() / block_rows, 1, wanted);
-    // A few queries do not repay packing the keys and values, so GEMV reads the KV cache in place.
+    const std::vector<Panel>& panels = query_panels_.panels();
+    // A few queries would leave most lanes of the GEMM idle.
     const bool is_decode_step =
         query_count() <= 3 && strides_[keys].back() <= 1 && strides_[values].back() <= 1;
+    const Index parts = is_decode_step ? 1 : std::ssize(panels);
     const Index work =
         std::max<Index>(query_count() / parts, 4) * key_count_ * (depth_ + dims_.back());
     call.threads().parallel_for(heads * parts, grain_for(work / 4), [&](Index begin, Index end) {
+      StopCheck stop;
       for (Index task = begin; task < end; ++task) {
-        if (is_decode_step) {
-          run_decode_step(call, task);
-          continue;
-        }
-        run_head(call, task / parts, task % parts * query_count() / parts,
-                 (task % parts + 1) * query_count() / parts);
+        stop.after(work);
+        is_decode_step ? run_decode_step(call, task)
+                       : run_queries(call, task / parts, panels[task % parts]);
       }
     });
   }
 
  private:
-  static constexpr Index block_rows = 24;
+  /// Deep enough to repay the microkernel's epilogue, while the scores take at most 64 KiB.
+  static constexpr Index max_key_block = 256;
 
   /// At the result's rank, with 0 for an axis that is broadcast.
   static Orders operand_strides(const Inference& inference, const Orders& orders,
@@ -136,42 +142,111 @@ class AttentionPlan {
     }
   }
 
-  void run_head(const Call& call, Index head, Index first, Index end) const {
-    thread_local PackingBuffer key_buffer;
-    thread_local PackingBuffer value_buffer;
-    thread_local Tensor score_rows;
-    const PackedMatrix packed_keys = key_buffer.pack(
-        kernels_, depth_, key_count_,
-        {head_of(call.input(keys), keys, head), strides_[keys].back(), row_stride(keys)});
-    const PackedMatrix packed_values = value_buffer.pack(
-        kernels_, key_count_, dims_.back(),
-        {head_of(call.input(values), values, head), row_stride(values), strides_[values].back()});
-    if (!score_rows || score_rows.size() < block_rows * score_stride_) {
-      score_rows = Tensor(DType::float32, {block_rows * score_stride_});
+  /// [keys, width], from the mask's [queries, keys].
+  void transpose_mask(const float* from, Index key_count, const Panel& panel, float* to) const {
+    if (strides_[mask].back() != 0) {
+      kernels_.transpose_scaled(from, row_stride(mask), panel.columns, key_count, 1, to,
+                                panel.width);
+      return;
     }
-    auto* scores = score_rows.data<float>();
+    for (Index key = 0; key < key_count; ++key) {
+      for (Index query = 0; query < panel.columns; ++query) {
+        to[(key * panel.width) + query] = from[query * row_stride(mask)];
+      }
+    }
+  }
 
-    const float* query_rows = head_of(call.input(queries), queries, head);
-    const float* mask_rows = mask_row(call, head, 0);
-    float* output = head_of(call.output(0), result, head);
-    for (; first < end; first += block_rows) {
-      check_stop();
-      const Index rows = std::min(block_rows, end - first);
-      if (depth_ > 0) {
-        scores_gemm_.run_rows(packed_keys, {query_rows, 0, scores, score_stride_, nullptr, {}},
-                              first, rows);
-      } else {
-        std::fill_n(scores, rows * score_stride_, 0.0F);
-      }
-      for (Index row = 0; row < rows; ++row) {
-        normalize(scores + (row * score_stride_),
-                  mask_rows != nullptr ? mask_rows + ((first + row) * row_stride(mask)) : nullptr);
-      }
-      values_gemm_.run_rows(
-          packed_values,
-          {scores, 0, output + (first * row_stride(result)), row_stride(result), nullptr, {}}, 0,
-          rows);
+  /// One panel of queries. Both products are transposed, so that the keys and the values are the
+  /// GEMM's left operand, which is read in place, and the scores are a packed panel as they are.
+  void run_queries(const Call& call, Index head, const Panel& panel) const {
+    thread_local Workspace workspace;
+    const Index width = panel.width;
+    float* packed_queries =
+        workspace.floats((depth_ + dims_.back() + (2 * key_block_) + 3) * width);
+    float* sums = packed_queries + (depth_ * width);
+    float* scores = sums + (dims_.back() * width);
+    float* offsets = scores + (key_block_ * width);
+    ScoreBlock block{scores, 0, width, nullptr, offsets + (key_block_ * width), nullptr, nullptr};
+    block.sums = std::fill_n(block.largest, width, std::numeric_limits<float>::lowest());
+    block.corrections = std::fill_n(block.sums, width, 0.0F);
+    const float* mask_rows = mask_row(call, head, panel.first_column);
+    const bool masks_keys = row_stride(mask) == 0 && strides_[mask].back() != 0;
+    const bool masks_scores = mask_rows != nullptr && !masks_keys;
+    if (panel.columns < width) {
+      std::fill_n(packed_queries, depth_ * width, 0.0F);
+      std::fill_n(offsets, masks_scores ? key_block_ * width : 0, 0.0F);
     }
+    kernels_.transpose_scaled(
+        head_of(call.input(queries), queries, head) + (panel.first_column * row_stride(queries)),
+        row_stride(queries), panel.columns, depth_, scale_, packed_queries, width);
+
+    const PanelLayout unused;
+    const Panel whole{0, width, width, 0, 0};
+    const float* key_rows = head_of(call.input(keys), keys, head);
+    const float* value_rows = head_of(call.input(values), values, head);
+    for (Index first = 0; first < key_count_; first += key_block_) {
+      block.keys = std::min(key_block_, key_count_ - first);
+      block.key_mask = masks_keys ? mask_rows + first : nullptr;
+      if (masks_scores) {
+        transpose_mask(mask_rows + (first * strides_[mask].back()), block.keys, panel, offsets);
+      }
+      scores_gemm_.run_rows({unused, packed_queries}, whole,
+                            {key_rows, 0, scores, width, masks_scores ? offsets : nullptr, {}},
+                            first, block.keys);
+      kernels_.online_softmax(block);
+      if (first > 0) {
+        kernels_.scale_columns(sums, dims_.back(), width, block.corrections);
+      }
+      const GemmOperands operands{value_rows + (first * row_stride(values)),
+                                  0,
+                                  sums,
+                                  width,
+                                  first > 0 ? sums : nullptr,
+                                  {}};
+      (block.keys == key_block_ ? values_gemm_ : last_values_gemm_)
+          .run_rows({unused, scores}, whole, operands, 0, dims_.back());
+    }
+
+    std::transform(block.sums, block.sums + width, block.corrections,
+                   [](float sum) { return 1 / sum; });
+    kernels_.scale_columns(sums, dims_.back(), width, block.corrections);
+    float* output =
+        head_of(call.output(0), result, head) + (panel.first_column * row_stride(result));
+    kernels_.transpose_scaled(sums, width, dims_.back(), panel.columns, 1, output,
+                              row_stride(result));
+    if (drops_nans_) {
+      drop_nan_weights({block.sums, static_cast<std::size_t>(panel.columns)}, value_rows, output);
+    }
+  }
+
+  /// A query whose softmax is NaN gets weights of 0, which still give NaN with an infinite value.
+  void drop_nan_weights(std::span<const float> totals, const float* value_rows,
+                        float* output) const {
+    const float* dropped = nullptr;
+    for (const float total : totals) {
+      float* row = std::exchange(output, output + row_stride(result));
+      if (total > 0) {
+        continue;
+      }
+      for (Index column = 0; column < dims_.back(); ++column) {
+        row[column] = dropped != nullptr ? dropped[column] : 0;
+      }
+      for (Index key = 0; dropped == nullptr && key < key_count_; ++key) {
+        for (Index column = 0; column < dims_.back(); ++column) {
+          row[column] +=
+              0 * value_rows[(key * row_stride(values)) + (column * strides_[values].back())];
+        }
+      }
+      dropped = row;
+    }
+  }
+
+  GemmPlan values_gemm(Index key_count) const {
+    return {kernels_,
+            {{dims_.back()}, {strides_[values].back()}},
+            {{0, key_count}},
+            {},
+            row_stride(values)};
   }
 
   const Kernels& kernels_;
@@ -179,12 +254,13 @@ class AttentionPlan {
   bool drops_nans_;
   Shape dims_;
   Index key_count_;
-  /// Whole vectors, so that none straddles two cache lines.
-  Index score_stride_;
+  Index key_block_;
   Index depth_;
   Orders strides_;
   GemmPlan scores_gemm_;
   GemmPlan values_gemm_;
+  GemmPlan last_values_gemm_;
+  PanelLayout query_panels_;
 };
 
 /// The microkernel reads queries and writes results along their last axis, so that must stay last.

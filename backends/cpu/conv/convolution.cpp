@@ -1,11 +1,45 @@
 // NHWC convolution, over any number of spatial axes.
 #include "convolution.hpp"
 
+#include <algorithm>
+
 #include "claims.hpp"
 #include "patches.hpp"
 #include "winograd.hpp"
+#include "winograd_line.hpp"
 
 namespace opdock::cpu {
+namespace {
+
+bool is_pointwise(Node node) {
+  if (!node.is("convolution") || !node.input(1).type().ranked) {
+    return false;
+  }
+  const Shape weights = node.input(1).shape();
+  const WindowSettings settings = WindowSettings::read(node.properties());
+  return element_count(weights.slice(2, weights.size())) == 1 &&
+         element_count(settings.strides) == 1 && node.property<Index>("groups") == 1 &&
+         std::ranges::all_of(settings.pads, [](Index pad) { return pad == 0; });
+}
+
+/// `input` is the NHWC form of the node's own, which is a permute of it.
+std::optional<Prologue> prologue_of(Node node, Value input, const Layer& layer,
+                                    const Kernels& kernels) {
+  if (layer.reads_parts) {
+    return find_concatenation(input, kernels.lanes);
+  }
+  const Value nchw = node.input(0);
+  if (!layer.matrix || !nchw.producer() || input.only_user() != nchw.producer() ||
+      nchw.is_output()) {
+    return std::nullopt;
+  }
+  if (nchw.only_user()) {
+    return find_prologue(input);
+  }
+  return std::ranges::all_of(nchw.users(), is_pointwise) ? find_concatenation(input) : std::nullopt;
+}
+
+}  // namespace
 
 bool has_packable_weights(Node node) {
   const Value bias = node.input(2);
@@ -33,16 +67,24 @@ Filters filters_for(Node node, const FilterLayout& layout, const Kernels& kernel
   if (layout.is_depthwise()) {
     return depthwise_filters(layout, kernels);
   }
-  const Index tile = winograd_tile_for(node, layout);
-  return tile != 0 ? winograd_filters(layout, tile, kernels) : dense_filters(layout, kernels);
+  if (suits_dot_filters(layout, kernels)) {
+    return dot_filters(layout, kernels);
+  }
+  if (const Index tile = winograd_tile_for(node, layout); tile != 0) {
+    return winograd_filters(layout, tile, kernels);
+  }
+  const std::optional<Filters> line = winograd_line_filters(node, layout, kernels);
+  return line ? *line : dense_filters(layout, kernels);
 }
 
 void replace_convolution(Node node, const std::string& label, Layer layer, const Epilogue& epilogue,
                          const Kernels& kernels, NhwcLayout& layout) {
   const std::size_t rank = node.input(0).rank();
-  const LayerInputs inputs{layout.to_nhwc(node.input(0), rank),
+  const Value input = layout.to_nhwc(node.input(0), rank);
+  const LayerInputs inputs{input,
                            epilogue.residual ? layout.to_nhwc(epilogue.residual, rank) : Value(),
-                           pack_weights(node, node.input(1), layer.packing), node.input(2)};
+                           pack_weights(node, node.input(1), layer.packing), node.input(2),
+                           prologue_of(node, input, layer, kernels)};
   Graph::replace(epilogue.result, layout.to_nchw(add_layer(node, label, std::move(layer), inputs,
                                                            epilogue.activation, kernels)));
 }
@@ -76,6 +118,7 @@ void claim_convolution(Node node, const Kernels& kernels, NhwcLayout& layout) {
   Layer layer;
   layer.packing = filters.packing;
   layer.reads_parts = filters.reads_parts;
+  layer.matrix = is_pointwise(node) ? filters.matrix : nullptr;
   layer.output_shape = [=](const Shape& input) {
     return layer_shape(input, weights[1] * groups, window(input).output, weights[0]);
   };

@@ -12,7 +12,7 @@ bool has_packable_weights(Node node);
 
 FilterLayout filter_layout_of(Node convolution);
 
-/// Picks the algorithm: depthwise, Winograd or an implicit GEMM.
+/// Picks the algorithm: depthwise, dot products, Winograd or an implicit GEMM.
 Filters filters_for(Node node, const FilterLayout& layout, const Kernels& kernels);
 
 /// Replaces the node and its epilogue with an NHWC layer.

@@ -7,6 +7,7 @@
 
 #include "convolution.hpp"
 #include "depthwise_lines.hpp"
+#include "gemm/workspace.hpp"
 #include "patches.hpp"
 #include "winograd.hpp"
 
@@ -111,13 +112,10 @@ class ExpandedDepthwisePlan {
 
   void run_strip(const float* input, float* output, const Panel& panel, Index image,
                  Index strip) const {
-    thread_local Tensor memory;
+    thread_local Workspace workspace;
     const Index width = between_[2];
     const Index row_floats = width * panel.width;
-    if (!memory || memory.size() < ring_rows_ * row_floats) {
-      memory = Tensor(DType::float32, {ring_rows_ * row_floats});
-    }
-    const auto ring_row = [&, ring = memory.data<float>()](Index y) {
+    const auto ring_row = [&, ring = workspace.floats(ring_rows_ * row_floats)](Index y) {
       return ring + (y % ring_rows_ * row_floats);
     };
     const Stage& expansion = stages_->expansion;

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "depthwise_lines.hpp"
+#include "padding_regions.hpp"
 #include "patches.hpp"
 
 namespace opdock::cpu {
@@ -24,6 +25,17 @@ void pack_panel(const FilterLayout& layout, const Panel& panel, const float* wei
     }
   }
 }
+
+struct RegionPlan {
+  RegionPlan(const Region& region, const Kernels& kernels)
+      : patches(region.patches),
+        gemm(kernels, patches.corners(), region.runs, region.pixels),
+        output_offset(region.output_offset) {}
+
+  Patches patches;
+  GemmPlan gemm;
+  Index output_offset;
+};
 
 class DepthwisePlan {
  public:
@@ -111,19 +123,29 @@ Filters dense_filters(const FilterLayout& layout, const Kernels& kernels) {
                            }
                          });
   };
-  const auto plan = [panels, inputs = layout.inputs, outputs = layout.groups * layout.outputs,
-                     &kernels](const ConvGeometry& geometry) -> LayerPlan {
-    const Patches patches(geometry.input, geometry.window);
-    const GemmPlan gemm(kernels, patches.corners(), patches.runs(inputs), geometry.pixels);
-    const auto run = [=](const LayerCall& call) {
-      gemm.run({*panels, call.weights, call.bias, call.format},
-               {patches.prepare(call.input, call.scratch, call.threads), inputs, call.output,
-                outputs, call.residual, call.activation},
-               call.threads);
+  const auto plan = [panels, layout, &kernels](const ConvGeometry& geometry) -> LayerPlan {
+    const Index inputs = layout.inputs;
+    const Index outputs = layout.groups * layout.outputs;
+    const Index tap_cost = panels->size() / std::max<Index>(std::ssize(layout.tap_offsets), 1);
+    std::vector<RegionPlan> regions;
+    for (const Region& region : regions_of(geometry, layout, tap_cost)) {
+      regions.emplace_back(region, kernels);
+    }
+    const auto run = [panels, regions, inputs, outputs](const LayerCall& call) {
+      for (const auto& [patches, gemm, offset] : regions) {
+        gemm.run(
+            {*panels, call.weights, call.bias, call.format},
+            {patches.prepare(call.input, call.scratch, call.threads), inputs, call.output + offset,
+             outputs, call.residual != nullptr ? call.residual + offset : nullptr, call.activation},
+            call.threads);
+      }
     };
-    return {run, patches.scratch_bytes()};
+    return {run, regions.front().patches.scratch_bytes()};
   };
-  return {{panels->size(), pack, kernels.of(PanelFormat::float16).widen != nullptr}, plan};
+  return {{panels->size(), pack, kernels.of(PanelFormat::float16).widen != nullptr},
+          plan,
+          false,
+          layout.groups == 1 ? panels : nullptr};
 }
 
 Filters depthwise_filters(const FilterLayout& layout, const Kernels& kernels) {

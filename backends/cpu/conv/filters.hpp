@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "gemm/epilogue.hpp"
+#include "gemm/layer.hpp"
 
 namespace opdock::cpu {
 
@@ -41,10 +41,16 @@ struct Filters {
   std::function<LayerPlan(const ConvGeometry&)> plan;
   /// See Layer::reads_parts.
   bool reads_parts = false;
+  /// Set if the packed weights are one plain matrix.
+  std::shared_ptr<const PanelLayout> matrix = {};
 };
 
 /// An implicit GEMM: see patches.hpp.
 Filters dense_filters(const FilterLayout& layout, const Kernels& kernels);
 Filters depthwise_filters(const FilterLayout& layout, const Kernels& kernels);
+
+/// Whether there are so few outputs that a dot product for each is quicker than the GEMM.
+bool suits_dot_filters(const FilterLayout& layout, const Kernels& kernels);
+Filters dot_filters(const FilterLayout& layout, const Kernels& kernels);
 
 }  // namespace opdock::cpu

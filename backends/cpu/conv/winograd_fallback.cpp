@@ -4,17 +4,10 @@
 // one that holds an infinity or a NaN.
 #include <cmath>
 
+#include "winograd_filter_statistics.hpp"
 #include "winograd_plan.hpp"
 
 namespace opdock::cpu {
-namespace {
-
-/// The patch may have 32 times the 2-norm of a window. In an even image it has twice that norm.
-constexpr float min_share_of_energy = 1.0F / 1024;
-/// Below this the squares underflow.
-constexpr float min_measurable_energy = 1e-30F;
-
-}  // namespace
 
 float WinogradPlan::weakest_centre(const Pixel& tile, const PatchEnergies& energies) const {
   // The first row of the centre is in all windows but those of a 4x4 tile's last row.

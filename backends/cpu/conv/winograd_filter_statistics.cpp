@@ -10,11 +10,10 @@
 namespace opdock::cpu {
 namespace {
 
-constexpr Index taps_per_input = 9;
-
 /// The weights of one output channel, with each input's taps together.
 void copy_filter(const FilterLayout& layout, const float* weights, Index group, Index output,
                  std::vector<float>& filter) {
+  const Index taps_per_input = std::ssize(layout.tap_offsets);
   filter.resize(layout.inputs * taps_per_input);
   weights += (group * layout.group_stride) + (output * layout.output_stride);
   for (Index input = 0; input < layout.inputs; ++input) {
@@ -78,6 +77,7 @@ bool are_trained_filters(const FilterLayout& layout, const float* weights) {
 void measure_channel_importance(const FilterLayout& layout, const float* weights, Index group,
                                 float* importance) {
   std::vector<float> filter;
+  const Index taps_per_input = std::ssize(layout.tap_offsets);
   std::vector<double> squares(layout.inputs);
   std::fill_n(importance, layout.inputs, 0.0F);
   for (Index output = 0; output < layout.outputs; ++output) {

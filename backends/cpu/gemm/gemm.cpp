@@ -7,6 +7,8 @@
 #include <opdock/kernels/work_limits.hpp>
 #include <opdock/shapes/sizes.hpp>
 
+#include "workspace.hpp"
+
 namespace opdock::cpu {
 namespace {
 
@@ -24,12 +26,10 @@ constexpr Index max_widening_tiles = 2;
 
 const float* widened_piece(const PanelKernels& kernels, const void* weights, Index count) {
   constexpr Index widest_panel = 64;
-  thread_local Tensor memory;
-  if (!memory) {
-    memory = Tensor(DType::float32, {max_block_depth * widest_panel});
-  }
-  kernels.widen(weights, count, memory.data_as<float>());
-  return memory.data_as<float>();
+  thread_local Workspace workspace;
+  float* widened = workspace.floats(max_block_depth * widest_panel);
+  kernels.widen(weights, count, widened);
+  return widened;
 }
 
 /// The same offsets from as few axes as will do, since each costs a division.
@@ -75,20 +75,23 @@ GemmPlan::GemmPlan(const Kernels& kernels, RowLayout rows, const std::vector<Run
                    std::optional<RowLayout> results, Index step)
     : kernels_(&kernels),
       rows_(merged(std::move(rows))),
-      results_(std::move(results)),
+      results_(results ? std::optional(merged(std::move(*results))) : std::nullopt),
       step_(step) {
   for (const Run& run : runs) {
-    depth_ += run.length;
+    depth_ += run.offset != Run::skipped ? run.length : 0;
   }
   if (depth_ == 0) {
-    blocks_.push_back({0, 0, 0});
+    blocks_.push_back({0, 0, 0, 0});
     return;
   }
   const Index block_depth = divide_rounding_up(depth_, divide_rounding_up(depth_, max_block_depth));
+  Index position = 0;
   for (Run run : runs) {
+    position += run.offset == Run::skipped ? std::exchange(run.length, 0) : 0;
     while (run.length > 0) {
-      if (blocks_.empty() || blocks_.back().depth == block_depth) {
-        blocks_.push_back({std::ssize(runs_), 0, 0});
+      if (blocks_.empty() || blocks_.back().depth == block_depth ||
+          blocks_.back().first + blocks_.back().depth != position) {
+        blocks_.push_back({std::ssize(runs_), 0, 0, position});
       }
       DepthBlock& block = blocks_.back();
       const Index length = std::min(run.length, block_depth - block.depth);
@@ -99,6 +102,7 @@ GemmPlan::GemmPlan(const Kernels& kernels, RowLayout rows, const std::vector<Run
         ++block.run_count;
       }
       block.depth += length;
+      position += length;
       run = {run.offset + (length * step), run.length - length};
     }
   }
@@ -128,7 +132,6 @@ void GemmPlan::run_panel(const PackedMatrix& b, const Panel& panel, const GemmOp
   const bool widens_first = b.format != PanelFormat::float32 && tiles > max_widening_tiles;
   const auto& microkernels =
       kernels_->of(widens_first ? PanelFormat::float32 : b.format).microkernels;
-  const char* piece = static_cast<const char*>(b.data) + (panel.offset * weight_bytes);
   const char* const end = static_cast<const char*>(b.data) + (b.layout.size() * weight_bytes);
 
   GemmTile tile{};
@@ -148,13 +151,15 @@ void GemmPlan::run_panel(const PackedMatrix& b, const Panel& panel, const GemmOp
     tile.clamps = is_last && tile.clamp.is_active();
 
     const Index weights = block.depth * panel.width;
+    const char* piece = static_cast<const char*>(b.data) +
+                        ((panel.offset + (block.first * panel.width)) * weight_bytes);
     tile.b = widens_first
                  ? static_cast<const void*>(widened_piece(kernels_->of(b.format), piece, weights))
                  : piece;
     piece += weights * weight_bytes;
 
     // The microkernel prefetches once for every two steps of the depth.
-    const Index next_bytes = std::min(weights * weight_bytes, end - piece);
+    const Index next_bytes = std::clamp<Index>(end - piece, 0, weights * weight_bytes);
     const Index fetches = std::max<Index>(block.depth / 2, 1);
     tile.prefetch_step = std::min(divide_rounding_up(next_bytes, tiles * fetches), cache_line);
     tile.prefetch = piece;
@@ -196,34 +201,64 @@ void GemmPlan::run_rows(const PackedMatrix& b, Panel panel, const GemmOperands& 
   }
 }
 
-void GemmPlan::run(const PackedMatrix& b, const GemmOperands& operands, Threads threads) const {
-  const Index rows = element_count(rows_.dims);
-  const Index panels = std::ssize(b.layout.panels());
-  if (rows == 0 || panels == 0) {
-    return;
-  }
-  const Index depth = std::max<Index>(depth_, 1);
-  const Index max_rows = std::clamp(block_elements / depth, min_block_rows, max_block_rows);
+Index even_block_count(Index rows, Index max_rows, Index panels, Index workers) {
   Index blocks = divide_rounding_up(rows, max_rows);
-  const Index workers = threads.count();
   // With few panels, shorter blocks are what gives each thread an equal share.
   while (blocks * panels % workers != 0 && blocks * panels < 8 * workers &&
          rows / (blocks + 1) >= 4 * max_tile_rows) {
     ++blocks;
   }
-  const Index work = rows / blocks * depth * b.layout.panels().front().width;
-  const Index grain = std::max(min_task_work / work, blocks * panels / (8 * workers));
-  threads.parallel_for(blocks * panels, grain, [&](Index begin, Index end) {
+  return blocks;
+}
+
+void GemmPlan::run(std::span<const GemmJob> jobs, Threads threads) const {
+  const Index rows = element_count(rows_.dims);
+  // A task takes one panel of the widest job, and its share of the others' panels.
+  Index shares = 0;
+  Index columns = 0;
+  for (const GemmJob& job : jobs) {
+    const std::vector<Panel>& panels = job.b.layout.panels();
+    shares = std::max(shares, std::ssize(panels));
+    columns += panels.empty() ? 0 : std::ssize(panels) * panels.front().width;
+  }
+  if (rows == 0 || shares == 0) {
+    return;
+  }
+  const Index depth = std::max<Index>(depth_, 1);
+  const Index max_rows = std::clamp(block_elements / depth, min_block_rows, max_block_rows);
+  const Index workers = threads.count();
+  const Index blocks = even_block_count(rows, max_rows, shares, workers);
+  const Index work = rows / blocks * depth * (columns / shares);
+  // Where tasks are few, each is cut into parts by rows, so that a thread that is ahead can steal.
+  const Index parts =
+      std::clamp<Index>(std::min({8 * workers / (blocks * shares),
+                                  rows / blocks / (5 * max_tile_rows), work / min_task_work}),
+                        1, workers > 1 ? 4 : 1);
+  const Index tasks = blocks * shares * parts;
+  const Index grain = std::max(min_task_work * parts / work, tasks / (16 * workers));
+  threads.parallel_for(tasks, grain, [&](Index begin, Index end) {
     RowBlock block;
     StopCheck stop;
-    for (Index task = begin; task < end; ++task) {
-      stop.after(work / kernels_->lanes);
-      const Index first = task / panels * rows / blocks;
-      const Index count = ((task / panels + 1) * rows / blocks) - first;
-      if (task == begin || task % panels == 0) {
+    for (Index task = begin; task < end;) {
+      // Either some parts of one share, or some whole shares of one block.
+      const Index index = task / parts / shares;
+      const Index first_share = task / parts % shares;
+      const Index first_part = task % parts;
+      const Index last_part = std::min(parts, first_part + end - task);
+      const Index share_count =
+          last_part - first_part < parts ? 1 : std::min(shares - first_share, (end - task) / parts);
+      const Index first = ((index * parts) + first_part) * rows / (blocks * parts);
+      const Index count = (((index * parts) + last_part) * rows / (blocks * parts)) - first;
+      for (const auto& [b, operands] : jobs) {
+        const Index panels = std::ssize(b.layout.panels());
         locate(block, first, count, first, operands.c_stride);
+        for (Index panel = first_share * panels / shares;
+             panel < (first_share + share_count) * panels / shares; ++panel) {
+          stop.after(work / kernels_->lanes);
+          run_panel(b, b.layout.panels()[panel], operands, block);
+        }
       }
-      run_panel(b, b.layout.panels()[task % panels], operands, block);
+      task += share_count * (last_part - first_part);
     }
   });
 }

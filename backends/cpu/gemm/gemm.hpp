@@ -5,6 +5,7 @@
 #include <array>
 #include <opdock/kernel.hpp>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "elementwise/activation.hpp"
@@ -43,6 +44,15 @@ struct GemmOperands {
   Activation activation;
 };
 
+/// One of several GEMMs that have the same left operand.
+struct GemmJob {
+  PackedMatrix b;
+  GemmOperands operands;
+};
+
+/// How many blocks to cut `rows` into, for tasks of one block and one of `panels`.
+Index even_block_count(Index rows, Index max_rows, Index panels, Index workers);
+
 /// The cache blocking of a GEMM of one shape. It holds no data, so threads can share it.
 class GemmPlan {
  public:
@@ -54,7 +64,12 @@ class GemmPlan {
   GemmPlan(const Kernels& kernels, Index rows, Index row_stride, Index depth)
       : GemmPlan(kernels, {{rows}, {row_stride}}, {{0, depth}}) {}
 
-  void run(const PackedMatrix& b, const GemmOperands& operands, Threads threads) const;
+  void run(const PackedMatrix& b, const GemmOperands& operands, Threads threads) const {
+    const GemmJob job{b, operands};
+    run({&job, 1}, threads);
+  }
+  /// Each thread gets the same share of the columns of every job.
+  void run(std::span<const GemmJob> jobs, Threads threads) const;
   /// On this thread, for `count` rows from `first` on, whose results begin at `operands.c` and are
   /// `c_stride` apart.
   void run_rows(const PackedMatrix& b, const GemmOperands& operands, Index first,
@@ -69,6 +84,7 @@ class GemmPlan {
     Index first_run;
     Index run_count;
     Index depth;
+    Index first;  ///< its position in the whole depth
   };
 
   /// Where some rows begin in the left operand and in the result.

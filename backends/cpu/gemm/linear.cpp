@@ -1,9 +1,11 @@
 // Linear (fully connected) layers: a GEMM with packed weights, a bias and an epilogue.
+#include <algorithm>
 #include <opdock/fusion/node_queries.hpp>
 #include <opdock/shapes/matmul.hpp>
 
 #include "claims.hpp"
 #include "conv/filters.hpp"
+#include "joint_linears.hpp"
 
 namespace opdock::cpu {
 namespace {
@@ -29,14 +31,22 @@ bool is_worth_packing(Node node) {
                             element_count(input.slice(0, input.size() - 1)) >= min_rows);
 }
 
-}  // namespace
+/// A matmul that can run as a linear layer, and the nodes after it that the layer takes in.
+struct Linear {
+  Node node;
+  Value weights;
+  bool is_transposed;
+  MatrixStack matrix;
+  Value bias;  ///< or nothing
+  Epilogue epilogue;
+};
 
-void claim_linear(Node node, const Kernels& kernels, PackedMatrices& shared) {
+std::optional<Linear> match_linear(Node node, const Kernels& kernels) {
   Value weights = node.input(1);
   if (node.output().dtype() != DType::float32 || weights.rank() != 2 ||
       element_count(weights.known_shape()) == 0 || node.property<bool>("transpose_a") ||
       !is_worth_packing(node)) {
-    return;
+    return std::nullopt;
   }
   bool is_transposed = node.property<bool>("transpose_b");
   if (const Node before = weights.producer();
@@ -45,19 +55,83 @@ void claim_linear(Node node, const Kernels& kernels, PackedMatrices& shared) {
     weights = before.input(0);
   }
   const MatrixStack matrix = MatrixStack::right(weights.known_shape(), is_transposed);
-  const Index depth = matrix.rows;
-  const Index columns = matrix.columns;
-  const Value bias = bias_after(node.output(), columns);
+  const Value bias = bias_after(node.output(), matrix.columns);
   const Epilogue epilogue =
       find_epilogue(bias ? node.output().only_user().output() : node.output(), kernels);
+  return Linear{node, weights, is_transposed, matrix, bias, epilogue};
+}
 
-  const Filters filters =
-      dense_filters({1, depth, columns, 0, matrix.row_stride, matrix.column_stride, {0}}, kernels);
-  // An unrolled loop multiplies by the same weights in every step.
-  Value& packed = shared[{weights.raw(), is_transposed}];
+Filters filters_of(const MatrixStack& matrix, const Kernels& kernels) {
+  return dense_filters(
+      {1, matrix.rows, matrix.columns, 0, matrix.row_stride, matrix.column_stride, {0}}, kernels);
+}
+
+/// An unrolled loop multiplies by the same weights in every step.
+Value packed_weights(const Linear& linear, const Filters& filters, PackedMatrices& shared) {
+  Value& packed = shared[{linear.weights.raw(), linear.is_transposed}];
   if (!packed.is_constant()) {
-    packed = pack_weights(node, weights, filters.packing);
+    packed = pack_weights(linear.node, linear.weights, filters.packing);
   }
+  return packed;
+}
+
+/// The linear layers that read the same input as `first` and nothing else that is computed, such as
+/// the projections of queries, keys and values.
+std::vector<Linear> siblings_of(const Linear& first, const Kernels& kernels) {
+  // Their results exist together, so the group stays small.
+  constexpr std::size_t max_users = 8;
+  const Value input = first.node.input(0);
+  const auto is_independent = [&](const Linear& linear) {
+    return !linear.epilogue.residual && (!linear.bias || linear.bias.is_constant()) &&
+           linear.matrix.rows == first.matrix.rows;
+  };
+  std::vector<Linear> siblings;
+  const std::vector<Node> users = input.users();
+  if (!first.weights.is_constant() || !is_independent(first) || users.size() > max_users) {
+    return siblings;
+  }
+  for (const Node user : users) {
+    if (user.is("matmul") && user.input(0) == input && user.input(1).is_constant() &&
+        siblings.size() < max_joint_linears) {
+      if (const auto linear = match_linear(user, kernels); linear && is_independent(*linear)) {
+        siblings.push_back(*linear);
+      }
+    }
+  }
+  return std::ranges::count(siblings, first.node, &Linear::node) > 0 ? siblings
+                                                                     : std::vector<Linear>();
+}
+
+void claim_together(const std::vector<Linear>& siblings, const Kernels& kernels,
+                    PackedMatrices& shared) {
+  std::vector<JointLinear> members;
+  for (const Linear& linear : siblings) {
+    const Filters filters = filters_of(linear.matrix, kernels);
+    members.push_back({filters.matrix, linear.matrix.columns,
+                       packed_weights(linear, filters, shared), linear.bias,
+                       linear.epilogue.activation});
+  }
+  const Values results =
+      add_joint_linears(siblings.front().node, siblings.front().matrix.rows, members, kernels);
+  for (std::size_t index = 0; index < siblings.size(); ++index) {
+    Graph::replace(siblings[index].epilogue.result, results[index]);
+  }
+}
+
+}  // namespace
+
+void claim_linear(Node node, const Kernels& kernels, PackedMatrices& shared) {
+  const std::optional<Linear> linear = match_linear(node, kernels);
+  if (!linear) {
+    return;
+  }
+  if (const std::vector<Linear> siblings = siblings_of(*linear, kernels); siblings.size() > 1) {
+    claim_together(siblings, kernels, shared);
+    return;
+  }
+  const Index depth = linear->matrix.rows;
+  const Index columns = linear->matrix.columns;
+  const Filters filters = filters_of(linear->matrix, kernels);
   Layer layer;
   layer.output_shape = [=](const Shape& input) {
     return matmul_shape(input, false, {depth, columns}, false);
@@ -67,9 +141,21 @@ void claim_linear(Node node, const Kernels& kernels, PackedMatrices& shared) {
     const Index rows = element_count(input) / depth;
     return plan({{1, rows, depth}, resolve_window({}, Shape{rows}, Shape{1})});
   };
-  Graph::replace(epilogue.result, add_layer(node, "linear", std::move(layer),
-                                            {node.input(0), epilogue.residual, packed, bias},
-                                            epilogue.activation, kernels));
+  layer.matrix = filters.matrix;
+  const Value input = node.input(0);
+  const Epilogue& epilogue = linear->epilogue;
+  const LayerInputs inputs{input,
+                           epilogue.residual,
+                           packed_weights(*linear, filters, shared),
+                           linear->bias,
+                           input.only_user() ? find_prologue(input) : std::nullopt,
+                           find_row_norm(epilogue.result, columns)};
+  const Value result =
+      add_layer(node, "linear", std::move(layer), inputs, epilogue.activation, kernels);
+  if (inputs.norm && inputs.norm->keeps_input) {
+    Graph::replace(epilogue.result, result.producer().output(1));
+  }
+  Graph::replace(inputs.norm ? inputs.norm->result : epilogue.result, result);
 }
 
 }  // namespace opdock::cpu

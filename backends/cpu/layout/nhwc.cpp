@@ -22,7 +22,8 @@ Value apply_or_fold(Value value, const char* op, const Properties& properties) {
 }
 
 bool is_nhwc_layer(Node node) {
-  return node.is("convolution") || node.is("transposed_convolution") || node.is("pool");
+  return node.is("convolution") || node.is("transposed_convolution") || node.is("pool") ||
+         node.is("integer_convolution");
 }
 
 bool takes_any_layout(Node node) {
@@ -130,7 +131,8 @@ void NhwcLayout::propagate_through_reshape(Node node) {
   if (!reaches_layer && std::ranges::none_of(users, [](Node user) { return user.is("permute"); })) {
     return;
   }
-  if (const Value result = sink_permute_past_reshape(node, reaches_layer); result && reaches_layer) {
+  if (const Value result = sink_permute_past_reshape(node, reaches_layer);
+      result && reaches_layer) {
     adopt(result);
   }
 }

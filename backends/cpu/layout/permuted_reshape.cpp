@@ -128,9 +128,8 @@ Value sink_permute_past_reshape(Node reshape, bool may_copy) {
   Values inputs = reshape.inputs();
   const Value source = permuted_by(permute.input(0), reordered(places, before));
   inputs.front() = source.apply("permute", {{"order", inverse_order(before)}});
-  const Value view =
-      graph.add(std::string(reshape.op()), inputs, reshape.properties().properties())
-          .apply("permute", {{"order", after}});
+  const Value view = graph.add(std::string(reshape.op()), inputs, reshape.properties().properties())
+                         .apply("permute", {{"order", after}});
   const Value result = view.apply("permute", {{"order", inverse_order(after)}});
   Graph::replace(reshape.output(), result);
   Kernel kernel;

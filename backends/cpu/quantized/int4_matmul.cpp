@@ -9,6 +9,7 @@
 #include <opdock/shapes/matmul.hpp>
 #include <opdock/shapes/sizes.hpp>
 
+#include "gemm/layer.hpp"
 #include "int8_epilogue.hpp"
 
 namespace opdock::cpu::quantized {

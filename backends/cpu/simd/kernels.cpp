@@ -11,6 +11,7 @@
 namespace opdock::cpu::HWY_NAMESPACE {
 
 void list_gemm_kernels(Kernels& table);
+void list_layer_kernels(Kernels& table);
 void list_window_kernels(Kernels& table);
 void list_elementwise_kernels(Kernels& table);
 void list_reduce_kernels(Kernels& table);
@@ -23,6 +24,7 @@ static const Kernels& kernels() {
   static const Kernels all = [] {
     Kernels table{};
     list_gemm_kernels(table);
+    list_layer_kernels(table);
     list_window_kernels(table);
     list_elementwise_kernels(table);
     list_reduce_kernels(table);

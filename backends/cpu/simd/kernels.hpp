@@ -20,6 +20,9 @@ struct ElementwiseKernels;
 
 /// A segment of a row of the GEMM's left operand, whose elements are evenly spaced.
 struct Run {
+  /// In place of an offset, for a GemmPlan or DotRows: this part of the depth counts as zeros.
+  static constexpr Index skipped = -1;
+
   Index offset;
   Index length;
 };
@@ -172,6 +175,21 @@ struct CellStep;
 struct CellGradientStep;
 struct UnpackedGemm;
 
+// In layers.hpp.
+struct RowCopy;
+struct DotRows;
+struct LinePatch;
+struct LineTile;
+struct ScoreBlock;
+
+/// Winograd's F(4, r) along one axis, which has r + 3 points.
+struct LineTransforms {
+  /// One vector of filters, from their r taps.
+  void (*filter)(const float* taps, Index tap_stride, float* points, Index point_stride);
+  void (*input)(const LinePatch&);
+  void (*output)(const LineTile&);
+};
+
 enum class Reduction : std::uint8_t { sum, max, min };
 inline constexpr std::size_t reduction_count = static_cast<std::size_t>(Reduction::min) + 1;
 
@@ -246,6 +264,17 @@ struct Kernels {
   std::array<WinogradTransforms, 2> winograd;
   /// By the panel's vectors - 1.
   std::array<void (*)(const WinogradGemm&), max_tile_vectors> winograd_gemms;
+  /// For 6, 7 and 8 points.
+  std::array<LineTransforms, 3> winograd_lines;
+  /// By columns - 1.
+  std::array<void (*)(const DotRows&), 4> dot_rows;
+  void (*copy_rows)(const RowCopy&);
+  /// to[column * to_stride + row] = factor * from[row * from_stride + column].
+  void (*transpose_scaled)(const float* from, Index from_stride, Index rows, Index columns,
+                           float factor, float* to, Index to_stride);
+  /// Multiplies each row of [rows, width] by `factors`. The width is whole vectors.
+  void (*scale_columns)(float* values, Index rows, Index width, const float* factors);
+  void (*online_softmax)(const ScoreBlock&);
   /// The energy of one pixel. `importance` is in whole vectors.
   float (*pixel_energy)(const float* pixel, const float* importance, Index channels);
   void (*depthwise)(const DepthwiseRows&);

@@ -11,6 +11,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <span>
 #include <type_traits>
 #include <utility>
 

@@ -4,11 +4,13 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
 #include <charconv>
+#include <chrono>
 #include <climits>
 #include <memory>
 #include <thread>
@@ -52,6 +54,26 @@ bool has_room_for(std::size_t workers) {
   return room != MAP_FAILED && munmap(room, bytes) == 0;
 }
 
+/// Linux often wakes a thread on the processor of the one that woke it, and can leave both there
+/// for tens of milliseconds while another is idle. So a worker that finds itself there moves.
+void leave_processor(int processor) {
+  using Clock = std::chrono::steady_clock;
+  // With more threads than processors, moving gains nothing, and must cost little.
+  constexpr std::chrono::milliseconds pause(2);
+  thread_local Clock::time_point last_move;
+  cpu_set_t allowed;
+  if (processor < 0 || sched_getcpu() != processor || Clock::now() - last_move < pause ||
+      sched_getaffinity(0, sizeof(allowed), &allowed) != 0) {
+    return;
+  }
+  last_move = Clock::now();
+  cpu_set_t others = allowed;
+  CPU_CLR(processor, &others);
+  if (sched_setaffinity(0, sizeof(others), &others) == 0) {
+    sched_setaffinity(0, sizeof(allowed), &allowed);
+  }
+}
+
 void share_out(tbb::task_arena& arena, std::size_t workers, std::size_t total, std::size_t grain,
                opdock_task task, void* state) {
   if (pool_state == PoolState::lost ||
@@ -70,7 +92,10 @@ void share_out(tbb::task_arena& arena, std::size_t workers, std::size_t total, s
     return (unit * (total / units)) + (unit * (total % units) / units);
   };
   WorkShares shares(units, count);
-  const auto work_on = [&](std::size_t share) {
+  const auto work_on = [&, caller = pthread_self(), processor = sched_getcpu()](std::size_t share) {
+    if (pthread_equal(pthread_self(), caller) == 0) {
+      leave_processor(processor);
+    }
     shares.work_on(share, [&](std::size_t begin, std::size_t end) {
       task(state, start_of(begin), start_of(end));
     });

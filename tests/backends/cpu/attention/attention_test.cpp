@@ -29,6 +29,9 @@ TEST_P(Cpu, Attends) {
                           {{1, 101, 9}, {1, 70, 9}, {1, 70, 67}, Shape{101, 70}},
                           {{2, 520}, {3, 520}, {3, 4}},
                           {{2, 4}, {1100, 4}, {1100, 3}},
+                          {{7, 520}, {3, 520}, {3, 270}},
+                          {{70, 4}, {601, 4}, {601, 3}, Shape{601}},
+                          {{9, 4}, {512, 4}, {512, 3}, Shape{9, 512}},
                           {{1, 4}, {1, 4}, {6, 3}, Shape{5, 6}},
                           {{5, 0}, {6, 0}, {6, 3}, Shape{6}},
                           {{5, 4}, {0, 4}, {0, 3}},
@@ -55,6 +58,25 @@ TEST_P(Cpu, AttendsUnderInfiniteMasks) {
                 return s.add("attention",
                              {s.input({4, 3}), s.input({2, 3}), s.input({2, 5}), s.feed(mask)});
               }).becomes({"cpu:attention"}));
+}
+
+TEST_P(Cpu, AttendsWhereWholeBlocksOfKeysAreHidden) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const Tensor mask = noise({6, 700}, 1, -40, 40);
+  const std::span<float> offsets = mask.values<float>();
+  std::ranges::fill(offsets.subspan(0, 650), -infinity);
+  std::ranges::fill(offsets.subspan(703, 697 + 700), -infinity);
+  offsets[2100 + 5] = std::numeric_limits<float>::quiet_NaN();
+  offsets[2800 + 400] = infinity;
+  const Tensor values = noise({700, 3}, 2);
+  values.data<float>()[1] = infinity;
+  for (const bool drops_nans : {false, true}) {
+    EXPECT_TRUE(test_case([&](TestGraph& s) {
+                  return s.add("attention",
+                               {s.input({6, 3}), s.input({700, 3}), s.feed(values), s.feed(mask)},
+                               {{"drop_nans", drops_nans}});
+                }).becomes({"cpu:attention"}));
+  }
 }
 
 TEST_P(Cpu, AttendsThroughEveryPermutation) {
