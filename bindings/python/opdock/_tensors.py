@@ -181,7 +181,7 @@ def from_tensor(tensor: Tensor) -> Any:
     if dtype in NUMPY_DTYPES:
         return np.ndarray(tensor.shape, NUMPY_DTYPES[dtype], buffer)
     if dtype == "string":
-        return np.array(tensor.strings(), dtype=object).reshape(tensor.shape)
+        return np.fromiter(tensor.strings(), dtype=object).reshape(tensor.shape)
     if dtype == "sequence":
         return [from_tensor(item) for item in tensor.items()]
     if dtype == "optional":

@@ -45,7 +45,7 @@ void scan_steps(const T* __restrict x, T* __restrict y, std::int64_t count, std:
 template <class T, class Combine>
 void scan_in(const Call& call, int neutral) {
   using Wide = std::conditional_t<std::is_floating_point_v<T>, double, std::uint64_t>;
-  constexpr std::int64_t max_block = 512;
+  constexpr std::int64_t max_block = 2048;
   constexpr std::int64_t steps_between_polls = 1024;
   const T* x = call.input(0).data_as<T>();
   T* y = call.output(0).data_as<T>();

@@ -105,7 +105,8 @@ class PartCopy {
         task += count;
       }
     };
-    const std::int64_t cost = height * row_bytes_ / across / 4;
+    const std::int64_t cost =
+        height * ((row_bytes_ / across / 4) + std::min<std::int64_t>(parts_, 64));
     call_.threads().parallel_for(divide_rounding_up(rows_, height) * across, grain_for(cost),
                                  copy_blocks);
   }
