@@ -103,6 +103,10 @@ class ExpandedDepthwisePlan {
       const Index expanded = ((divide_rounding_up(rows, strips) - 1) * window_.strides[0]) + span();
       return divide_rounding_up(tasks * strips, workers) * std::min(expanded, between_[1]);
     };
+    // Each thread then keeps to its own rows, as in the layers around it.
+    if (rows >= 14 * workers) {
+      return divide_rounding_up(least, workers) * workers;
+    }
     Index best = least;
     for (Index strips = least + 1; strips < std::min(least + workers, rows + 1); ++strips) {
       best = cost(strips) < cost(best) ? strips : best;

@@ -227,7 +227,11 @@ void GemmPlan::run(std::span<const GemmJob> jobs, Threads threads) const {
   const Index depth = std::max<Index>(depth_, 1);
   const Index max_rows = std::clamp(block_elements / depth, min_block_rows, max_block_rows);
   const Index workers = threads.count();
-  const Index blocks = even_block_count(rows, max_rows, shares, workers);
+  Index blocks = even_block_count(rows, max_rows, shares, workers);
+  // Where the weights are the smaller, threads share them, and each keeps to its own rows.
+  if (rows >= 8 * max_tile_rows * workers && depth * columns <= rows * (depth + columns)) {
+    blocks = divide_rounding_up(blocks, workers) * workers;
+  }
   const Index work = rows / blocks * depth * (columns / shares);
   // Where tasks are few, each is cut into parts by rows, so that a thread that is ahead can steal.
   const Index parts =
