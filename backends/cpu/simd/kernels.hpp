@@ -319,9 +319,6 @@ struct Kernels {
                        Index to_stride);
   /// y = softmax(scale * x + mask). `mask` may be nullptr, and y may be x.
   void (*softmax)(const float* x, const float* mask, float scale, Index length, float* y);
-  /// `scale` and `bias` may be nullptr, and y may be x.
-  void (*layer_norm)(const float* x, const float* scale, const float* bias, float epsilon,
-                     Index length, float* y);
   NormKernels norms;
   ElementKernels<float> float32;
   ElementKernels<double> float64;

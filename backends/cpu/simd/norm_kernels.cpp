@@ -26,7 +26,6 @@ namespace {
 
 void list_norm_kernels(Kernels& table) {
   table.softmax = softmax_row;
-  table.layer_norm = layer_norm_row;
   table.norms = {.softmax_rows = softmax_rows,
                  .softmax_columns = softmax_columns,
                  .layer_norm_rows = layer_norm_rows,

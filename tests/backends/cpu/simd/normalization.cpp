@@ -38,9 +38,10 @@ SIMD_CHECK(layer_norm) {
         return (x[i] - mean) / std::sqrt((squares / count) + epsilon);
       };
       Array<float> y = x;
-      entry(kernels.layer_norm)(y.data(), nullptr, nullptr, epsilon, length, y.data());
+      kernels.norms.layer_norm_rows({y.data(), y.data(), 1, length, nullptr, nullptr, epsilon});
       expect_each(y, plain);
-      entry(kernels.layer_norm)(x.data(), scale.data(), bias.data(), epsilon, length, y.data());
+      kernels.norms.layer_norm_rows(
+          {x.data(), y.data(), 1, length, scale.data(), bias.data(), epsilon});
       expect_each(y, [&](Index i) { return (plain(i) * scale[i]) + bias[i]; });
     }
   }
