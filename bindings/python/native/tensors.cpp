@@ -142,6 +142,19 @@ Tensor string_tensor(const std::vector<std::int64_t>& shape, const nb::list& ele
   return Tensor::of(shape, texts);
 }
 
+nb::list strings_of(const Tensor& tensor) {
+  nb::list strings;
+  for (const opdock_string& text : tensor.values<opdock_string>()) {
+    const nb::object decoded = nb::steal(
+        PyUnicode_DecodeUTF8(text.data, static_cast<Py_ssize_t>(text.size), "surrogateescape"));
+    if (!decoded.is_valid()) {
+      throw nb::python_error();
+    }
+    strings.append(decoded);
+  }
+  return strings;
+}
+
 Tensor converted(const Tensor& tensor, const std::string& declared) {
   const DType dtype = dtype_named(declared);
   return dtype == tensor.dtype() ? tensor
@@ -156,8 +169,7 @@ void bind_tensors(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor", nb::type_slots(slots.data()))
       .def_prop_ro("dtype", [](const Tensor& tensor) { return name_of(tensor.dtype()); })
       .def_prop_ro("shape", shape_list)
-      .def("strings",
-           [](const Tensor& tensor) { return property_as<std::vector<std::string>>(tensor); })
+      .def("strings", strings_of)
       .def("items", items_of);
   module.def("borrow", borrow_array);
   module.def("string_tensor", string_tensor);

@@ -189,9 +189,19 @@ void release_tensor(const opdock_tensor* tensor) {
 void store_string(TensorView tensor, std::size_t index, std::string_view text) {
   const std::span<opdock_string> elements = tensor.values<opdock_string>();
   require(index < elements.size(), "string ", index, " is out of range");
-  charge(storage_of(tensor.raw()), sizeof(std::string) + text.size());
-  const std::string& kept = referents_of(tensor).strings.emplace_front(text);
-  elements[index] = {kept.data(), kept.size()};
+  // Short strings share a block, which never grows beyond its capacity, and so never moves.
+  constexpr std::size_t block_bytes = 4096;
+  std::forward_list<std::string>& blocks = referents_of(tensor).strings;
+  if (blocks.empty() || blocks.front().capacity() - blocks.front().size() < text.size()) {
+    const std::size_t bytes = text.size() < block_bytes / 8
+                                  ? std::min(block_bytes, text.size() * (elements.size() - index))
+                                  : text.size();
+    charge(storage_of(tensor.raw()), sizeof(std::string) + bytes);
+    blocks.emplace_front().reserve(bytes);
+  }
+  std::string& block = blocks.front();
+  elements[index] = {block.data() + block.size(), text.size()};
+  block += text;
 }
 
 void store_item(TensorView tensor, std::size_t index, TensorView item) {
