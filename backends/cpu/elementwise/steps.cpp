@@ -5,6 +5,11 @@
 namespace opdock::cpu {
 namespace {
 
+/// These functions compute only forms of several nodes. An op of such a name is a plugin's own.
+bool is_only_a_form(std::string_view name) {
+  return name == "mul_add" || name == "sub_mul_add" || name == "thresholded_relu";
+}
+
 auto functions_of(std::string_view op, const ElementwiseKernels& kernels) {
   return std::ranges::equal_range(kernels.functions, op, {}, &ElementwiseFunction::op);
 }
@@ -94,6 +99,9 @@ std::vector<Node> nodes_between(const Values& inputs, Node last) {
 
 ElementwiseStep step_of(Node node, const ElementwiseKernels& kernels) {
   ElementwiseStep step{.nodes = {node}, .inputs = node.inputs()};
+  if (is_only_a_form(node.op())) {
+    return step;
+  }
   step.function = find_function(node.op(), step.inputs, node.output().type().dtype, kernels);
   if (step.function != nullptr) {
     for (const std::string_view name : step.function->properties) {

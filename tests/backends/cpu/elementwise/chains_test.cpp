@@ -1,5 +1,6 @@
 // Elementwise ops that run as one.
 #include "backends/cpu/cpu_fixture.hpp"
+#include "mock_plugins/mocks.hpp"
 
 namespace opdock::test {
 namespace {
@@ -81,6 +82,19 @@ TEST_P(Cpu, RunsSpeltOutFunctionsAndTheirNearMisses) {
     EXPECT_TRUE(
         test_case([&](TestGraph& s) { return chain(s, s.hostile_input({3, 70}) * 5); }).agrees())
         << &chain - chains.data();
+  }
+}
+
+TEST_P(Cpu, DoesNotTakeAPluginsOpForAFunctionOfItsName) {
+  Config config = GetParam().config();
+  config.plugin_dirs = {mock_folder("namesakes")};
+  const Runtime runtime(config);
+  for (const char* name : {"mul_add", "sub_mul_add", "thresholded_relu"}) {
+    const Model model = runtime.build([&](Graph graph) {
+      graph.add_output("y", graph.add_input("x", Type(DType::float32, {100})).apply(name));
+    });
+    const Tensors fed{{"x", Tensor::zeros(DType::float32, {100})}};
+    EXPECT_EQ(model.run(fed).at("y").to_vector<float>(), std::vector<float>(100, 7)) << name;
   }
 }
 
