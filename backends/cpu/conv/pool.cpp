@@ -1,4 +1,4 @@
-// Max and average pooling along up to three axes, in the layout that the input has.
+// Max and average pooling along up to three axes, in NCHW or NHWC.
 #include <algorithm>
 #include <array>
 #include <opdock/kernels/buffer.hpp>
@@ -174,6 +174,16 @@ bool has_short_sums(const Shape& size) {
   return size.back() <= max_terms && element_count(size) / size.back() <= max_terms;
 }
 
+/// Whether NCHW would leave its vectors so empty that two permutes cost less.
+bool has_many_small_planes(const Shape& input) {
+  constexpr Index min_channels = 16;
+  constexpr Index max_width = 12;
+  constexpr Index max_length = 32;
+  const auto is_within = [](Index size, Index most) { return is_known(size) && size <= most; };
+  return input[1] >= min_channels &&
+         is_within(input.back(), input.size() == 3 ? max_length : max_width);
+}
+
 }  // namespace
 
 void claim_pool(Node node, const Kernels& kernels, NhwcLayout& layout) {
@@ -198,7 +208,7 @@ void claim_pool(Node node, const Kernels& kernels, NhwcLayout& layout) {
   if (settings.size.size() > max_pooled_axes || (averages && !has_short_sums(settings.size))) {
     return;
   }
-  settings.is_nhwc = is_permuted_from_nhwc(x);
+  settings.is_nhwc = is_permuted_from_nhwc(x) || has_many_small_planes(x.shape());
   Kernel kernel;
   kernel.infer = [settings](const Inference& inference) {
     Shape shape = inference.shape(0);

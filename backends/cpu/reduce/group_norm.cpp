@@ -275,7 +275,10 @@ void claim_group_norm(Node node, const Kernels& kernels, NhwcLayout& layout) {
   if (channels > max_channels) {
     return;
   }
-  GroupNorm norm{grouped.dim(1), node.property<double>("epsilon"), is_permuted_from_nhwc(x),
+  // In NHWC a vector lies along the channels, and fewer would leave it nearly empty.
+  constexpr Index min_nhwc_channels = 5;
+  const bool is_nhwc = channels >= min_nhwc_channels && is_permuted_from_nhwc(x);
+  GroupNorm norm{grouped.dim(1), node.property<double>("epsilon"), is_nhwc,
                  std::vector<double>(channels, 1), std::vector<double>(channels, 0)};
   Value result = fold_affine_maps(node.output(), norm);
   if (has_groups) {
@@ -283,10 +286,9 @@ void claim_group_norm(Node node, const Kernels& kernels, NhwcLayout& layout) {
   }
   // Without a map to fold, or with planes of less than a few vectors, layer_norm does as well.
   const Index pixels = element_count(x.shape().slice(2, x.rank()));
-  if (!norm.is_nhwc && (result == node.output() || (is_known(pixels) && pixels < 32))) {
+  if (!is_nhwc && (result == node.output() || (is_known(pixels) && pixels < 32))) {
     return;
   }
-  const bool is_nhwc = norm.is_nhwc;
   Kernel kernel;
   kernel.add(Trait::in_place);
   kernel.infer = [](const Inference& inference) {

@@ -156,6 +156,14 @@ TEST_P(Cpu, Pools) {
   }
 }
 
+TEST_P(Cpu, PoolsManySmallPlanesInNhwc) {
+  const auto pooled = [](const Shape& input) -> Body {
+    return [=](TestGraph& s) { return s.input(input).apply("pool", {{"window", Shape{2, 2}}}); };
+  };
+  EXPECT_TRUE(test_case(pooled({2, 16, 5, 4})).runs("permute", 2));
+  expect_each<Body>({pooled({2, 3, 5, 4}), pooled({2, 16, 5, 40})}, "permute", 0);
+}
+
 TEST_P(Cpu, PoolsEmptyTensorsAndWideWindows) {
   const std::vector<Pool> pools{
       {{0, 3, 4, 4}, {2, 2}}, {{1, 0, 4, 4}, {2, 2}}, {{1, 2, 18, 18}, {17, 17}}};

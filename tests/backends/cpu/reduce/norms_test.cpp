@@ -54,6 +54,11 @@ TEST_P(Cpu, NormalizesChannelsInEitherLayout) {
       "cpu:group_norm");
 }
 
+TEST_P(Cpu, NormalizesFewChannelsInNchw) {
+  const Body body = [](TestGraph& s) { return instance_normalized(s, images(s, true, 3), 3); };
+  EXPECT_TRUE(test_case(body).agrees());
+}
+
 TEST_P(Cpu, KeepsNhwcAcrossAnInstanceNorm) {
   runtime_ = start(true);
   const Body body = [](TestGraph& s) {
