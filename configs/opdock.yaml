@@ -7,6 +7,7 @@ mapping_dirs: []  # mappings here win over the built-in ones
 prefer: []        # plugins that win when two provide one name
 builtins: true
 optimize: true
+skip_padding: false
 
 backends:         # in order of preference; portable kernels run the rest
   - {name: cpu, threads: auto, instructions: auto}

@@ -40,6 +40,9 @@ opdock_error* opdock_config_set(opdock_config* config, opdock_config_number sett
       case OPDOCK_CONFIG_OPTIMIZE:
         own.optimize = value != 0;
         break;
+      case OPDOCK_CONFIG_SKIP_PADDING:
+        own.skip_padding = value != 0;
+        break;
       case OPDOCK_CONFIG_BUILTINS:
         own.builtins = value != 0;
         break;

@@ -98,6 +98,7 @@ void add_common_options(CLI::App& verb, CommonArguments& common) {
   add_text(verb, "--backend", "NAME", common.backend, "Use only this backend: cpu, reference...");
   add_count(verb, "--threads", common.threads, 4096, "The number of threads");
   verb.add_flag("--no-optimize", common.no_optimize, "Run no optimisation passes");
+  verb.add_flag("--skip-padding", common.skip_padding, "Give zeros at padded positions");
   verb.add_flag("--json", common.json, "Print one JSON object");
   add_version(verb);
 }

@@ -44,6 +44,7 @@ Config make_config(const CommonArguments& common) {
   if (common.threads != 0) {
     config.threads = common.threads;
   }
+  config.skip_padding = config.skip_padding || common.skip_padding;
   if (common.no_optimize) {
     config.optimize = false;
   }

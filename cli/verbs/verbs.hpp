@@ -23,6 +23,7 @@ struct CommonArguments {
   std::optional<std::string> backend;
   std::size_t threads = 0;
   bool no_optimize = false;
+  bool skip_padding = false;
   bool json = false;
   // Only some verbs take the rest.
   std::vector<std::string> load_options;  ///< KEY=VALUE

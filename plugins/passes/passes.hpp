@@ -20,6 +20,8 @@ void eliminate_common_subexpressions(Graph graph);
 void refine_shapes(Graph graph);
 void recover_activations(Graph graph);
 void recover_layer_norm(Graph graph);
+void remove_flattens(Graph graph);
+void merge_masks(Graph graph);
 void recover_attention(Graph graph);
 void fold_batch_norm(Graph graph);
 void forward_shapes(Graph graph);
@@ -28,6 +30,8 @@ void replace_one_hot_matmuls(Graph graph);
 void fold_padding(Graph graph);
 void sink_permutes(Graph graph);
 void reorder_pointwise_convolutions(Graph graph);
+void hoist_gathers(Graph graph);
+void pack_tokens(Graph graph, bool zeroes_outputs);
 
 /// The constant that `value` computes, if its producer reads only constants; else `value`.
 Value folded(Value value);

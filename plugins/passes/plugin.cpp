@@ -18,6 +18,8 @@ OPDOCK_PLUGIN("passes", "0.1.0", registry) {
   registry.pass("layer_norm", {.order = 500}, recover_layer_norm);
   registry.pass("flattened_matmul", {.order = 550}, unflatten_matmuls);
   registry.pass("one_hot_matmul", {.order = 570}, replace_one_hot_matmuls);
+  registry.pass("flatten_removal", {.order = 580}, remove_flattens);
+  registry.pass("mask_merging", {.order = 590}, merge_masks);
   registry.pass("attention", {.order = 600}, recover_attention);
   registry.pass("shape_forwarding", {.order = 700}, [](opdock::Graph graph) {
     forward_shapes(graph);
@@ -28,4 +30,10 @@ OPDOCK_PLUGIN("passes", "0.1.0", registry) {
   registry.pass("permute_sinking", {.order = 760}, sink_permutes);
   registry.pass("batch_norm_folding", {.order = 800}, fold_batch_norm);
   registry.pass("pointwise_reordering", {.order = 850}, reorder_pointwise_convolutions);
+  registry.pass("gather_hoisting", {.order = 900}, hoist_gathers);
+  // The core knows these two by name, and runs the first only if the config asks for it.
+  registry.pass("skip_padding", {.order = 940},
+                [](opdock::Graph graph) { pack_tokens(graph, true); });
+  registry.pass("token_packing", {.order = 950},
+                [](opdock::Graph graph) { pack_tokens(graph, false); });
 }

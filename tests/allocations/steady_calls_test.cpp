@@ -2,6 +2,7 @@
 #include <opdock/compose/subgraph.hpp>
 
 #include "counting_malloc.hpp"
+#include "support/padded_encoder.hpp"
 #include "support/runtimes.hpp"
 #include "support/tensors.hpp"
 
@@ -86,6 +87,18 @@ TEST(SteadyCalls, WithStateAllocateNothing) {
   EXPECT_EQ(ring.data<float>()[49 * 8], x.data<float>()[0]);
   EXPECT_EQ(ring.data<float>()[50 * 8], 0);
   EXPECT_NEAR(session.state("total").data<float>()[0], 50 * x.data<float>()[0], 1e-3);
+}
+
+TEST(SteadyCalls, WithPaddingAllocateNothing) {
+  Session session(PaddedEncoder().build(tuned_runtime()));
+  const Tensors inputs = PaddedEncoder::inputs({2, 4}, {1, 0, 0, 0, 1, 1, 0, 0});
+  EXPECT_EQ(steady_allocations([&] {
+              for (const std::int64_t second : {0, 1}) {
+                inputs.at("mask").data<std::int64_t>()[1] = second;
+                session.run(inputs);
+              }
+            }),
+            0);
 }
 
 TEST(WarmUp, LeavesTheFirstRunNothingToCompile) {

@@ -44,7 +44,7 @@ TEST_F(CommonOptions, EveryVerbTakesThem) {
                                                     {"plugins"}}) {
     arguments.insert(arguments.end(),
                      {"--config", "config.yaml", "--plugin-dir", "empty", "--mapping-dir", "empty",
-                      "--backend", "cpu", "--threads", "2", "--no-optimize"});
+                      "--backend", "cpu", "--threads", "2", "--no-optimize", "--skip-padding"});
     EXPECT_TRUE(json(arguments).is_object()) << arguments.front();
   }
 }

@@ -95,6 +95,22 @@ const GradientTable underivable_table("ops_without_gradients", [] {
                    {{"distribution", "gamma"}, {"dtype", DType::float64}}},
                   "it draws by rejection"),
       underivable({"gradient_terms", {fixed_list({0}), x}}, "a scan's gradient follows its body"),
+      underivable({"token_layout",
+                   {varying({1, 2, 3}), fixed(Tensor::of<float>({1, 1, 2}, {0, -1e4F}))},
+                   {{"kinds", std::vector<std::string>{"features", "mask"}},
+                    {"axes", Shape{1, 2}},
+                    {"margins", std::vector<double>{0, 200}},
+                    {"drop_nans", Shape{0, 0}},
+                    {"keep_unmasked", true}},
+                   2},
+                  "it gives positions"),
+      underivable({"take_tokens", {varying({1, 2, 3}), fixed_integers({1, 1, 2}, {0, 1})}},
+                  "no graph that is differentiated is packed"),
+      underivable({"packed_mask",
+                   {{Operand::Kind::varying, Tensor::of<float>({1, 1, 2}, {0, -1})},
+                    fixed_integers({1, 1, 2}, {0, 1}),
+                    fixed_list({1, 1, 1})}},
+                  "no graph that is differentiated is packed"),
       refused({"step", {x}}, "discrete"),
   };
   for (const char* op : {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}) {
@@ -125,6 +141,8 @@ const GradientTable underivable_table("ops_without_gradients", [] {
                          "string_split",
                          "assert_all",
                          "assert_shapes",
+                         "planned_sizes",
+                         "token_sources",
                          "tensorflow.StringToNumber"}) {
     rows.push_back(takes_no_floats(op));
   }

@@ -97,6 +97,8 @@ const GradientTable checked_calls("checked", [] {
   return GradientCases{
       {"assert_all", {ones(DType::boolean, {3})}},
       {"assert_shapes", {fed_list({2, 3}), fed_list({3})}, {{"shapes", "[..., n], [] | [n]"}}},
+      {"planned_sizes", {fed_list({2, 3}), fed_list({2, 4})}},
+      {"token_sources", {fixed_integers({1, 2, 2}, {-1, -1, 0, 0}), fed_list({1, 1, 1})}},
       {"check_shapes", {matrix, matrix, matrix}, {{"shapes", "[s...], ..."}}},
       {"tensorflow.BiasAdd", {matrix, singles({3})}},
       {"tensorflow.Einsum", {matrix, matrix}, {{"equation", "...j,ij->...i"}}},

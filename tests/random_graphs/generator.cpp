@@ -130,8 +130,8 @@ class Generator {
 const std::vector<Pattern>& all_patterns() {
   static const std::vector<Pattern> patterns = [] {
     std::vector<Pattern> all;
-    for (const auto& family :
-         {pass_patterns(), recovery_patterns(), backend_patterns(), quantized_patterns()}) {
+    for (const auto& family : {pass_patterns(), recovery_patterns(), skipping_patterns(),
+                               backend_patterns(), quantized_patterns()}) {
       all.insert(all.end(), family.begin(), family.end());
     }
     return all;

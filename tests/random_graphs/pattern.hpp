@@ -33,6 +33,7 @@ struct Pattern {
 
 std::vector<Pattern> pass_patterns();
 std::vector<Pattern> recovery_patterns();
+std::vector<Pattern> skipping_patterns();
 std::vector<Pattern> backend_patterns();
 std::vector<Pattern> quantized_patterns();
 

@@ -52,6 +52,7 @@ nb::dict read_config(const std::string& file) {
   fields["backends"] = list_of(config.backends, backend_fields);
   fields["threads"] = config.threads;
   fields["optimize"] = config.optimize;
+  fields["skip_padding"] = config.skip_padding;
   fields["limits"] = limits;
   return fields;
 }
@@ -78,6 +79,7 @@ Config config_from_fields(const nb::dict& fields) {
   }
   config.threads = field_as<std::size_t>(fields, "threads");
   config.optimize = field_as<bool>(fields, "optimize");
+  config.skip_padding = field_as<bool>(fields, "skip_padding");
   return config;
 }
 

@@ -45,6 +45,8 @@ class Config:
     )
     threads: int = 0
     optimize: bool = True
+    skip_padding: bool = False
+    """Whether outputs may hold zeros at padded positions, which are then not computed."""
     limits: Limits = field(default_factory=Limits)
     log: LogCallback | None = field(default=None, compare=False)
     """Takes the level and text of each warning, in place of the logger "opdock"."""
@@ -77,6 +79,7 @@ def config_fields(config: Config) -> dict[str, Any]:
         "backends": [_backend_fields(backend) for backend in config.backends],
         "threads": checked_count("threads", config.threads),
         "optimize": bool(config.optimize),
+        "skip_padding": bool(config.skip_padding),
         "limits": {
             key: checked_count(key, getattr(config.limits, key)) for key in Limits.__slots__
         },

@@ -40,6 +40,7 @@ class SessionOptions:
     intra_op_num_threads: int = 0
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     plugins: list[PathName] = field(default_factory=list)
+    skip_padding: bool = False
 
     # These tune ONNX Runtime without changing a result, so they are accepted and have no effect.
     inter_op_num_threads: int = 0
@@ -100,6 +101,7 @@ def start_runtime(
         plugins=options.plugins,
         threads=max(options.intra_op_num_threads, 0),
         optimize=options.graph_optimization_level != GraphOptimizationLevel.ORT_DISABLE_ALL,
+        skip_padding=options.skip_padding,
     )
     for backend in runtime.backends:
         if backend.error:

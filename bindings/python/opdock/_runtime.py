@@ -48,6 +48,7 @@ class Runtime:
         backend: str | None = None,
         threads: int | None = None,
         optimize: bool | None = None,
+        skip_padding: bool | None = None,
         log: LogCallback | None = None,
     ) -> None:
         if not isinstance(config, Config):
@@ -57,6 +58,7 @@ class Runtime:
             backends=config.backends if backend is None else [_required_backend(config, backend)],
             threads=config.threads if threads is None else threads,
             optimize=config.optimize if optimize is None else optimize,
+            skip_padding=config.skip_padding if skip_padding is None else skip_padding,
         )
         fields = config_fields(config)
         fields["plugin_files"] += path_list(plugins)
@@ -132,6 +134,7 @@ def load(
     backend: str | None = None,
     threads: int | None = None,
     optimize: bool | None = None,
+    skip_padding: bool | None = None,
     log: LogCallback | None = None,
     external_data: ExternalData | None = None,
     file_name: str | None = None,
@@ -146,6 +149,7 @@ def load(
         backend=backend,
         threads=threads,
         optimize=optimize,
+        skip_padding=skip_padding,
         log=log,
     )
     return runtime.load(path, external_data=external_data, file_name=file_name, **importer_options)

@@ -59,6 +59,9 @@ struct Config {
   /// Receives warnings, such as that a plugin or an optional backend is not in use. It is called
   /// by one thread at a time, from any thread. Without it they are dropped.
   std::function<void(LogLevel, std::string_view message)> log = nullptr;
+  /// Whether an output may hold zeros at the positions that an attention mask marks as padding,
+  /// which are then not computed. See docs/padding.md.
+  bool skip_padding = false;
 
   /// Reads a YAML file. Relative paths in it start at its folder.
   OPDOCK_API static Config load(const std::filesystem::path& file);

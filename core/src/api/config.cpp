@@ -117,7 +117,7 @@ Config read_config(const std::filesystem::path& file) {
   }
   const YamlNode& root = documents.front();
   root.allow_keys({"plugin_dirs", "plugin_files", "mapping_dirs", "prefer", "builtins", "backends",
-                   "optimize", "limits"});
+                   "optimize", "skip_padding", "limits"});
   const std::filesystem::path base = std::filesystem::absolute(file).parent_path();
   using Kind = std::filesystem::file_type;
   config.plugin_dirs = read_paths(root["plugin_dirs"], base, Kind::directory);
@@ -126,6 +126,7 @@ Config read_config(const std::filesystem::path& file) {
   config.prefer = root["prefer"].texts();
   config.builtins = !root["builtins"] || root["builtins"].boolean();
   config.optimize = !root["optimize"] || root["optimize"].boolean();
+  config.skip_padding = root["skip_padding"] && root["skip_padding"].boolean();
 
   std::vector<BackendChoice> backends;
   for (const YamlNode& item : root["backends"].items()) {

@@ -309,7 +309,7 @@ std::shared_ptr<const Program> LoadedModel::compile_for(
       graph.add_output({}, result);
     }
     instantiated();
-    return compile(graph);
+    return compile(graph, GraphUse::fetched);
   });
 }
 

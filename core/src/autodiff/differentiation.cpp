@@ -83,7 +83,7 @@ IrValues GradientExpansion::operator()(Ir& target, const IrValues& given) const 
   graph.current_origin = nullptr;
   // Fuse norms and activations now: once the backward pass reads their inner values, the passes
   // cannot.
-  run_passes(graph, false);
+  run_passes(graph, GraphUse::differentiated);
   const IrValues gradients =
       sweep_backwards(graph, goal, brought_in({first_cotangent, given.end()}), fills_cotangents);
   IrValues results = graph.output_values();

@@ -8,50 +8,96 @@
 #include "memory/state_tensor.hpp"
 
 namespace opdock::core {
+namespace {
 
-Frame::Frame(Context& context, const Schedule& schedule)
+void reserve_arena(Tensor& arena, const Engine* memory, std::size_t bytes) {
+  if (!arena || arena.byte_size() < bytes) {
+    // Some slack on regrowth spares a decoder a new arena for every token.
+    const std::size_t room = arena ? bytes + (bytes / 8) : bytes;
+    arena = {};
+    arena = allocate_in(memory, DType::uint8, Shape{static_cast<std::int64_t>(room)});
+  }
+}
+
+}  // namespace
+
+Frame::Frame(Context& context, const Program& program)
     : context_(context),
-      schedule_(schedule),
-      tensors_(schedule.slots.size()),
-      headers_(schedule.slots.size()),
-      owned_(schedule.slots.size()),
-      placed_(schedule.slots.size()) {}
+      program_(program),
+      schedule_(program.schedule()),
+      tensors_(schedule_.slots.size()),
+      headers_(schedule_.slots.size()),
+      owned_(schedule_.slots.size()),
+      placed_(schedule_.slots.size()) {}
 
-void Frame::point_into_arena(Storage& header, const Engine* memory, std::size_t offset) {
-  const Tensor& arena = arenas_.find(memory)->second;
+void Frame::point_into_arena(Storage& header, SlotIndex slot, std::size_t offset) {
+  const Engine* memory = schedule_.slots[slot].memory;
+  const Tensor& arena =
+      schedule_.follows_sizing(slot) ? later_arena_ : arenas_.find(memory)->second;
   header.device = arena.raw()->device;
   header.data = memory != nullptr ? arena.bytes() : arena.bytes() + offset;
   header.byte_offset = memory != nullptr ? offset : 0;
+}
+
+void Frame::bind_slot(SlotIndex slot, const RunPlan& plan) {
+  const Tensor& constant = schedule_.slots[slot].constant;
+  const OwnedType& type = plan.types[slot];
+  headers_[slot].describe(type->dtype, type->shape);
+  if (plan.offsets[slot] != not_in_arena) {
+    point_into_arena(headers_[slot], slot, plan.offsets[slot]);
+    tensors_[slot] = &headers_[slot];
+  } else {
+    tensors_[slot] = constant ? constant.raw() : type.value().raw();
+  }
 }
 
 void Frame::bind(std::shared_ptr<const RunPlan> plan) {
   memos_.clear();
   plan_ = std::move(plan);
   for (const auto& [memory, bytes] : plan_->arena_bytes) {
-    Tensor& arena = arenas_[memory];
-    if (!arena || arena.byte_size() < bytes) {
-      // Some slack on regrowth spares a decoder a new arena for every token.
-      const std::size_t room = arena ? bytes + (bytes / 8) : bytes;
-      arena = {};
-      arena = allocate_in(memory, DType::uint8, Shape{static_cast<std::int64_t>(room)});
+    reserve_arena(arenas_[memory], memory, bytes);
+  }
+  for (SlotIndex slot = schedule_.input_count; slot < tensors_.size(); ++slot) {
+    if (!schedule_.follows_sizing(slot)) {
+      bind_slot(slot, *plan_);
     }
   }
-  for (SlotIndex index = schedule_.input_count; index < tensors_.size(); ++index) {
-    const Slot& slot = schedule_.slots[index];
-    const OwnedType& type = plan_->types[index];
-    headers_[index].describe(type->dtype, type->shape);
-    if (plan_->offsets[index] != not_in_arena) {
-      point_into_arena(headers_[index], slot.memory, plan_->offsets[index]);
-      tensors_[index] = &headers_[index];
-    } else {
-      tensors_[index] = slot.constant ? slot.constant.raw() : type.value().raw();
+  if (schedule_.sizing_step != no_step) {
+    bind_later(plan_);
+  }
+}
+
+void Frame::bind_later(std::shared_ptr<const RunPlan> plan) {
+  later_plan_ = std::move(plan);
+  reserve_arena(later_arena_, nullptr, later_plan_->later_arena_bytes);
+  for (SlotIndex slot = schedule_.input_count; slot < tensors_.size(); ++slot) {
+    if (schedule_.follows_sizing(slot)) {
+      bind_slot(slot, *later_plan_);
     }
   }
+}
+
+void Frame::follow_sizes() {
+  const TensorView sizes(tensors_[schedule_.steps[schedule_.sizing_step].first_output]);
+  const auto is_planned_by = [&](const RunPlan& plan) {
+    return std::ranges::equal(sizes.values<std::int64_t>(), plan.sizes.values<std::int64_t>());
+  };
+  if (plan_->sizes && !is_planned_by(*later_plan_)) {
+    bind_later(is_planned_by(*plan_) ? plan_ : program_.plan_for_sizes(*plan_, sizes));
+    for (const SlotIndex slot : schedule_.outputs) {
+      require(later_plan_->types[slot]->shape == plan_->types[slot]->shape, ErrorCode::internal,
+              "the shape of an output depends on the sizes that this step gives");
+    }
+  }
+  active_ = later_plan_.get();
 }
 
 void Frame::touch_arena() {
   if (const auto arena = arenas_.find(nullptr); arena != arenas_.end()) {
     std::memset(arena->second.bytes(), 0, arena->second.byte_size());
+  }
+  if (later_arena_) {
+    std::memset(later_arena_.bytes(), 0, later_arena_.byte_size());
   }
 }
 
@@ -81,7 +127,7 @@ void Frame::run_view(const Step& step) {
 }
 
 bool Frame::can_overwrite(const Step& step, TensorView destination) const {
-  const Type& type = *plan_->types[step.first_output];
+  const Type& type = *active_->types[step.first_output];
   if (&step != &schedule_.steps.back() || placed_[step.first_output] != destination.raw()) {
     return false;
   }
@@ -111,10 +157,10 @@ void Frame::run_fixed(const Step& step, const PlannedStep& planned) {
     if (const TensorView placed(placed_[slot]);
         placed && (!may_overlap_ || can_overwrite(step, placed))) {
       tensors_[slot] = placed.raw();
-    } else if (plan_->offsets[slot] != not_in_arena) {
+    } else if (active_->offsets[slot] != not_in_arena) {
       tensors_[slot] = &headers_[slot];
     } else {
-      const Type& type = *plan_->types[slot];
+      const Type& type = *active_->types[slot];
       owned_[slot] = memory != nullptr ? memory->allocate(type.dtype, type.shape)
                                        : allocate_result(type.dtype, type.shape);
       tensors_[slot] = owned_[slot].raw();
@@ -123,7 +169,7 @@ void Frame::run_fixed(const Step& step, const PlannedStep& planned) {
   const auto scratch_bytes = static_cast<std::int64_t>(planned.kernel.scratch_bytes);
   if (scratch_bytes > 0) {
     scratch_.describe(DType::uint8, Dims(&scratch_bytes, 1));
-    point_into_arena(scratch_, memory, planned.scratch_offset);
+    point_into_arena(scratch_, step.first_output, planned.scratch_offset);
   }
   CallState state{context_,
                   step.operation,
@@ -249,7 +295,7 @@ void Frame::run_steps(const Observer* observer) {
       continue;
     }
     const Step& step = schedule_.steps[index];
-    const PlannedStep& planned = plan_->steps[index];
+    const PlannedStep& planned = active_->steps[index];
     if (planned.mode != PlannedStep::Mode::skipped) {
       in_context([&] { return describe(step.operation); },
                  [&] {
@@ -257,12 +303,16 @@ void Frame::run_steps(const Observer* observer) {
                                        : run_step(step, planned);
                  });
     }
+    if (index == schedule_.sizing_step) {
+      in_context([&] { return describe(step.operation); }, [&] { follow_sizes(); });
+    }
     release_last_uses(step);
   }
 }
 
 void Frame::run(const Execution& execution, const ResultHandler& deliver) {
   std::ranges::copy(execution.inputs, tensors_.begin());
+  active_ = plan_.get();
   place_outputs(execution);
   run_steps(execution.observer != nullptr && *execution.observer ? execution.observer : nullptr);
   for (std::size_t index = 0; index < schedule_.outputs.size(); ++index) {

@@ -13,7 +13,7 @@ namespace opdock::core {
 
 class Frame {
  public:
-  Frame(Context& context, const Schedule& schedule);
+  Frame(Context& context, const Program& program);
 
   /// Null until it is bound.
   const std::shared_ptr<const RunPlan>& plan() const { return plan_; }
@@ -24,7 +24,13 @@ class Frame {
   void run(const Execution& execution, const ResultHandler& deliver);
 
  private:
-  void point_into_arena(Storage& header, const Engine* memory, std::size_t offset);
+  /// For an output or the scratch of the step that makes `slot`.
+  void point_into_arena(Storage& header, SlotIndex slot, std::size_t offset);
+  void bind_slot(SlotIndex slot, const RunPlan& plan);
+  /// Binds the steps after the sizing step.
+  void bind_later(std::shared_ptr<const RunPlan> plan);
+  /// After the sizing step: goes on with the plan for the sizes that it gave.
+  void follow_sizes();
   void run_step(const Step& step, const PlannedStep& planned);
   /// Whether the step may write into memory that the inputs of the run may share.
   bool can_overwrite(const Step& step, TensorView destination) const;
@@ -39,9 +45,15 @@ class Frame {
   void observe(const Step& step, const PlannedStep& planned, const Observer& observer);
 
   Context& context_;
+  const Program& program_;
   const Schedule& schedule_;
   std::shared_ptr<const RunPlan> plan_;
   std::map<const Engine*, Tensor> arenas_;
+  /// For the steps after the sizing step.
+  std::shared_ptr<const RunPlan> later_plan_;
+  Tensor later_arena_;
+  /// During a run: the one of the two plans that the step follows.
+  const RunPlan* active_ = nullptr;
   /// By a batch's first step: see opdock_batch::memo.
   std::map<std::size_t, std::unique_ptr<void, void (*)(void*)>> memos_;
   // By slot.

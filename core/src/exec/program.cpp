@@ -12,6 +12,18 @@ std::size_t plan_capacity(const Schedule& schedule) {
   return std::clamp<std::size_t>(100'000 / (schedule.slots.size() + 1), 4, 128);
 }
 
+void append_inputs(CacheKey& key, InputTypes inputs) {
+  for (const opdock_type* type : inputs) {
+    append_type(key, type, true);
+  }
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    if (inputs[index] != nullptr && inputs[index]->value != nullptr) {
+      key.push_back(static_cast<std::int64_t>(index));
+      append_contents(key, TensorView(inputs[index]->value));
+    }
+  }
+}
+
 }  // namespace
 
 Program::Program(Context& context, Schedule schedule)
@@ -35,24 +47,36 @@ std::shared_ptr<const RunPlan> Program::plan_for(InputTypes inputs) const {
 
 std::shared_ptr<const RunPlan> Program::plan_for_contents(InputTypes inputs) const {
   CacheKey key;
-  for (const opdock_type* type : inputs) {
-    append_type(key, type, true);
-  }
-  for (std::size_t index = 0; index < inputs.size(); ++index) {
-    if (inputs[index] != nullptr && inputs[index]->value != nullptr) {
-      key.push_back(static_cast<std::int64_t>(index));
-      append_contents(key, TensorView(inputs[index]->value));
-    }
-  }
+  append_inputs(key, inputs);
   return plans_.get(
       key, [&] { return std::make_shared<RunPlan>(make_run_plan(context_, schedule_, inputs)); });
+}
+
+std::shared_ptr<const RunPlan> Program::plan_for_sizes(const RunPlan& plan,
+                                                       TensorView sizes) const {
+  thread_local std::vector<const opdock_type*> inputs;
+  thread_local CacheKey key;
+  inputs.resize(schedule_.input_count);
+  std::transform(plan.types.begin(), plan.types.begin() + std::ssize(inputs), inputs.begin(),
+                 [](const OwnedType& type) { return type.raw(); });
+  key.clear();
+  append_inputs(key, inputs);
+  key.push_back(std::ssize(inputs));
+  append_contents(key, sizes);
+  if (std::shared_ptr<const RunPlan> found = plans_.find(key)) {
+    return found;
+  }
+  // Planning may run a subgraph, which would overwrite the thread's buffers.
+  return plans_.get(CacheKey(key), [&, own = inputs] {
+    return std::make_shared<RunPlan>(make_run_plan(context_, schedule_, own, sizes));
+  });
 }
 
 template <class Test>
 std::unique_ptr<Frame> Program::take_frame(const Test& is_ready) const {
   const std::lock_guard lock(mutex_);
   if (idle_frames_.empty()) {
-    return std::make_unique<Frame>(context_, schedule_);
+    return std::make_unique<Frame>(context_, *this);
   }
   const auto ready =
       std::find_if(idle_frames_.rbegin(), idle_frames_.rend(),

@@ -47,6 +47,8 @@ class Program {
   std::shared_ptr<const RunPlan> plan_for(InputTypes inputs) const;
   /// The same, but the plan relies on the contents of the inputs that have a value.
   std::shared_ptr<const RunPlan> plan_for_contents(InputTypes inputs) const;
+  /// For the inputs of `plan`, where the sizing step gives these sizes and not the usual ones.
+  std::shared_ptr<const RunPlan> plan_for_sizes(const RunPlan& plan, TensorView sizes) const;
 
   /// The results may share memory with inputs, constants or each other, or be their destinations.
   void run(const Execution& execution, const ResultHandler& deliver) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "memory/arena_layout.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 
 class RunPlanner {
  public:
-  RunPlanner(Context& context, const Schedule& schedule, InputTypes inputs)
+  RunPlanner(Context& context, const Schedule& schedule, InputTypes inputs, TensorView sizes)
       : context_(context),
         schedule_(schedule),
         is_static_(schedule.slots.size(), true),
@@ -30,15 +31,23 @@ class RunPlanner {
     }
     for (const Step& step : schedule.steps) {
       in_context([&] { return describe(step.operation); }, [&] { infer(step); });
+      if (plan_.steps.size() - 1 == schedule.sizing_step) {
+        assume_sizes(step, sizes);
+      }
     }
     skip_unread_steps();
     for (std::size_t index = 0; index < schedule.steps.size(); ++index) {
       const Step& step = schedule.steps[index];
       in_context([&] { return describe(step.operation); },
                  [&] { lay_out(step, plan_.steps[index]); });
+      if (index == schedule.sizing_step) {
+        close_arenas();
+      }
     }
-    for (const auto& [memory, arena] : arenas_) {
-      plan_.arena_bytes[memory] = arena.size();
+    if (schedule.sizing_step == no_step) {
+      close_arenas();
+    } else {
+      plan_.later_arena_bytes = arenas_[nullptr].size();
     }
   }
 
@@ -69,11 +78,30 @@ class RunPlanner {
     }
   }
 
+  void assume_sizes(const Step& step, TensorView given) {
+    const TensorView sizes = given ? given : plan_.types[step.inputs.back()]->value;
+    OwnedType& type = plan_.types[step.first_output];
+    if (plan_.steps.back().mode == Mode::fixed && sizes && sizes.dtype() == DType::int64 &&
+        type->dtype == DType::int64 && sizes.shape() == type->shape) {
+      plan_.sizes = sizes.clone();
+      type = OwnedType(type_of(plan_.sizes));
+    }
+  }
+
+  /// No later step is given memory that the steps so far have used.
+  void close_arenas() {
+    for (const auto& [memory, arena] : std::exchange(arenas_, {})) {
+      plan_.arena_bytes[memory] = arena.size();
+      separate_bytes_ += arena.size();
+    }
+    std::ranges::fill(held_bytes_, not_in_arena);
+  }
+
   void skip_unread_steps() {
     std::vector<bool> is_read(schedule_.slots.size());
     for (std::size_t index = schedule_.steps.size(); index-- > 0;) {
       const Step& step = schedule_.steps[index];
-      bool needed = false;
+      bool needed = index == schedule_.sizing_step;
       for (SlotIndex slot = step.first_output; slot < step.first_output + step.output_count;
            ++slot) {
         needed = needed || is_read[slot] || schedule_.slots[slot].is_output;
@@ -81,7 +109,9 @@ class RunPlanner {
       Mode& mode = plan_.steps[index].mode;
       mode = needed ? mode : Mode::skipped;
       for (const SlotIndex input : step.inputs) {
-        if (mode != Mode::skipped && input != absent_slot) {
+        // With other sizes, a later step that is skipped here may run.
+        if (input != absent_slot && (mode != Mode::skipped || (index > schedule_.sizing_step &&
+                                                               !schedule_.follows_sizing(input)))) {
           is_read[input] = true;
         }
       }
@@ -214,8 +244,9 @@ std::size_t RunPlan::dynamic_steps() const {
       std::ranges::count(steps, PlannedStep::Mode::dynamic, &PlannedStep::mode));
 }
 
-RunPlan make_run_plan(Context& context, const Schedule& schedule, InputTypes inputs) {
-  return RunPlanner(context, schedule, inputs).take();
+RunPlan make_run_plan(Context& context, const Schedule& schedule, InputTypes inputs,
+                      TensorView sizes) {
+  return RunPlanner(context, schedule, inputs, sizes).take();
 }
 
 }  // namespace opdock::core

@@ -36,9 +36,15 @@ struct RunPlan {
   std::vector<std::size_t> offsets;
   /// By the engine that owns the memory; nullptr is the CPU.
   std::map<const Engine*, std::size_t> arena_bytes;
+  /// The contents of the sizing step's output on which the later steps rely, if they do.
+  Tensor sizes;
+  /// For the steps after the sizing step.
+  std::size_t later_arena_bytes = 0;
 };
 
-/// An input that has a value is taken to hold just that in every run.
-RunPlan make_run_plan(Context& context, const Schedule& schedule, InputTypes inputs);
+/// An input that has a value is taken to hold just that in every run. `sizes` replaces the usual
+/// output of Schedule::sizing_step.
+RunPlan make_run_plan(Context& context, const Schedule& schedule, InputTypes inputs,
+                      TensorView sizes = {});
 
 }  // namespace opdock::core

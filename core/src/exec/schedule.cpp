@@ -59,6 +59,7 @@ class Scheduler {
       schedule_.slots[schedule_.outputs.back()].is_output = true;
     }
     find_lifetimes();
+    find_sizing_step();
   }
 
   Schedule take() { return std::move(schedule_); }
@@ -157,6 +158,16 @@ class Scheduler {
         const SlotIndex root = slots[slot].root;
         last_step[root]->last_uses.push_back(slot);
       }
+    }
+  }
+
+  void find_sizing_step() {
+    const auto found = std::ranges::find_if(schedule_.steps, [](const Step& step) {
+      return step.operation.op != nullptr && step.operation.op->has_annotation("sizes_later_steps");
+    });
+    if (found != schedule_.steps.end() && !found->inputs.empty() &&
+        std::ranges::none_of(schedule_.slots, [](const Slot& slot) { return slot.memory; })) {
+      schedule_.sizing_step = static_cast<std::size_t>(found - schedule_.steps.begin());
     }
   }
 

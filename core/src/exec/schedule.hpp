@@ -43,6 +43,14 @@ struct Schedule {
   std::vector<Slot> slots;
   std::vector<Step> steps;
   std::vector<SlotIndex> outputs;
+  /// The first step whose op has the annotation `sizes_later_steps`, if all memory is the CPU's.
+  /// Its output is a short int64 list that depends on data. The later steps are planned for its
+  /// contents, in an arena of their own. Its last input is what it usually holds.
+  std::size_t sizing_step = no_step;
+
+  bool follows_sizing(SlotIndex slot) const {
+    return slots[slot].producer != no_step && slots[slot].producer > sizing_step;
+  }
 };
 
 /// Orders the nodes, and inserts copies between the CPU and devices.

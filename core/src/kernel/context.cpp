@@ -125,6 +125,7 @@ Tensor Engine::allocate(DType dtype, Dims dims) const {
 
 Context::Context(const Config& config, const SubgraphCompiler& compiler)
     : limits_(resolved_limits(config.limits)),
+      skips_padding_(config.skip_padding),
       log_(config.log),
       registry_(config),
       compiler_(compiler) {

@@ -46,6 +46,8 @@ class Context : public opdock_context {
   const std::vector<std::unique_ptr<Engine>>& engines() const { return engines_; }
   /// In the order in which they run; none if optimisation is off.
   const std::vector<const Pass*>& passes() const { return passes_; }
+  /// See Config::skip_padding.
+  bool skips_padding() const { return skips_padding_; }
 
   std::size_t threads() const { return scheduler_ != nullptr ? scheduler_->raw.threads : 1; }
   /// Fails with the message of a task that fails.
@@ -62,6 +64,7 @@ class Context : public opdock_context {
   void start_backend(const BackendChoice& choice, std::size_t threads);
 
   Limits limits_;
+  bool skips_padding_;
   std::function<void(LogLevel, std::string_view)> log_;
   /// Recursive, since the callback may itself cause a warning.
   mutable std::recursive_mutex logging_;

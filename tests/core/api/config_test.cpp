@@ -20,6 +20,7 @@ mapping_dirs: mappings
 prefer: [acme]
 builtins: false
 optimize: false
+skip_padding: true
 backends:
   - {name: cuda, device: 0, optional: true}
   - cpu
@@ -29,6 +30,7 @@ limits: {memory: 8GiB}
   EXPECT_EQ(config.mapping_dirs, std::vector{folder.path() / "mappings"});
   EXPECT_EQ(config.prefer, std::vector<std::string>{"acme"});
   EXPECT_FALSE(config.builtins || config.optimize);
+  EXPECT_TRUE(config.skip_padding);
   ASSERT_EQ(config.backends.size(), 2);
   EXPECT_EQ(config.backends[0].options.at("device"), "0");
   EXPECT_TRUE(config.backends[0].optional);

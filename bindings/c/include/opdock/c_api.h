@@ -72,7 +72,8 @@ enum {
   OPDOCK_CONFIG_MEMORY_LIMIT = 4, /* bytes; 0 for what the machine or the cgroup has */
   OPDOCK_CONFIG_RANK_LIMIT = 5,
   OPDOCK_CONFIG_NESTING_LIMIT = 6,
-  OPDOCK_CONFIG_EXPANSION_LIMIT = 7
+  OPDOCK_CONFIG_EXPANSION_LIMIT = 7,
+  OPDOCK_CONFIG_SKIP_PADDING = 8 /* 0 or 1: whether outputs may hold zeros at padded positions */
 };
 
 typedef int32_t opdock_config_list;
