@@ -32,8 +32,13 @@ bool is_pointwise(Node node) {
 
 /// Whether the elements are read once. A plan finds a shape without computing its tensor.
 bool is_read_once(Value value) {
-  return !value.is_output() &&
-         std::ranges::count_if(value.users(), [](Node user) { return !user.is("shape_of"); }) == 1;
+  int readers = 0;
+  for (const Node user : value.users()) {
+    if (!user.is("shape_of") && ++readers > 1) {
+      return false;
+    }
+  }
+  return readers == 1 && !value.is_output();
 }
 
 bool is_given(Value list) { return list && list.dim(0) > 0; }
@@ -50,15 +55,16 @@ bool is_enlarged(Value value) {
   }
   const Shape from = node.input(0).shape();
   const Shape to = value.shape();
-  if (from.slice(0, 2) != to.slice(0, 2) || from[1] < min_channels) {
+  const auto axes = node.properties().property_or<Shape>("axes", axis_range(0, from.size()));
+  const auto is_spatial = [&](std::int64_t axis) { return normalize_axis(axis, from.size()) >= 2; };
+  if (from.slice(0, 2) != to.slice(0, 2) || from[1] < min_channels ||
+      std::ranges::none_of(axes, is_spatial)) {
     return false;
   }
   if (is_given(node.input(1))) {
     const auto scales = node.input(1).constant().to_vector<double>();
-    const auto axes = node.properties().property_or<Shape>("axes", axis_range(0, from.size()));
     for (std::size_t entry = 0; entry < scales.size(); ++entry) {
-      if (scales[entry] < 1 ||
-          (normalize_axis(axes[entry], from.size()) < 2 && scales[entry] != 1)) {
+      if (scales[entry] < 1 || (!is_spatial(axes[entry]) && scales[entry] != 1)) {
         return false;
       }
     }

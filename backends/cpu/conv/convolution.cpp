@@ -36,7 +36,12 @@ std::optional<Prologue> prologue_of(Node node, Value input, const Layer& layer,
   if (nchw.only_user()) {
     return find_prologue(input);
   }
-  return std::ranges::all_of(nchw.users(), is_pointwise) ? find_concatenation(input) : std::nullopt;
+  // Each reader joins the parts again, and asks this of all the others.
+  constexpr std::size_t max_readers = 8;
+  const std::vector<Node> readers = nchw.users();
+  return readers.size() <= max_readers && std::ranges::all_of(readers, is_pointwise)
+             ? find_concatenation(input)
+             : std::nullopt;
 }
 
 }  // namespace

@@ -79,6 +79,7 @@ TEST(PointwiseReordering, LeavesOtherResizesAndConvolutions) {
                                     {.scales = {1, 1, 2, 0.5}},
                                     {.scales = {1, 2, 2, 2}},
                                     {.sizes = {2, 64, 2, 2}},
+                                    {.sizes = {64}, .resizing = {{"axes", Shape{1}}}},
                                     {.resizing = {{"mode", "cubic"}}},
                                     {.shared = true},
                                     {.window = 3},
