@@ -30,7 +30,7 @@ float* packing_memory(Index size) {
 
 }  // namespace
 
-DynamicGemm::DynamicGemm(const Kernels& kernels, MatrixStack left, MatrixStack right,
+DynamicGemm::DynamicGemm(const Kernels& kernels, const MatrixStack& left, const MatrixStack& right,
                          Index matrices, Index threads)
     : kernels_(&kernels),
       swaps_(right.columns == 1 && left.rows > 1),

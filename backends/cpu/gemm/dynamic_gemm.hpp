@@ -13,8 +13,8 @@ class DynamicGemm {
  public:
   /// It cuts the result into enough pieces to share `matrices` such GEMMs among the threads. The
   /// cuts do not change any result.
-  DynamicGemm(const Kernels& kernels, MatrixStack left, MatrixStack right, Index matrices,
-              Index threads);
+  DynamicGemm(const Kernels& kernels, const MatrixStack& left, const MatrixStack& right,
+              Index matrices, Index threads);
 
   Index pieces() const { return down_ * across_; }
   /// In multiply-adds, or their equal in time.

@@ -43,6 +43,7 @@ ByteFunctions::ByteFunctions(Value source) : values_{source} {
   const ByteTable bytes = identity_table();
   cases_.emplace_back(source.dtype(), Shape{std::ssize(bytes)});
   std::memcpy(cases_.front().bytes(), bytes.data(), bytes.size());
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (std::size_t index = 0; index < values_.size(); ++index) {
     for (const Node user : values_[index].users()) {
       if (values_.size() < max_function_values && is_function(user) &&

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <opdock/kernels/buffer.hpp>
 #include <opdock/shapes/decision_forest.hpp>
@@ -26,7 +27,7 @@ KeyOf<Real> ordered_key(Real x, KeyOf<Real> nan_key = 0) {
   constexpr int sign_bit = std::numeric_limits<Key>::digits - 1;
   const auto bits = std::bit_cast<Key>(x + Real{0});
   const Key key = bits ^ (-(bits >> sign_bit) | (Key{1} << sign_bit));
-  return x == x ? key : nan_key;
+  return std::isnan(x) ? nan_key : key;
 }
 
 /// A feature whose missing values go left at some splits and right at others has two key columns.
