@@ -118,7 +118,7 @@ Shape listed_axes(Node slice) {
 
 /// Whether the op works along one axis, and leaves the others as they are.
 bool has_one_axis(Node node) {
-  return node.is("softmax") || node.is("log_softmax") || node.is("split") || node.is("concat");
+  return node.is("softmax") || node.is("logsoftmax") || node.is("split") || node.is("concat");
 }
 
 /// Integer division and shifts, and conversions of text, fail on some values.
@@ -210,8 +210,9 @@ bool may_skip_positions(Node node, const SizeClasses& classes) {
       const auto has_it = [&](Value input) {
         return input && std::ranges::count(input.shape(), dims[axis]) > 0;
       };
-      if (!is_known(classes.find(dims[axis])) && std::ranges::none_of(node.inputs(), has_it) &&
-          !input_axes(node, axis, classes)) {
+      // The copy of a view needs the source of each size that is not a number.
+      const bool needs_source = is_reshaping(node) || std::ranges::none_of(node.inputs(), has_it);
+      if (!is_known(classes.find(dims[axis])) && needs_source && !input_axes(node, axis, classes)) {
         return false;
       }
     }

@@ -2,8 +2,11 @@
 // layers stay as they are, on a smaller batch in which a mask keeps the sequences of a row apart.
 // The graph proves that tokens meet only in attention, and each run reads the masks' values.
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <map>
 #include <opdock/compose/builders.hpp>
+#include <optional>
 #include <ranges>
 #include <string>
 #include <unordered_map>
@@ -51,6 +54,39 @@ Value before_expansion(Value weights) {
   return weights;
 }
 
+std::optional<double> constant_number(Value value) {
+  return value.is_constant() && value.constant().size() == 1
+             ? std::optional(value.constant().scalar<double>())
+             : std::nullopt;
+}
+
+/// Whether it is a norm's divisor, or its square: a mean or a sum, plus an epsilon.
+bool has_epsilon(Value value) {
+  const Node node =
+      value.producer().is("sqrt") ? value.producer().input(0).producer() : value.producer();
+  return node.is("add") && node.input(0).producer().is("reduce") &&
+         constant_number(node.input(1)).value_or(0) > 0;
+}
+
+/// Whether the node may make a NaN or an infinity of ordinary numbers. That would pass through the
+/// mask to the other sequences of a shared row.
+bool has_singularities(Node node) {
+  constexpr std::array always{"log",  "log1p", "exp",   "expm1", "sinh", "cosh",
+                              "asin", "acos",  "acosh", "atanh", "mod",  "fmod"};
+  if (node.is("div")) {
+    return !node.input(1).is_constant() && !has_epsilon(node.input(1));
+  }
+  if (node.is("sqrt") || node.is("reciprocal")) {
+    return !has_epsilon(node.input(0));
+  }
+  if (node.is("pow")) {
+    const double exponent = constant_number(node.input(1)).value_or(-1);
+    return (exponent < 0 || exponent != std::floor(exponent)) && !has_epsilon(node.input(0));
+  }
+  return (node.is("layer_norm") && node.property<double>("epsilon") <= 0) ||
+         std::ranges::any_of(always, [&](const char* op) { return node.is(op); });
+}
+
 /// The inputs and properties of a `token_layout`.
 class LayoutOperands {
  public:
@@ -78,13 +114,14 @@ class LayoutOperands {
                attention.property<bool>("drop_nans"));
   }
 
-  Values layout(bool keeps_unmasked) const {
+  Values layout(bool keeps_unmasked, bool shares_rows) const {
     return values_.front().graph().add("token_layout", values_,
                                        {{"kinds", kinds_},
                                         {"axes", axes_},
                                         {"margins", margins_},
                                         {"drop_nans", drop_nans_},
-                                        {"keep_unmasked", keeps_unmasked}},
+                                        {"keep_unmasked", keeps_unmasked},
+                                        {"share_rows", shares_rows}},
                                        2);
   }
 
@@ -183,7 +220,9 @@ class TokenPacking {
   }
 
   void lay_out() {
-    const Values layout = operands_.layout(region_.is_fetched);
+    const Values layout =
+        operands_.layout(region_.is_fetched,
+                         std::ranges::none_of(region_.nodes, has_singularities, &TokenNode::node));
     const Graph graph = layout[0].graph();
     const Value batch = layout[1].apply("shape_of", {{"end", 1}});
     const Value length = layout[1].apply("shape_of", {{"start", 1}, {"end", 2}});

@@ -55,8 +55,15 @@ class RegionSearch {
         return std::nullopt;
       }
       spread(downstream_, node);
+      // Only the sizes of the region's own values can be had without running it.
+      if (node.is("shape_of") && !is_upstream(node.input(0)) && !is_inside(node.input(0))) {
+        downstream_.insert(node.output().raw());
+      }
     }
-    return axes_.contains(first->output().raw()) ? std::optional(std::move(region_)) : std::nullopt;
+    if (!is_inside(first->output()) || (region_.is_fetched && may_be_cross_attention(*first))) {
+      return std::nullopt;
+    }
+    return std::move(region_);
   }
 
  private:
@@ -99,6 +106,19 @@ class RegionSearch {
     return holds_tokens(node.input(0)) && holds_tokens(node.input(1)) &&
            holds_tokens(node.input(2)) && mask && is_upstream(mask) && mask.rank() <= axis + 2 &&
            mask.dtype() == DType::float32;
+  }
+
+  /// Two sequences whose fixed lengths are equal pass for one, but the mask of the keys does not
+  /// say which queries are padding.
+  bool may_be_cross_attention(Node attention) const {
+    ValueSet sources;
+    for (const TokenNode& member : region_.nodes) {
+      if (projections_.contains(member.node.raw())) {
+        sources.insert(member.node.input(0).raw());
+      }
+    }
+    const Value output = attention.output();
+    return sources.size() > 1 && is_known(classes_.of(output)[axes_.at(output.raw())]);
   }
 
   /// Whether an input from outside can be packed, or else is the same for every token.

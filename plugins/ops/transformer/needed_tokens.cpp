@@ -171,11 +171,13 @@ class TokenSearch {
     const std::int64_t bytes = split.inner * static_cast<std::int64_t>(size_of(weights.dtype()));
     const auto [first, end] = readers_in(weights);
     for (std::int64_t block = first * split.outer; block < end * split.outer; ++block) {
-      for (std::int64_t token = 0; token < length(); ++token) {
+      // Either the weights or the tokens may be broadcast.
+      const std::int64_t places = length() == 1 ? split.extent : length();
+      for (std::int64_t place = 0; place < places; ++place) {
         const std::byte* own =
-            weights.bytes() + (((block * split.extent) + (split.extent == 1 ? 0 : token)) * bytes);
+            weights.bytes() + (((block * split.extent) + (split.extent == 1 ? 0 : place)) * bytes);
         if (std::any_of(own, own + bytes, [](std::byte bits) { return bits != std::byte{0}; })) {
-          mark(token);
+          mark(length() == 1 ? 0 : place);
         }
       }
     }

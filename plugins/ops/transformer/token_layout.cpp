@@ -127,7 +127,8 @@ class RowPacker {
   std::int64_t items_ = 0;
 };
 
-PackedSizes cheapest_layout(RowPacker& packer, std::int64_t batch, std::int64_t length) {
+PackedSizes cheapest_layout(RowPacker& packer, std::int64_t batch, std::int64_t length,
+                            bool shares_rows) {
   // A shared row needs a mask of its width squared.
   constexpr std::int64_t widest_shared = 1024;
   constexpr double least_gain = 1.02;
@@ -144,6 +145,9 @@ PackedSizes cheapest_layout(RowPacker& packer, std::int64_t batch, std::int64_t 
   }
   const std::int64_t narrowest = std::min(rounded_width(packer.longest()), length);
   consider({packer.items(), narrowest, RowUse::own});
+  if (!shares_rows) {
+    return best;
+  }
   std::int64_t rows = packer.items();
   for (std::int64_t width = narrowest; rows > 1 && width <= std::min(4 * narrowest, widest_shared);
        width = rounded_width(width + 1)) {
@@ -169,7 +173,7 @@ void run_token_layout(const Call& call) {
   find_needed_tokens(call, length, needed, scratch);
   RowPacker packer(needed, length, scratch);
   if (std::ranges::find(needed, 0) != needed.end()) {
-    sizes = cheapest_layout(packer, batch, length);
+    sizes = cheapest_layout(packer, batch, length, call.property<bool>("share_rows"));
   }
   sizes.store(call.output(0));
 
@@ -214,6 +218,7 @@ OPDOCK_REGISTER(token_layout, registry) {
       .required_property("margins", PropertyKind::reals)
       .required_property("drop_nans", PropertyKind::integers)
       .property("keep_unmasked", false)
+      .property("share_rows", true)
       .infer(infer_token_layout)
       .plan(plan_token_layout);
   registry.op("planned_sizes", "The sizes themselves; the later steps are planned for each list")

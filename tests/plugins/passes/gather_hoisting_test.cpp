@@ -89,6 +89,21 @@ TEST(GatherHoisting, LeavesWhatOtherPositionsFeed) {
   }
 }
 
+TEST(GatherHoisting, LeavesAReshapeThatShiftsADynamicAxis) {
+  const auto run = [](const Runtime& runtime) {
+    const Model model = runtime.build([](Graph graph) {
+      const Value x = graph.add_input("x", Type(DType::float32, {unknown_dim, unknown_dim, 8}));
+      const Value sizes =
+          concat({x.apply("shape_of", {{"end", 1}}), graph.integers({2}),
+                  x.apply("shape_of", {{"start", 1}, {"end", 2}}), graph.integers({4})});
+      const Value rows = product(x, graph.constant(noise({8, 8}, 1)));
+      graph.add_output("y", gather_at(graph.add("reshape", {rows, sizes}), 0, 1));
+    });
+    return model.run({{"x", noise({3, 5, 8}, 2)}}).at("y");
+  };
+  EXPECT_TRUE(matches(run(tuned_runtime()), run(plain_runtime())));
+}
+
 TEST(GatherHoisting, HidesNoError) {
   for (const std::int64_t declared : {unknown_dim, std::int64_t{4}}) {
     const Model model = tuned_runtime().build([&](Graph graph) {

@@ -108,6 +108,16 @@ TEST(TokenPacking, LeavesAModelThatReadsItsPadding) {
       {.between = [](Value x) { return x / reduced(x.apply("abs"), "max", {0, 1, 2}); }}, false);
 }
 
+TEST(TokenPacking, LeavesAReaderWhosePositionsWaitForTheLayers) {
+  const auto head = [](Value hidden, Value mask) {
+    const Graph graph = mask.graph();
+    const Value flipped = graph.add("slice", {hidden, graph.integers({-1}), graph.integers({-99}),
+                                              graph.integers({1}), graph.integers({-1})});
+    return flipped + gather(hidden, flipped.apply("shape_of", {{"start", 1}, {"end", 2}}) - 1, 1);
+  };
+  expect_same_values({.head = head}, false);
+}
+
 TEST(TokenPacking, KeepsEachNanWithinItsItem) {
   const MaskValues& mask = usual_masks().front();
   for (const std::int64_t position : {1, 5}) {
@@ -120,6 +130,23 @@ TEST(TokenPacking, KeepsEachNanWithinItsItem) {
     EXPECT_TRUE(std::isnan(y.values<float>().front()));
     EXPECT_FALSE(std::isnan(y.values<float>().back()));
   }
+}
+
+TEST(TokenPacking, KeepsANanOfTheLayersWithinItsItem) {
+  const Tensors inputs{{"x", floats({2, 4, 1}, {-1, -1, -1, -1, 4, 4, 4, 4})},
+                       {"mask", floats({2, 1, 4}, {0, -3e38F, -3e38F, -3e38F, 0, 0, 0, -3e38F})},
+                       {"weights", floats({2, 4, 1}, {1, 0, 0, 0, 1, 1, 1, 0})}};
+  const Model model = tuned_runtime().build([](Graph graph) {
+    const Value x = graph.add_input("x", Type(DType::float32, {2, 4, 1}));
+    const Value mask = graph.add_input("mask", Type(DType::float32, {2, 1, 4}));
+    const Value weights = graph.add_input("weights", Type(DType::float32, {2, 4, 1}));
+    const Value roots = product(x, graph.constant(floats({1, 1}, {4}))).apply("sqrt");
+    const Value mixed = graph.add("attention", {roots, roots, roots, mask});
+    graph.add_output("y", reduce_along("sum", mixed * weights, {1}));
+  });
+  const Tensor y = model.run(inputs).at("y");
+  EXPECT_TRUE(std::isnan(y.values<float>().front()));
+  EXPECT_NEAR(y.values<float>().back(), 12, 1e-4);
 }
 
 TEST(TokenPacking, HidesNoError) {
@@ -174,6 +201,26 @@ TEST(SkipPadding, GivesZerosAtPaddedPositionsAndKeepsTheOthers) {
       EXPECT_TRUE(matches(model.run(inputs).at("y"), expected)) << list_text(mask);
     }
   }
+}
+
+TEST(SkipPadding, KeepsTheQueriesOfACrossAttention) {
+  const auto run = [](const Runtime& runtime) {
+    const Model model = runtime.build([](Graph graph) {
+      const auto projected = [&](const char* name) {
+        return product(graph.add_input(name, Type(DType::float32, {1, 4, 2})),
+                       graph.constant(noise({2, 2}, 1)));
+      };
+      const Value queries = projected("target");
+      const Value keys = projected("source");
+      const Value mask = graph.add_input("mask", Type(DType::float32, {1, 1, 4}));
+      graph.add_output("y", graph.add("attention", {queries, keys, keys, mask}));
+    });
+    const Tensors inputs{{"target", noise({1, 4, 2}, 2)},
+                         {"source", noise({1, 4, 2}, 3)},
+                         {"mask", floats({1, 1, 4}, {0, 0, -3e38F, -3e38F})}};
+    return model.run(inputs).at("y");
+  };
+  EXPECT_TRUE(matches(run(skipping_runtime()), run(plain_runtime())));
 }
 
 TEST(SkipPadding, ChangesNothingThatIsComputedFromPaddedPositions) {

@@ -53,6 +53,12 @@ TEST(TokenLayout, KeepsWhatIsReadAndWhatThatAttendsTo) {
                   .gives_all({chain, list({2})}, {list({1, 3, 1}), places(1, {0, 1, 2, -1})}));
 }
 
+TEST(TokenLayout, KeepsALoneTokenThatIsBroadcastToItsWeights) {
+  EXPECT_TRUE(layout_with({"weights"})
+                  .gives_all({floats({1, 1, 1}, {0}), floats({1, 3}, {0, 1, 1})},
+                             {list({1, 1, 0}), places(1, {0})}));
+}
+
 TEST(TokenLayout, KeepsEveryTokenThatMightCount) {
   const std::vector<Tensor> unpacked{list({1, 3, 0}), places(1, {0, 1, 2})};
   for (const std::vector<float>& mask : {std::vector<float>{0, -150, 0},
