@@ -69,7 +69,7 @@ FilterLayout filter_layout_of(Node convolution) {
 }
 
 Filters filters_for(Node node, const FilterLayout& layout, const Kernels& kernels) {
-  if (layout.is_depthwise()) {
+  if (layout.is_depthwise() || has_narrow_groups(layout, kernels)) {
     return depthwise_filters(layout, kernels);
   }
   if (suits_dot_filters(layout, kernels)) {

@@ -39,11 +39,13 @@ struct RegionPlan {
 
 class DepthwisePlan {
  public:
-  DepthwisePlan(const ConvGeometry& geometry, Index padded_channels, const Kernels& kernels)
+  DepthwisePlan(const ConvGeometry& geometry, Index padded_channels, Index group_size,
+                const Kernels& kernels)
       : kernels_(kernels),
         patches_(geometry.input, geometry.window),
         channels_(geometry.input.back()),
         padded_channels_(padded_channels),
+        group_size_(group_size),
         is_dense_(!geometry.pixels),
         pixels_(geometry.pixels.value_or(
             RowLayout{{element_count(patches_.corners().dims)}, {channels_}})) {}
@@ -53,13 +55,14 @@ class DepthwisePlan {
   void operator()(const LayerCall& call) const {
     const float* input = patches_.prepare(call.input, call.scratch, call.threads);
     const Index taps = std::ssize(patches_.tap_offsets());
-    call.threads.parallel_for(element_count(pixels_.dims),
-                              std::max<Index>(grain_for(channels_ * (taps + 1) / 4), 24),
-                              [&](Index begin, Index end) {
-                                for (Index first = begin; first < end; first += batch) {
-                                  run_pixels(call, input, first, std::min(batch, end - first));
-                                }
-                              });
+    call.threads.parallel_for(
+        element_count(pixels_.dims),
+        std::max<Index>(grain_for(channels_ * group_size_ * (taps + 1) / 4), 24),
+        [&](Index begin, Index end) {
+          for (Index first = begin; first < end; first += batch) {
+            run_pixels(call, input, first, std::min(batch, end - first));
+          }
+        });
   }
 
  private:
@@ -73,7 +76,7 @@ class DepthwisePlan {
     kernels_.depthwise({input, corners.data(), count, patches_.tap_offsets().data(),
                         std::ssize(patches_.tap_offsets()), channels_, call.weights,
                         padded_channels_, call.bias, call.output, outputs.data(), call.residual,
-                        call.activation.clamp});
+                        call.activation.clamp, group_size_});
     const Index together = is_dense_ ? count : 1;
     for (Index pixel = 0; call.activation.function && pixel < count; pixel += together) {
       call.activation.apply_function(kernels_, call.output + outputs[pixel], together * channels_);
@@ -84,6 +87,7 @@ class DepthwisePlan {
   Patches patches_;
   Index channels_;
   Index padded_channels_;
+  Index group_size_;
   bool is_dense_;
   RowLayout pixels_;
 };
@@ -148,22 +152,38 @@ Filters dense_filters(const FilterLayout& layout, const Kernels& kernels) {
           layout.groups == 1 ? panels : nullptr};
 }
 
+bool has_narrow_groups(const FilterLayout& layout, const Kernels& kernels) {
+  return layout.groups > 1 && layout.inputs == layout.outputs && layout.inputs < kernels.lanes &&
+         kernels.lanes % layout.inputs == 0;
+}
+
 Filters depthwise_filters(const FilterLayout& layout, const Kernels& kernels) {
-  const Index padded = divide_rounding_up(layout.groups, kernels.lanes) * kernels.lanes;
-  const auto pack = [layout, padded](const float* weights, float* packed, Threads /*threads*/) {
-    const Panel whole{0, layout.groups, padded, 0, 0};
-    for (Index tap = 0; tap < std::ssize(layout.tap_offsets); ++tap) {
-      whole.fill(packed, tap, 1, {weights + layout.tap_offsets[tap], 0, layout.group_stride});
+  const Index size = layout.inputs;
+  const Index channels = layout.groups * size;
+  const Index padded = divide_rounding_up(channels, kernels.lanes) * kernels.lanes;
+  const auto pack = [=](const float* weights, float* packed, Threads /*threads*/) {
+    for (const Index tap : layout.tap_offsets) {
+      for (Index other = 0; other < size; ++other) {
+        for (Index group = 0; group < layout.groups; ++group) {
+          const float* own = weights + (group * layout.group_stride) + tap;
+          for (Index output = 0; output < size; ++output) {
+            *packed++ =
+                own[(output * layout.output_stride) + ((output ^ other) * layout.input_stride)];
+          }
+        }
+        packed = std::fill_n(packed, padded - channels, 0.0F);
+      }
     }
   };
-  const auto plan = [padded, &kernels](const ConvGeometry& geometry) {
-    if (!geometry.pixels && !geometry.has_residual && DepthwiseLines::suits(geometry.window)) {
+  const auto plan = [padded, size, &kernels](const ConvGeometry& geometry) {
+    if (size == 1 && !geometry.pixels && !geometry.has_residual &&
+        DepthwiseLines::suits(geometry.window)) {
       return plan_depthwise_lines(geometry, kernels);
     }
-    const DepthwisePlan planned(geometry, padded, kernels);
+    const DepthwisePlan planned(geometry, padded, size, kernels);
     return LayerPlan{planned, planned.scratch_bytes()};
   };
-  return {{std::ssize(layout.tap_offsets) * padded, pack}, plan};
+  return {{std::ssize(layout.tap_offsets) * size * padded, pack}, plan};
 }
 
 }  // namespace opdock::cpu

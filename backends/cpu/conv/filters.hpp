@@ -47,6 +47,10 @@ struct Filters {
 
 /// An implicit GEMM: see patches.hpp.
 Filters dense_filters(const FilterLayout& layout, const Kernels& kernels);
+
+/// Whether several whole groups, each with as many outputs as inputs, fit one vector.
+bool has_narrow_groups(const FilterLayout& layout, const Kernels& kernels);
+/// For a depthwise layout, or one with narrow groups.
 Filters depthwise_filters(const FilterLayout& layout, const Kernels& kernels);
 
 /// Whether there are so few outputs that a dot product for each is quicker than the GEMM.

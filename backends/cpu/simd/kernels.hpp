@@ -62,7 +62,7 @@ struct GemmTile {
   Index prefetch_step;
 };
 
-/// Some output pixels of an NHWC depthwise convolution.
+/// Some output pixels of an NHWC depthwise convolution, or of one with groups of a few channels.
 struct DepthwiseRows {
   const float* input;
   const Index* row_offsets;
@@ -70,13 +70,15 @@ struct DepthwiseRows {
   const Index* tap_offsets;
   Index taps;
   Index channels;
-  const float* weights;  ///< [taps, padded_channels]
+  const float* weights;  ///< [taps, group_size, padded_channels]
   Index padded_channels;
   const float* bias;  ///< or nullptr
   float* output;
   const Index* output_offsets;
   const float* residual;  ///< laid out as `output`, or nullptr
   Clamp clamp;
+  /// A power of 2 below the lanes, or 1. With its weight j, channel c reads the input's c ^ j.
+  Index group_size = 1;
 };
 
 /// What some pixels add to the gradient of a depthwise convolution's weights.

@@ -1,7 +1,7 @@
 // Depthwise convolution and the gradient of max pooling. A vector holds neighbouring channels.
 
 /// Several pixels share each load of a weight and hide the latency of its multiply-add.
-template <Index Pixels>
+template <Index Pixels, bool IsGrouped>
 HWY_INLINE void depthwise_pixels(const DepthwiseRows& job, Index first, Index channel,
                                  Index count) {
   const float* weights = job.weights + channel;
@@ -16,9 +16,21 @@ HWY_INLINE void depthwise_pixels(const DepthwiseRows& job, Index first, Index ch
   for (Index tap = 0; tap < job.taps; ++tap, weights += job.padded_channels) {
     const Floats weight = load(weights);
     const Index offset = job.tap_offsets[tap];
+    Floats values[Pixels];
 #pragma GCC unroll 8
     for (Index pixel = 0; pixel < Pixels; ++pixel) {
-      sums[pixel] = hn::MulAdd(load(inputs[pixel] + offset, count), weight, sums[pixel]);
+      values[pixel] = load(inputs[pixel] + offset, count);
+      sums[pixel] = hn::MulAdd(values[pixel], weight, sums[pixel]);
+    }
+    for (std::int32_t other = 1; IsGrouped && other < job.group_size; ++other) {
+      weights += job.padded_channels;
+      const Floats factor = load(weights);
+      const auto swap =
+          hn::IndicesFromVec(Tag<float>(), hn::Xor(hn::Iota(Tag<std::int32_t>(), 0), splat(other)));
+#pragma GCC unroll 8
+      for (Index pixel = 0; pixel < Pixels; ++pixel) {
+        sums[pixel] = hn::MulAdd(hn::TableLookupLanes(values[pixel], swap), factor, sums[pixel]);
+      }
     }
   }
   const Floats low = splat(job.clamp.low);
@@ -33,14 +45,14 @@ HWY_INLINE void depthwise_pixels(const DepthwiseRows& job, Index first, Index ch
   }
 }
 
-template <Index Pixels>
+template <Index Pixels, bool IsGrouped>
 void depthwise_channels(const DepthwiseRows job, Index first) {
   Index channel = 0;
   for (; channel + lanes <= job.channels; channel += lanes) {
-    depthwise_pixels<Pixels>(job, first, channel, lanes);
+    depthwise_pixels<Pixels, IsGrouped>(job, first, channel, lanes);
   }
   if (channel < job.channels) {
-    depthwise_pixels<Pixels>(job, first, channel, job.channels - channel);
+    depthwise_pixels<Pixels, IsGrouped>(job, first, channel, job.channels - channel);
   }
 }
 
@@ -48,10 +60,11 @@ void depthwise_rows(const DepthwiseRows& job) {
   constexpr Index pixels = 6;
   Index row = 0;
   for (; row + pixels <= job.rows; row += pixels) {
-    depthwise_channels<pixels>(job, row);
+    job.group_size > 1 ? depthwise_channels<pixels, true>(job, row)
+                       : depthwise_channels<pixels, false>(job, row);
   }
   for (; row < job.rows; ++row) {
-    depthwise_channels<1>(job, row);
+    depthwise_channels<1, true>(job, row);
   }
 }
 
