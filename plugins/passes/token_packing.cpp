@@ -71,20 +71,26 @@ bool has_epsilon(Value value) {
 /// Whether the node may make a NaN or an infinity of ordinary numbers. That would pass through the
 /// mask to the other sequences of a shared row.
 bool has_singularities(Node node) {
-  constexpr std::array always{"log",  "log1p", "exp",   "expm1", "sinh", "cosh",
-                              "asin", "acos",  "acosh", "atanh", "mod",  "fmod"};
+  constexpr std::array regular{
+      "abs",       "add",       "cast",    "elu",      "erf",  "gelu", "gelu_tanh",
+      "hardswish", "leakyrelu", "maximum", "minimum",  "mish", "mul",  "neg",
+      "relu",      "sigmoid",   "silu",    "softplus", "sub",  "tanh", "where"};
   if (node.is("div")) {
     return !node.input(1).is_constant() && !has_epsilon(node.input(1));
   }
   if (node.is("sqrt") || node.is("reciprocal")) {
     return !has_epsilon(node.input(0));
   }
-  if (node.is("pow")) {
+  if (node.is("power")) {
     const double exponent = constant_number(node.input(1)).value_or(-1);
     return (exponent < 0 || exponent != std::floor(exponent)) && !has_epsilon(node.input(0));
   }
-  return (node.is("layer_norm") && node.property<double>("epsilon") <= 0) ||
-         std::ranges::any_of(always, [&](const char* op) { return node.is(op); });
+  if (node.is("layer_norm")) {
+    return node.property<double>("epsilon") <= 0;
+  }
+  // Any other function may, a plugin's included.
+  return node.is_elementwise() && is_float(node.output().type().dtype) &&
+         std::ranges::none_of(regular, [&](const char* op) { return node.is(op); });
 }
 
 /// The inputs and properties of a `token_layout`.
