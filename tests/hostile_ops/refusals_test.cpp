@@ -217,7 +217,7 @@ TEST(Refusals, SizesBeyondAnyMemory) {
           {blank({1, 1, 0, vast})},
           {{"kernel_shape", Shape{1, vast}}, {"pads", Shape{1, 0, 0, 0}}}}},
         {"memory limit",
-         {"onnx", "RNN", {blank({vast, 0, 1}), blank({1, 1, 1}), blank({1, 1, 1})}}},
+         {"onnx", "RNN", {blank({vast, 1, 0}), blank({1, 1, 0}), blank({1, 1, 1})}}},
         {"memory limit", {"tensorflow", "ResizeBicubic", {cell, whole({1 << 28, 1 << 28})}}},
         {"memory limit",
          {"tensorflow",

@@ -122,8 +122,10 @@ class PartCopy {
       if (const std::int64_t bytes = std::min(start + width, right) - first; bytes > 0) {
         std::byte* in_whole = whole_.bytes() + (row * row_bytes_) + first;
         std::byte* in_part = part.bytes() + (row * width) + (first - start);
-        joins_ ? copy_runs(in_part, width, in_whole, row_bytes_, rows, bytes)
-               : copy_runs(in_whole, row_bytes_, in_part, width, rows, bytes);
+        // The rows of a part that is the whole follow each other.
+        const std::int64_t runs = bytes == row_bytes_ ? 1 : rows;
+        joins_ ? copy_runs(in_part, width, in_whole, row_bytes_, runs, bytes * (rows / runs))
+               : copy_runs(in_whole, row_bytes_, in_part, width, runs, bytes * (rows / runs));
       }
       start += width;
     }
