@@ -82,7 +82,7 @@ class RegionSearch {
     for (ValueSet seen; !pending.empty();) {
       const auto [value, axis] = pending.back();
       pending.pop_back();
-      const Node node = value.producer();
+      const Node node = value ? value.producer() : Node();
       if (axis == no_axis || !node || !is_fed(value) || !seen.insert(value.raw()).second) {
         continue;
       }

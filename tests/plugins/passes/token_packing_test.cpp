@@ -132,6 +132,20 @@ TEST(TokenPacking, KeepsEachNanWithinItsItem) {
   }
 }
 
+TEST(TokenPacking, LooksPastAnAbsentInputBeforeAttention) {
+  const auto run = [](const Runtime& runtime) {
+    const Model model = runtime.build([](Graph graph) {
+      const Value x = graph.add_input("x", Type(DType::float32, {1, 4, 2}));
+      const Value normed = graph.add("layer_norm", {x, Value(), graph.constant(noise({2}, 1))});
+      const Value mask = graph.add_input("mask", Type(DType::float32, {1, 1, 4}));
+      graph.add_output("y", graph.add("attention", {normed, normed, normed, mask}));
+    });
+    return model.run({{"x", noise({1, 4, 2}, 2)}, {"mask", floats({1, 1, 4}, {0, 0, 0, -3e38F})}})
+        .at("y");
+  };
+  EXPECT_TRUE(matches(run(tuned_runtime()), run(plain_runtime())));
+}
+
 TEST(TokenPacking, KeepsANanOfTheLayersWithinItsItem) {
   const Tensors inputs{{"x", floats({2, 4, 1}, {-1, -1, -1, -1, 4, 4, 4, 4})},
                        {"mask", floats({2, 1, 4}, {0, -3e38F, -3e38F, -3e38F, 0, 0, 0, -3e38F})},
