@@ -81,7 +81,7 @@ inline const Tensor& tensor_of(const opdock_tensor_ref* handle, Argument argumen
 }
 
 /// For a tensor that is about to be read. The caller may have written to its memory.
-inline const Tensor& with_valid_bools(const Tensor& tensor, Argument argument) {
+inline Tensor with_valid_bools(Tensor tensor, Argument argument) {
   if (tensor && tensor.dtype() == DType::boolean) {
     check_bools(DType::boolean, tensor.bytes(), tensor.byte_size(), argument);
   }

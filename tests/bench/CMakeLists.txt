@@ -1,4 +1,4 @@
-add_library(opdock_bench_binding MODULE EXCLUDE_FROM_ALL binding.cpp probes.cpp)
+add_library(opdock_bench_binding MODULE EXCLUDE_FROM_ALL binding.cpp cpuid_mask.cpp probes.cpp)
 target_compile_options(opdock_bench_binding PRIVATE -ffp-contract=fast)
 target_link_libraries(opdock_bench_binding PRIVATE opdock::core)
 set_target_properties(opdock_bench_binding PROPERTIES LIBRARY_OUTPUT_DIRECTORY

@@ -53,7 +53,10 @@ def in_order_of(round_number: int, workers: Workers) -> list[tuple[str, Worker]]
 def started(runtimes: list[str], job: Job, round_number: int, row: Row) -> Iterator[Workers]:
     """Fresh processes that have given their first result, without any peer that refuses."""
     with ExitStack() as stack:
-        workers = {runtime: stack.enter_context(closing(Worker(runtime))) for runtime in runtimes}
+        workers = {
+            runtime: stack.enter_context(closing(Worker(runtime, job.instructions)))
+            for runtime in runtimes
+        }
         for worker in workers.values():
             worker.call(Runner.wait)
         for runtime, worker in in_order_of(round_number, workers):

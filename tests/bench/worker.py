@@ -22,6 +22,12 @@ from turns import take_short_turn, timed_run, wait_until_idle
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+HIDE_AVX512 = f"""
+import ctypes, sys
+if not ctypes.CDLL({str(BINDING)!r}).bench_hide_avx512():
+    print("CPUID cannot be masked here, so the peers may use AVX-512", file=sys.stderr)
+"""
+
 
 @dataclass(frozen=True)
 class Job:
@@ -110,14 +116,16 @@ class WorkerError(Exception):
 class Worker:
     """The benchmark's end of such a process, which is idle between calls."""
 
-    def __init__(self, runtime: str) -> None:
+    def __init__(self, runtime: str, instructions: str) -> None:
         self._runtime = runtime
         self._connection, theirs = multiprocessing.Pipe()
         with theirs:
             # multiprocessing's own processes would import all that the benchmark does.
             call = f"serve({runtime!r}, Connection({theirs.fileno()}))"
+            # ONNX Runtime chooses its kernels as it is imported.
+            first = HIDE_AVX512 if instructions == "avx2" else ""
             self._process = subprocess.Popen(
-                [sys.executable, "-c", f"from worker import Connection, serve; {call}"],
+                [sys.executable, "-c", f"{first}from worker import Connection, serve; {call}"],
                 cwd=Path(__file__).parent,
                 pass_fds=[theirs.fileno()],
             )

@@ -120,7 +120,7 @@ def own_predictor(name: str, threads: int) -> Callable[[Rows], Any] | None:
     if (file := CACHE / f"{name}.ubj").exists():
         import xgboost
 
-        return xgboost.Booster({"nthread": threads}, model_file=file).inplace_predict
+        return partial(xgboost.Booster({"nthread": threads}, model_file=file).inplace_predict)
     if (file := CACHE / f"{name}.txt").exists():
         import lightgbm
 
