@@ -39,17 +39,13 @@ DType dtype_of_buffer(const Py_buffer& buffer) {
 
 /// In explicit vectors, since this module is compiled for size.
 bool holds_only_bits(std::span<const unsigned char> bytes) {
-  using Words [[gnu::vector_size(16)]] = std::uint64_t;
-  const auto vector_at = [](const unsigned char* start) {
-    Words words;
-    std::memcpy(&words, start, sizeof(words));
-    return words;
-  };
+  using Words [[gnu::vector_size(16), gnu::aligned(1), gnu::may_alias]] = std::uint64_t;
   Words seen{};
   std::size_t done = 0;
   for (; done + 64 <= bytes.size(); done += 64) {
-    const unsigned char* line = bytes.data() + done;
-    seen |= vector_at(line) | vector_at(line + 16) | vector_at(line + 32) | vector_at(line + 48);
+    // NOLINTNEXTLINE(modernize-use-auto): `auto` would drop the attributes.
+    const Words* line = reinterpret_cast<const Words*>(bytes.data() + done);
+    seen |= (line[0] | line[1]) | (line[2] | line[3]);
   }
   return ((seen[0] | seen[1]) & 0xFEFEFEFEFEFEFEFEU) == 0 &&
          std::ranges::all_of(bytes.subspan(done), [](unsigned char byte) { return byte <= 1; });
