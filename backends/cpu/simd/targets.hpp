@@ -17,6 +17,8 @@
 
 #include "kernels.hpp"
 
+// In a debug or sanitizer build, Highway's assertions would need libhwy, which is not linked.
+#define HWY_IS_DEBUG_BUILD 0
 // Scalable vectors cannot be kept in arrays, and processors with only SSE get the scalar kernels.
 #define HWY_DISABLED_TARGETS \
   (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
