@@ -110,7 +110,9 @@ void rms_norm_rows(const NormRows& given) {
         Floats others = squares;
         for_each_vector(std::min(summed_block, job.length - start), [&](Index done, Index count) {
           const Floats x = load(from + done, count);
-          squares = hn::MulAdd(x, x, std::exchange(others, squares));
+          const Floats next = hn::MulAdd(x, x, others);
+          others = squares;
+          squares = next;
         });
         total += sum_of(squares + others);
       }

@@ -22,7 +22,8 @@ struct WeightSum {
 
   /// After at most `terms_per_block` terms, so that the error does not grow with their number.
   HWY_INLINE void end_block() {
-    const Floats corrected = std::exchange(rest, splat(0.0F)) - error;
+    const Floats corrected = rest - error;
+    rest = splat(0.0F);
     const Floats sum = total + corrected;
     error = (sum - total) - corrected;
     total = sum;
@@ -52,7 +53,9 @@ HWY_INLINE float largest_logit(const float* x, Index whole, Index length) {
   Floats largest = load_logits(x + whole, length - whole);
   Floats others = largest;
   for (Index done = 0; done < whole; done += lanes) {
-    largest = hn::Max(std::exchange(others, largest), load(x + done));
+    const Floats next = hn::Max(others, load(x + done));
+    others = largest;
+    largest = next;
   }
   return hn::GetLane(hn::MaxOfLanes(Tag<float>(), hn::Max(largest, others)));
 }

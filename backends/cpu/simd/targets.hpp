@@ -1,5 +1,6 @@
 // What each file of kernels includes before Highway, which then compiles that file once for each
-// instruction set.
+// instruction set. Never pass a vector by value to or from the standard library, as std::exchange
+// does: that is compiled for the baseline, and has another calling convention unless it is inlined.
 #pragma once
 
 // GCC's temporary expression replacement interleaves a microkernel's steps, and spills registers.
