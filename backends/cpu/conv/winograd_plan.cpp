@@ -61,12 +61,7 @@ Index WinogradPlan::block_count(Index workers) const {
       streams ? std::clamp<Index>((500 << 10) / tile_bytes, 30, max_block_tiles) : 24;
   const Index tiles = element_count(grid_);
   const Index panels = std::ssize(weights_->layout.panels());
-  Index blocks = divide_rounding_up(tiles, max_tiles);
-  while (blocks * panels % workers != 0 && blocks * panels < 8 * workers &&
-         tiles / (blocks + 1) >= 12) {
-    ++blocks;
-  }
-  return blocks;
+  return even_block_count(tiles, max_tiles, panels, workers, 12);
 }
 
 void WinogradPlan::prepare(Workspace& work, Index group, Index first, Index tiles) const {

@@ -4,6 +4,8 @@
 #include <opdock/shapes/sizes.hpp>
 #include <opdock/tensor.hpp>
 
+#include "workspace.hpp"
+
 namespace opdock::cpu {
 namespace {
 
@@ -21,11 +23,8 @@ MatrixStack transposed_matrix(const MatrixStack& matrix) {
 }
 
 float* packing_memory(Index size) {
-  thread_local Tensor memory;
-  if (!memory || memory.size() < size) {
-    memory = Tensor(DType::float32, {size});
-  }
-  return memory.data_as<float>();
+  thread_local Workspace workspace;
+  return workspace.floats(size);
 }
 
 }  // namespace

@@ -201,11 +201,11 @@ void GemmPlan::run_rows(const PackedMatrix& b, Panel panel, const GemmOperands& 
   }
 }
 
-Index even_block_count(Index rows, Index max_rows, Index panels, Index workers) {
+Index even_block_count(Index rows, Index max_rows, Index panels, Index workers, Index min_rows) {
   Index blocks = divide_rounding_up(rows, max_rows);
   // With few panels, shorter blocks are what gives each thread an equal share.
   while (blocks * panels % workers != 0 && blocks * panels < 8 * workers &&
-         rows / (blocks + 1) >= 4 * max_tile_rows) {
+         rows / (blocks + 1) >= min_rows) {
     ++blocks;
   }
   return blocks;

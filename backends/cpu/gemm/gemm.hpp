@@ -51,7 +51,8 @@ struct GemmJob {
 };
 
 /// How many blocks to cut `rows` into, for tasks of one block and one of `panels`.
-Index even_block_count(Index rows, Index max_rows, Index panels, Index workers);
+Index even_block_count(Index rows, Index max_rows, Index panels, Index workers,
+                       Index min_rows = 4 * max_tile_rows);
 
 /// The cache blocking of a GEMM of one shape. It holds no data, so threads can share it.
 class GemmPlan {

@@ -10,6 +10,7 @@
 #include <opdock/shapes/sizes.hpp>
 
 #include "gemm/layer.hpp"
+#include "gemm/workspace.hpp"
 #include "int8_epilogue.hpp"
 
 namespace opdock::cpu::quantized {
@@ -215,24 +216,20 @@ class Int4Plan {
         column + panel_columns_ <= layout_.columns ? whole_panel_ : last_panel_;
     const Index width = panel.panels().front().width;
     const Index lanes = layout_.lanes();
-    thread_local Tensor buffer;
-    if (const Index size = (layout_.blocks() * layout_.block_size * width) + lanes;
-        !buffer || buffer.size() < size) {
-      buffer = Tensor(DType::float32, {size});
-    }
+    thread_local Workspace workspace;
+    float* buffer = workspace.floats((layout_.blocks() * layout_.block_size * width) + lanes);
     for (Index done = 0; done < panel.panels().front().columns; done += lanes) {
       layout_.target.integers->dequantize_int4(layout_.strip(call.weights, (column + done) / lanes),
-                                               buffer.data<float>() + done, width);
+                                               buffer + done, width);
     }
     const Index place = (first_row * layout_.columns) + column;
-    gemm_.run_rows(
-        {panel, buffer.data<float>(), call.bias != nullptr ? call.bias + column : nullptr},
-        {.a = call.input,
-         .c = call.output + place,
-         .c_stride = layout_.columns,
-         .residual = call.residual != nullptr ? call.residual + place : nullptr,
-         .activation = call.activation},
-        first_row, rows);
+    gemm_.run_rows({panel, buffer, call.bias != nullptr ? call.bias + column : nullptr},
+                   {.a = call.input,
+                    .c = call.output + place,
+                    .c_stride = layout_.columns,
+                    .residual = call.residual != nullptr ? call.residual + place : nullptr,
+                    .activation = call.activation},
+                   first_row, rows);
   }
 
   Int4Layout layout_;
